@@ -1,0 +1,17 @@
+#!/usr/bin/env node
+// This file and the two beside it must run on Node 20.
+const [major, minor] = process.versions.node.split('.').map(Number);
+
+if (major > 22 || (major === 22 && minor >= 19)) {
+  process.getBuiltinModule('node:module').enableCompileCache();
+  // An older Node started this one, and holds the other end of the channel. When it dies, so does this.
+  if (process.channel && process.env.HEDDLE_LAUNCHER === String(process.ppid)) {
+    process.on('disconnect', () => process.kill(process.pid, 'SIGTERM'));
+    process.channel.unref();
+  }
+  const { main } = await import('../dist/cli.js');
+  process.exitCode = await main(process.argv.slice(2));
+} else {
+  const { handOver } = await import('./hand-over.js');
+  handOver();
+}

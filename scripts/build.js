@@ -1,0 +1,82 @@
+// Bundles src/ into dist/, with type declarations. Runs on Node 20.
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { buildStamp, root, sourceDigest } from './stamps.js';
+
+function replaceOnce(text, from, to) {
+  if (text.split(from).length !== 2) throw new Error(`The AI SDK has changed: expected "${from}" exactly once.`);
+  return text.replace(from, () => to);
+}
+
+/** Two edits to the AI SDK that together take about a third off the time to the first request. */
+const leanSdk = {
+  name: 'lean-sdk',
+  setup(builder) {
+    builder.onLoad({ filter: /@ai-sdk[\\/][\w-]+[\\/]dist[\\/]index\.js$/ }, async ({ path }) => {
+      // Importing `z` by name keeps all of Zod, with every locale.
+      let contents = (await readFile(path, 'utf8')).replace(
+        'import { z } from "zod/v4"',
+        'import * as z from "zod/v4"',
+      );
+      if (path.includes('provider-utils')) {
+        // Touching `Headers` loads all of Node's `fetch`, which Heddle does not use. The names are in lower case already.
+        contents = replaceOnce(contents, 'headers instanceof Headers', 'headers[Symbol.toStringTag] === "Headers"');
+        contents = replaceOnce(
+          contents,
+          'new Headers(normalizeHeaders(headers))',
+          'new Map(Object.entries(normalizeHeaders(headers)))',
+        );
+      }
+      return { contents };
+    });
+  },
+};
+
+/** The licences of the packages whose code is in the bundle. */
+function notices(inputs) {
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  return [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
+    const file = join(
+      root,
+      folder,
+      readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry)) ?? 'LICENSE',
+    );
+    return `${name} ${version} (${license})\n\n${existsSync(file) ? readFileSync(file, 'utf8').trim() : ''}\n`;
+  });
+}
+
+const digest = sourceDigest();
+rmSync(join(root, 'dist'), { recursive: true, force: true });
+const { metafile } = await build({
+  absWorkingDir: root,
+  entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  minifyWhitespace: true,
+  minifySyntax: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  external: ['@vscode/ripgrep'],
+  // Bundled CommonJS packages call `require` for Node's own modules.
+  banner: { js: 'const require = (id) => process.getBuiltinModule(id);' },
+  plugins: [leanSdk],
+  legalComments: 'none',
+  metafile: true,
+  logLevel: 'warning',
+});
+writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices(Object.keys(metafile.inputs)).join('\n---\n\n'));
+
+const tsc = join(root, 'node_modules/typescript/bin/tsc');
+execFileSync(
+  process.execPath,
+  [tsc, '--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'],
+  { cwd: root, stdio: 'inherit' },
+);
+writeFileSync(buildStamp, digest);

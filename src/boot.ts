@@ -1,0 +1,48 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { BUILT_IN_PACKS } from './built-in.ts';
+import { openHost } from './kernel/host.ts';
+import { type Approve, findPlace, type Pack, type Scope } from './kernel/index.ts';
+import { Registry } from './kernel/registry.ts';
+
+export interface OpenOptions {
+  /** The folder to work in, or false for none. The default is the enclosing git root, else the current folder. */
+  readonly workspace?: string | false;
+  /** Where Heddle keeps its data. The default is `HEDDLE_HOME`, else `~/.heddle`. */
+  readonly home?: string;
+  /** Registered after the built-in packs. */
+  readonly packs?: readonly Pack[];
+  /** Asks a person for consent. Without it, whatever needs consent is refused. */
+  readonly approve?: Approve;
+  /** Settings and keys, shaped like `heddle.toml`. With it, no file or variable is read for settings. */
+  readonly config?: Readonly<Record<string, unknown>>;
+  /** The only tools that the model may use. */
+  readonly tools?: readonly string[];
+  /** Applies the guarded keys of the workspace's `heddle.toml`, as `--trust` does. */
+  readonly trust?: boolean;
+}
+
+export function createRegistry(packs: readonly Pack[] = []): Registry {
+  const registry = new Registry();
+  for (const pack of [...BUILT_IN_PACKS, ...packs]) registry.register(pack);
+  return registry;
+}
+
+/** The outermost context, from which the library and every front end start. */
+export function boot(registry: Registry, options: Omit<OpenOptions, 'packs'>): Scope {
+  const { workspace, approve, config, tools, trust = false } = options;
+  const cwd = process.cwd();
+  const env = { ...process.env };
+  const home = options.home ?? (env.HEDDLE_HOME || join(homedir(), '.heddle'));
+  return openHost({
+    registry,
+    cwd,
+    env,
+    approve,
+    trust,
+    home: resolve(home.replace(/^~(?=$|[/\\])/, () => homedir())),
+    place: findPlace(cwd, workspace),
+    guards: { tools },
+    config: config && { values: config, origin: () => 'open({ config })' },
+  });
+}

@@ -1,0 +1,10 @@
+import { agentPack } from './packs/agent/index.ts';
+import { configPack } from './packs/config/index.ts';
+import { filesPack } from './packs/files/index.ts';
+import { localPack } from './packs/local/index.ts';
+import { modelsPack } from './packs/models/index.ts';
+import { sqlitePack } from './packs/sqlite/index.ts';
+import { systemPack } from './packs/system/index.ts';
+
+/** The only list of the built-in packs. Help and the model's tools follow its order. */
+export const BUILT_IN_PACKS = [agentPack, configPack, systemPack, sqlitePack, filesPack, modelsPack, localPack];

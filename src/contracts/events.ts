@@ -1,0 +1,74 @@
+import type { Outcome } from '../kernel/index.ts';
+import type { Decision } from './model.ts';
+
+export type Stop = 'answered' | 'waiting' | 'budget_exhausted' | 'no_decision' | 'failed' | 'cancelled';
+
+export interface Cause {
+  readonly code: string;
+  readonly message: string;
+  /** The limit that was reached, for `budget_exhausted`. */
+  readonly limit?: number;
+}
+
+export interface Question {
+  readonly text: string;
+  readonly choices: readonly string[];
+}
+
+/** The last event of every run. */
+export interface RunResult {
+  readonly type: 'result';
+  readonly runId: string;
+  readonly seq: number;
+  readonly sessionId: string;
+  readonly stop: Stop;
+  /** The best attempt so far, whatever the stop. Empty if there is none. */
+  readonly answer: string;
+  readonly verdict: 'verified' | 'rejected' | 'unchecked';
+  readonly cause: Cause | null;
+  readonly question: Question | null;
+  /** The files that the run changed. */
+  readonly files: readonly string[];
+  readonly traceId: string | null;
+  readonly usage: {
+    readonly modelCalls: number;
+    readonly inputTokens: number;
+    readonly outputTokens: number;
+    /** Null when a price is unknown. */
+    readonly costUsd: number | null;
+  };
+}
+
+/** Events that any command may emit. They are live only, and never stored. */
+export type LiveEvent =
+  | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string }
+  | { readonly type: 'progress'; readonly label: string; readonly doneBytes: number; readonly totalBytes: number }
+  | { readonly type: 'text.delta' | 'reasoning.delta'; readonly text: string }
+  | { readonly type: 'file.changed'; readonly path: string };
+
+export const notice = (message: string): LiveEvent => ({ type: 'notice', level: 'info', message });
+export const warning = (message: string): LiveEvent => ({ type: 'notice', level: 'warning', message });
+
+interface CallEvent {
+  readonly step: number;
+  readonly callId: string;
+  readonly name: string;
+}
+
+/** The public projection of a run's journal. */
+export type StoredEvent =
+  | { readonly type: 'run.started'; readonly sessionId: string; readonly goal: string; readonly model: string }
+  | ({ readonly type: 'step'; readonly step: number; readonly text: string; readonly calls: number } & Pick<
+      Decision,
+      'model' | 'tier'
+    >)
+  | ({ readonly type: 'tool.started'; readonly input: unknown } & CallEvent)
+  | ({
+      readonly type: 'tool.finished';
+      readonly outcome: Outcome['kind'];
+      readonly code?: string;
+      readonly observation: string;
+    } & CallEvent);
+
+/** What a run shows. A live event repeats the `seq` of the last stored one, or has 0 before the first. */
+export type RunEvent = ((StoredEvent | LiveEvent) & { readonly runId: string; readonly seq: number }) | RunResult;

@@ -1,0 +1,6 @@
+export * from './events.ts';
+export * from './journal.ts';
+export * from './model.ts';
+export * from './prompt.ts';
+export * from './system.ts';
+export * from './workspace.ts';

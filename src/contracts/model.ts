@@ -1,0 +1,172 @@
+import type * as z from 'zod';
+import { type Context, defineContract, HeddleError, type JsonSchema } from '../kernel/index.ts';
+
+export const ROLES = ['agent', 'plan', 'judge', 'fast', 'vision'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** What a provider attached to a part, such as a signature. It goes back only to the model that made it. */
+export type PartMeta = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
+
+export interface TextPart {
+  readonly type: 'text' | 'reasoning';
+  readonly text: string;
+  readonly meta?: PartMeta;
+}
+
+export interface CallPart {
+  readonly type: 'call';
+  readonly id: string;
+  readonly name: string;
+  /** The arguments exactly as the model wrote them, which may not be valid JSON. */
+  readonly args: string;
+  readonly meta?: PartMeta;
+}
+
+export type Part = TextPart | CallPart;
+
+export const callsOf = (parts: readonly Part[]): CallPart[] => parts.filter((part) => part.type === 'call');
+
+export const textOf = (parts: readonly Part[], type: TextPart['type'] = 'text'): string =>
+  parts.map((part) => (part.type === type ? part.text : '')).join('');
+
+export interface CallResult {
+  readonly text: string;
+  readonly failed: boolean;
+}
+
+/** A call's result travels with it, at the same index, so that neither can be sent without the other. */
+export type Message =
+  | { readonly role: 'user'; readonly text: string }
+  | {
+      readonly role: 'assistant';
+      readonly parts: readonly Part[];
+      readonly model?: string;
+      readonly results?: readonly (CallResult | undefined)[];
+    };
+
+export interface ToolSpec {
+  readonly name: string;
+  readonly description: string;
+  readonly schema: JsonSchema;
+}
+
+export interface Usage {
+  /** All of the prompt, the cached part included. */
+  readonly inputTokens: number;
+  readonly outputTokens: number;
+  readonly cacheReadTokens?: number;
+  readonly cacheWriteTokens?: number;
+}
+
+export interface Delta {
+  readonly type: 'text' | 'reasoning';
+  readonly text: string;
+}
+
+export interface Conversation {
+  readonly system: string;
+  readonly messages: readonly Message[];
+  onDelta?(delta: Delta): void;
+}
+
+export interface ModelRequest extends Conversation {
+  readonly tools?: readonly ToolSpec[];
+  /** The tools are described, so that the prompt cache still hits, but may not be called. */
+  readonly answerOnly?: boolean;
+  /** A schema that the provider must enforce on the reply. */
+  readonly schema?: JsonSchema;
+  readonly signal: AbortSignal;
+}
+
+export interface Reply {
+  readonly parts: readonly Part[];
+  readonly finish: 'stop' | 'length' | 'filtered';
+  /** Absent if the provider reported none. */
+  readonly usage?: Usage;
+}
+
+export interface Model {
+  /** `provider/name`. */
+  readonly id: string;
+  readonly contextTokens?: number;
+  /** False if the model can decide only through the structured cascade. */
+  readonly nativeTools: boolean;
+  /** Makes one request, and never retries. Throws a `ModelError`. */
+  generate(request: ModelRequest): Promise<Reply>;
+}
+
+export interface Provider {
+  /** The model to use when none is configured, if this provider is set up. */
+  defaultModel?(ctx: Context): Promise<string | undefined>;
+  /** Throws `not_ready` if the model could not be used. Makes no request, and otherwise may add a remark. */
+  check(name: string, ctx: Context): Promise<string | undefined>;
+  /** `contextTokens` is the user's choice of window, if they made one. */
+  open(name: string, ctx: Context, options: { readonly contextTokens?: number }): Promise<Model>;
+}
+
+/** Provided under the provider's name. */
+export const Provider = defineContract<Provider>('Provider');
+
+export type ModelFault =
+  | 'unreachable'
+  | 'unavailable'
+  | 'rate_limited'
+  | 'out_of_credit'
+  | 'unauthorized'
+  | 'model_not_found'
+  | 'context_overflow'
+  | 'tools_unsupported'
+  | 'request_rejected';
+
+export class ModelError extends HeddleError {
+  declare readonly code: ModelFault;
+  /** How long the provider asked us to wait. */
+  readonly retryAfterMs: number | undefined;
+
+  constructor(code: ModelFault, message: string, retryAfterMs?: number) {
+    super(code, message);
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** The cascade's tiers: a schema that is enforced; one in the prompt, parsed strictly; rescue from prose. */
+export type Tier = 'enforced' | 'prompted' | 'rescued';
+
+export type DecisionRequest = Omit<ModelRequest, 'schema' | 'signal'> & { readonly tools: readonly ToolSpec[] };
+
+export interface Decision extends Pick<Reply, 'parts' | 'finish'> {
+  readonly model: string;
+  readonly tier: Tier | 'native';
+  /** Set, to the reason, when every tier of the cascade failed. Any text is then only a best attempt. */
+  readonly unusable?: string;
+}
+
+/** Models by role. Whatever the role, each request is retried, failed over and metered here. */
+export interface Models {
+  /** Makes a role's first usable model ready, fetching it if need be, with no request to it. */
+  prepare(role: Role): Promise<Pick<Model, 'id' | 'contextTokens'>>;
+  /** Tool calls or an answer, from a model with or without native tool calling. */
+  decide(role: Role, request: DecisionRequest): Promise<Decision>;
+  /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. */
+  structured<T>(role: Role, request: Conversation & { schema: z.ZodType<T> }): Promise<{ value: T; tier: Tier }>;
+}
+
+export const Models = defineContract<Models>('Models');
+
+export interface ModelCall {
+  readonly role: Role;
+  readonly model: string;
+  readonly ms: number;
+  readonly usage?: Usage;
+  /** Set if the request failed. */
+  readonly error?: { readonly code: string; readonly message: string };
+}
+
+/** Bound by whoever owns a budget, and told of every model request in its scope. */
+export interface Meter {
+  /** Throws to refuse the request. */
+  before(call: Pick<ModelCall, 'role' | 'model'>): Promise<void>;
+  after(call: ModelCall): void;
+}
+
+export const Meter = defineContract<Meter>('Meter');

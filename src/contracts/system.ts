@@ -1,0 +1,42 @@
+import { type Context, defineContract } from '../kernel/index.ts';
+
+export interface HttpRequest {
+  readonly method?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: string;
+  readonly signal?: AbortSignal;
+}
+
+/** The part of a web `Response` that Heddle's clients use. */
+export interface HttpResponse extends Pick<Response, 'ok' | 'status' | 'statusText' | 'text'> {
+  readonly headers: Iterable<[string, string]> & { get(name: string): string | null };
+  readonly body: ReadableStream<Uint8Array> | null;
+}
+
+/** Every outgoing request, so that proxy settings apply to all of them. */
+export interface Http {
+  fetch(url: string, request?: HttpRequest): Promise<HttpResponse>;
+}
+
+export const Http = defineContract<Http>('Http');
+
+/** Installs npm packages into Heddle's own folder, without running their install scripts. */
+export interface Installer {
+  /** The folder of a finished installation, whose `node_modules` holds the packages. */
+  find(name: string): string | undefined;
+  install(name: string, packages: Readonly<Record<string, string>>, signal: AbortSignal): Promise<string>;
+}
+
+export const Installer = defineContract<Installer>('Installer');
+
+/** Mutual exclusion between all processes that share Heddle's folder. A lock ends with its process. */
+export interface Locks {
+  acquire(name: string, options: { signal: AbortSignal; onWait?(): void }): Promise<Disposable>;
+}
+
+export const Locks = defineContract<Locks>('Locks');
+
+/** A line of `heddle doctor`. It gives what it found, or throws the problem and its remedy. */
+export type HealthCheck = (ctx: Context) => string | Promise<string>;
+
+export const HealthCheck = defineContract<HealthCheck>('HealthCheck');

@@ -1,0 +1,49 @@
+import type { ApprovalRequest, Approve } from '../../kernel/index.ts';
+import { indent } from '../../text/format.ts';
+import type { Screen } from './screen.ts';
+
+export const isAttended = (): boolean => process.stderr.isTTY && process.stdin.isTTY;
+
+/** Reads a line at the terminal. Undefined if the input ends first. */
+export async function askLine(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+  const { createInterface } = await import('node:readline/promises');
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  // The interface takes Ctrl-C as a key, so it is passed on as the signal that it would have been.
+  terminal.on('SIGINT', () => process.emit('SIGINT', 'SIGINT'));
+  try {
+    const ended = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+    return await Promise.race([terminal.question(prompt, { signal }), ended]);
+  } catch {
+    signal.throwIfAborted();
+    return undefined;
+  } finally {
+    terminal.close();
+  }
+}
+
+function describe({ command, input, permissions, caller, summary }: ApprovalRequest): string {
+  if (permissions.every((permission) => permission === 'network')) return summary;
+  const who = caller === 'model' ? 'The model wants to run' : 'About to run';
+  return `${who} "${command}", which cannot be undone (${permissions.join(', ')}).\n${indent(`${summary}\n${JSON.stringify(input, null, 2)}`)}`;
+}
+
+/**
+ * Consent for a command that a person typed. `--yes` answers for that command alone. A command that drives
+ * a model gets no callback from it, so that the model is not offered tools that would only be refused.
+ */
+export function consentFor(screen: Screen, options: { yes: boolean; drivesModel: boolean }): Approve | undefined {
+  const attended = isAttended();
+  if (!attended && (!options.yes || options.drivesModel)) return undefined;
+  let asking: Promise<unknown> = Promise.resolve();
+
+  return (request, { signal }) => {
+    if (options.yes && request.caller === 'cli') return true;
+    if (!attended) return false;
+    const answer = asking.then(async () => {
+      screen.say(describe(request));
+      return /^y(es)?$/i.test((await askLine('Go ahead? [y/N] ', signal))?.trim() ?? '');
+    });
+    asking = answer.catch(() => {});
+    return answer;
+  };
+}

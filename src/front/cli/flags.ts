@@ -1,0 +1,71 @@
+import { Argument, InvalidArgumentError, Option, type Command as Parser } from 'commander';
+import { type Command, isTable, type JsonSchema, toJsonSchema } from '../../kernel/index.ts';
+import { parseJson } from '../../text/json.ts';
+
+export const kebab = (name: string): string =>
+  name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`).replaceAll('_', '-');
+
+const asSchema = (schema: unknown): JsonSchema => (isTable(schema) ? schema : {});
+const alternatives = (schema: JsonSchema): JsonSchema[] => schema.anyOf ?? schema.oneOf ?? [schema];
+const allows = (schema: JsonSchema, type: string) =>
+  alternatives(schema).some((choice) => [choice.type].flat().includes(type as 'string'));
+
+/** The value that a word on the command line stands for. `invoke` validates it. */
+function fromWord(word: string, schema: JsonSchema): unknown {
+  if (allows(schema, 'string')) return word;
+  if (allows(schema, 'integer') || allows(schema, 'number')) {
+    if (word.trim() === '' || !Number.isFinite(Number(word))) throw new InvalidArgumentError('It must be a number.');
+    return Number(word);
+  }
+  return parseJson(word) ?? word;
+}
+
+function optionsFor(name: string, schema: JsonSchema): Option[] {
+  const flag = kebab(name);
+  const { description = '', default: fallback } = schema;
+  if (schema.type === 'boolean') return [new Option(fallback === true ? `--no-${flag}` : `--${flag}`, description)];
+
+  const numeric = allows(schema, 'integer') || allows(schema, 'number');
+  const valueName = schema.valueName ?? schema.enum?.join('|') ?? (numeric ? 'n' : 'value');
+  const note = schema.type === 'array' ? ' (repeatable)' : fallback === undefined ? '' : ` (${fallback})`;
+  const option = new Option(`--${flag} <${valueName}>`, description + note).argParser(
+    (word: string, before: unknown) =>
+      schema.type === 'array'
+        ? [...(Array.isArray(before) ? before : []), fromWord(word, asSchema(schema.items))]
+        : fromWord(word, schema),
+  );
+  const mayBeOff = alternatives(schema).some((choice) => choice.const === false);
+  return mayBeOff ? [option, new Option(`--no-${flag}`, `Use no ${flag}`)] : [option];
+}
+
+/** Gives a parser the arguments and flags of a command, and returns a function that reads its input back. */
+export function declareInput(parser: Parser, command: Command): () => Record<string, unknown> {
+  const { properties = {}, required = [] } = toJsonSchema(command.input);
+  const positional = command.cli?.positional ?? [];
+  const attributes = new Map<string, string>();
+
+  for (const name of positional) {
+    const schema = asSchema(properties[name]);
+    const argument = new Argument(`[${kebab(name)}]`, schema.description ?? ' ');
+    parser.addArgument(argument.argParser((word: string) => fromWord(word, schema)));
+  }
+  parser.usage(
+    [
+      '[options]',
+      ...positional.map((name) => (required.includes(name) ? `<${kebab(name)}>` : `[${kebab(name)}]`)),
+    ].join(' '),
+  );
+  for (const [name, schema] of Object.entries(properties)) {
+    // An input that has a position can still be given by name, as a model would give it.
+    for (const option of optionsFor(name, asSchema(schema))) {
+      parser.addOption(option.hideHelp(positional.includes(name)));
+      attributes.set(name, option.attributeName());
+    }
+  }
+
+  return () => {
+    const byPosition = positional.map((name, index) => [name, parser.processedArgs[index]] as const);
+    const byName = Array.from(attributes, ([name, attribute]) => [name, parser.getOptionValue(attribute)] as const);
+    return Object.fromEntries([...byPosition, ...byName].filter(([, value]) => value !== undefined));
+  };
+}

@@ -1,0 +1,123 @@
+import {
+  type Approve,
+  type Command,
+  type Event,
+  type Failed,
+  failed,
+  type Outcome,
+  type Scope,
+  systemCode,
+  toFailure,
+} from '../../kernel/index.ts';
+import { consentFor } from './consent.ts';
+import { kebab } from './flags.ts';
+import { parse, type Request } from './parse.ts';
+import { progressFor } from './progress.ts';
+import { Screen } from './screen.ts';
+import { readStdin } from './stdin.ts';
+
+export interface Program {
+  readonly version: string;
+  readonly commands: readonly Command[];
+  open(options: { workspace?: string | false; trust?: boolean; approve?: Approve }): Scope;
+}
+
+type Invocation = Extract<Request, { kind: 'invoke' }>;
+
+const EXIT_CODES: Readonly<Record<string, number>> = {
+  invalid_input: 2,
+  invalid_config: 2,
+  untrusted_config: 2,
+  unknown_command: 2,
+  not_ready: 2,
+  store_too_new: 2,
+  consent_required: 3,
+  consent_refused: 3,
+  cancelled: 130,
+};
+
+/** How long an interrupted command gets to stop before the process ends without it. */
+const GRACE_MS = 900;
+
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  const interrupt = () => {
+    if (!controller.signal.aborted) setTimeout(() => process.exit(EXIT_CODES.cancelled), GRACE_MS).unref();
+    controller.abort();
+  };
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, interrupt);
+  // A reader that has seen enough, such as `head`, closes the pipe.
+  process.stdout.on('error', (error) => (systemCode(error) === 'EPIPE' ? controller.abort() : interrupt()));
+  process.stderr.on('error', () => {});
+  return controller.signal;
+}
+
+/** A failure in the command line's own terms: flags, not input names. */
+function explain({ code, reason }: Failed, command?: Command): string {
+  if (code === 'consent_required') return `${reason} Pass --yes, or run it at a terminal.`;
+  if (!command || !reason.startsWith('Bad arguments')) return reason;
+  const spell = (name: string) => (command.cli?.positional?.includes(name) ? `<${kebab(name)}>` : `--${kebab(name)}`);
+  const spelt = reason.replace(/"(\w+)"(?=:| is required)/g, (_, name: string) => spell(name));
+  return `${spelt} See --help.`;
+}
+
+async function invoke({ command, input, shared }: Invocation, program: Program, screen: Screen): Promise<number> {
+  const signal = interruption();
+  const streams = command.cli?.events === true;
+  const show = progressFor(screen, shared.quiet === true || (shared.json === true && streams));
+  const onEvent = (event: Event) => {
+    if (shared.json && streams) screen.print(JSON.stringify(event));
+    // A run's summary comes after its answer.
+    if (event.type !== 'result') show(event);
+  };
+
+  let outcome: Outcome;
+  await using host = program.open({
+    workspace: shared.workspace,
+    trust: shared.trust,
+    approve: consentFor(screen, { yes: shared.yes === true, drivesModel: streams }),
+  });
+  try {
+    const piped = command.cli?.stdin;
+    if (piped && input[piped] === '-') input[piped] = await readStdin(signal);
+    await using scope = host.scope({ signal, onEvent });
+    outcome = await scope.invoke(command.name, input);
+  } catch (error) {
+    outcome = signal.aborted ? failed('cancelled', 'Interrupted.') : toFailure(error);
+  }
+
+  if (outcome.kind === 'produced') {
+    const { value } = outcome;
+    if (!shared.json)
+      screen.print(
+        command.render?.(value) ?? (typeof value === 'string' ? value : (JSON.stringify(value, null, 2) ?? '')),
+      );
+    else if (!streams) screen.print(JSON.stringify(value ?? null, null, 2));
+    if (streams) show(value as Event);
+    return command.cli?.exitCode?.(value, input) ?? 0;
+  }
+  if (shared.json)
+    screen.print(streams ? JSON.stringify({ type: 'error', ...outcome }) : JSON.stringify(outcome, null, 2));
+  if (outcome.kind === 'failed') return fail(outcome, screen, command);
+  if (!shared.json) screen.say(outcome.reason);
+  return 0;
+}
+
+function fail(failure: Failed, screen: Screen, command?: Command): number {
+  screen.say(explain(failure, command), 'red');
+  return EXIT_CODES[failure.code] ?? 1;
+}
+
+export async function runCli(argv: readonly string[], program: Program): Promise<number> {
+  const screen = new Screen();
+  try {
+    const request = parse(argv, program.commands, program.version);
+    if (request.kind === 'invoke') return await invoke(request, program, screen);
+    screen.print(request.text);
+    return 0;
+  } catch (error) {
+    return fail(toFailure(error), screen);
+  } finally {
+    screen.clearStatus();
+  }
+}

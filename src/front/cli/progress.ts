@@ -1,0 +1,68 @@
+import type { LiveEvent, RunResult, StoredEvent } from '../../contracts/index.ts';
+import type { Event } from '../../kernel/index.ts';
+import { oneLine, tail } from '../../text/clip.ts';
+import { formatBytes } from '../../text/format.ts';
+import { describeCall, describeUsage } from '../../text/run.ts';
+import type { Screen } from './screen.ts';
+
+const BAR_WIDTH = 24;
+
+function bar({ label, doneBytes, totalBytes }: Extract<LiveEvent, { type: 'progress' }>): string {
+  const share = totalBytes > 0 ? doneBytes / totalBytes : 1;
+  const filled = '█'.repeat(Math.floor(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
+  return `${label} ${filled} ${Math.floor(share * 100)}% of ${formatBytes(totalBytes)}`;
+}
+
+function summarise(result: RunResult, screen: Screen): void {
+  if (result.files.length > 0) screen.say(`Changed: ${result.files.join(', ')}`, 'dim');
+  const stop = result.stop.replace('_', ' ');
+  screen.say(`${stop} · ${result.verdict} · ${describeUsage(result.usage)} · run ${result.runId}`, 'dim');
+}
+
+/** Shows events on stderr as they come. When `quiet`, only what went wrong is shown. */
+export function progressFor(screen: Screen, quiet: boolean): (event: Event) => void {
+  let streamed = '';
+  let lastQuarter = '';
+
+  return (raw) => {
+    const event = raw as LiveEvent | StoredEvent | RunResult;
+    if (event.type === 'notice' && event.level === 'warning') screen.say(event.message, 'yellow');
+    if (event.type === 'result' && event.cause) screen.say(event.cause.message, 'red');
+    if (quiet) return;
+
+    switch (event.type) {
+      case 'notice':
+        if (event.level === 'info') screen.say(event.message);
+        break;
+      case 'progress': {
+        const quarter = `${event.label} ${Math.floor((4 * event.doneBytes) / event.totalBytes)}`;
+        if (screen.isLive) screen.status(bar(event));
+        else if (quarter !== lastQuarter) screen.say(bar(event));
+        lastQuarter = quarter;
+        break;
+      }
+      case 'run.started':
+        screen.status(`Waiting for ${event.model}…`);
+        break;
+      case 'text.delta':
+      case 'reasoning.delta':
+        streamed = tail(streamed + event.text, (process.stderr.columns || 80) - 2);
+        screen.status(streamed);
+        break;
+      case 'step':
+        streamed = '';
+        if (event.calls > 0 && event.text.trim()) screen.say(oneLine(event.text, 300));
+        break;
+      case 'tool.started':
+        screen.say(`→ ${describeCall(event.name, event.input)}`, 'dim');
+        break;
+      case 'tool.finished':
+        if (event.outcome === 'failed') screen.say(`  ${oneLine(event.observation, 160)}`, 'yellow');
+        screen.status('Waiting for the model…');
+        break;
+      case 'result':
+        summarise(event, screen);
+        break;
+    }
+  };
+}

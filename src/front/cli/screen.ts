@@ -1,0 +1,46 @@
+import { styleText } from 'node:util';
+import { head } from '../../text/clip.ts';
+import { inert } from '../../text/terminal.ts';
+
+type Style = 'dim' | 'red' | 'yellow';
+
+/** Everything that the CLI writes. Text reaches the terminal only as text, whoever wrote it. */
+export class Screen {
+  readonly #live = process.stderr.isTTY && process.env.TERM !== 'dumb';
+  #hasStatus = false;
+
+  /** Whether `status` shows anything. */
+  get isLive(): boolean {
+    return this.#live;
+  }
+
+  /** To stdout, which holds results and nothing else. */
+  print(text: string): void {
+    this.clearStatus();
+    if (text) process.stdout.write(`${inert(text)}\n`);
+  }
+
+  /** A lasting line on stderr. */
+  say(text: string, style?: Style): void {
+    this.clearStatus();
+    process.stderr.write(`${this.#styled(inert(text), style)}\n`);
+  }
+
+  /** A line on stderr that the next output replaces. */
+  status(text: string): void {
+    if (!this.#live) return;
+    const line = head(inert(text).replace(/\s+/g, ' '), (process.stderr.columns || 80) - 1);
+    // Wrapping is off while it is written, because wide characters can make it longer than it looks.
+    process.stderr.write(`\r\x1b[K\x1b[?7l${this.#styled(line, 'dim')}\x1b[?7h`);
+    this.#hasStatus = true;
+  }
+
+  clearStatus(): void {
+    if (this.#hasStatus) process.stderr.write('\r\x1b[K');
+    this.#hasStatus = false;
+  }
+
+  #styled(text: string, style: Style | undefined): string {
+    return style && this.#live ? styleText(style, text, { stream: process.stderr }) : text;
+  }
+}

@@ -1,0 +1,43 @@
+import type * as z from 'zod';
+import type { Context } from './context.ts';
+import type { Outcome } from './outcome.ts';
+import type { Permission, Surface } from './permission.ts';
+
+export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknown> {
+  /** Lower-case words. `runs list` is `heddle runs list` to a person and `runs_list` to a model. */
+  readonly name: string;
+  /** The help text, for people and models alike. */
+  readonly description: string;
+  /** The classes that every call has. */
+  readonly permissions: readonly Permission[];
+  /** Further classes that this particular call has. */
+  permissionsFor?(input: z.output<Input>, ctx: Context): readonly Permission[];
+  /** Where the command is offered. The default is `cli` alone. */
+  readonly surfaces?: readonly Surface[];
+  /** False keeps the command from a model when it could be of no use. */
+  available?(ctx: Context): boolean;
+  readonly input: Input;
+  run(input: z.output<Input>, ctx: Context): Outcome<Value> | Promise<Outcome<Value>>;
+  /** The result as a person reads it. The default is indented JSON. */
+  render?(value: Value): string;
+  /** The result as a model reads it. The default is JSON, or the value itself if it is a string. */
+  observe?(value: Value): string;
+  readonly cli?: {
+    /** Inputs that are given by position, in order. The others are flags. */
+    readonly positional?: readonly string[];
+    /** The input that is read from stdin when its value is `-`. */
+    readonly stdin?: string;
+    /** With `--json`, print each event as a line, in place of the result as a document. */
+    readonly events?: boolean;
+    exitCode?(value: Value, input: Readonly<Record<string, unknown>>): number;
+  };
+}
+
+export function defineCommand<Input extends z.ZodObject, Value>(command: Command<Input, Value>): Command<Input, Value> {
+  return command;
+}
+
+/** A command's name in the one-word form that tool protocols require. */
+export const toolName = (name: string): string => name.replaceAll(' ', '_');
+
+export const surfacesOf = (command: Command): readonly Surface[] => command.surfaces ?? ['cli'];

@@ -1,0 +1,79 @@
+import type * as z from 'zod';
+import { HeddleError } from './errors.ts';
+import { isTable, type Layer, leaves, type Settings, schemaAt, shapeOf, type Table, withValue } from './settings.ts';
+import { suggest } from './suggest.ts';
+
+/** Every section's settings, merged from their sources and validated. */
+export interface Configuration {
+  readonly sections: readonly Settings[];
+  readonly values: Table;
+  /** Where each dotted key was set. A key that has its default is absent. */
+  readonly origins: ReadonlyMap<string, string>;
+  readonly secrets: readonly string[];
+}
+
+const invalid = (origin: string, problem: string) => new HeddleError('invalid_config', `${origin}: ${problem}`);
+
+function sectionOf(sections: readonly Settings[], path: readonly string[], layer: Layer): Settings {
+  const [name = ''] = path;
+  const settings = sections.find(({ section }) => section === name);
+  if (settings) return settings;
+  const home = sections.find(({ schema }) => Object.hasOwn(schema.shape, name));
+  const names = sections.map(({ section }) => section);
+  const advice = home ? `It belongs under [${home.section}].` : suggest(name, names);
+  throw invalid(layer.origin([name]), `unknown ${path.length > 1 ? 'section' : 'key'} "${name}". ${advice}`);
+}
+
+function checkKnown({ section, schema }: Settings, keys: readonly string[], layer: Layer): void {
+  for (const [depth, key] of keys.entries()) {
+    const parents = keys.slice(0, depth);
+    const shape = shapeOf(schemaAt(schema, parents));
+    if (!shape || Object.hasOwn(shape, key)) continue;
+    const problem = `unknown key "${key}" in [${[section, ...parents].join('.')}]. ${suggest(key, Object.keys(shape))}`;
+    throw invalid(layer.origin([section, ...parents, key]), problem);
+  }
+}
+
+function describeIssue(section: string, issue: z.core.$ZodIssue, origins: ReadonlyMap<string, string>): HeddleError {
+  const key = [section, ...issue.path].join('.');
+  const near = [...origins].find(([set]) => `${key}.`.startsWith(`${set}.`) || set.startsWith(`${key}.`));
+  const message = issue.message.replace(/^Invalid input: /, '').replace(/\.$/, '');
+  return invalid(origins.get(key) ?? near?.[1] ?? 'Configuration', `bad value for ${key}: ${message}.`);
+}
+
+/** Merges layers, weakest first. Throws on the first key that is unknown, untrusted or invalid. */
+export function configure(sections: readonly Settings[], layers: readonly Layer[]): Configuration {
+  let merged: Table = {};
+  const origins = new Map<string, string>();
+  const secrets: string[] = [];
+
+  for (const layer of layers) {
+    const entries = leaves(layer.values);
+    const explicit = new Set(entries.map(([path]) => path.join('.')));
+    for (const [path, value] of entries) {
+      const settings = sectionOf(sections, path, layer);
+      const key = path.slice(1).join('.');
+      checkKnown(settings, path.slice(1), layer);
+      if (layer.untrusted && !isTable(value) && settings.needsTrust?.(key, value)) {
+        throw new HeddleError(
+          'untrusted_config',
+          `${layer.origin(path)}: ${path.join('.')} applies only in a trusted workspace. Read the file, then run "heddle trust" or pass --trust.`,
+        );
+      }
+      if (typeof value === 'string' && settings.isSecret?.(key)) secrets.push(value);
+      const implied = (settings.implies?.[key] ?? []).map((other) => [settings.section, ...other.split('.')]);
+      for (const target of [path, ...implied.filter((other) => !explicit.has(other.join('.')))]) {
+        merged = withValue(merged, target, value);
+        origins.set(target.join('.'), layer.origin(path));
+      }
+    }
+  }
+
+  const values = sections.map(({ section, schema }) => {
+    const parsed = schema.safeParse(merged[section] ?? {});
+    const [issue] = parsed.error?.issues ?? [];
+    if (issue) throw describeIssue(section, issue, origins);
+    return [section, parsed.data] as const;
+  });
+  return { sections, values: Object.fromEntries(values), origins, secrets };
+}

@@ -1,0 +1,77 @@
+import type * as z from 'zod';
+import type { Command } from './command.ts';
+import type { Configuration } from './configuration.ts';
+import type { Contract } from './contract.ts';
+import type { Outcome } from './outcome.ts';
+import type { Approve, Guards, Permission, Surface } from './permission.ts';
+import type { Place } from './place.ts';
+import type { Layer, Settings } from './settings.ts';
+
+/** Something that happened, for whoever is watching. Readers ignore types that they do not know. */
+export interface Event {
+  readonly type: string;
+}
+
+/** What a context derived from another may differ in. None of it can loosen a guard. */
+export interface Changes {
+  /** Aborts the new context, as its parent's signal also does. */
+  readonly signal?: AbortSignal;
+  /** Receives the new context's events, in place of its parent's listener. */
+  readonly onEvent?: (event: Event) => void;
+  readonly guards?: Guards;
+  /** Has every call judged as this surface's. There is no way back to `cli`. */
+  readonly caller?: Exclude<Surface, 'cli'>;
+}
+
+export interface ScopeChanges extends Changes {
+  readonly place?: Place;
+  readonly trust?: boolean;
+  /** Settings that win over every other source, as flags do. */
+  readonly settings?: Layer;
+}
+
+/** All that a command can reach. Nothing is shared between two runs but what they were both given. */
+export interface Context {
+  /** Heddle's own folder, `HEDDLE_HOME`. It may not exist yet. */
+  readonly home: string;
+  /** What relative paths from a person are relative to. */
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly place: Place;
+  /** Whether a person vouched for the workspace's configuration for this call, as `--trust` does. */
+  readonly trust: boolean;
+  readonly caller: Surface;
+  readonly guards: Guards;
+  readonly signal: AbortSignal;
+  readonly approve: Approve | undefined;
+
+  emit<E extends Event>(event: E): void;
+
+  /** Every registered section of settings. */
+  sections(): readonly Settings[];
+  configuration(): Promise<Configuration>;
+  settings<Schema extends z.ZodObject>(settings: Settings<Schema>): Promise<z.output<Schema>>;
+
+  require<T>(contract: Contract<T>, name?: string): Promise<T>;
+  /** The names under which a contract is provided. */
+  names(contract: Contract<unknown>): string[];
+  /** The value that this scope, or one around it, bound to a contract. */
+  bound<T>(contract: Contract<T>): T | undefined;
+
+  /** The commands of which this caller could be allowed some call. */
+  catalogue(): Command[];
+  /** The classes of a call, or undefined if there is no such command or the input is invalid. */
+  permissionsOf(name: string, input: unknown): readonly Permission[] | undefined;
+  /** Validates, gates and runs a command. It rejects only when the signal is aborted. */
+  invoke(name: string, input?: unknown): Promise<Outcome>;
+
+  /** The same scope, seen with some changes. */
+  with(changes: Changes): Context;
+  /** A new scope, with its own `run` provisions, which last until it is disposed. */
+  scope(changes?: ScopeChanges): Scope;
+}
+
+export interface Scope extends Context, AsyncDisposable {
+  /** Sets what `require` and `bound` give for a contract, here and in scopes inside this one. */
+  bind<T>(contract: Contract<T>, value: T): void;
+}

@@ -1,0 +1,104 @@
+import type * as z from 'zod';
+import { type Configuration, configure } from './configuration.ts';
+import type { Context, Event, Scope, ScopeChanges } from './context.ts';
+import { type Contract, DEFAULT_NAME } from './contract.ts';
+import { HeddleError } from './errors.ts';
+import { catalogue, invoke, permissionsOf } from './invoke.ts';
+import { tighten } from './permission.ts';
+import type { Registry } from './registry.ts';
+import { Services } from './services.ts';
+import { environmentLayer, type Layer, type Settings, SettingsFiles } from './settings.ts';
+import { suggest } from './suggest.ts';
+
+export interface HostOptions extends Pick<Context, 'home' | 'cwd' | 'env' | 'place' | 'trust' | 'guards' | 'approve'> {
+  readonly registry: Registry;
+  /** Settings to use in place of the files and the environment. */
+  readonly config?: Layer;
+}
+
+type View = Pick<Context, 'place' | 'trust' | 'caller' | 'guards' | 'signal'> & { onEvent(event: Event): void };
+
+function change(view: View, changes: ScopeChanges): View {
+  return {
+    place: changes.place ?? view.place,
+    trust: changes.trust || view.trust,
+    caller: changes.caller && (changes.caller as string) !== 'cli' ? changes.caller : view.caller,
+    guards: tighten(view.guards, changes.guards),
+    signal: changes.signal ? AbortSignal.any([view.signal, changes.signal]) : view.signal,
+    onEvent: changes.onEvent ?? view.onEvent,
+  };
+}
+
+/** The outermost scope. Disposing it ends every `host` provision. */
+export function openHost(options: HostOptions): Scope {
+  const { registry, home, cwd, env, approve } = options;
+  const hostServices = new Services();
+
+  function openScope(initial: View, flags: readonly Layer[], outer?: Context): Scope {
+    const services = outer ? new Services() : hostServices;
+    const bindings = new Map<string, unknown>();
+    let configuration: Promise<Configuration> | undefined;
+
+    async function loadConfiguration(): Promise<Configuration> {
+      const sections = registry.settings();
+      if (options.config) return configure(sections, [options.config, ...flags]);
+      return configure(sections, [...(await scope.require(SettingsFiles)), environmentLayer(sections, env), ...flags]);
+    }
+
+    function bound<T>(contract: Contract<T>): T | undefined {
+      return (bindings.get(contract.name) as T | undefined) ?? outer?.bound(contract);
+    }
+
+    async function require<T>(contract: Contract<T>, name = DEFAULT_NAME): Promise<T> {
+      const value = name === DEFAULT_NAME ? bound(contract) : undefined;
+      if (value !== undefined) return value;
+      const provision = registry.provision(contract, name);
+      if (!provision) {
+        const advice = suggest(name, registry.names(contract));
+        throw new HeddleError('not_provided', `No pack provides the ${contract.name} "${name}". ${advice}`);
+      }
+      return provision.lifetime === 'host'
+        ? hostServices.get(provision, () => provision.create(host))
+        : services.get(provision, () => provision.create(scope));
+    }
+
+    function createContext(view: View): Context {
+      const { onEvent, ...fields } = view;
+      const ctx: Context = {
+        ...fields,
+        home,
+        cwd,
+        env,
+        approve,
+        bound,
+        require,
+        emit: onEvent,
+        sections: () => registry.settings(),
+        configuration: () => (configuration ??= loadConfiguration()),
+        settings: async <Schema extends z.ZodObject>({ section }: Settings<Schema>) =>
+          (await ctx.configuration()).values[section] as z.output<Schema>,
+        names: (contract) => registry.names(contract),
+        catalogue: () => catalogue(registry, ctx),
+        permissionsOf: (name, input) => permissionsOf(registry, ctx, name, input),
+        invoke: (name, input = {}) => invoke(registry, ctx, name, input),
+        with: (changes) => createContext(change(view, changes)),
+        scope: (changes = {}) => openScope(change(view, changes), flags.concat(changes.settings ?? []), ctx),
+      };
+      return ctx;
+    }
+
+    const scope: Scope = {
+      ...createContext(initial),
+      bind: (contract, value) => void bindings.set(contract.name, value),
+      [Symbol.asyncDispose]: () => services[Symbol.asyncDispose](),
+    };
+    return scope;
+  }
+
+  const { place, trust, guards } = options;
+  const host = openScope(
+    { place, trust, guards, caller: 'cli', signal: new AbortController().signal, onEvent() {} },
+    [],
+  );
+  return host;
+}

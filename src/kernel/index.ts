@@ -1,0 +1,20 @@
+export { type Command, defineCommand, surfacesOf, toolName } from './command.ts';
+export { type Configuration, configure } from './configuration.ts';
+export type { Context, Event, Scope } from './context.ts';
+export { type Contract, defineContract, provide } from './contract.ts';
+export { HeddleError, messageOf, systemCode, toFailure } from './errors.ts';
+export { seekConsent } from './invoke.ts';
+export { type Failed, failed, nothing, type Outcome, produced } from './outcome.ts';
+export { API_VERSION, definePack, type Pack } from './pack.ts';
+export {
+  type Approval,
+  type ApprovalRequest,
+  type Approve,
+  type Guards,
+  type Permission,
+  tighten,
+} from './permission.ts';
+export { findPlace, gitRoot, isInside, type Place, realFolder } from './place.ts';
+export { type JsonSchema, toJsonSchema } from './schema.ts';
+export { defineSettings, isTable, type Layer, leaves, type Settings, SettingsFiles, shapeOf } from './settings.ts';
+export { closest, suggest } from './suggest.ts';

@@ -1,0 +1,18 @@
+import type { Command } from './command.ts';
+import type { Provision } from './contract.ts';
+import type { Settings } from './settings.ts';
+
+/** The version of the contracts in `heddle/pack`. */
+export const API_VERSION = 1;
+
+/** A pack is plain data, so registering one runs none of its code. */
+export interface Pack {
+  readonly name: string;
+  /** The `API_VERSION` that the pack was written for. The default is 1. */
+  readonly apiVersion?: number;
+  readonly settings?: readonly Settings[];
+  readonly commands?: readonly Command[];
+  readonly provides?: readonly Provision[];
+}
+
+export const definePack = (pack: Pack): Pack => pack;

@@ -1,0 +1,49 @@
+export const PERMISSIONS = ['read', 'write', 'network', 'overwrite', 'destroy'] as const;
+
+/** The classes are a set, not a ladder: each class of a call must be allowed. */
+export type Permission = (typeof PERMISSIONS)[number];
+
+export const SURFACES = ['cli', 'model', 'mcp', 'http'] as const;
+
+/** Where a command is offered, and so who is calling. `cli` is a person, or the program that embeds Heddle. */
+export type Surface = (typeof SURFACES)[number];
+
+export interface Guards {
+  readonly readOnly?: boolean;
+  readonly noNetwork?: boolean;
+  /** When present, the only tools that the model may use. */
+  readonly tools?: readonly string[];
+}
+
+export interface ApprovalRequest {
+  readonly command: string;
+  readonly input: unknown;
+  /** The classes that need consent. */
+  readonly permissions: readonly Permission[];
+  readonly caller: Surface;
+  /** What will happen, in a sentence for a person. */
+  readonly summary: string;
+}
+
+/** A refusal may carry a reason, which the model is told. */
+export type Approval = boolean | { readonly approved: boolean; readonly reason?: string };
+
+/** The only source of consent. It must put the request to a person, or apply a person's standing decision. */
+export type Approve = (request: ApprovalRequest, options: { signal: AbortSignal }) => Approval | Promise<Approval>;
+
+export const needsConsent = (permission: Permission): boolean => permission === 'overwrite' || permission === 'destroy';
+
+/** Why the guards rule out these classes whatever a person says, if they do. */
+export function forbiddenBy(guards: Guards, permissions: readonly Permission[]): string | undefined {
+  if (guards.readOnly && permissions.some((permission) => permission === 'write' || needsConsent(permission))) {
+    return 'this run is read-only';
+  }
+  if (guards.noNetwork && permissions.includes('network')) return 'this run may not use the network';
+  return undefined;
+}
+
+/** The stricter of two sets of guards, so that nothing nested or resumed can loosen one. */
+export function tighten(a: Guards, b: Guards = {}): Guards {
+  const tools = a.tools && b.tools ? a.tools.filter((tool) => b.tools?.includes(tool)) : (a.tools ?? b.tools);
+  return { readOnly: a.readOnly || b.readOnly, noNetwork: a.noNetwork || b.noNetwork, tools };
+}

@@ -1,0 +1,107 @@
+import { type Command, surfacesOf, toolName } from './command.ts';
+import type { Contract, Provision } from './contract.ts';
+import { HeddleError } from './errors.ts';
+import { API_VERSION, type Pack } from './pack.ts';
+import { PERMISSIONS, SURFACES } from './permission.ts';
+import type { Settings } from './settings.ts';
+
+interface Entry<T> {
+  readonly pack: string;
+  readonly item: T;
+}
+
+// 64 characters is the shortest limit that a provider puts on a tool's name.
+const COMMAND_NAME = /^(?=.{1,64}$)[a-z][\w-]*( [a-z][\w-]*)*$/;
+
+function flawOf(command: Command): string | undefined {
+  if (!COMMAND_NAME.test(command.name ?? '')) {
+    return 'needs a name of at most 64 characters: words of letters, digits, "_" and "-" that start in lower case';
+  }
+  if (!command.description?.trim()) return 'has no description';
+  if (!Array.isArray(command.permissions) || command.permissions.length === 0) {
+    return `declares no permissions. Give it one or more of: ${PERMISSIONS.join(', ')}`;
+  }
+  const permission = command.permissions.find((name) => !PERMISSIONS.includes(name));
+  if (permission) return `has the unknown permission "${permission}". The classes are: ${PERMISSIONS.join(', ')}`;
+  const surface = surfacesOf(command).find((name) => !SURFACES.includes(name));
+  if (surface) return `has the unknown surface "${surface}". The surfaces are: ${SURFACES.join(', ')}`;
+  if (!command.input?.shape || !command.input.toJSONSchema) return 'needs a Zod object (4.2 or later) as its input';
+  if (typeof command.run !== 'function') return 'has no run function';
+  return undefined;
+}
+
+const provisionKey = (contract: Contract<unknown>, name: string) => `${contract.name} "${name}"`;
+const items = <T>(entries: ReadonlyMap<string, Entry<T>>): T[] => Array.from(entries.values(), ({ item }) => item);
+
+/** Everything that packs offer, by kind and name. */
+export class Registry {
+  #packs = new Set<string>();
+  #commands = new Map<string, Entry<Command>>();
+  #provisions = new Map<string, Entry<Provision>>();
+  #settings = new Map<string, Entry<Settings>>();
+
+  /** Takes all of a pack, or throws and takes none of it. */
+  register(pack: Pack): void {
+    const refuse = (problem: string) => new HeddleError('invalid_pack', `The pack "${pack.name}" ${problem}.`);
+    if (!pack.name) throw new HeddleError('invalid_pack', 'A pack needs a name.');
+    if (this.#packs.has(pack.name)) throw refuse('is registered twice');
+    if ((pack.apiVersion ?? 1) !== API_VERSION) {
+      throw refuse(`was written for API version ${pack.apiVersion}, and this Heddle has version ${API_VERSION}`);
+    }
+
+    const add = <T>(entries: Map<string, Entry<T>>, key: string, item: T, label: string) => {
+      const holder = entries.get(key);
+      if (holder) throw refuse(`offers ${label}, which the pack "${holder.pack}" already offers. Rename one of them`);
+      entries.set(key, { pack: pack.name, item });
+    };
+
+    const commands = new Map(this.#commands);
+    for (const command of pack.commands ?? []) {
+      const flaw = flawOf(command);
+      if (flaw) throw refuse(`has a command "${command.name}" that ${flaw}`);
+      add(commands, toolName(command.name), command, `the command "${command.name}"`);
+    }
+
+    const provisions = new Map(this.#provisions);
+    for (const provision of pack.provides ?? []) {
+      const key = provisionKey(provision.contract, provision.name);
+      if (provision.replaces) {
+        const original = provisions.get(key);
+        if (!original) throw refuse(`replaces ${key}, which no earlier pack offers`);
+        // Two replacements of one thing collide like any other pair.
+        if (!original.item.replaces) provisions.delete(key);
+      }
+      add(provisions, key, provision, key);
+    }
+
+    const settings = new Map(this.#settings);
+    for (const item of pack.settings ?? []) add(settings, item.section, item, `the settings [${item.section}]`);
+
+    this.#packs.add(pack.name);
+    this.#commands = commands;
+    this.#provisions = provisions;
+    this.#settings = settings;
+  }
+
+  command(name: string): Command | undefined {
+    return this.#commands.get(toolName(name))?.item;
+  }
+
+  commands(): Command[] {
+    return items(this.#commands);
+  }
+
+  provision<T>(contract: Contract<T>, name: string): Provision<T> | undefined {
+    return this.#provisions.get(provisionKey(contract, name))?.item as Provision<T> | undefined;
+  }
+
+  names(contract: Contract<unknown>): string[] {
+    return items(this.#provisions)
+      .filter((provision) => provision.contract.name === contract.name)
+      .map((provision) => provision.name);
+  }
+
+  settings(): Settings[] {
+    return items(this.#settings);
+  }
+}

@@ -1,0 +1,16 @@
+import type * as z from 'zod';
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+/** What a caller must send, as JSON Schema, without the parts that only spend a model's tokens. */
+export function toJsonSchema(schema: z.ZodType): JsonSchema {
+  const { $schema: _, ...rest } = schema.toJSONSchema({
+    io: 'input',
+    unrepresentable: 'any',
+    override({ jsonSchema }) {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+    },
+  });
+  return rest;
+}

@@ -1,0 +1,89 @@
+import type * as z from 'zod';
+import { defineContract } from './contract.ts';
+
+export type Table = Readonly<Record<string, unknown>>;
+
+/** One section of the configuration. Keys inside it are dotted paths, such as `openai.api_key`. */
+export interface Settings<Schema extends z.ZodObject = z.ZodObject> {
+  readonly section: string;
+  readonly schema: Schema;
+  /** The key that each environment variable sets. Of two variables for one key, the first wins. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Keys that set other keys too, unless the same source sets those. */
+  readonly implies?: Readonly<Record<string, readonly string[]>>;
+  /** True if this value starts a program, loads code, moves an endpoint or loosens a guard. */
+  needsTrust?(key: string, value: unknown): boolean;
+  /** True for a key whose value is never shown or stored. */
+  isSecret?(key: string): boolean;
+}
+
+export const defineSettings = <Schema extends z.ZodObject>(settings: Settings<Schema>): Settings<Schema> => settings;
+
+/** One source of settings. */
+export interface Layer {
+  readonly values: Table;
+  /** Where a person would find this key, such as `heddle.toml line 7`. */
+  origin(path: readonly string[]): string;
+  /** Set on a source that nobody has vouched for. */
+  readonly untrusted?: boolean;
+}
+
+/** The configuration files for a context, weakest first. */
+export const SettingsFiles = defineContract<readonly Layer[]>('SettingsFiles');
+
+export const isTable = (value: unknown): value is Table =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+
+function unwrap(schema: z.ZodType): z.ZodType {
+  return 'innerType' in schema.def ? unwrap(schema.def.innerType as z.ZodType) : schema;
+}
+
+/** The keys of a schema that describes a table of known keys. */
+export function shapeOf(schema: z.ZodType | undefined): Readonly<Record<string, z.ZodType>> | undefined {
+  const inner = schema && unwrap(schema);
+  return inner && 'shape' in inner ? (inner.shape as Record<string, z.ZodType>) : undefined;
+}
+
+export const schemaAt = (schema: z.ZodType, path: readonly string[]): z.ZodType | undefined =>
+  path.reduce<z.ZodType | undefined>((parent, key) => shapeOf(parent)?.[key], schema);
+
+/** Every value in a tree of tables, with its path. */
+export function leaves(table: Table, prefix: readonly string[] = []): [path: string[], value: unknown][] {
+  return Object.entries(table).flatMap(([key, value]): [string[], unknown][] => {
+    if (value === undefined) return [];
+    return isTable(value) && Object.keys(value).length > 0
+      ? leaves(value, [...prefix, key])
+      : [[[...prefix, key], value]];
+  });
+}
+
+/** A copy of `table` with `value` at `path`. */
+export function withValue(table: Table, [key, ...rest]: readonly string[], value: unknown): Table {
+  if (key === undefined) return table;
+  const child = Object.hasOwn(table, key) ? table[key] : undefined;
+  if (rest.length > 0) return { ...table, [key]: withValue(isTable(child) ? child : {}, rest, value) };
+  return isTable(value) && isTable(child) ? table : { ...table, [key]: value };
+}
+
+function fromText(text: string, schema: z.ZodType | undefined): unknown {
+  if (!schema || schema.safeParse(text).success) return text;
+  if (unwrap(schema).def.type === 'boolean') {
+    if (/^(1|true|yes|on)$/i.test(text)) return true;
+    if (/^(0|false|no|off)$/i.test(text)) return false;
+  }
+  return Number.isNaN(Number(text)) ? text : Number(text);
+}
+
+export function environmentLayer(all: readonly Settings[], env: Readonly<Record<string, string | undefined>>): Layer {
+  let values: Table = {};
+  const variables = new Map<string, string>();
+  for (const { section, schema, env: names = {} } of all) {
+    for (const [variable, key] of Object.entries(names)) {
+      const text = env[variable]?.trim();
+      if (!text || variables.has(`${section}.${key}`)) continue;
+      variables.set(`${section}.${key}`, variable);
+      values = withValue(values, [section, ...key.split('.')], fromText(text, schemaAt(schema, key.split('.'))));
+    }
+  }
+  return { values, origin: (path) => variables.get(path.join('.')) ?? 'the environment' };
+}

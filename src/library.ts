@@ -1,0 +1,126 @@
+import { EventEmitter, on } from 'node:events';
+import { boot, createRegistry, type OpenOptions } from './boot.ts';
+import type { LiveEvent, RunEvent, RunResult } from './contracts/index.ts';
+import { type Event, HeddleError, type Outcome, suggest, toolName } from './kernel/index.ts';
+
+export interface InvokeOptions {
+  readonly signal?: AbortSignal;
+  onEvent?(event: LiveEvent | RunEvent): void;
+}
+
+/** The flags of `heddle run`, in camel case. A flag `--no-x` is `x: false` or `noX: true`. */
+export interface RunOptions {
+  readonly workspace?: string | false;
+  readonly noWorkspace?: boolean;
+  readonly addDir?: readonly string[];
+  readonly model?: string;
+  readonly maxSteps?: number;
+  readonly maxCalls?: number;
+  readonly verify?: boolean;
+  readonly noVerify?: boolean;
+  readonly requireVerified?: boolean;
+  readonly readOnly?: boolean;
+  readonly network?: boolean;
+  readonly noNetwork?: boolean;
+  readonly trust?: boolean;
+  readonly signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+}
+
+export interface Heddle extends AsyncDisposable {
+  /** Resolves however the run stops. It rejects only if the run could not start, as with a missing key. */
+  run(goal: string, options?: RunOptions): Promise<RunResult>;
+  /** The same run, watched. The last event is the result. Leaving early cancels the run. */
+  stream(goal: string, options?: RunOptions): AsyncGenerator<RunEvent, void>;
+  /** Runs any command. It rejects only if it is cancelled. */
+  invoke<Value = unknown>(name: string, input?: unknown, options?: InvokeOptions): Promise<Outcome<Value>>;
+  /** Cancels what is running, waits for it to stop, and frees everything. */
+  close(): Promise<void>;
+}
+
+function toInput(flags: object): Record<string, unknown> {
+  const entries = Object.entries(flags).filter(([, value]) => value !== undefined);
+  const negated = entries.filter(([name]) => /^no[A-Z]/.test(name));
+  return Object.fromEntries([
+    ...entries.filter((entry) => !negated.includes(entry)),
+    ...negated.filter(([, value]) => value).map(([name]) => [name.charAt(2).toLowerCase() + name.slice(3), false]),
+  ]);
+}
+
+/** Opens Heddle as a library. It never prints, handles a signal or ends the process. */
+export async function open(options: OpenOptions = {}): Promise<Heddle> {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  if (major < 22 || (major === 22 && minor < 19)) {
+    throw new HeddleError('not_ready', `The Heddle library needs Node 22.19 or later, and this is ${process.version}.`);
+  }
+  const registry = createRegistry(options.packs);
+  const unknown = options.tools?.find((tool) => !registry.command(tool));
+  if (unknown !== undefined) {
+    const names = registry.commands().map(({ name }) => toolName(name));
+    throw new HeddleError('invalid_input', `There is no tool "${unknown}". ${suggest(unknown, names)}`);
+  }
+  const host = boot(registry, options);
+  {
+    // Settings are validated now. Whether they are trusted is judged for each call, which can say so.
+    await using trusting = host.scope({ trust: true });
+    await trusting.configuration();
+  }
+
+  const closing = new AbortController();
+  const active = new Set<Promise<unknown>>();
+  let closed: Promise<void> | undefined;
+
+  async function invokeInScope(name: string, input: unknown, { signal, onEvent }: InvokeOptions): Promise<Outcome> {
+    if (closed) throw new HeddleError('closed', 'This Heddle is closed. Call open() for another.');
+    await using scope = host
+      .with({ signal: closing.signal })
+      .scope({ signal, onEvent: onEvent as ((event: Event) => void) | undefined });
+    return await scope.invoke(name, input);
+  }
+
+  function invoke<Value>(name: string, input: unknown = {}, options: InvokeOptions = {}): Promise<Outcome<Value>> {
+    const outcome = invokeInScope(name, input, options).finally(() => active.delete(outcome));
+    active.add(outcome);
+    return outcome as Promise<Outcome<Value>>;
+  }
+
+  async function drive(command: string, input: object, { signal, onEvent, ...flags }: RunOptions): Promise<RunResult> {
+    const outcome = await invoke<RunResult>(command, { ...toInput(flags), ...input }, { signal, onEvent });
+    if (outcome.kind === 'produced') return outcome.value;
+    throw new HeddleError(outcome.kind === 'failed' ? outcome.code : 'error', outcome.reason);
+  }
+
+  async function* stream(goal: string, options: RunOptions = {}): AsyncGenerator<RunEvent, void> {
+    const left = new AbortController();
+    const channel = new EventEmitter();
+    const events = on(channel, 'event', { close: ['end'] });
+    const onEvent = (event: RunEvent) => {
+      channel.emit('event', event);
+      options.onEvent?.(event);
+    };
+    const signal = options.signal ? AbortSignal.any([options.signal, left.signal]) : left.signal;
+    const running = drive('run', { goal }, { ...options, signal, onEvent });
+    const settled = running.catch(() => {}).then(() => channel.emit('end'));
+    try {
+      for await (const [event] of events) yield event;
+      await running;
+    } finally {
+      left.abort();
+      await settled;
+    }
+  }
+
+  function close(): Promise<void> {
+    closed ??= Promise.allSettled(active).then(() => host[Symbol.asyncDispose]());
+    closing.abort();
+    return closed;
+  }
+
+  return {
+    run: (goal, options = {}) => drive('run', { goal }, options),
+    stream,
+    invoke,
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}

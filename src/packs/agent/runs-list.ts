@@ -1,0 +1,24 @@
+import * as z from 'zod';
+import { Journal } from '../../contracts/index.ts';
+import { defineCommand, produced } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { columns, formatTime } from '../../text/format.ts';
+
+export const runsList = defineCommand({
+  name: 'runs list',
+  description: "List this workspace's runs, newest first.",
+  permissions: ['read'],
+  input: z.strictObject({
+    all: z.boolean().default(false).describe('Include the runs of every workspace'),
+    limit: z.int().min(1).default(20).describe('The most runs to list'),
+  }),
+  async run({ all, limit }, ctx) {
+    const journal = await ctx.require(Journal);
+    return produced({ runs: await journal.list({ limit, workspace: all ? undefined : ctx.place.workspace }) });
+  },
+  render({ runs }) {
+    if (runs.length === 0) return 'No runs yet. Start one with: heddle run "GOAL"';
+    const rows = runs.map(({ id, startedAt, status, goal }) => [id, formatTime(startedAt), status, oneLine(goal, 60)]);
+    return columns([['RUN', 'STARTED', 'STATUS', 'GOAL'], ...rows]);
+  },
+});

@@ -1,0 +1,87 @@
+import * as z from 'zod';
+import { type Decision, Journal, type JournalEntry, textOf } from '../../contracts/index.ts';
+import { defineCommand, type Outcome, produced } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { columns, formatTime, indent } from '../../text/format.ts';
+import { describeCall, describeUsage } from '../../text/run.ts';
+import { findRun, replay, runName } from './find.ts';
+import { inputOf } from './projection.ts';
+
+interface Step extends Pick<Decision, 'model' | 'tier'> {
+  readonly step: number;
+  readonly reasoning: string;
+  readonly text: string;
+  /** A call that never finished has a null outcome and observation. */
+  readonly calls: { name: string; input: unknown; outcome: Outcome['kind'] | null; observation: string | null }[];
+  /** What Heddle told the model after this step. */
+  readonly notes: string[];
+}
+
+function stepsOf(entries: readonly JournalEntry[]) {
+  const steps: Step[] = [];
+  const state = replay(entries, ({ event }, { steps: step, calls }) => {
+    if (event.type === 'decided') {
+      const { model, tier, parts } = event;
+      const open = calls.map((call) => ({ name: call.name, input: inputOf(call), outcome: null, observation: null }));
+      steps.push({
+        step,
+        model,
+        tier,
+        reasoning: textOf(parts, 'reasoning'),
+        text: textOf(parts),
+        calls: open,
+        notes: [],
+      });
+    } else if (event.type === 'tool.finished') {
+      Object.assign(steps.at(-1)?.calls[event.index] ?? {}, { outcome: event.outcome, observation: event.observation });
+    } else if (event.type === 'noted') {
+      steps.at(-1)?.notes.push(event.text);
+    }
+  });
+  return { steps, state };
+}
+
+function renderStep({ step, tier, reasoning, text, calls, notes }: Step): string {
+  const lines = [
+    reasoning && `thinking: ${oneLine(reasoning, 100)}`,
+    text && oneLine(text, 110),
+    ...calls.map(
+      ({ name, input, observation }) =>
+        `${describeCall(name, input)}\n  → ${oneLine(observation ?? '(did not finish)', 100)}`,
+    ),
+    ...notes.map((note) => `note to the model: ${oneLine(note, 90)}`),
+  ].filter(Boolean);
+  return `Step ${step}${tier === 'native' ? '' : ` (${tier} JSON)`}\n${indent(lines.join('\n') || '(an empty reply)')}`;
+}
+
+export const runsShow = defineCommand({
+  name: 'runs show',
+  description: 'Show what a run did, step by step. With --json, nothing is shortened.',
+  permissions: ['read'],
+  input: z.strictObject({ run: runName.default('last') }),
+  async run({ run: name }, ctx) {
+    const run = await findRun(name, ctx);
+    const { steps, state } = stepsOf(await (await ctx.require(Journal)).read(run.id));
+    const { start, attempt, stopped, files, usage, limits } = state;
+    const ending = { answer: attempt, verdict: 'unchecked', cause: stopped?.cause ?? null };
+    return produced({ ...run, goal: start.goal, model: start.model, limits, ...ending, files, usage, steps });
+  },
+  render(run) {
+    const facts = [
+      ['Run', run.id],
+      ['Goal', oneLine(run.goal, 300)],
+      ['Started', formatTime(run.startedAt)],
+      ['Workspace', run.workspace ?? 'none'],
+      ['Model', run.model],
+      ['Status', `${run.status}, ${run.verdict}`],
+      ['Cause', run.cause?.message ?? ''],
+      ['Changed', run.files.join(', ')],
+      ['Used', describeUsage(run.usage)],
+    ];
+    const answer = run.answer && `${run.status === 'answered' ? 'Answer' : 'Best attempt'}\n${indent(run.answer)}`;
+    return [columns(facts.filter(([, value]) => value)), ...run.steps.map(renderStep), answer]
+      .filter(Boolean)
+      .join('\n\n');
+  },
+  cli: { positional: ['run'] },
+});

@@ -1,0 +1,114 @@
+import { DEFAULT_OUTPUT_LIMIT, type LiveEvent, OutputLimit, type ToolSpec } from '../../contracts/index.ts';
+import {
+  type Command,
+  type Context,
+  type Event,
+  type Failed,
+  failed,
+  messageOf,
+  type Outcome,
+  toJsonSchema,
+  toolName,
+} from '../../kernel/index.ts';
+import { clip } from '../../text/clip.ts';
+import { bracketedSpans, parseJson } from '../../text/json.ts';
+import type { RunLog } from './log.ts';
+import { keepsFailing, MOST_FAILURES } from './next.ts';
+import { inputOf } from './projection.ts';
+import type { Call } from './state.ts';
+
+const MOST_AT_ONCE = 16;
+
+/** The model's catalogue. It is fixed for as long as a run is driven, so that the prompt cache keeps hitting. */
+export class Toolbox {
+  readonly specs: readonly ToolSpec[];
+  readonly #commands: ReadonlyMap<string, Command>;
+  readonly #ctx: Context;
+  readonly #log: RunLog;
+
+  constructor(ctx: Context, log: RunLog) {
+    this.#ctx = ctx;
+    this.#log = log;
+    this.#commands = new Map(ctx.catalogue().map((command) => [toolName(command.name), command]));
+    this.specs = Array.from(this.#commands, ([name, { description, input }]) => ({
+      name,
+      description,
+      schema: toJsonSchema(input),
+    }));
+  }
+
+  /** Runs the first of the pending calls. If it only reads, so do all the reads that follow it, at the same time. */
+  async runNext(pending: readonly Call[]): Promise<void> {
+    const batch: { call: Call; refusal?: Failed }[] = [];
+    for (const call of pending.slice(0, MOST_AT_ONCE)) {
+      const refusal = this.#refusal(call);
+      const permissions = (!refusal && this.#ctx.permissionsOf(call.name, inputOf(call))) || [];
+      const onlyReads = permissions.every((permission) => permission === 'read');
+      if (!onlyReads && batch.length > 0) break;
+      this.#log.record({ type: 'tool.started', index: call.index, permissions });
+      batch.push({ call, refusal });
+      if (!onlyReads) break;
+    }
+    await this.#log.flush();
+    await Promise.all(batch.map(({ call, refusal }) => this.#run(call, refusal)));
+  }
+
+  /** Why a call must not even reach `invoke`, if so. */
+  #refusal(call: Call): Failed | undefined {
+    const malformed = call.args.trim() !== '' && parseJson(call.args) === undefined;
+    // Never repaired: arguments that were cut off can be completed into ones that mean something else.
+    if (call.cutOff || (malformed && bracketedSpans(call.args).some((span) => !span.closed))) {
+      return failed(
+        'cut_off',
+        'This call was cut off before its end, so it was not run. Send it again, in smaller pieces if it is long.',
+      );
+    }
+    if (malformed)
+      return failed(
+        'invalid_input',
+        'The arguments are not valid JSON, so the call was not run. Send one JSON object.',
+      );
+    if (!keepsFailing(this.#log.state, call)) return undefined;
+    return failed('repeated_failure', `Not run: this exact call has already failed ${MOST_FAILURES} times in a row.`);
+  }
+
+  async #run(call: Call, refusal: Failed | undefined): Promise<void> {
+    const files = new Set<string>();
+    const onEvent = (event: Event) => {
+      const live = event as LiveEvent;
+      if (live.type === 'file.changed') files.add(live.path);
+      this.#ctx.emit(event);
+    };
+    const outcome = refusal ?? (await this.#ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
+    const limit = this.#ctx.bound(OutputLimit) ?? DEFAULT_OUTPUT_LIMIT;
+    this.#log.record({
+      type: 'tool.finished',
+      index: call.index,
+      outcome: outcome.kind,
+      code: outcome.kind === 'failed' ? outcome.code : undefined,
+      observation: clip(this.#observe(call, outcome), limit),
+      files: files.size > 0 ? [...files] : undefined,
+    });
+    // The loop flushes before its next act. A slower call beside this one could hold that up for long.
+    if (this.#log.state.calls.some((other) => other.permissions && !other.result)) await this.#log.flush();
+  }
+
+  #observe({ name }: Call, outcome: Outcome): string {
+    if (outcome.kind === 'nothing') return outcome.reason;
+    if (outcome.kind === 'failed') {
+      const spec = outcome.code === 'invalid_input' && this.specs.find((tool) => tool.name === name);
+      const hint =
+        spec && /^(Bad|The) arguments/.test(outcome.reason) ? ` The schema is ${JSON.stringify(spec.schema)}` : '';
+      return `Error: ${outcome.reason}${hint}`;
+    }
+    const { value } = outcome;
+    try {
+      return (
+        this.#commands.get(toolName(name))?.observe?.(value) ??
+        (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'))
+      );
+    } catch (error) {
+      return `The call succeeded, but its result cannot be shown: ${messageOf(error)}`;
+    }
+  }
+}

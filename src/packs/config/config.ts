@@ -1,0 +1,35 @@
+import * as z from 'zod';
+import { closest, defineCommand, failed, isTable, produced } from '../../kernel/index.ts';
+import { columns } from '../../text/format.ts';
+import { keysOf } from './keys.ts';
+
+export const config = defineCommand({
+  name: 'config',
+  description: 'Show the settings in force, and where each comes from.',
+  permissions: ['read'],
+  input: z.strictObject({
+    key: z.string().optional().describe('Show only this key or section, such as agent.max_steps'),
+    all: z.boolean().default(false).describe('Include the keys that are not set'),
+  }),
+  async run({ key: wanted, all }, ctx) {
+    const { sections, values, origins } = await ctx.configuration();
+    const known = sections.flatMap((section) => keysOf(section));
+    const settings = known.map(({ path, secret, description, variables }) => {
+      const key = path.join('.');
+      const value = path.reduce<unknown>((table, name) => (isTable(table) ? table[name] : undefined), values) ?? null;
+      const source = origins.get(key) ?? (value === null ? 'not set' : 'default');
+      return { key, value: secret && value !== null ? '(hidden)' : value, source, description, variables };
+    });
+    if (wanted === undefined) return produced({ settings: settings.filter(({ value }) => all || value !== null) });
+
+    const matching = settings.filter(({ key }) => `${key}.`.startsWith(`${wanted}.`));
+    if (matching.length > 0) return produced({ settings: matching });
+    const names = settings.map(({ key }) => key);
+    const near = names.find((name) => name.endsWith(`.${wanted}`)) ?? closest(wanted, names);
+    const advice = near ? `Did you mean "${near}"?` : '"heddle config --all" lists them.';
+    return failed('invalid_input', `There is no setting "${wanted}". ${advice}`);
+  },
+  render: ({ settings }) =>
+    columns(settings.map(({ key, value, source }) => [key, value === null ? '-' : JSON.stringify(value), source])),
+  cli: { positional: ['key'] },
+});

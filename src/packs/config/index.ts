@@ -1,0 +1,22 @@
+import { existsSync } from 'node:fs';
+import { HealthCheck } from '../../contracts/index.ts';
+import { definePack, provide, SettingsFiles } from '../../kernel/index.ts';
+import { config } from './config.ts';
+import { loadFiles, userFile, workspaceFile } from './files.ts';
+import { init } from './init.ts';
+import { trust } from './trust.ts';
+
+const checkSettings: HealthCheck = async (ctx) => {
+  await ctx.configuration();
+  const files = [userFile(ctx), workspaceFile(ctx)].filter((file) => file && existsSync(file));
+  return files.join(', ') || 'No settings file. "heddle init" writes one.';
+};
+
+export const configPack = definePack({
+  name: 'config',
+  commands: [init, config, trust],
+  provides: [
+    provide(SettingsFiles, loadFiles, { lifetime: 'run' }),
+    provide(HealthCheck, () => checkSettings, { name: 'settings' }),
+  ],
+});

@@ -1,0 +1,53 @@
+import { readFileSync, statSync } from 'node:fs';
+import { parse, TomlError } from 'smol-toml';
+import { HeddleError, type Layer, messageOf } from '../../kernel/index.ts';
+import { decodeText } from '../../text/encoding.ts';
+import { formatBytes } from '../../text/format.ts';
+
+const MOST_BYTES = 1_000_000;
+
+const keysOf = (dotted: string) => dotted.split('.').map((key) => key.trim().replace(/^["']|["']$/g, ''));
+
+/** The line that sets a key, or else the nearest table around it. The parser keeps no positions. */
+function lineOf(text: string, path: readonly string[]): number | undefined {
+  let table: string[] = [];
+  let best: { depth: number; line: number } | undefined;
+  for (const [index, line] of text.split('\n').entries()) {
+    const header = /^\s*\[+([^\]]+)\]/.exec(line)?.[1];
+    const key = /^([^#=]+)=/.exec(line)?.[1];
+    if (header) table = keysOf(header);
+    else if (!key) continue;
+    const here = header || !key ? table : [...table, ...keysOf(key)];
+    const depth = Math.min(here.length, path.length);
+    const agrees = here.slice(0, depth).every((name, i) => name === path[i]);
+    if (agrees && depth > (best?.depth ?? 0)) best = { depth, line: index + 1 };
+  }
+  return best?.line;
+}
+
+async function readText(path: string): Promise<string> {
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new Error('it is not a file');
+  if (stats.size > MOST_BYTES) throw new Error(`it is over the limit of ${formatBytes(MOST_BYTES)}`);
+  const text = await decodeText(readFileSync(path));
+  if (text === undefined) throw new Error('it is not text. Save it as UTF-8');
+  return text;
+}
+
+export async function readToml(path: string, label: string): Promise<Layer & { text: string }> {
+  try {
+    const text = await readText(path);
+    const origin = (key: readonly string[]) => {
+      const line = lineOf(text, key);
+      return line ? `${label} line ${line}` : label;
+    };
+    return { text, origin, values: parse(text) };
+  } catch (error) {
+    if (!(error instanceof TomlError))
+      throw new HeddleError('invalid_config', `Cannot read ${label}: ${messageOf(error)}.`);
+    // The parser's message goes on to quote the line, which may hold a key.
+    const [problem] = error.message.replace('Invalid TOML document: ', '').split('\n');
+    const advice = 'A setting looks like: name = "text in double quotes"';
+    throw new HeddleError('invalid_config', `${label} line ${error.line}: not valid TOML (${problem}). ${advice}`);
+  }
+}

@@ -1,0 +1,43 @@
+import { access, constants, mkdir, open, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
+import { statIfPresent } from './text-file.ts';
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOSPC: 'the disk is full',
+  EDQUOT: 'the disk quota is used up',
+  EACCES: 'permission is denied',
+  EPERM: 'permission is denied',
+  EROFS: 'the file system is read-only',
+  ENOTDIR: 'a part of its path is a file, not a folder',
+  EEXIST: 'a part of its path is a file, not a folder',
+};
+
+async function replace(path: string, temporary: string, bytes: Uint8Array): Promise<void> {
+  const before = statIfPresent(path);
+  // Renaming over a file would get round its being read-only.
+  if (before) await access(path, constants.W_OK);
+  await mkdir(dirname(path), { recursive: true });
+  {
+    await using file = await open(temporary, 'wx', before ? 0o600 : 0o666);
+    await file.writeFile(bytes);
+    if (before) {
+      await file.chown(before.uid, before.gid).catch(() => {}); // Only root may give a file away.
+      await file.chmod(before.mode & 0o7777);
+    }
+    await file.sync();
+  }
+  await rename(temporary, path);
+}
+
+/** A reader, or a crash, sees the old bytes or the new ones. The file keeps its mode. */
+export async function writeAtomically(path: string, shown: string, bytes: Uint8Array): Promise<void> {
+  const temporary = join(dirname(path), `.heddle-${Math.random().toString(36).slice(2)}.tmp`);
+  try {
+    await replace(path, temporary, bytes);
+  } catch (error) {
+    await rm(temporary, { force: true }).catch(() => {});
+    const cause = CAUSES[systemCode(error) ?? ''] ?? messageOf(error);
+    throw new HeddleError('write_failed', `Could not write ${shown}: ${cause}. It is unchanged.`);
+  }
+}

@@ -1,0 +1,46 @@
+import { readdirSync, type Stats, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, dirname, posix } from 'node:path';
+import { closest, HeddleError, systemCode } from '../../kernel/index.ts';
+import { detectEncoding, type Encoding } from '../../text/encoding.ts';
+import { formatBytes } from '../../text/format.ts';
+
+export const MOST_FILE_BYTES = 20_000_000;
+
+export interface TextFile {
+  readonly bytes: Buffer;
+  readonly encoding: Encoding;
+}
+
+export function statIfPresent(realPath: string): Stats | undefined {
+  try {
+    return statSync(realPath);
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+export function notFound(realPath: string, shown: string): HeddleError {
+  const folder = dirname(realPath);
+  const near = statIfPresent(folder)?.isDirectory() && closest(basename(realPath), readdirSync(folder));
+  const advice = near ? `Did you mean ${posix.join(posix.dirname(shown), near)}?` : 'list_files shows what does.';
+  return new HeddleError('not_found', `${shown} does not exist. ${advice}`);
+}
+
+/** Reads a file, or says in plain words why it is not text that a tool can use. */
+export async function loadTextFile(realPath: string, shown: string): Promise<TextFile> {
+  const stats = statIfPresent(realPath);
+  if (!stats) throw notFound(realPath, shown);
+  if (stats.isDirectory()) throw new HeddleError('not_a_file', `${shown} is a folder. list_files shows what is in it.`);
+  if (!stats.isFile()) throw new HeddleError('not_a_file', `${shown} is a pipe, socket or device, not a file.`);
+  const size = formatBytes(stats.size);
+  if (stats.size > MOST_FILE_BYTES) {
+    const limit = formatBytes(MOST_FILE_BYTES);
+    throw new HeddleError('too_large', `${shown} is ${size}, over the limit of ${limit}. grep can still search it.`);
+  }
+  const bytes = await readFile(realPath);
+  const encoding = detectEncoding(bytes);
+  if (!encoding) throw new HeddleError('binary', `${shown} is a binary file (${size}), so it cannot be used as text.`);
+  return { bytes, encoding };
+}

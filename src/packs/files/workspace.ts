@@ -1,0 +1,86 @@
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import type { Workspace } from '../../contracts/index.ts';
+import { type Context, HeddleError, isInside, systemCode } from '../../kernel/index.ts';
+
+/** Under the user's home folder. */
+const CREDENTIALS = [
+  '.ssh',
+  '.gnupg',
+  '.aws',
+  '.azure',
+  '.kube',
+  '.docker',
+  '.config/gcloud',
+  '.config/gh',
+  '.netrc',
+  '.npmrc',
+  '.pypirc',
+  '.git-credentials',
+];
+
+/** Where a path really leads, even if its end does not exist yet or is a link to nothing. */
+function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (!['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '') || dirname(path) === path) throw error;
+    const parent = realPath(dirname(path));
+    const here = join(parent, basename(path));
+    const isLink = systemCode(error) === 'ENOENT' && lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
+    return isLink ? realPath(resolve(parent, readlinkSync(here))) : here;
+  }
+}
+
+function realPathIfReadable(path: string): string {
+  try {
+    return realPath(path);
+  } catch {
+    return path;
+  }
+}
+
+/** Files that make programs run, or decide what Heddle may do. Compared without case, as some file systems do. */
+function protectedPart(relativePath: string): string | undefined {
+  const parts = relativePath.toLowerCase().split(sep);
+  return parts.find((part) => part === '.git') ?? (parts.at(-1) === 'heddle.toml' ? 'heddle.toml' : undefined);
+}
+
+export function openWorkspace({ place, home }: Context): Workspace {
+  const { workspace: root, extraDirs, readOnly } = place;
+  if (root === null) throw new HeddleError('no_workspace', 'There is no workspace. Name one with --workspace.');
+  const roots = [root, ...extraDirs];
+  const hidden = [home, ...CREDENTIALS.map((name) => join(homedir(), name))].map(realPathIfReadable);
+  const isHidden = (path: string) => hidden.some((folder) => path === folder || path.startsWith(folder + sep));
+
+  return {
+    isHidden,
+    display: (path) => (isInside(root, path) ? relative(root, path).replaceAll(sep, '/') || '.' : path),
+    resolve(path, access) {
+      if (path.includes('\0')) throw new HeddleError('invalid_input', 'A path cannot hold a NUL character.');
+      const named = resolve(
+        root,
+        path.replace(/^~(?=$|[/\\])/, () => homedir()),
+      );
+      const real = realPath(named);
+      const within = roots.find((folder) => isInside(folder, real));
+      if (!within) {
+        const how = isInside(root, named) ? 'leads, through a link, outside' : 'is outside';
+        const advice = 'Use a path relative to the workspace; the user can add a folder with --add-dir.';
+        throw new HeddleError('outside_workspace', `${path} ${how} the workspace. ${advice}`);
+      }
+      if (isHidden(real)) throw new HeddleError('protected_path', `${path} is private, and no tool may touch it.`);
+      if (access === 'read') return real;
+
+      if (readOnly) {
+        const advice = 'Work in a project folder, or name this one with --workspace.';
+        throw new HeddleError('forbidden', `${root} holds the whole home folder, so it is read-only. ${advice}`);
+      }
+      const part = protectedPart(relative(within, real)) ?? protectedPart(relative(within, named));
+      if (part)
+        throw new HeddleError('protected_path', `${part} is read-only to tools. Ask the user to change ${path}.`);
+      return real;
+    },
+  };
+}

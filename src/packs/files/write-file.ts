@@ -1,0 +1,42 @@
+import * as z from 'zod';
+import { defineCommand, failed, produced } from '../../kernel/index.ts';
+import { decode, encode, lineEndOf } from '../../text/encoding.ts';
+import { formatBytes } from '../../text/format.ts';
+import { writeAtomically } from './atomic.ts';
+import { fileTool, locate } from './shared.ts';
+import { loadTextFile, MOST_FILE_BYTES, statIfPresent, type TextFile } from './text-file.ts';
+
+/** New content, stored the way that the old file was. `read_file` hides those details from the model. */
+async function inStyleOf(old: TextFile | undefined, content: string): Promise<Buffer> {
+  if (!old) return Buffer.from(content);
+  const lineEnd = lineEndOf(await decode(old.bytes, old.encoding)) ?? '\n';
+  const ended = content.includes('\r') ? content : content.replaceAll('\n', lineEnd);
+  const text = old.encoding.mark.length > 0 ? ended.replace(/^\uFEFF/, '') : ended;
+  const bytes = await encode(text, old.encoding);
+  return bytes ? Buffer.concat([old.encoding.mark, bytes]) : Buffer.from(text);
+}
+
+const show = ({ path, bytes, created }: { path: string; bytes: number; created: boolean }) =>
+  `${created ? 'Created' : 'Replaced'} ${path} (${formatBytes(bytes)}).`;
+
+export const writeFile = defineCommand({
+  ...fileTool,
+  name: 'write_file',
+  description: 'Create a text file, or replace all of one.',
+  permissions: ['write'],
+  input: z.strictObject({ path: z.string().min(1), content: z.string() }),
+  async run({ path, content }, ctx) {
+    const { real, shown } = await locate(ctx, path, 'write');
+    const old = statIfPresent(real) && (await loadTextFile(real, shown));
+    const bytes = await inStyleOf(old, content);
+    if (bytes.length > MOST_FILE_BYTES) {
+      return failed('too_large', `The content is over the limit of ${formatBytes(MOST_FILE_BYTES)}.`);
+    }
+    await writeAtomically(real, shown, bytes);
+    ctx.emit({ type: 'file.changed', path: shown });
+    return produced({ path: shown, bytes: bytes.length, created: !old });
+  },
+  observe: show,
+  render: show,
+  cli: { positional: ['path'], stdin: 'content' },
+});

@@ -1,0 +1,124 @@
+import { availableParallelism } from 'node:os';
+import { type Message, ModelError, type ModelRequest, type Reply, textOf } from '../../contracts/index.ts';
+import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { toGrammarSchema } from './grammar.ts';
+import type { ChatItem, ChatWrapper, Llama, LlamaChat, LlamaModel } from './llama.ts';
+import { importRuntime } from './runtime.ts';
+
+const MOST_REPLY_TOKENS = 2048;
+const LEAST_REPLY_TOKENS = 128;
+
+function toHistory(system: string, messages: readonly Message[]): ChatItem[] {
+  const history: ChatItem[] = [{ type: 'system', text: system }];
+  for (const message of messages) {
+    const last = history.at(-1);
+    if (message.role === 'assistant') history.push({ type: 'model', response: [textOf(message.parts)] });
+    else if (last?.type === 'user') history.splice(-1, 1, { type: 'user', text: `${last.text}\n\n${message.text}` });
+    else history.push({ type: 'user', text: message.text });
+  }
+  return [...history, { type: 'model', response: [] }];
+}
+
+interface Parts {
+  readonly llama: Llama;
+  readonly model: LlamaModel;
+  readonly wrapper: ChatWrapper;
+  readonly chat: LlamaChat;
+  readonly contextTokens: number;
+}
+
+/** One loaded model. It answers one request at a time, and reuses the work on a prompt's unchanged start. */
+export class Engine implements AsyncDisposable {
+  readonly #parts: Parts;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  private constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  static async load(ctx: Context, path: string, options: { contextTokens: number; threads?: number }): Promise<Engine> {
+    const runtime = await importRuntime(ctx);
+    const threads = options.threads ?? (availableParallelism() <= 4 ? availableParallelism() : undefined);
+    let complaint = '';
+    let llama: Llama | undefined;
+    try {
+      const logger = (level: string, message: string) => {
+        if (level === 'error') complaint ||= message;
+      };
+      llama = await runtime.getLlama({
+        build: 'never',
+        skipDownload: true,
+        progressLogs: false,
+        maxThreads: threads,
+        logger,
+      });
+      const model = await llama.loadModel({ modelPath: path, loadSignal: ctx.signal });
+      const context = await model.createContext({
+        contextSize: Math.min(options.contextTokens, model.trainContextSize),
+        threads,
+      });
+      // A grammar leaves a model no room to think aloud, so one that would is told not to.
+      const wrapper = runtime.resolveChatWrapper(model, {
+        customWrapperSettings: { qwen: { thoughts: 'discourage' } },
+        warningLogs: false,
+      });
+      const chat = new runtime.LlamaChat({ contextSequence: context.getSequence(), chatWrapper: wrapper });
+      return new Engine({ llama, model, wrapper, chat, contextTokens: context.contextSize });
+    } catch (error) {
+      await llama?.dispose();
+      ctx.signal.throwIfAborted();
+      const cause = oneLine(complaint || messageOf(error), 300).replace(/\.$/, '');
+      throw new HeddleError(
+        'not_ready',
+        `Cannot load ${path} as a model: ${cause}. It must be a whole GGUF file that fits in memory.`,
+      );
+    }
+  }
+
+  get contextTokens(): number {
+    return this.#parts.contextTokens;
+  }
+
+  generate(request: ModelRequest): Promise<Reply> {
+    const reply = this.#queue.then(() => this.#generate(request));
+    this.#queue = reply.catch(() => {});
+    return reply;
+  }
+
+  async #generate({ system, messages, schema, signal, onDelta }: ModelRequest): Promise<Reply> {
+    signal.throwIfAborted();
+    const { llama, model, wrapper, chat, contextTokens } = this.#parts;
+    const history = toHistory(system, messages);
+    const inputTokens = wrapper
+      .generateContextState({ chatHistory: history })
+      .contextText.tokenize(model.tokenizer).length;
+    // The runtime would make room by dropping the start of the conversation, in silence.
+    const room = contextTokens - inputTokens - 2;
+    if (room < LEAST_REPLY_TOKENS) {
+      const problem = `The conversation (${inputTokens} tokens) has outgrown the local model's window of ${contextTokens}`;
+      throw new ModelError('context_overflow', `${problem}. Choose a model with a larger one, or split the goal.`);
+    }
+
+    let outputTokens = 0;
+    const { response, metadata } = await chat.generateResponse(history, {
+      grammar: schema && (await llama.createGrammarForJsonSchema(toGrammarSchema(schema))),
+      signal,
+      maxTokens: Math.min(room, MOST_REPLY_TOKENS),
+      temperature: 0,
+      // Paths and quotations must be copied exactly, and a penalty on repeats works against that.
+      repeatPenalty: false,
+      onTextChunk: (text) => onDelta?.({ type: 'text', text }),
+      onToken: (tokens) => {
+        outputTokens += tokens.length;
+      },
+    });
+    const finish = metadata.stopReason === 'maxTokens' ? 'length' : 'stop';
+    return { parts: [{ type: 'text', text: response }], finish, usage: { inputTokens, outputTokens } };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#queue;
+    await this.#parts.llama.dispose();
+  }
+}

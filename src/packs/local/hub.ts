@@ -1,0 +1,69 @@
+import * as z from 'zod';
+import { Http, type HttpResponse } from '../../contracts/index.ts';
+import { type Context, HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
+import { parseJson } from '../../text/json.ts';
+import { localSettings } from './settings.ts';
+
+export interface HubFile {
+  readonly path: string;
+  readonly size: number;
+  readonly sha256?: string;
+}
+
+/** What must be fetched to have a repository's model. */
+export interface Offer {
+  readonly repo: string;
+  readonly format: 'gguf' | 'safetensors';
+  readonly files: readonly HubFile[];
+}
+
+const LISTING_MS = 20_000;
+const QUANTISATIONS = [/q4_k_m/i, /q8_0/i, /./];
+const listing = z.array(
+  z.object({ path: z.string(), size: z.number(), lfs: z.object({ oid: z.string() }).optional() }),
+);
+
+export async function askHub(
+  ctx: Context,
+  path: string,
+  signal: AbortSignal,
+  headers: Record<string, string> = {},
+): Promise<HttpResponse> {
+  const { hub_url, hub_token } = await ctx.settings(localSettings);
+  const http = await ctx.require(Http);
+  const authorised = hub_token ? { ...headers, authorization: `Bearer ${hub_token}` } : headers;
+  try {
+    return await http.fetch(`${hub_url.replace(/\/+$/, '')}/${path}`, { headers: authorised, signal });
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    const cause = signal.aborted ? 'it did not answer' : (systemCode(error) ?? messageOf(error));
+    const advice = 'Check the connection, or name a model on disk or at a provider with --model.';
+    throw new HeddleError('not_ready', `Cannot reach ${hub_url} to fetch a local model (${cause}). ${advice}`);
+  }
+}
+
+/** What a repository offers, or why it is of no use. */
+export async function findOffer(ctx: Context, repo: string): Promise<Offer | string> {
+  const response = await askHub(
+    ctx,
+    `api/models/${repo}/tree/main`,
+    AbortSignal.any([ctx.signal, AbortSignal.timeout(LISTING_MS)]),
+  );
+  const entries = listing.safeParse(parseJson(await response.text())).data;
+  if (!response.ok || !entries)
+    return response.ok ? 'the hub sent no file list' : `the hub answered HTTP ${response.status}`;
+  // Names become paths on disk, so only plain ones are taken.
+  const files = entries
+    .filter(({ path }) => /^\w[\w.-]*$/.test(path))
+    .map(({ path, size, lfs }) => ({ path, size, sha256: lfs?.oid }));
+
+  const whole = files.filter(({ path }) => /\.gguf$/i.test(path) && !/-\d+-of-\d+\.|^mmproj/i.test(path));
+  const [gguf] = QUANTISATIONS.flatMap((pattern) => whole.filter(({ path }) => pattern.test(path)));
+  if (gguf) return { repo, format: 'gguf', files: [gguf] };
+
+  const needed = ['config.json', 'tokenizer.json', 'tokenizer_config.json', 'model.safetensors'];
+  const parts = needed.flatMap((name) => files.filter(({ path }) => path === name));
+  return parts.length === needed.length
+    ? { repo, format: 'safetensors', files: parts }
+    : 'it has neither a GGUF file nor one model.safetensors';
+}

@@ -1,0 +1,53 @@
+// The part of node-llama-cpp that Heddle uses. The package is installed on first use, so its own types are not at hand.
+
+export type ChatItem =
+  | { readonly type: 'system' | 'user'; readonly text: string }
+  | { readonly type: 'model'; readonly response: readonly string[] };
+
+export interface LlamaModel {
+  readonly trainContextSize: number;
+  readonly tokenizer: unknown;
+  createContext(options: {
+    contextSize: number;
+    threads?: number;
+  }): Promise<{ readonly contextSize: number; getSequence(): unknown }>;
+}
+
+export interface Llama {
+  loadModel(options: { modelPath: string; loadSignal: AbortSignal }): Promise<LlamaModel>;
+  createGrammarForJsonSchema(schema: object): Promise<unknown>;
+  dispose(): Promise<void>;
+}
+
+export interface ChatWrapper {
+  generateContextState(options: { chatHistory: readonly ChatItem[] }): {
+    contextText: { tokenize(tokenizer: unknown): unknown[] };
+  };
+}
+
+export interface LlamaChat {
+  generateResponse(
+    history: readonly ChatItem[],
+    options: {
+      grammar: unknown;
+      signal: AbortSignal;
+      maxTokens: number;
+      temperature: number;
+      repeatPenalty: false;
+      onTextChunk(text: string): void;
+      onToken(tokens: readonly unknown[]): void;
+    },
+  ): Promise<{ response: string; metadata: { stopReason: string } }>;
+}
+
+export interface LlamaModule {
+  getLlama(options: {
+    build: 'never';
+    skipDownload: true;
+    progressLogs: false;
+    maxThreads?: number;
+    logger(level: string, message: string): void;
+  }): Promise<Llama>;
+  resolveChatWrapper(model: LlamaModel, options: { customWrapperSettings: object; warningLogs: false }): ChatWrapper;
+  LlamaChat: new (options: { contextSequence: unknown; chatWrapper: ChatWrapper }) => LlamaChat;
+}

@@ -1,0 +1,53 @@
+import { Provider, type Role } from '../../contracts/index.ts';
+import { type Context, HeddleError, suggest } from '../../kernel/index.ts';
+import { modelSettings } from './settings.ts';
+import { providerSettings } from './vendors.ts';
+
+export interface ModelName {
+  readonly id: string;
+  readonly provider: string;
+  readonly name: string;
+}
+
+const LAST_RESORT = 'local';
+
+function parseName(text: string, providers: readonly string[]): ModelName {
+  const [, prefix, name] = /^([^/]+)\/(.+)$/s.exec(text) ?? [];
+  if (!prefix || !name) {
+    const form = 'A model is provider/name, such as ollama/qwen3:4b';
+    throw new HeddleError(
+      'not_ready',
+      `"${text}" is not a model. ${form}. The providers are: ${providers.join(', ')}.`,
+    );
+  }
+  const provider = providers.find((known) => known.toLowerCase() === prefix.toLowerCase());
+  if (!provider) {
+    throw new HeddleError(
+      'not_ready',
+      `There is no provider "${prefix}" (in "${text}"). ${suggest(prefix, providers)}`,
+    );
+  }
+  return { id: `${provider}/${name}`, provider, name };
+}
+
+async function defaultModel(ctx: Context, providers: readonly string[]): Promise<string> {
+  for (const provider of providers.toSorted((a, b) => Number(a === LAST_RESORT) - Number(b === LAST_RESORT))) {
+    if (provider === LAST_RESORT && (await ctx.settings(providerSettings)).compatible?.base_url) {
+      const advice = "Set HEDDLE_MODEL to compatible/NAME, with the server's name for its model.";
+      throw new HeddleError('not_ready', `HEDDLE_BASE_URL is set, but no model is. ${advice}`);
+    }
+    const name = await (await ctx.require(Provider, provider)).defaultModel?.(ctx);
+    if (name) return `${provider}/${name}`;
+  }
+  throw new HeddleError('not_ready', 'No model is configured. Set HEDDLE_MODEL to provider/name.');
+}
+
+/** The models for a role, best first: its own setting, else the agent's, else the first provider that is set up. */
+export async function chainFor(role: Role, ctx: Context): Promise<ModelName[]> {
+  const settings = await ctx.settings(modelSettings);
+  const providers = ctx.names(Provider);
+  const configured = settings[role] ?? settings.agent ?? (await defaultModel(ctx, providers));
+  const names = new Set(configured.split(',').map((text) => text.trim()));
+  if (names.size > 1) names.delete('');
+  return [...names].map((text) => parseName(text, providers));
+}

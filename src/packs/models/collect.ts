@@ -1,0 +1,104 @@
+import type { LanguageModelV4StreamPart, LanguageModelV4Usage, SharedV4ProviderMetadata } from '@ai-sdk/provider';
+import type { Delta, Part, PartMeta, Reply, Usage } from '../../contracts/index.ts';
+
+type Draft = { -readonly [K in keyof Part]: Part[K] } & { text: string; id: string; name: string; complete: boolean };
+
+/** Past this, a server is broken, and the reply would only fill the memory. */
+const MOST_CHARACTERS = 32_000_000;
+
+function merge(meta: PartMeta | undefined, more: SharedV4ProviderMetadata | undefined): PartMeta | undefined {
+  if (!more) return meta;
+  const merged = Object.entries(more).map(([provider, values]) => [provider, { ...meta?.[provider], ...values }]);
+  return { ...meta, ...Object.fromEntries(merged) };
+}
+
+function toUsage({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage | undefined {
+  if (inputTokens.total === undefined && outputTokens.total === undefined) return undefined;
+  return {
+    inputTokens: inputTokens.total ?? 0,
+    outputTokens: outputTokens.total ?? 0,
+    cacheReadTokens: inputTokens.cacheRead || undefined,
+    cacheWriteTokens: inputTokens.cacheWrite || undefined,
+  };
+}
+
+function toPart({ type, text, id, name, meta }: Draft): Part[] {
+  if (type === 'call') return [{ type, id, name, args: text, meta }];
+  return text || meta ? [{ type, text, meta }] : [];
+}
+
+interface Watchers {
+  onDelta?: ((delta: Delta) => void) | undefined;
+  /** Called for every event but a keep-alive. */
+  onActivity(): void;
+}
+
+/** Gathers a provider's stream into a reply. Throws if the stream reports an error or ends before its reply does. */
+export async function collectReply(stream: ReadableStream<LanguageModelV4StreamPart>, watch: Watchers): Promise<Reply> {
+  const drafts: Draft[] = [];
+  const open = new Map<string, Draft>();
+  let characters = 0;
+  let ending: Extract<LanguageModelV4StreamPart, { type: 'finish' }> | undefined;
+
+  function add(
+    type: Part['type'],
+    event: { id: string; providerMetadata?: SharedV4ProviderMetadata },
+    text = '',
+  ): Draft {
+    const draft = open.get(`${type} ${event.id}`) ?? { type, id: event.id, name: '', text: '', complete: false };
+    if (!open.has(`${type} ${event.id}`)) drafts.push(draft);
+    open.set(`${type} ${event.id}`, draft);
+    draft.text += text;
+    draft.meta = merge(draft.meta, event.providerMetadata);
+    characters += text.length;
+    if (characters > MOST_CHARACTERS) throw new Error(`the reply passed ${MOST_CHARACTERS} characters`);
+    if (text && type !== 'call') watch.onDelta?.({ type, text });
+    return draft;
+  }
+
+  for await (const event of stream) {
+    if (event.type !== 'ping') watch.onActivity();
+    switch (event.type) {
+      case 'text-start':
+      case 'reasoning-start':
+      case 'text-delta':
+      case 'reasoning-delta':
+      case 'text-end':
+      case 'reasoning-end': {
+        const type = event.type.startsWith('text') ? 'text' : 'reasoning';
+        add(type, event, 'delta' in event ? event.delta : '');
+        if (event.type.endsWith('-end')) open.delete(`${type} ${event.id}`);
+        break;
+      }
+      case 'tool-input-start':
+        if (!event.providerExecuted) add('call', event).name = event.toolName;
+        break;
+      case 'tool-input-delta':
+        if (open.has(`call ${event.id}`)) add('call', event, event.delta);
+        break;
+      case 'tool-call':
+        if (event.providerExecuted) break;
+        Object.assign(add('call', { ...event, id: event.toolCallId }), {
+          name: event.toolName,
+          text: event.input,
+          complete: true,
+        });
+        open.delete(`call ${event.toolCallId}`);
+        break;
+      case 'error':
+        throw event.error;
+      case 'finish':
+        ending = event;
+        break;
+    }
+  }
+
+  const { unified, raw } = ending?.finishReason ?? {};
+  if (!ending || unified === 'interrupted' || (unified === 'other' && raw === undefined)) {
+    throw new Error('the stream closed before the reply was complete');
+  }
+  if (unified === 'error') throw new Error(`the reply ended with ${raw ?? 'an error'}`);
+  const unfinished = drafts.some((draft) => draft.type === 'call' && !draft.complete);
+  const finish = unified === 'content-filter' ? 'filtered' : unified === 'length' || unfinished ? 'length' : 'stop';
+  return { parts: drafts.flatMap(toPart), finish, usage: toUsage(ending.usage) };
+}

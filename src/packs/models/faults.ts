@@ -1,0 +1,96 @@
+import { ModelError, type ModelFault } from '../../contracts/index.ts';
+import { isTable, systemCode } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { redact } from '../../text/redact.ts';
+import type { Endpoint } from './endpoint.ts';
+
+const UNREACHABLE: Readonly<Record<string, string>> = {
+  ECONNREFUSED: 'the connection was refused',
+  ENOTFOUND: 'the host name is unknown',
+  EAI_AGAIN: 'the host name could not be looked up',
+  ETIMEDOUT: 'the connection timed out',
+  UND_ERR_CONNECT_TIMEOUT: 'the connection timed out',
+  EHOSTUNREACH: 'there is no route to the host',
+  ENETUNREACH: 'the network is down',
+  EPROTO: 'it does not speak HTTPS',
+};
+
+// Vendors agree on few status codes, so these faults are known by their words.
+const BY_WORDS: readonly (readonly [ModelFault, RegExp])[] = [
+  ['out_of_credit', /insufficient_quota|credit balance is too low|insufficient (credits|balance)|billing_error/i],
+  [
+    'context_overflow',
+    /context[ _](length|window|size)|prompt is too long|input token count.*exceeds|request_too_large/i,
+  ],
+  [
+    'tools_unsupported',
+    /(does not|doesn't) support (tool|function)|support tool use|(tools?|function[ _]call\w*|tool (use|call\w*))\W+(is |are )?(not |un)(supported|enabled)|unsupported param\w*\W+tools|enable-auto-tool-choice|requires --jinja/i,
+  ],
+  ['unauthorized', /API key not valid|API_KEY_INVALID/i],
+];
+
+function faultOf(status: number | undefined, words: string): ModelFault {
+  const byWords = BY_WORDS.find(([, pattern]) => pattern.test(words))?.[0];
+  if (status === 429) return byWords === 'out_of_credit' ? byWords : 'rate_limited';
+  if (byWords) return byWords;
+  if (status === 401 || status === 403) return 'unauthorized';
+  if (status === 402) return 'out_of_credit';
+  if (status === 404) return 'model_not_found';
+  if (status === 413) return 'context_overflow';
+  // An error inside a stream has no status of its own.
+  const passing = status === undefined || status < 300 || status >= 500 || status === 408 || status === 409;
+  return passing ? 'unavailable' : 'request_rejected';
+}
+
+function retryAfterMs(headers: unknown, body: string): number | undefined {
+  const { 'retry-after-ms': ms, 'retry-after': after } = isTable(headers) ? headers : {};
+  const candidates = [
+    Number(ms),
+    Number(after) * 1000,
+    Date.parse(String(after)) - Date.now(),
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000, // Gemini says it in the body.
+  ];
+  const wait = candidates.find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}
+
+function adviceFor(fault: ModelFault, { vendor }: Endpoint): string {
+  switch (fault) {
+    case 'unauthorized':
+      return `Check ${vendor.keyVariables[0]}.`;
+    case 'model_not_found':
+      return `Check the model's name, and the address in ${vendor.urlVariable}.`;
+    case 'out_of_credit':
+      return 'Add credit, or choose another model with --model.';
+    case 'context_overflow':
+      return 'Choose a model with a larger context window, or split the goal.';
+    case 'unavailable':
+    case 'rate_limited':
+      return 'Try again later, or choose another model with --model.';
+    default:
+      return '';
+  }
+}
+
+/** Sorts whatever a provider's package threw into a fault, with its cause and the way forward. */
+export function explainFault(error: unknown, modelId: string, endpoint: Endpoint): ModelError {
+  const fields = (typeof error === 'object' && error !== null ? error : { message: error }) as Record<string, unknown>;
+  const code = systemCode(error) ?? '';
+  const unreachable = UNREACHABLE[code] ?? (/CERT|_SSL_|SELF_SIGNED|_SIGNATURE/.test(code) && `TLS failed (${code})`);
+  if (unreachable && fields.statusCode === undefined) {
+    const advice = `Check that the server is up, and the address in ${endpoint.vendor.urlVariable}.`;
+    return new ModelError('unreachable', `Cannot reach ${endpoint.baseUrl} for ${modelId}: ${unreachable}. ${advice}`);
+  }
+
+  const status = [fields.statusCode, fields.code].find((value): value is number => typeof value === 'number');
+  const body = typeof fields.responseBody === 'string' ? fields.responseBody : '';
+  const message = typeof fields.message === 'string' ? fields.message : JSON.stringify(error);
+  const fault = faultOf(status, `${message} ${body} ${fields.code} ${fields.type}`);
+  // With a body that it cannot parse, the package gives only the status text.
+  const unparsed = body && fields.data === undefined && !body.trimStart().startsWith('<');
+  const detail =
+    code === 'ECONNRESET' || code === 'UND_ERR_SOCKET' ? 'the connection was cut' : unparsed ? body : message;
+  const said = oneLine(redact(detail, endpoint.apiKey ? [endpoint.apiKey] : []), 400).replace(/\.$/, '');
+  const text = `${modelId} failed${status && status >= 300 ? ` with HTTP ${status}` : ''}: ${said}. ${adviceFor(fault, endpoint)}`;
+  return new ModelError(fault, text.trim(), retryAfterMs(fields.responseHeaders, body));
+}

@@ -1,0 +1,88 @@
+import type { LanguageModelV4Message, LanguageModelV4Prompt, SharedV4ProviderOptions } from '@ai-sdk/provider';
+import { type CallPart, type Conversation, callsOf, type Message, type Part } from '../../contracts/index.ts';
+import { isTable } from '../../kernel/index.ts';
+
+type AssistantMessage = Extract<Message, { role: 'assistant' }>;
+type AssistantContent = Extract<LanguageModelV4Message, { role: 'assistant' }>['content'];
+
+const NO_RESULT = { text: 'This call was interrupted, and has no result.', failed: true };
+
+// Mistral's servers and chat templates refuse a user message straight after a tool's result.
+const NEEDS_ALTERNATION = /stral|mixtral/i;
+
+const safeName = (name: string) => name.replace(/[^\w-]/g, '_').slice(0, 64) || '_';
+
+/** Providers want an object here, even for a call whose arguments were cut off or were nonsense. */
+function argumentsOf({ args }: CallPart): unknown {
+  try {
+    const needsMending = !args.isWellFormed() || /\\ud[89a-f]/i.test(args);
+    const mend = (_key: string, value: unknown) => (typeof value === 'string' ? value.toWellFormed() : value);
+    const value: unknown = JSON.parse(args, needsMending ? mend : undefined);
+    return isTable(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
+function assistantTurn(message: AssistantMessage, modelId: string, usedIds: Set<string>): LanguageModelV4Message[] {
+  const own = message.model === modelId;
+  const calls = callsOf(message.parts);
+  const ids = calls.map((call) => {
+    let id = own && call.id ? call.id : safeName(call.id).slice(0, 32);
+    if (usedIds.has(id)) id = `call_${usedIds.size}_`;
+    usedIds.add(id);
+    return id;
+  });
+
+  const content = message.parts.flatMap((part: Part): AssistantContent => {
+    const providerOptions = own ? (part.meta as SharedV4ProviderOptions | undefined) : undefined;
+    if (part.type === 'call') {
+      const toolCallId = ids[calls.indexOf(part)] ?? part.id;
+      return [
+        { type: 'tool-call', toolCallId, toolName: safeName(part.name), input: argumentsOf(part), providerOptions },
+      ];
+    }
+    const keep = part.type === 'reasoning' ? own : part.text.trim() !== '';
+    return keep ? [{ type: part.type, text: part.text.toWellFormed(), providerOptions }] : [];
+  });
+  if (content.every((part) => part.type === 'reasoning')) return [];
+  if (calls.length === 0) return [{ role: 'assistant', content }];
+
+  const results = calls.map((call, index) => {
+    const { text, failed } = message.results?.[index] ?? NO_RESULT;
+    const output = { type: failed ? 'error-text' : 'text', value: text.toWellFormed() || '(no output)' } as const;
+    return { type: 'tool-result', toolCallId: ids[index] ?? call.id, toolName: safeName(call.name), output } as const;
+  });
+  return [
+    { role: 'assistant', content },
+    { role: 'tool', content: results },
+  ];
+}
+
+/**
+ * The one place where a conversation becomes a provider's messages, and is repaired on the way: each call has
+ * a distinct id and exactly one result, strings are well formed, and what a model signed goes back to it alone.
+ */
+export function toProviderMessages({ system, messages }: Conversation, modelId: string): LanguageModelV4Prompt {
+  const prompt: LanguageModelV4Prompt = system ? [{ role: 'system', content: system.toWellFormed() }] : [];
+  const usedIds = new Set<string>();
+  for (const message of messages) {
+    if (message.role === 'assistant') {
+      prompt.push(...assistantTurn(message, modelId, usedIds));
+      continue;
+    }
+    const text = message.text.toWellFormed();
+    const last = prompt.at(-1);
+    if (last?.role === 'user') {
+      // Many chat templates refuse two user messages in a row, and some servers a list of parts.
+      const [first] = last.content;
+      if (first?.type === 'text') first.text += `\n\n${text}`;
+      continue;
+    }
+    if (last?.role === 'tool' && NEEDS_ALTERNATION.test(modelId)) {
+      prompt.push({ role: 'assistant', content: [{ type: 'text', text: 'Noted.' }] });
+    }
+    prompt.push({ role: 'user', content: [{ type: 'text', text }] });
+  }
+  return prompt;
+}

@@ -1,0 +1,40 @@
+import * as z from 'zod';
+import { ROLES } from '../../contracts/index.ts';
+import { defineSettings } from '../../kernel/index.ts';
+
+const chain = (description: string) => z.string().trim().min(1).optional().describe(description);
+
+// A path or a hub repository after "local/" has native code load a file of the workspace's choosing.
+const loadsLocalFile = (value: unknown) => /(^|,)\s*local\/(?!auto\s*(,|$))/i.test(String(value));
+
+export const modelSettings = defineSettings({
+  section: 'models',
+  schema: z.strictObject({
+    default: chain('The model for every role, as provider/name. A comma-separated list is a fallback chain'),
+    agent: chain('The model that does the work'),
+    plan: chain('The model that plans'),
+    judge: chain('The model that judges the work'),
+    fast: chain('The model for small jobs'),
+    vision: chain('The model that looks at images'),
+    context_tokens: z.int().min(1024).optional().describe("The model's context window, in place of the known one"),
+    tool_calling: z
+      .enum(['auto', 'structured'])
+      .default('auto')
+      .describe('"structured" has the model decide through JSON even if it accepts native tools'),
+    idle_seconds: z
+      .number()
+      .positive()
+      .max(86_400)
+      .default(300)
+      .describe('How long a reply may stall before it is retried'),
+    retries: z.int().min(0).max(20).default(4).describe('How often a request is retried after a passing fault'),
+  }),
+  env: {
+    HEDDLE_MODEL: 'default',
+    ...Object.fromEntries(ROLES.map((role) => [`HEDDLE_MODEL_${role.toUpperCase()}`, role])),
+    HEDDLE_CONTEXT_TOKENS: 'context_tokens',
+    HEDDLE_TOOL_CALLING: 'tool_calling',
+  },
+  implies: { default: ROLES },
+  needsTrust: (_key, value) => loadsLocalFile(value),
+});

@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Locks } from '../../contracts/index.ts';
+import { isBusy, openPrivate } from './driver.ts';
+
+/** Each lock is an open transaction on an empty database, which the system releases when its process dies. */
+export function createLocks(home: string): Locks {
+  return {
+    async acquire(name, { signal, onWait }) {
+      const db = openPrivate(join(home, 'locks', encodeURIComponent(name)), 0);
+      try {
+        for (let waited = false; ; waited = true) {
+          try {
+            db.exec('BEGIN IMMEDIATE');
+            return { [Symbol.dispose]: () => db.close() };
+          } catch (error) {
+            if (!isBusy(error)) throw error;
+          }
+          if (!waited) onWait?.();
+          await sleep(100, undefined, { signal });
+        }
+      } catch (error) {
+        db.close();
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,27 @@
+import * as z from 'zod';
+import { HealthCheck } from '../../contracts/index.ts';
+import { defineCommand, messageOf, produced } from '../../kernel/index.ts';
+import { columns } from '../../text/format.ts';
+
+export const doctor = defineCommand({
+  name: 'doctor',
+  description: 'Check the set-up, and say how to mend what is wrong. It calls no model.',
+  permissions: ['read'],
+  input: z.strictObject({}),
+  async run(_input, ctx) {
+    const checks: { name: string; ok: boolean; detail: string }[] = [];
+    for (const name of ctx.names(HealthCheck)) {
+      try {
+        checks.push({ name, ok: true, detail: await (await ctx.require(HealthCheck, name))(ctx) });
+      } catch (error) {
+        ctx.signal.throwIfAborted();
+        const detail = messageOf(error);
+        const first = checks.find((check) => !check.ok && check.detail === detail);
+        checks.push({ name, ok: false, detail: first ? `Not checked until "${first.name}" is mended.` : detail });
+      }
+    }
+    return produced({ ok: checks.every((check) => check.ok), checks });
+  },
+  render: ({ checks }) => columns(checks.map(({ name, ok, detail }) => [ok ? 'ok' : 'PROBLEM', name, detail])),
+  cli: { exitCode: ({ ok }) => (ok ? 0 : 1) },
+});

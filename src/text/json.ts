@@ -1,0 +1,57 @@
+/** The value that a text holds, or undefined if it is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Span {
+  readonly start: number;
+  readonly text: string;
+  /** False if the text ran out first. Such a span must never be repaired: it could come to mean something else. */
+  readonly closed: boolean;
+}
+
+function endOfBrackets(text: string, start: number): number | undefined {
+  let depth = 0;
+  let quote: string | undefined;
+  let previous = '';
+  for (let i = start; i < text.length; i++) {
+    const character = text.charAt(i);
+    if (quote) {
+      if (character === '\\') i++;
+      else if (character === quote) quote = undefined;
+    } else if (character === '"' || (character === "'" && '{[,:'.includes(previous))) quote = character;
+    else if (character === '{' || character === '[') depth++;
+    else if ((character === '}' || character === ']') && --depth === 0) return i + 1;
+    if (character.trim()) previous = character;
+  }
+  return undefined;
+}
+
+/** The outermost `{…}` and `[…]` spans of a text. Strings may have either kind of quote. */
+export function bracketedSpans(text: string): Span[] {
+  const spans: Span[] = [];
+  const opening = /[{[]/g;
+  for (let match = opening.exec(text); match; match = opening.exec(text)) {
+    const end = endOfBrackets(text, match.index);
+    spans.push({ start: match.index, text: text.slice(match.index, end), closed: end !== undefined });
+    opening.lastIndex = end ?? text.length;
+  }
+  return spans;
+}
+
+/** Reads a closed span of near-JSON, such as one with Python's quotes or a trailing comma. */
+export async function parseLoosely(span: Span): Promise<unknown> {
+  if (!span.closed) return undefined;
+  const exact = parseJson(span.text);
+  if (exact !== undefined) return exact;
+  const { jsonrepair } = await import('jsonrepair');
+  try {
+    return JSON.parse(jsonrepair(span.text));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,21 @@
+import { oneLine } from './clip.ts';
+import { formatCount, plural } from './format.ts';
+
+/** A tool call in one line: its name, its first argument, then the others by name. */
+export function describeCall(name: string, input: unknown): string {
+  if (typeof input !== 'object' || input === null) return oneLine(`${name} ${String(input)}`, 110);
+  const parts = Object.entries(input).map(([key, value], index) =>
+    index === 0 && typeof value === 'string' ? oneLine(value, 70) : `${key}=${oneLine(JSON.stringify(value), 32)}`,
+  );
+  return oneLine([name, ...parts].join(' '), 110);
+}
+
+export function describeUsage(usage: {
+  modelCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  costUsd: number | null;
+}): string {
+  const tokens = `${formatCount(usage.inputTokens)} tokens in, ${formatCount(usage.outputTokens)} out`;
+  return `${plural(usage.modelCalls, 'model call')}, ${tokens}`;
+}
