@@ -132,7 +132,11 @@ export class ModelError extends HeddleError {
 /** The cascade's tiers: a schema that is enforced; one in the prompt, parsed strictly; rescue from prose. */
 export type Tier = 'enforced' | 'prompted' | 'rescued';
 
-export type DecisionRequest = Omit<ModelRequest, 'schema' | 'signal'> & { readonly tools: readonly ToolSpec[] };
+export interface DecisionRequest extends Omit<ModelRequest, 'schema' | 'signal'> {
+  readonly tools: readonly ToolSpec[];
+  /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
+  readonly goal?: string;
+}
 
 export interface Decision extends Pick<Reply, 'parts' | 'finish'> {
   readonly model: string;

@@ -22,6 +22,7 @@ async function decide(answerOnly: boolean, log: RunLog, tools: Toolbox, ctx: Con
   try {
     const decision = await (await ctx.require(Models)).decide('agent', {
       system: start.system,
+      goal: start.goal,
       messages,
       tools: tools.specs,
       answerOnly,

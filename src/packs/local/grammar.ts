@@ -26,7 +26,7 @@ function follow(root: Node, pointer: string): unknown {
 function subsets(keys: readonly string[]): string[][] {
   if (keys.length > MOST_OPTIONAL_FOR_ALL_SUBSETS)
     return [[], ...keys.flatMap((key, i) => (i ? [[key], keys.slice(0, i + 1)] : [[key]]))];
-  return keys.reduce<string[][]>((sets, key) => [...sets, ...sets.map((set) => [...set, key])], [[]]);
+  return Array.from({ length: 2 ** keys.length }, (_, bits) => keys.filter((_key, i) => bits & (1 << i)));
 }
 
 function bounds(node: Node, names: readonly string[]): Node {

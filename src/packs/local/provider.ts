@@ -7,7 +7,7 @@ import { AUTO, CONTEXT_TOKENS } from './ranking.ts';
 import { findRuntime } from './runtime.ts';
 import { localSettings } from './settings.ts';
 
-const OTHER_MODELS = "Set a provider's key, such as ANTHROPIC_API_KEY, or name a model in HEDDLE_MODEL";
+const OTHER_MODELS = "set a provider's key, such as ANTHROPIC_API_KEY, or name a model in HEDDLE_MODEL";
 
 async function inspect(name: string, ctx: Context): Promise<{ source: Source; present: boolean }> {
   const source = sourceOf(name, ctx);
@@ -15,7 +15,7 @@ async function inspect(name: string, ctx: Context): Promise<{ source: Source; pr
   if (!present && (await ctx.settings(localSettings)).offline) {
     const missing = source.kind === 'hub' ? 'no local model' : 'the local runtime';
     const problem = `HEDDLE_OFFLINE is set, and ${missing} is ${source.kind === 'hub' ? '' : 'not '}downloaded yet`;
-    throw new HeddleError('not_ready', `${problem}. Run once without it. Or: ${OTHER_MODELS}.`);
+    throw new HeddleError('not_ready', `${problem}. Run once without it, or ${OTHER_MODELS}.`);
   }
   return { source, present };
 }
@@ -36,7 +36,7 @@ export function createLocalProvider(): Provider & AsyncDisposable {
     async defaultModel({ env }) {
       if (/^(0|false|)$/i.test(env.CI ?? '')) return AUTO;
       const problem = 'No model is configured, and with CI set Heddle does not fall back on a local one';
-      throw new HeddleError('not_ready', `${problem}. ${OTHER_MODELS} (local/auto is the local one).`);
+      throw new HeddleError('not_ready', `${problem}. To go on, ${OTHER_MODELS} (local/auto is the local one).`);
     },
 
     async check(name, ctx) {
@@ -50,7 +50,7 @@ export function createLocalProvider(): Provider & AsyncDisposable {
       if (name === AUTO) {
         ctx.emit(
           notice(
-            `Using ${id}. A model this small is for trying Heddle out, and will make mistakes. For real work: ${OTHER_MODELS}.`,
+            `Using ${id}. A model this small is for trying Heddle out, and will make mistakes. For real work, ${OTHER_MODELS}.`,
           ),
         );
       }

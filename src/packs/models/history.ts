@@ -50,7 +50,11 @@ function assistantTurn(message: AssistantMessage, modelId: string, usedIds: Set<
 
   const results = calls.map((call, index) => {
     const { text, failed } = message.results?.[index] ?? NO_RESULT;
-    const output = { type: failed ? 'error-text' : 'text', value: text.toWellFormed() || '(no output)' } as const;
+    // Only Anthropic's protocol has a flag for it. For others, the packages would wrap the text in more JSON.
+    const output = {
+      type: failed && modelId.startsWith('anthropic/') ? 'error-text' : 'text',
+      value: text.toWellFormed() || '(no output)',
+    } as const;
     return { type: 'tool-result', toolCallId: ids[index] ?? call.id, toolName: safeName(call.name), output } as const;
   });
   return [

@@ -9,11 +9,18 @@ export const prompts: Readonly<Record<string, Prompt>> = {
   'structured.tools': ({ tools }) => `Tools:
 ${tools}
 
-Each reply of yours is one JSON object and nothing else.
-To use a tool: {"tool":"NAME","args":{...}}
-To give the final answer: {"answer":"TEXT"}`,
+Each reply of yours is one JSON object: a tool call, or the final answer as {"answer":"..."}. Give optional args only when you need them.
 
-  'structured.result': ({ tool, text }) => `Result of ${tool}:\n${text}`,
+For example, asked "Which port does app.ini set?", you reply:
+{"tool":"read_file","args":{"path":"app.ini"}}
+The result shows "port = 81", so you reply:
+{"answer":"It sets port 81."}`,
 
-  'structured.failure': ({ tool, text }) => `${tool} failed: ${text}`,
+  'structured.result': ({ tool, text, goal }) => `Result of ${tool}:
+${text}
+
+The goal: ${goal}
+If you can, give the final answer now, in the form {"answer":"..."}`,
+
+  'structured.failure': ({ tool, text }) => `${tool} failed. ${text}`,
 };

@@ -10,6 +10,7 @@ import {
   textOf,
 } from '../../contracts/index.ts';
 import type { Context, JsonSchema } from '../../kernel/index.ts';
+import { clip } from '../../text/clip.ts';
 import { parseJson } from '../../text/json.ts';
 import { CascadeError, cascade } from './cascade.ts';
 import type { Link } from './router.ts';
@@ -22,6 +23,12 @@ const parser = z.union(
     error: 'expected {"tool": "…", "args": {…}} or {"answer": "…"}',
   },
 );
+
+const REPEAT_WINDOW = 6;
+const RESTATED_GOAL_LENGTH = 400;
+
+const lastDecision = (messages: readonly Message[]) =>
+  messages.findLast((message) => message.role === 'assistant')?.parts ?? [];
 
 const object = (properties: Record<string, JsonSchema>): JsonSchema => ({
   type: 'object',
@@ -46,7 +53,7 @@ function decisionSchema(tools: readonly ToolSpec[]): JsonSchema {
 }
 
 /** Earlier decisions, rewritten as the JSON that this model is asked for. */
-async function asPlainText(message: Message, ctx: Context): Promise<Message[]> {
+async function asPlainText(message: Message, goal: string, ctx: Context): Promise<Message[]> {
   if (message.role === 'user') return [message];
   const says = (value: object): Message => ({
     role: 'assistant',
@@ -56,24 +63,56 @@ async function asPlainText(message: Message, ctx: Context): Promise<Message[]> {
   if (calls.length === 0) return textOf(message.parts).trim() ? [says({ answer: textOf(message.parts) })] : [];
   const turns = calls.map(async ({ name, args }, index): Promise<Message[]> => {
     const { text = 'It was interrupted.', failed = true } = message.results?.[index] ?? {};
-    const result = await renderPrompt(ctx, failed ? 'structured.failure' : 'structured.result', { tool: name, text });
+    const result = await renderPrompt(ctx, failed ? 'structured.failure' : 'structured.result', {
+      tool: name,
+      text,
+      goal,
+    });
     return [says({ tool: name, args: parseJson(args) ?? {} }), { role: 'user', text: result }];
   });
   return (await Promise.all(turns)).flat();
 }
 
+/** The tool's schema, then the shortest call of it. A small model copies an example better than it reads a schema. */
+function describeTool({ name, description, schema }: ToolSpec): string {
+  const example = { tool: name, args: Object.fromEntries((schema.required ?? []).map((key) => [key, '...'])) };
+  return `${name}: ${description} Its args schema is ${JSON.stringify(schema)}\nExample: ${JSON.stringify(example)}`;
+}
+
+/**
+ * The tools that the schema allows now. A small model that has begun to repeat itself goes on for ever, whatever
+ * it is told. So a tool that just gave the same result again is left out once, and after two repeats all are.
+ */
+function allowedTools({ tools, messages, answerOnly }: DecisionRequest): readonly ToolSpec[] {
+  const calls = messages.flatMap((message) =>
+    message.role === 'user'
+      ? []
+      : callsOf(message.parts).map(({ name, args }, i) => ({
+          name,
+          key: `${name} ${args} ${message.results?.[i]?.text}`,
+        })),
+  );
+  const recent = calls.slice(-REPEAT_WINDOW);
+  const repeats = recent.filter(({ key }, index) => recent.findIndex((call) => call.key === key) < index);
+  const last = repeats.at(-1);
+  const stuck = last !== undefined && last === recent.at(-1) && callsOf(lastDecision(messages)).length > 0;
+  if (answerOnly || (stuck && repeats.length > 1)) return [];
+  return stuck ? tools.filter(({ name }) => name !== last.name) : tools;
+}
+
 /** A decision from a model that has no native tool calling. */
 export async function decideByCascade(link: Link, request: DecisionRequest, ctx: Context): Promise<Decision> {
-  const { tools, answerOnly } = request;
-  const listing = tools.map(
-    ({ name, description, schema }) => `- ${name}: ${description} Arguments: ${JSON.stringify(schema)}`,
-  );
+  const listing = request.tools.map(describeTool);
   const wanted = {
     parser,
     described: true,
-    schema: decisionSchema(answerOnly ? [] : tools),
+    schema: decisionSchema(allowedTools(request)),
     system: `${request.system}\n\n${await renderPrompt(ctx, 'structured.tools', { tools: listing.join('\n') || '(none)' })}`,
-    messages: (await Promise.all(request.messages.map((message) => asPlainText(message, ctx)))).flat(),
+    messages: (
+      await Promise.all(
+        request.messages.map((message) => asPlainText(message, clip(request.goal ?? '', RESTATED_GOAL_LENGTH), ctx)),
+      )
+    ).flat(),
     // The text is JSON in the making, which is not for the user's eyes as an answer would be.
     onDelta: ({ text }: { text: string }) => request.onDelta?.({ type: 'reasoning', text }),
   };

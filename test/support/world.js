@@ -1,0 +1,136 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { open } from 'heddle';
+import { onTestFinished } from 'vitest';
+import { startModel } from './model-server.js';
+import { FORMATS } from './wire.js';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+const launcher = join(root, 'bin/heddle.js');
+const withPack = join(root, 'test/support/cli-with-pack.js');
+
+/** What npm and a download need of this machine's environment. No key or model setting is among them. */
+export const networkEnv = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) =>
+    /^(NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(HTTPS?|NO)_PROXY|npm_config_(registry|userconfig|cache))$/i.test(name),
+  ),
+);
+
+/** Skips a test that lacks something, with the way to get it. In CI that is a failure. */
+export function requires(context, present, remedy) {
+  if (present) return;
+  if (process.env.CI) throw new Error(`Missing in CI: ${remedy}`);
+  console.warn(`Skipped "${context.task.name}": ${remedy}`);
+  context.skip();
+}
+
+export const hasProgram = (name) => spawnSync('sh', ['-c', 'command -v "$0"', name]).status === 0;
+
+export function tempFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'heddle-test-')));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export function put(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}
+
+/** Starts a program. `done` gives its exit code and output, and `output` is both streams so far. */
+export function start(program, args, { input, ...options }) {
+  const child = spawn(program, args, options);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const seen = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      seen[name] += text;
+    });
+  }
+  child.stdin.on('error', () => {});
+  if (input !== null) child.stdin.end(input);
+  const done = once(child, 'close').then(([code]) => ({
+    code,
+    ...seen,
+    get json() {
+      return JSON.parse(seen.stdout);
+    },
+    get events() {
+      return seen.stdout
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line));
+    },
+    get result() {
+      return this.events.at(-1);
+    },
+  }));
+  return { child, done, output: () => seen.stdout + seen.stderr };
+}
+
+/** A workspace, a home and a scripted model of a test's own, with ways to run Heddle among them. */
+export async function world({ script = ['done'], files = {}, format = 'chat', env = {}, pack = false } = {}) {
+  const folder = tempFolder();
+  const workspace = join(folder, 'workspace');
+  const home = join(folder, 'heddle');
+  const user = join(folder, 'user');
+  mkdirSync(workspace);
+  mkdirSync(user);
+  for (const [path, content] of Object.entries(files)) put(join(workspace, path), content);
+  const model = await startModel(script);
+  onTestFinished(model.close);
+
+  const { provider, env: providerEnv } = FORMATS[format];
+  const baseEnv = {
+    PATH: process.env.PATH,
+    HOME: user,
+    HEDDLE_HOME: home,
+    HEDDLE_MODEL: `${provider}/scripted`,
+    ...providerEnv(model.url),
+    ...env,
+  };
+  const program = pack ? withPack : launcher;
+  const spawnCli = (args, options = {}) =>
+    start(process.execPath, [program, ...args], { cwd: workspace, ...options, env: { ...baseEnv, ...options.env } });
+
+  return {
+    folder,
+    workspace,
+    home,
+    user,
+    model,
+    env: baseEnv,
+    requests: model.requests,
+    spawn: spawnCli,
+    cli: (args, options) => spawnCli(args, options).done,
+    run: (...flags) => spawnCli(['run', 'the goal', '--json', ...flags]).done,
+    read: (path, encoding = 'utf8') => readFileSync(join(workspace, path), encoding),
+    has: (path) => existsSync(join(workspace, path)),
+
+    /** The command line in a real terminal. Type with `child.stdin`. */
+    terminal(args) {
+      const quoted = [process.execPath, program, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+      const scriptArgs =
+        process.platform === 'darwin'
+          ? ['-q', '/dev/null', 'sh', '-c', quoted]
+          : ['-qec', `exec ${quoted}`, '/dev/null'];
+      return start('script', scriptArgs, { cwd: workspace, env: { ...baseEnv, TERM: 'xterm' }, input: null });
+    },
+
+    async open({ config, ...options } = {}) {
+      const providers = { compatible: { base_url: `${model.url}/v1` } };
+      const heddle = await open({
+        workspace,
+        home,
+        config: { providers, ...config, models: { default: 'compatible/scripted', ...config?.models } },
+        ...options,
+      });
+      onTestFinished(() => heddle.close());
+      return heddle;
+    },
+  };
+}
