@@ -12,11 +12,15 @@ function merge(meta: PartMeta | undefined, more: SharedV4ProviderMetadata | unde
   return { ...meta, ...Object.fromEntries(merged) };
 }
 
-function toUsage({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage | undefined {
+function toUsage({ inputTokens, outputTokens, raw }: LanguageModelV4Usage): Usage | undefined {
   if (inputTokens.total === undefined && outputTokens.total === undefined) return undefined;
+  const input = inputTokens.total ?? 0;
+  const output = outputTokens.total ?? 0;
+  const withReasoning = output + (outputTokens.reasoning ?? 0);
   return {
-    inputTokens: inputTokens.total ?? 0,
-    outputTokens: outputTokens.total ?? 0,
+    inputTokens: input,
+    // Some vendors, such as xAI, count reasoning beside the completion and not in it. Only their total shows this.
+    outputTokens: raw?.total_tokens === input + withReasoning ? withReasoning : output,
     cacheReadTokens: inputTokens.cacheRead || undefined,
     cacheWriteTokens: inputTokens.cacheWrite || undefined,
   };
@@ -25,6 +29,16 @@ function toUsage({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage | u
 function toPart({ type, text, id, name, meta }: Draft): Part[] {
   if (type === 'call') return [{ type, id, name, args: text, meta }];
   return text || meta ? [{ type, text, meta }] : [];
+}
+
+/** Anthropic's summary of the conversation arrives as text, but is no part of the answer. */
+const isSummary = ({ meta }: Draft): boolean => meta?.anthropic?.type === 'compaction';
+
+/** The package's message quotes the event, whose words would then be taken for the cause of the fault. */
+function withoutEvent(error: unknown): unknown {
+  const garbled = error instanceof Error && error.name === 'AI_JSONParseError' && 'text' in error;
+  // Plain words in place of an event are the server's own account of what went wrong.
+  return garbled && /^\s*\{/.test(String(error.text)) ? new Error('an event in the stream is not valid JSON') : error;
 }
 
 interface Watchers {
@@ -37,6 +51,7 @@ interface Watchers {
 export async function collectReply(stream: ReadableStream<LanguageModelV4StreamPart>, watch: Watchers): Promise<Reply> {
   const drafts: Draft[] = [];
   const open = new Map<string, Draft>();
+  const answered = new Set<string>();
   let characters = 0;
   let ending: Extract<LanguageModelV4StreamPart, { type: 'finish' }> | undefined;
 
@@ -52,7 +67,7 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
     draft.meta = merge(draft.meta, event.providerMetadata);
     characters += text.length;
     if (characters > MOST_CHARACTERS) throw new Error(`the reply passed ${MOST_CHARACTERS} characters`);
-    if (text && type !== 'call') watch.onDelta?.({ type, text });
+    if (text && type !== 'call' && !isSummary(draft)) watch.onDelta?.({ type, text });
     return draft;
   }
 
@@ -85,8 +100,14 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
         });
         open.delete(`call ${event.toolCallId}`);
         break;
+      case 'tool-result':
+        // The provider ran this call itself, whether or not it said so, and it must not run again here.
+        answered.add(event.toolCallId);
+        break;
+      case 'tool-approval-request':
+        throw new Error("the reply waits for approval of one of the provider's own tools, which Heddle did not offer");
       case 'error':
-        throw event.error;
+        throw withoutEvent(event.error);
       case 'finish':
         ending = event;
         break;
@@ -98,7 +119,8 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
     throw new Error('the stream closed before the reply was complete');
   }
   if (unified === 'error') throw new Error(`the reply ended with ${raw ?? 'an error'}`);
-  const unfinished = drafts.some((draft) => draft.type === 'call' && !draft.complete);
+  const kept = drafts.filter((draft) => (draft.type === 'call' ? !answered.has(draft.id) : !isSummary(draft)));
+  const unfinished = kept.some((draft) => draft.type === 'call' && !draft.complete);
   const finish = unified === 'content-filter' ? 'filtered' : unified === 'length' || unfinished ? 'length' : 'stop';
-  return { parts: drafts.flatMap(toPart), finish, usage: toUsage(ending.usage) };
+  return { parts: kept.flatMap(toPart), finish, usage: toUsage(ending.usage) };
 }
