@@ -5,6 +5,16 @@ import { localPack } from './packs/local/index.ts';
 import { modelsPack } from './packs/models/index.ts';
 import { sqlitePack } from './packs/sqlite/index.ts';
 import { systemPack } from './packs/system/index.ts';
+import { tracingPack } from './packs/tracing/index.ts';
 
 /** The only list of the built-in packs. Help and the model's tools follow its order. */
-export const BUILT_IN_PACKS = [agentPack, configPack, systemPack, sqlitePack, filesPack, modelsPack, localPack];
+export const BUILT_IN_PACKS = [
+  agentPack,
+  configPack,
+  systemPack,
+  sqlitePack,
+  filesPack,
+  modelsPack,
+  localPack,
+  tracingPack,
+];

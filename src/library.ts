@@ -1,6 +1,6 @@
 import { EventEmitter, on } from 'node:events';
 import { boot, createRegistry, type OpenOptions } from './boot.ts';
-import type { LiveEvent, RunEvent, RunResult } from './contracts/index.ts';
+import { type LiveEvent, type RunEvent, type RunResult, SharedBudget } from './contracts/index.ts';
 import { type Event, HeddleError, type Outcome, suggest, toolName } from './kernel/index.ts';
 
 export interface InvokeOptions {
@@ -8,23 +8,43 @@ export interface InvokeOptions {
   onEvent?(event: LiveEvent | RunEvent): void;
 }
 
-/** The flags of `heddle run`, in camel case. A flag `--no-x` is `x: false` or `noX: true`. */
-export interface RunOptions {
-  readonly workspace?: string | false;
-  readonly noWorkspace?: boolean;
-  readonly addDir?: readonly string[];
+/** The flags that `run` and `resume` share, in camel case. A flag `--no-x` is `x: false` or `noX: true`. */
+interface DriveOptions {
   readonly model?: string;
   readonly maxSteps?: number;
   readonly maxCalls?: number;
+  /** In US dollars. */
+  readonly maxCost?: number;
+  /** Seconds, or a time such as `20m`. */
+  readonly timeout?: number | string;
   readonly verify?: boolean;
   readonly noVerify?: boolean;
   readonly requireVerified?: boolean;
   readonly readOnly?: boolean;
   readonly network?: boolean;
   readonly noNetwork?: boolean;
+  readonly ask?: boolean;
+  readonly noAsk?: boolean;
   readonly trust?: boolean;
+  readonly budget?: SharedBudget;
   readonly signal?: AbortSignal;
   onEvent?(event: RunEvent): void;
+}
+
+export interface RunOptions extends DriveOptions {
+  readonly workspace?: string | false;
+  readonly noWorkspace?: boolean;
+  readonly addDir?: readonly string[];
+  readonly session?: string;
+  /** Earlier messages that the caller keeps. */
+  readonly history?: readonly ({ readonly role: 'user' | 'assistant' } & (
+    | { readonly text: string }
+    | { readonly content: string }
+  ))[];
+}
+
+export interface ResumeOptions extends DriveOptions {
+  readonly answer?: string;
 }
 
 export interface Heddle extends AsyncDisposable {
@@ -32,10 +52,28 @@ export interface Heddle extends AsyncDisposable {
   run(goal: string, options?: RunOptions): Promise<RunResult>;
   /** The same run, watched. The last event is the result. Leaving early cancels the run. */
   stream(goal: string, options?: RunOptions): AsyncGenerator<RunEvent, void>;
+  /** Goes on with a run that is waiting, was interrupted, failed or reached a limit. */
+  resume(runId: string, options?: ResumeOptions): Promise<RunResult>;
   /** Runs any command. It rejects only if it is cancelled. */
   invoke<Value = unknown>(name: string, input?: unknown, options?: InvokeOptions): Promise<Outcome<Value>>;
   /** Cancels what is running, waits for it to stop, and frees everything. */
   close(): Promise<void>;
+}
+
+const OPEN_OPTIONS = ['workspace', 'home', 'packs', 'approve', 'config', 'tools', 'trust'];
+
+type ScopeOptions = InvokeOptions & { readonly budget?: SharedBudget };
+
+function checkBudget(budget: SharedBudget): SharedBudget {
+  const limits = ['maxSteps', 'maxCalls', 'maxCost'];
+  for (const [name, value] of Object.entries(budget)) {
+    if (name === 'spent' || value === undefined) continue;
+    if (!limits.includes(name))
+      throw new HeddleError('invalid_input', `A budget has no "${name}". ${suggest(name, limits)}`);
+    if (typeof value !== 'number' || !(value > 0))
+      throw new HeddleError('invalid_input', `budget.${name} must be a number above 0.`);
+  }
+  return budget;
 }
 
 function toInput(flags: object): Record<string, unknown> {
@@ -52,6 +90,11 @@ export async function open(options: OpenOptions = {}): Promise<Heddle> {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   if (major < 22 || (major === 22 && minor < 19)) {
     throw new HeddleError('not_ready', `The Heddle library needs Node 22.19 or later, and this is ${process.version}.`);
+  }
+  const stray = Object.keys(options).find((name) => !OPEN_OPTIONS.includes(name));
+  if (stray) {
+    const advice = `${suggest(stray, OPEN_OPTIONS)} Limits, guards and the model are options of run().`;
+    throw new HeddleError('invalid_input', `open() has no option "${stray}". ${advice}`);
   }
   const registry = createRegistry(options.packs);
   const unknown = options.tools?.find((tool) => !registry.command(tool));
@@ -70,22 +113,31 @@ export async function open(options: OpenOptions = {}): Promise<Heddle> {
   const active = new Set<Promise<unknown>>();
   let closed: Promise<void> | undefined;
 
-  async function invokeInScope(name: string, input: unknown, { signal, onEvent }: InvokeOptions): Promise<Outcome> {
+  async function invokeInScope(
+    name: string,
+    input: unknown,
+    { signal, onEvent, budget }: ScopeOptions,
+  ): Promise<Outcome> {
     if (closed) throw new HeddleError('closed', 'This Heddle is closed. Call open() for another.');
     await using scope = host
       .with({ signal: closing.signal })
       .scope({ signal, onEvent: onEvent as ((event: Event) => void) | undefined });
+    if (budget) scope.bind(SharedBudget, checkBudget(budget));
     return await scope.invoke(name, input);
   }
 
-  function invoke<Value>(name: string, input: unknown = {}, options: InvokeOptions = {}): Promise<Outcome<Value>> {
+  function invoke<Value>(name: string, input: unknown = {}, options: ScopeOptions = {}): Promise<Outcome<Value>> {
     const outcome = invokeInScope(name, input, options).finally(() => active.delete(outcome));
     active.add(outcome);
     return outcome as Promise<Outcome<Value>>;
   }
 
-  async function drive(command: string, input: object, { signal, onEvent, ...flags }: RunOptions): Promise<RunResult> {
-    const outcome = await invoke<RunResult>(command, { ...toInput(flags), ...input }, { signal, onEvent });
+  async function drive(
+    command: string,
+    input: object,
+    { signal, onEvent, budget, ...flags }: DriveOptions,
+  ): Promise<RunResult> {
+    const outcome = await invoke<RunResult>(command, { ...toInput(flags), ...input }, { signal, onEvent, budget });
     if (outcome.kind === 'produced') return outcome.value;
     throw new HeddleError(outcome.kind === 'failed' ? outcome.code : 'error', outcome.reason);
   }
@@ -118,6 +170,7 @@ export async function open(options: OpenOptions = {}): Promise<Heddle> {
 
   return {
     run: (goal, options = {}) => drive('run', { goal }, options),
+    resume: (run, options = {}) => drive('resume', { run }, options),
     stream,
     invoke,
     close,

@@ -35,6 +35,23 @@ test('each retry says what was wrong, and three failures end as no_decision with
   expect(w.requests[2].said.at(-1)).toContain('not one JSON value');
 });
 
+test.each(['"arguments":{"path":"a.txt"}', '"path":"a.txt"', '"args":{"path":"a.txt","limit":null}'])(
+  'arguments given as %s still reach the tool',
+  async (args) => {
+    const w = await world({ files, env: structured, script: [`{"tool":"read_file",${args}}`, '{"answer":"x"}'] });
+    await w.run();
+    expect(w.requests[1].said.at(-1)).toContain('Result of read_file:\nalpha');
+  },
+);
+
+test('a filtered reply is neither run nor retried', async () => {
+  const w = await world({
+    env: structured,
+    script: [{ text: '{"tool":"write_file","args":{"path":"b","content":""}}', finish: 'filtered' }],
+  });
+  expect([(await w.run()).result.cause.code, w.requests.length, w.has('b')]).toEqual(['filtered', 1, false]);
+});
+
 test('a refused schema is not sent again in the same run', async () => {
   const w = await world({ files, env: structured, script: [{ status: 400 }, readA, '{"answer":"alpha"}'] });
   await w.run();

@@ -108,6 +108,21 @@ describe('output', () => {
     expect(w.requests[0].said).toEqual(['one\ntwo']);
   });
 
+  test('a goal may start with a dash, and piped content keeps its line ends', async () => {
+    const w = await world();
+    await w.cli(['run', '--quiet', '- a\n- b']);
+    expect(w.requests[0].said).toEqual(['- a\n- b']);
+    await w.cli(['call', 'write_file', 'f', '--content', '-'], { input: 'a\r\n' });
+    expect(w.read('f')).toBe('a\r\n');
+  });
+
+  test.each(['--bad', '--workspace=nowhere', '--model=openai/x'])(
+    'with --json, a run that cannot start for %s ends with an error line',
+    async (flag) => {
+      expect((await (await world()).run(flag)).events).toMatchObject([{ type: 'error', reason: expect.any(String) }]);
+    },
+  );
+
   test('--require-verified makes an unchecked answer exit with 5', async () => {
     const { code, result } = await (await world()).run('--require-verified');
     expect({ code, verdict: result.verdict }).toEqual({ code: 5, verdict: 'unchecked' });
@@ -213,6 +228,20 @@ describe('configuration', () => {
     expect((await setting(w, 'models.judge', { HEDDLE_MODEL: 'ollama/c' })).value).toBe('ollama/c');
     expect((await setting(w, 'models.judge', { HEDDLE_MODEL_JUDGE: 'ollama/d' })).value).toBe('ollama/d');
   });
+
+  test.each([
+    ['[agent]\nmax_calls = 9', 2],
+    ['[agent]\ntimeout = "2h"', 2],
+    ['[models]\ndefault = "compatible/a, openai/b"', 2],
+    ['[agent]\nmax_calls = 4\ntimeout = 60\n[models]\ndefault = "compatible/b"', 0],
+  ])(
+    "an untrusted file may tighten the user's limits, but not raise them or move to another provider (%#)",
+    async (toml, code) => {
+      const w = await world({ files: { 'heddle.toml': toml } });
+      put(join(w.home, 'config.toml'), '[agent]\nmax_calls = 5\ntimeout = "5m"\n[models]\nagent = "compatible/a"');
+      expect((await w.run()).code).toBe(code);
+    },
+  );
 
   test('config never shows a key', async () => {
     const { stdout } = await (await world({ format: 'anthropic' })).cli(['config', '--json']);

@@ -112,6 +112,16 @@ describe('confinement', () => {
     expect((await use('list_files', {})).files).toEqual(['a']);
   });
 
+  test("a link to nowhere, a folder's name and the target of a linked heddle.toml are not written", async () => {
+    const { use, at } = await tools({ 'real.toml': '' });
+    symlinkSync('missing/../loop', at('loop'));
+    symlinkSync('real.toml', at('heddle.toml'));
+    const reason = async (path) => (await use('write_file', { path, content: 'x' })).reason;
+    expect(await reason('loop')).toContain('in a circle');
+    expect(await reason('new/')).toContain('names a folder');
+    expect(await reason('real.toml')).toContain('heddle.toml is read-only');
+  });
+
   test('--add-dir opens one more folder', async () => {
     const w = await world({ script: [call('read_file', { path: '../extra/a' }), 'done'] });
     put(join(w.folder, 'extra/a'), 'found');
@@ -239,6 +249,25 @@ describe('list_files and grep', () => {
     const { use } = await tools({ a: 'use --files here\r\n' });
     expect((await use('grep', { pattern: '--files here$' })).total).toBe(1);
     expect((await use('grep', { pattern: 'needle(' })).reason).toMatch(/^Bad pattern: .*backslash/);
+  });
+
+  test('an ignore file above the workspace hides nothing', async () => {
+    const { use, folder } = await tools({
+      '.gitignore': '/sub/top.md',
+      'sub/b.txt': '',
+      'sub/top.md': '',
+      '(app)/c.txt': '',
+    });
+    put(join(folder, '.gitignore'), '*.txt');
+    expect((await use('list_files', { path: 'sub' })).files).toEqual(['sub/b.txt']);
+    expect((await use('list_files', { glob: '(app)/*.{txt,md}' })).files).toEqual(['(app)/c.txt']);
+    expect((await use('list_files', { glob: `${'*a'.repeat(12)}*b` })).reason).toContain('too complex');
+  });
+
+  test('grep shows the part of a long line that matches, and names a binary file', async () => {
+    const { use } = await tools({ long: `${'é'.repeat(50_000)}MID${'x'.repeat(50_000)}`, bin: 'needle\0' });
+    expect((await use('grep', { pattern: 'MID' })).matches[0].text).toMatch(/^…é{100}MIDx{197}…$/);
+    expect((await use('grep', { pattern: 'needle', path: 'bin' })).reason).toContain('is a binary file. It matches');
   });
 
   test('long results are cut, and say how much there is', async () => {

@@ -88,6 +88,10 @@ test('a run that cannot start rejects with the cause, in a stream too', async ()
   await expect(Array.fromAsync(heddle.stream('go', { maxStep: 1 }))).rejects.toThrow('Did you mean "maxSteps"?');
 });
 
+test('open() refuses an option that it would ignore', async () => {
+  await expect((await world()).open({ readOnly: true })).rejects.toThrow(/no option "readOnly".*options of run/);
+});
+
 test('a listener that throws ends the run as failed, with its error as the cause', async () => {
   const w = await world({ script: [{ text: 'Thinking.', ...readName }, 'never'] });
   const onEvent = ({ type }) => {

@@ -93,6 +93,17 @@ test("a provider's summary of the conversation is neither shown nor kept as the 
   expect(shown).toBe('Four.');
 });
 
+test("a call to a provider's own tool is not taken for a call to one of ours", async () => {
+  const { error } = await replyTo('openai', withItems([shellCall]));
+  expect(error.message).toContain('waits on shell_call');
+});
+
+test('text that is only in the finished message is not lost', async () => {
+  const events = eventsOf('responses', { text: 'It is' });
+  events.at(-2).item.content = [{ type: 'output_text', text: 'It is noon.' }];
+  expect(await replyTo('openai', events)).toMatchObject({ parts: [{ text: 'It is noon.' }], shown: 'It is noon.' });
+});
+
 test('a garbled event is reported as such, whatever words are in it', async () => {
   const { error } = await replyTo('compatible', 'data: {"choices":[{"delta":{"content":"the context window\n\n');
   expect(error.code).toBe('unavailable');

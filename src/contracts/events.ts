@@ -44,6 +44,8 @@ export type LiveEvent =
   | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string }
   | { readonly type: 'progress'; readonly label: string; readonly doneBytes: number; readonly totalBytes: number }
   | { readonly type: 'text.delta' | 'reasoning.delta'; readonly text: string }
+  /** The request failed, so the deltas since the last step no longer stand. */
+  | { readonly type: 'text.discarded' }
   | { readonly type: 'file.changed'; readonly path: string };
 
 export const notice = (message: string): LiveEvent => ({ type: 'notice', level: 'info', message });
@@ -57,7 +59,12 @@ interface CallEvent {
 
 /** The public projection of a run's journal. */
 export type StoredEvent =
-  | { readonly type: 'run.started'; readonly sessionId: string; readonly goal: string; readonly model: string }
+  | {
+      readonly type: 'run.started' | 'run.resumed';
+      readonly sessionId: string;
+      readonly goal: string;
+      readonly model: string;
+    }
   | ({ readonly type: 'step'; readonly step: number; readonly text: string; readonly calls: number } & Pick<
       Decision,
       'model' | 'tier'

@@ -1,32 +1,53 @@
 import { defineContract, type Guards, type Outcome, type Permission, type Place } from '../kernel/index.ts';
-import type { Cause, Stop } from './events.ts';
+import type { Cause, Question, Stop } from './events.ts';
 import type { Decision, ModelCall } from './model.ts';
 
 export interface Limits {
   readonly maxSteps: number;
   readonly maxCalls: number;
+  /** In US dollars. */
+  readonly maxCost?: number;
+  /** In seconds. */
+  readonly timeout?: number;
+}
+
+export interface SpanIds {
+  readonly traceId: string;
+  readonly spanId: string;
+}
+
+/** The terms on which a run is driven, from its start or from a resume. */
+export interface Terms {
+  /** The first model of the agent's chain that was ready. */
+  readonly model: string;
+  /** What the person named with `--model`, which a resume keeps to. */
+  readonly chosenModel?: string;
+  readonly guards: Guards;
+  readonly limits: Limits;
+  readonly span?: SpanIds;
 }
 
 /** All that a run records. These shapes are a storage format: add to them, and never change what one means. */
 export type JournalEvent =
-  | {
+  | ({
       readonly type: 'run.started';
       readonly sessionId: string;
       readonly goal: string;
       readonly system: string;
-      readonly model: string;
       readonly place: Place;
-      readonly guards: Guards;
-      readonly limits: Limits;
-    }
+      /** Earlier messages that the caller keeps. A session's earlier turns are in their own journals. */
+      readonly history?: readonly { readonly role: 'user' | 'assistant'; readonly text: string }[];
+    } & Terms)
+  | ({ readonly type: 'run.resumed' } & Terms)
   | ({ readonly type: 'model.started' } & Pick<ModelCall, 'role' | 'model'>)
   | ({ readonly type: 'model.finished' } & ModelCall)
   | ({ readonly type: 'decided' } & Decision)
-  /** Heddle's own words to the model. */
+  /** Heddle's own words to the model. A `last_call` has the limit that brought it about. */
   | {
       readonly type: 'noted';
-      readonly about: 'unusable' | 'repeating' | 'wrap_up' | 'last_call';
+      readonly about: 'unusable' | 'reopened' | 'repeating' | 'wrap_up' | 'last_call';
       readonly text: string;
+      readonly cause?: Cause;
     }
   /** `index` counts the calls of the latest decision. */
   | { readonly type: 'tool.started'; readonly index: number; readonly permissions: readonly Permission[] }
@@ -38,48 +59,75 @@ export type JournalEvent =
       readonly observation: string;
       readonly files?: readonly string[];
     }
-  | { readonly type: 'run.stopped'; readonly stop: Stop; readonly cause?: Cause };
+  /** The call stays open until its `tool.finished`, whose observation is the user's own words. */
+  | { readonly type: 'asked'; readonly index: number; readonly question: Question }
+  /** `draft` is the text of a reply that was still streaming. */
+  | { readonly type: 'run.stopped'; readonly stop: Stop; readonly cause?: Cause; readonly draft?: string };
+
+export interface JournalEntry {
+  readonly seq: number;
+  /** Milliseconds since the epoch. */
+  readonly at: number;
+  /** Milliseconds for which the run had been at work. It stands still between resumes, and during a question. */
+  readonly clock: number;
+  readonly event: JournalEvent;
+}
 
 export interface RunRecord {
   readonly id: string;
   readonly sessionId: string;
   readonly workspace: string | null;
+  /** The start of the goal. */
   readonly goal: string;
   /** `interrupted` is a run that never stopped and that nobody is driving. */
   readonly status: Stop | 'running' | 'interrupted';
   readonly startedAt: string;
 }
 
+export interface SessionRecord {
+  readonly id: string;
+  readonly title: string;
+  readonly turns: number;
+  readonly updatedAt: string;
+}
+
+/** The sole right to add to a run's journal. */
 export interface Lease {
   readonly runId: string;
   readonly token: string;
 }
 
-export interface JournalEntry {
-  readonly seq: number;
-  /** Milliseconds since the epoch. */
-  readonly at: number;
-  readonly event: JournalEvent;
-}
-
-export interface RunFilter {
+export interface Filter {
   readonly workspace?: string | null;
   readonly idPrefix?: string;
+  readonly sessionId?: string;
   readonly limit?: number;
 }
 
 export interface Journal {
-  /** Stores a new run with its first entry, and gives its lease. */
-  create(runId: string, first: JournalEntry): Promise<Lease>;
+  /** Stores a new run with its first entries, and its session if that is new. */
+  create(runId: string, entries: readonly JournalEntry[]): Promise<Lease>;
+  /** Takes a run's lease, from a holder that is dead or silent too. Throws `run_busy` if it is in use. */
+  acquire(runId: string): Promise<Lease>;
+  /** Keeps a lease alive, and says whether its holder should go on. Cheap enough to call several times a second. */
+  heartbeat(lease: Lease): Promise<'held' | 'cancel' | 'lost'>;
+  /** Never throws: a lease that cannot be given back runs out. */
+  release(lease: Lease): Promise<void>;
+  /** Has the next heartbeat of the run's holder say `cancel`. */
+  requestCancel(runId: string): Promise<void>;
   /**
    * Stores all of the entries durably, or none. Throws `lease_lost` unless the lease is the run's
    * current one and the first entry's `seq` is the next in the journal.
    */
   append(lease: Lease, entries: readonly JournalEntry[]): Promise<void>;
-  release(lease: Lease): Promise<void>;
   read(runId: string): Promise<JournalEntry[]>;
   /** Newest first. */
-  list(filter: RunFilter): Promise<RunRecord[]>;
+  list(filter: Filter): Promise<RunRecord[]>;
+  /** The one with the newest turn first. */
+  sessions(filter: Filter): Promise<SessionRecord[]>;
+  renameSession(sessionId: string, title: string): Promise<void>;
+  /** Removes a session and its runs. Throws `run_busy` if one of them is running. */
+  deleteSession(sessionId: string): Promise<void>;
 }
 
 export const Journal = defineContract<Journal>('Journal');

@@ -93,13 +93,15 @@ export interface Model {
   readonly nativeTools: boolean;
   /** Makes one request, and never retries. Throws a `ModelError`. */
   generate(request: ModelRequest): Promise<Reply>;
+  /** Opens a connection ahead of the next request. */
+  warm?(signal: AbortSignal): Promise<void>;
 }
 
 export interface Provider {
   /** The model to use when none is configured, if this provider is set up. */
   defaultModel?(ctx: Context): Promise<string | undefined>;
-  /** Throws `not_ready` if the model could not be used. Makes no request, and otherwise may add a remark. */
-  check(name: string, ctx: Context): Promise<string | undefined>;
+  /** Says where the model is served, with no request to it. Throws `not_ready` if it could not be used. */
+  check(name: string, ctx: Context): Promise<string>;
   /** `contextTokens` is the user's choice of window, if they made one. */
   open(name: string, ctx: Context, options: { readonly contextTokens?: number }): Promise<Model>;
 }
@@ -143,12 +145,18 @@ export interface Decision extends Pick<Reply, 'parts' | 'finish'> {
   readonly tier: Tier | 'native';
   /** Set, to the reason, when every tier of the cascade failed. Any text is then only a best attempt. */
   readonly unusable?: string;
+  /** Set when the text is an attempt at a call that could not safely be taken as one. */
+  readonly miswritten?: true;
 }
 
 /** Models by role. Whatever the role, each request is retried, failed over and metered here. */
 export interface Models {
-  /** Makes a role's first usable model ready, fetching it if need be, with no request to it. */
+  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. */
   prepare(role: Role): Promise<Pick<Model, 'id' | 'contextTokens'>>;
+  /** The models of a role's chain whose prices are unknown. */
+  unpriced(role: Role): Promise<string[]>;
+  /** Opens a connection for a role while a person types. A failure is only a warning. */
+  warm(role: Role): Promise<void>;
   /** Tool calls or an answer, from a model with or without native tool calling. */
   decide(role: Role, request: DecisionRequest): Promise<Decision>;
   /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. */
@@ -162,6 +170,8 @@ export interface ModelCall {
   readonly model: string;
   readonly ms: number;
   readonly usage?: Usage;
+  /** Absent if the price is unknown. Without `usage`, it is an estimate from the length of the text. */
+  readonly costUsd?: number;
   /** Set if the request failed. */
   readonly error?: { readonly code: string; readonly message: string };
 }
@@ -174,3 +184,20 @@ export interface Meter {
 }
 
 export const Meter = defineContract<Meter>('Meter');
+
+/** The recent failures of a model or a provider. */
+export interface Trouble {
+  /** How many requests in a row have failed. */
+  readonly failures: number;
+  /** Until this time, in milliseconds since the epoch, it is tried only as a last resort. */
+  readonly until: number;
+  readonly code: string;
+}
+
+/** Shared by every process on one store, so that a new run does not have to find an outage out again. */
+export interface Troubles {
+  get(key: string): Promise<Trouble | undefined>;
+  set(key: string, trouble: Trouble | undefined): Promise<void>;
+}
+
+export const Troubles = defineContract<Troubles>('Troubles');

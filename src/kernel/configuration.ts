@@ -1,6 +1,16 @@
 import type * as z from 'zod';
 import { HeddleError } from './errors.ts';
-import { isTable, type Layer, leaves, type Settings, schemaAt, shapeOf, type Table, withValue } from './settings.ts';
+import {
+  isTable,
+  type Layer,
+  leaves,
+  type Settings,
+  schemaAt,
+  shapeOf,
+  type Table,
+  valueAt,
+  withValue,
+} from './settings.ts';
 import { suggest } from './suggest.ts';
 
 /** Every section's settings, merged from their sources and validated. */
@@ -48,21 +58,24 @@ export function configure(sections: readonly Settings[], layers: readonly Layer[
   const secrets: string[] = [];
 
   for (const layer of layers) {
+    const weaker = merged;
     const entries = leaves(layer.values);
     const explicit = new Set(entries.map(([path]) => path.join('.')));
     for (const [path, value] of entries) {
       const settings = sectionOf(sections, path, layer);
       const key = path.slice(1).join('.');
       checkKnown(settings, path.slice(1), layer);
-      if (layer.untrusted && !isTable(value) && settings.needsTrust?.(key, value)) {
+      const implied = (settings.implies?.[key] ?? []).map((other) => [settings.section, ...other.split('.')]);
+      const targets = [path, ...implied.filter((other) => !explicit.has(other.join('.')))];
+      const isGuarded = (target: readonly string[]) => settings.needsTrust?.(key, value, valueAt(weaker, target));
+      if (layer.untrusted && !isTable(value) && targets.some(isGuarded)) {
         throw new HeddleError(
           'untrusted_config',
           `${layer.origin(path)}: ${path.join('.')} applies only in a trusted workspace. Read the file, then run "heddle trust" or pass --trust.`,
         );
       }
       if (typeof value === 'string' && settings.isSecret?.(key)) secrets.push(value);
-      const implied = (settings.implies?.[key] ?? []).map((other) => [settings.section, ...other.split('.')]);
-      for (const target of [path, ...implied.filter((other) => !explicit.has(other.join('.')))]) {
+      for (const target of targets) {
         merged = withValue(merged, target, value);
         origins.set(target.join('.'), layer.origin(path));
       }

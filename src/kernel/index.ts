@@ -16,5 +16,14 @@ export {
 } from './permission.ts';
 export { findPlace, gitRoot, isInside, type Place, realFolder } from './place.ts';
 export { type JsonSchema, toJsonSchema } from './schema.ts';
-export { defineSettings, isTable, type Layer, leaves, type Settings, SettingsFiles, shapeOf } from './settings.ts';
+export {
+  defineSettings,
+  isTable,
+  type Layer,
+  leaves,
+  type Settings,
+  SettingsFiles,
+  shapeOf,
+  valueAt,
+} from './settings.ts';
 export { closest, suggest } from './suggest.ts';

@@ -5,6 +5,7 @@ import { toFailure } from './errors.ts';
 import { type Failed, failed, type Outcome } from './outcome.ts';
 import { type ApprovalRequest, forbiddenBy, needsConsent, type Permission } from './permission.ts';
 import type { Registry } from './registry.ts';
+import { isTable } from './settings.ts';
 import { suggest } from './suggest.ts';
 
 type Input = Record<string, unknown>;
@@ -13,8 +14,9 @@ type Input = Record<string, unknown>;
 function outOfReach(command: Command, ctx: Context): string | undefined {
   if (ctx.caller === 'cli') return undefined;
   if (!surfacesOf(command).includes(ctx.caller)) return `it is not offered to the ${ctx.caller} surface`;
-  const { tools } = ctx.guards;
-  if (ctx.caller === 'model' && tools && !tools.some((tool) => toolName(tool) === toolName(command.name))) {
+  const { tools, withheld } = ctx.guards;
+  const isIn = (names: readonly string[]) => names.some((name) => toolName(name) === toolName(command.name));
+  if (ctx.caller === 'model' && ((tools && !isIn(tools)) || (withheld && isIn(withheld)))) {
     return "it is not among this run's tools";
   }
   return command.available?.(ctx) === false ? 'it is not available in this run' : undefined;
@@ -27,6 +29,15 @@ export function catalogue(registry: Registry, ctx: Context): Command[] {
   });
 }
 
+/** Models often send null for an optional argument that they mean to leave out. */
+function parseInput({ input }: Command, raw: unknown) {
+  if (!isTable(raw) || !Object.values(raw).includes(null)) return input.safeParse(raw);
+  const meant = Object.entries(raw).filter(
+    ([name, value]) => value !== null || input.shape[name]?.safeParse(null).success !== false,
+  );
+  return input.safeParse(Object.fromEntries(meant));
+}
+
 const classesOf = (command: Command, input: Input, ctx: Context): Permission[] => [
   ...new Set([...command.permissions, ...(command.permissionsFor?.(input, ctx) ?? [])]),
 ];
@@ -34,7 +45,8 @@ const classesOf = (command: Command, input: Input, ctx: Context): Permission[] =
 export function permissionsOf(registry: Registry, ctx: Context, name: string, input: unknown) {
   const command = registry.command(name);
   try {
-    return command && classesOf(command, command.input.parse(input), ctx);
+    const parsed = command && parseInput(command, input).data;
+    return parsed && classesOf(command, parsed, ctx);
   } catch {
     return undefined; // `invoke` meets the same problem, and reports it.
   }
@@ -72,7 +84,7 @@ async function gateAndRun(command: Command, ctx: Context, raw: unknown): Promise
   const barred = outOfReach(command, ctx);
   if (barred) return refuse(barred);
 
-  const parsed = command.input.safeParse(raw);
+  const parsed = parseInput(command, raw);
   if (!parsed.success) return failed('invalid_input', describeInvalid(command, raw, parsed.error));
   const input = parsed.data;
 

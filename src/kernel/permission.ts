@@ -13,6 +13,8 @@ export interface Guards {
   readonly noNetwork?: boolean;
   /** When present, the only tools that the model may use. */
   readonly tools?: readonly string[];
+  /** Tools that the model may not use. */
+  readonly withheld?: readonly string[];
 }
 
 export interface ApprovalRequest {
@@ -45,5 +47,6 @@ export function forbiddenBy(guards: Guards, permissions: readonly Permission[]):
 /** The stricter of two sets of guards, so that nothing nested or resumed can loosen one. */
 export function tighten(a: Guards, b: Guards = {}): Guards {
   const tools = a.tools && b.tools ? a.tools.filter((tool) => b.tools?.includes(tool)) : (a.tools ?? b.tools);
-  return { readOnly: a.readOnly || b.readOnly, noNetwork: a.noNetwork || b.noNetwork, tools };
+  const withheld = (a.withheld || b.withheld) && [...new Set([...(a.withheld ?? []), ...(b.withheld ?? [])])];
+  return { readOnly: a.readOnly || b.readOnly, noNetwork: a.noNetwork || b.noNetwork, tools, withheld };
 }

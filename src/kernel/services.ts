@@ -1,7 +1,6 @@
 import type { Provision } from './contract.ts';
 
-const isDisposable = (value: unknown): value is AsyncDisposable =>
-  typeof value === 'object' && value !== null && Symbol.asyncDispose in value;
+const isDisposable = (value: unknown): value is AsyncDisposable => Symbol.asyncDispose in Object(value);
 
 /** The provisions that one lifetime has created. */
 export class Services implements AsyncDisposable {

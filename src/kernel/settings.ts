@@ -11,8 +11,8 @@ export interface Settings<Schema extends z.ZodObject = z.ZodObject> {
   readonly env?: Readonly<Record<string, string>>;
   /** Keys that set other keys too, unless the same source sets those. */
   readonly implies?: Readonly<Record<string, readonly string[]>>;
-  /** True if this value starts a program, loads code, moves an endpoint or loosens a guard. */
-  needsTrust?(key: string, value: unknown): boolean;
+  /** True if this value starts a program, loads code, moves an endpoint or loosens a guard. `usersOwn` is the value that it would replace. */
+  needsTrust?(key: string, value: unknown, usersOwn?: unknown): boolean;
   /** True for a key whose value is never shown or stored. */
   isSecret?(key: string): boolean;
 }
@@ -56,6 +56,9 @@ export function leaves(table: Table, prefix: readonly string[] = []): [path: str
       : [[[...prefix, key], value]];
   });
 }
+
+export const valueAt = (table: Table, path: readonly string[]): unknown =>
+  path.reduce<unknown>((parent, key) => (isTable(parent) ? parent[key] : undefined), table);
 
 /** A copy of `table` with `value` at `path`. */
 export function withValue(table: Table, [key, ...rest]: readonly string[], value: unknown): Table {

@@ -1,5 +1,5 @@
 import { oneLine } from './clip.ts';
-import { formatCount, plural } from './format.ts';
+import { formatCost, formatCount, plural } from './format.ts';
 
 /** A tool call in one line: its name, its first argument, then the others by name. */
 export function describeCall(name: string, input: unknown): string {
@@ -17,5 +17,9 @@ export function describeUsage(usage: {
   costUsd: number | null;
 }): string {
   const tokens = `${formatCount(usage.inputTokens)} tokens in, ${formatCount(usage.outputTokens)} out`;
-  return `${plural(usage.modelCalls, 'model call')}, ${tokens}`;
+  return `${plural(usage.modelCalls, 'model call')}, ${tokens}${usage.costUsd ? `, ${formatCost(usage.costUsd)}` : ''}`;
+}
+
+export function describeQuestion({ text, choices }: { text: string; choices: readonly string[] }): string {
+  return [text, ...choices.map((choice, index) => `  ${index + 1}. ${choice}`)].join('\n');
 }

@@ -30,7 +30,9 @@ function complaintAbout({ callIds, results }, raw) {
  */
 export async function startModel(script) {
   const requests = [];
+  const heads = [];
   const { url, close } = await listen(async (incoming, response) => {
+    if (incoming.method === 'HEAD') return heads.push(incoming.headers) && response.end();
     const raw = Buffer.concat(await Array.fromAsync(incoming)).toString();
     const format = Object.values(FORMATS).find(({ matches }) => matches(incoming.url));
     const refuse = (status, error, headers) =>
@@ -78,7 +80,7 @@ export async function startModel(script) {
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     return reply.raw ? reply.raw(response, events) : response.end(sse(events));
   });
-  return { url, close, requests };
+  return { url, close, requests, heads };
 }
 
 export const call = (name, args) => ({ calls: [{ name, args }] });

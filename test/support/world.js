@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { open } from 'heddle';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { startModel } from './model-server.js';
 import { FORMATS } from './wire.js';
 
@@ -108,6 +108,9 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
     spawn: spawnCli,
     cli: (args, options) => spawnCli(args, options).done,
     run: (...flags) => spawnCli(['run', 'the goal', '--json', ...flags]).done,
+    resume: (...flags) => spawnCli(['resume', 'last', '--json', ...flags]).done,
+    untilRequests: (count) =>
+      expect.poll(() => model.requests.length, { timeout: 20_000, interval: 10 }).toBeGreaterThanOrEqual(count),
     read: (path, encoding = 'utf8') => readFileSync(join(workspace, path), encoding),
     has: (path) => existsSync(join(workspace, path)),
 

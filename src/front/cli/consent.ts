@@ -1,5 +1,7 @@
+import type { Asker } from '../../contracts/index.ts';
 import type { ApprovalRequest, Approve } from '../../kernel/index.ts';
 import { indent } from '../../text/format.ts';
+import { describeQuestion } from '../../text/run.ts';
 import type { Screen } from './screen.ts';
 
 export const isAttended = (): boolean => process.stderr.isTTY && process.stdin.isTTY;
@@ -45,5 +47,14 @@ export function consentFor(screen: Screen, options: { yes: boolean; drivesModel:
     });
     asking = answer.catch(() => {});
     return answer;
+  };
+}
+
+/** Puts a run's question to the person. No answer leaves the run waiting. */
+export function askerFor(screen: Screen): Asker {
+  return async (question, signal) => {
+    screen.say(describeQuestion(question));
+    const hint = question.choices.length > 0 ? 'A number or your own answer' : 'Your answer';
+    return (await askLine(`${hint} (or Enter to answer later): `, signal))?.trim() || undefined;
   };
 }

@@ -23,6 +23,7 @@ function fromWord(word: string, schema: JsonSchema): unknown {
 function optionsFor(name: string, schema: JsonSchema): Option[] {
   const flag = kebab(name);
   const { description = '', default: fallback } = schema;
+  if (schema.flag === false) return [];
   if (schema.type === 'boolean') return [new Option(fallback === true ? `--no-${flag}` : `--${flag}`, description)];
 
   const numeric = allows(schema, 'integer') || allows(schema, 'number');

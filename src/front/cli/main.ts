@@ -1,3 +1,4 @@
+import { Asker } from '../../contracts/index.ts';
 import {
   type Approve,
   type Command,
@@ -9,7 +10,7 @@ import {
   systemCode,
   toFailure,
 } from '../../kernel/index.ts';
-import { consentFor } from './consent.ts';
+import { askerFor, consentFor, isAttended } from './consent.ts';
 import { kebab } from './flags.ts';
 import { parse, type Request } from './parse.ts';
 import { progressFor } from './progress.ts';
@@ -61,6 +62,10 @@ function explain({ code, reason }: Failed, command?: Command): string {
   return `${spelt} See --help.`;
 }
 
+/** One line, so that it serves as a document and as a stream's last event alike. */
+const asJson = (outcome: Outcome) =>
+  JSON.stringify(outcome.kind === 'failed' ? { type: 'error', ...outcome } : outcome);
+
 async function invoke({ command, input, shared }: Invocation, program: Program, screen: Screen): Promise<number> {
   const signal = interruption();
   const streams = command.cli?.events === true;
@@ -81,6 +86,7 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
     const piped = command.cli?.stdin;
     if (piped && input[piped] === '-') input[piped] = await readStdin(signal);
     await using scope = host.scope({ signal, onEvent });
+    if (isAttended()) scope.bind(Asker, askerFor(screen));
     outcome = await scope.invoke(command.name, input);
   } catch (error) {
     outcome = signal.aborted ? failed('cancelled', 'Interrupted.') : toFailure(error);
@@ -96,8 +102,7 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
     if (streams) show(value as Event);
     return command.cli?.exitCode?.(value, input) ?? 0;
   }
-  if (shared.json)
-    screen.print(streams ? JSON.stringify({ type: 'error', ...outcome }) : JSON.stringify(outcome, null, 2));
+  if (shared.json) screen.print(asJson(outcome));
   if (outcome.kind === 'failed') return fail(outcome, screen, command);
   if (!shared.json) screen.say(outcome.reason);
   return 0;
@@ -116,6 +121,7 @@ export async function runCli(argv: readonly string[], program: Program): Promise
     screen.print(request.text);
     return 0;
   } catch (error) {
+    if (argv.includes('--json')) screen.print(asJson(toFailure(error)));
     return fail(toFailure(error), screen);
   } finally {
     screen.clearStatus();

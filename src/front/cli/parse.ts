@@ -77,7 +77,13 @@ function parseCommand(command: Command, words: readonly string[], prefix: string
   }
 
   try {
-    parser.parse([...words], { from: 'user' });
+    // A goal may be a list that starts with "- ". The parser would take it for a flag, unless a space comes first.
+    const isValue = (index: number) =>
+      parser.options.some(({ long, required }) => required && long === words[index - 1]);
+    parser.parse(
+      words.map((word, index) => (/^-+\s/.test(word) && !isValue(index) ? ` ${word}` : word)),
+      { from: 'user' },
+    );
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return { kind: 'print', text: help.trimEnd() };

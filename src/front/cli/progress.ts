@@ -17,6 +17,10 @@ function summarise(result: RunResult, screen: Screen): void {
   if (result.files.length > 0) screen.say(`Changed: ${result.files.join(', ')}`, 'dim');
   const stop = result.stop.replace('_', ' ');
   screen.say(`${stop} · ${result.verdict} · ${describeUsage(result.usage)} · run ${result.runId}`, 'dim');
+  if ((result.stop !== 'answered' && result.usage.inputTokens > 0) || result.question || result.stop === 'cancelled') {
+    const raise = result.stop === 'budget_exhausted' ? ` --${result.cause?.code.replace('_', '-')} N` : '';
+    screen.say(`To go on: heddle resume ${result.runId}${result.question ? ' --answer "…"' : raise}`);
+  }
 }
 
 /** Shows events on stderr as they come. When `quiet`, only what went wrong is shown. */
@@ -42,12 +46,16 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
         break;
       }
       case 'run.started':
+      case 'run.resumed':
         screen.status(`Waiting for ${event.model}…`);
         break;
       case 'text.delta':
       case 'reasoning.delta':
         streamed = tail(streamed + event.text, (process.stderr.columns || 80) - 2);
         screen.status(streamed);
+        break;
+      case 'text.discarded':
+        streamed = '';
         break;
       case 'step':
         streamed = '';

@@ -1,6 +1,6 @@
 import { addAbortSignal } from 'node:stream';
 import { HeddleError } from '../../kernel/index.ts';
-import { decodeText } from '../../text/encoding.ts';
+import { decode, detectEncoding } from '../../text/encoding.ts';
 import { formatBytes } from '../../text/format.ts';
 
 const MOST_BYTES = 20_000_000;
@@ -14,7 +14,8 @@ export async function readStdin(signal: AbortSignal): Promise<string> {
       throw new HeddleError('invalid_input', `The input is over the limit of ${formatBytes(MOST_BYTES)}.`);
     chunks.push(chunk);
   }
-  const text = await decodeText(Buffer.concat(chunks));
-  if (text === undefined) throw new HeddleError('invalid_input', 'The input is binary data, and text is needed.');
-  return text;
+  const bytes = Buffer.concat(chunks);
+  const encoding = detectEncoding(bytes);
+  if (!encoding) throw new HeddleError('invalid_input', 'The input is binary data, and text is needed.');
+  return decode(bytes, encoding);
 }

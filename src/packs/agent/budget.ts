@@ -1,49 +1,92 @@
-import type { Cause } from '../../contracts/index.ts';
-import { plural } from '../../text/format.ts';
+import type { Cause, SharedBudget } from '../../contracts/index.ts';
+import { formatCost, plural } from '../../text/format.ts';
 import type { RunState } from './state.ts';
 
+type Code = 'max_steps' | 'max_calls' | 'max_cost' | 'timeout';
+
 interface Gauge {
-  readonly code: string;
-  readonly unit: string;
+  readonly code: Code;
   readonly used: number;
   readonly limit: number;
+  /** What the next request is expected to add. */
+  readonly next: number;
+  readonly shared?: true;
 }
 
 const WRAP_UP_SHARE = 0.8;
 
-const callGauge = ({ usage, limits }: RunState): Gauge => ({
-  code: 'max_calls',
-  unit: 'model call',
-  used: usage.modelCalls,
-  limit: limits.maxCalls,
-});
-
-const gauges = (state: RunState): Gauge[] => [
-  { code: 'max_steps', unit: 'step', used: state.steps, limit: state.limits.maxSteps },
-  callGauge(state),
-];
+const AMOUNTS: Readonly<Record<Code, (limit: number) => string>> = {
+  max_steps: (limit) => plural(limit, 'step'),
+  max_calls: (limit) => plural(limit, 'model call'),
+  max_cost: formatCost,
+  timeout: (limit) => `${limit} s`,
+};
 
 const isSpent = ({ used, limit }: Gauge) => used >= limit;
-const hasOneLeft = ({ used, limit }: Gauge) => used + 1 >= limit;
+/** After one more request, there would be no room for another. */
+const isNearlySpent = ({ used, limit, next }: Gauge) => used + 2 * next > limit || used >= limit;
 
-/** The limit that has been reached, if any. */
-export function limitReached(state: RunState): Cause | undefined {
-  const gauge = gauges(state).find(isSpent);
-  if (!gauge) return undefined;
-  const { code, limit, unit } = gauge;
-  const fault = state.fault ? ` The last request failed: ${state.fault}` : '';
-  const message = `The run reached its limit of ${plural(limit, unit)}. Raise it with --${code.replace('_', '-')}.${fault}`;
-  return { code, limit, message };
+export function causeOf({ code, limit, shared }: Pick<Gauge, 'code' | 'limit' | 'shared'>, fault?: string): Cause {
+  const amount = AMOUNTS[code](limit);
+  const reached = shared
+    ? `The shared budget reached its limit of ${amount}.`
+    : `The run reached its limit of ${amount}. To go on, resume it with a higher --${code.replace('_', '-')}.`;
+  return { code, limit, message: fault ? `${reached} The last request failed: ${fault}` : reached };
 }
 
-/** The last request within the limits is kept for an answer. */
-export const isLastCall = (state: RunState): boolean => gauges(state).some(hasOneLeft);
+/** How a run stands against each of its limits, at one moment. */
+export class Budget {
+  readonly #gauges: readonly Gauge[];
+  readonly #state: RunState;
 
-export const shouldWrapUp = (state: RunState): boolean =>
-  gauges(state).some(({ used, limit }) => used >= limit * WRAP_UP_SHARE);
+  constructor(state: RunState, clockMs: number, shared: SharedBudget = {}) {
+    const { limits } = state.terms;
+    const { modelCalls, costUsd, latest } = state.spending;
+    const { steps = 0, calls = 0, costUsd: sharedCost = 0 } = shared.spent ?? {};
+    const all: (Omit<Gauge, 'limit'> & { limit?: number })[] = [
+      { code: 'max_steps', used: state.steps, limit: limits.maxSteps, next: 1 },
+      { code: 'max_calls', used: modelCalls, limit: limits.maxCalls, next: 1 },
+      { code: 'max_cost', used: costUsd, limit: limits.maxCost, next: latest.costUsd },
+      {
+        code: 'timeout',
+        used: clockMs / 1000,
+        limit: limits.timeout,
+        next: Math.max(latest.ms / 1000, (limits.timeout ?? 0) / 20),
+      },
+      { code: 'max_steps', used: steps, limit: shared.maxSteps, next: 1, shared: true },
+      { code: 'max_calls', used: calls, limit: shared.maxCalls, next: 1, shared: true },
+      { code: 'max_cost', used: sharedCost, limit: shared.maxCost, next: latest.costUsd, shared: true },
+    ];
+    this.#gauges = all.filter((gauge): gauge is Gauge => gauge.limit !== undefined);
+    this.#state = state;
+  }
 
-/** Whether any model request, be it a retry or a tool's, may go out now. */
-export function mayRequest(state: RunState): boolean {
-  const gauge = callGauge(state);
-  return state.told.last_call ? !isSpent(gauge) : !hasOneLeft(gauge);
+  /** The limit that has been reached, if any. */
+  get spent(): Cause | undefined {
+    const gauge = this.#gauges.find(isSpent);
+    return gauge && causeOf(gauge, this.#state.fault);
+  }
+
+  /** The limit that leaves room for only one more request, if any. That one is kept for an answer. */
+  get nearlySpent(): Cause | undefined {
+    const gauge = this.#gauges.find(isNearlySpent);
+    return gauge && causeOf(gauge);
+  }
+
+  get shouldWrapUp(): boolean {
+    return this.#gauges.some(({ used, limit }) => used >= limit * WRAP_UP_SHARE);
+  }
+
+  /** Whether any model request, be it a retry or a tool's, may go out now. */
+  get mayRequest(): boolean {
+    return !this.#gauges.some(
+      (gauge) => gauge.code !== 'max_steps' && (this.#state.lastCall ? isSpent : isNearlySpent)(gauge),
+    );
+  }
+}
+
+export function charge(shared: SharedBudget | undefined, what: 'steps' | 'calls' | 'costUsd', amount = 1): void {
+  if (!shared) return;
+  shared.spent ??= { steps: 0, calls: 0, costUsd: 0 };
+  shared.spent[what] += amount;
 }

@@ -1,41 +1,30 @@
-import * as z from 'zod';
-import { Journal, type JournalEntry, type RunRecord } from '../../contracts/index.ts';
+import { type Filter, Journal, type RunRecord, type SessionRecord } from '../../contracts/index.ts';
 import { type Context, HeddleError } from '../../kernel/index.ts';
-import { apply, begin, type RunState } from './state.ts';
 
-export const runName = z.string().trim().min(1).describe('An id, a prefix of one, or "last"');
+async function find<T extends { id: string }>(
+  kind: string,
+  name: string,
+  ctx: Context,
+  list: (filter: Filter) => Promise<T[]>,
+): Promise<T> {
+  const isLast = name.toLowerCase() === 'last';
+  const found = await list(isLast ? { workspace: ctx.place.workspace, limit: 1 } : { idPrefix: name });
+  const match = found.find(({ id }) => id === name) ?? (found.length === 1 ? found[0] : undefined);
+  if (match) return match;
+  if (found.length > 1) {
+    const ids = found.slice(0, 6).map(({ id }) => id);
+    throw new HeddleError('invalid_input', `"${name}" fits several ${kind}s: ${ids.join(', ')}. Give more of the id.`);
+  }
+  const problem = isLast ? `This workspace has no ${kind}s yet` : `No ${kind}'s id starts with "${name}"`;
+  throw new HeddleError('invalid_input', `${problem}. "heddle ${kind}s list --all" shows every ${kind}.`);
+}
 
 export async function findRun(name: string, ctx: Context): Promise<RunRecord> {
   const journal = await ctx.require(Journal);
-  const wanted = name.toLowerCase();
-  const runs = await journal.list(
-    wanted === 'last' ? { workspace: ctx.place.workspace, limit: 1 } : { idPrefix: wanted, limit: 6 },
-  );
-  const [run] = runs;
-  if (!run) {
-    const problem = wanted === 'last' ? 'This workspace has no runs yet' : `No run's id starts with "${name}"`;
-    throw new HeddleError('invalid_input', `${problem}. "heddle runs list --all" shows every run.`);
-  }
-  if (runs.length > 1) {
-    throw new HeddleError(
-      'invalid_input',
-      `"${name}" fits several runs: ${runs.map(({ id }) => id).join(', ')}. Give more of the id.`,
-    );
-  }
-  return run;
+  return find('run', name.toLowerCase(), ctx, (filter) => journal.list(filter));
 }
 
-/** Folds a journal, showing `visit` each entry with the state just after it. */
-export function replay(
-  entries: readonly JournalEntry[],
-  visit?: (entry: JournalEntry, state: RunState) => void,
-): RunState {
-  const first = entries[0]?.event;
-  if (first?.type !== 'run.started')
-    throw new HeddleError('store_failed', "This run's journal has lost its beginning.");
-  return entries.reduce((before, entry) => {
-    const state = apply(before, entry.event);
-    visit?.(entry, state);
-    return state;
-  }, begin(first));
+export async function findSession(name: string, ctx: Context): Promise<SessionRecord> {
+  const journal = await ctx.require(Journal);
+  return find('session', name, ctx, (filter) => journal.sessions(filter));
 }

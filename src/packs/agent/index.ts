@@ -1,14 +1,18 @@
 import { providePrompts } from '../../contracts/index.ts';
 import { definePack } from '../../kernel/index.ts';
+import { resume } from './commands/resume.ts';
+import { run } from './commands/run.ts';
+import { runsCancel } from './commands/runs-cancel.ts';
+import { runsList } from './commands/runs-list.ts';
+import { runsShow } from './commands/runs-show.ts';
+import { sessionCommands } from './commands/sessions.ts';
 import { prompts } from './prompts.ts';
-import { run } from './run.ts';
-import { runsList } from './runs-list.ts';
-import { runsShow } from './runs-show.ts';
+import { askUser } from './questions.ts';
 import { agentSettings } from './settings.ts';
 
 export const agentPack = definePack({
   name: 'agent',
   settings: [agentSettings],
-  commands: [run, runsList, runsShow],
+  commands: [run, resume, runsList, runsShow, runsCancel, ...sessionCommands, askUser],
   provides: providePrompts(prompts),
 });

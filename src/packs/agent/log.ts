@@ -1,12 +1,19 @@
-import type { Journal, JournalEntry, JournalEvent, Lease, LiveEvent, RunEvent } from '../../contracts/index.ts';
+import type { Journal, JournalEntry, JournalEvent, Lease, LiveEvent, RunEvent, Trace } from '../../contracts/index.ts';
+import { redact, redactAll } from '../../text/redact.ts';
+import { Clock } from './clock.ts';
+import { apply } from './fold.ts';
 import { project } from './projection.ts';
-import { apply, type RunState } from './state.ts';
+import type { RunState } from './state.ts';
 
 interface Options {
   readonly journal: Journal;
-  readonly lease: Lease;
+  readonly runId: string;
+  /** Undefined for a new run, whose first flush creates it. */
+  readonly lease: Lease | undefined;
   readonly state: RunState;
-  readonly seq: number;
+  readonly last: Pick<JournalEntry, 'seq' | 'clock'>;
+  readonly secrets: readonly string[];
+  readonly trace: Trace | undefined;
   publish(event: RunEvent): void;
 }
 
@@ -15,22 +22,28 @@ interface Options {
  * comes before anything that acts outside the process. So a step costs two writes to disk, not one for each event.
  */
 export class RunLog {
+  readonly clock: Clock;
   readonly #options: Options;
+  #lease: Lease | undefined;
   #state: RunState;
   #seq: number;
   #storedSeq: number;
+  #sealed = false;
+  #draft = { text: '', discarded: '' };
   #unstored: { entry: JournalEntry; state: RunState }[] = [];
   #flushing: Promise<unknown> = Promise.resolve();
 
   constructor(options: Options) {
+    this.clock = new Clock(options.last.clock);
     this.#options = options;
+    this.#lease = options.lease;
     this.#state = options.state;
-    this.#seq = options.seq;
-    this.#storedSeq = options.seq;
+    this.#seq = options.last.seq;
+    this.#storedSeq = options.last.seq;
   }
 
-  get runId(): string {
-    return this.#options.lease.runId;
+  get lease(): Lease | undefined {
+    return this.#lease;
   }
 
   get state(): RunState {
@@ -41,9 +54,30 @@ export class RunLog {
     return this.#seq;
   }
 
-  record(event: JournalEvent): void {
+  /** The most text that has streamed toward a decision that has not come yet. */
+  get draft(): string {
+    const { text, discarded } = this.#draft;
+    return (text.length > discarded.length ? text : discarded).trim();
+  }
+
+  redact(text: string): string {
+    return redact(text, this.#options.secrets);
+  }
+
+  /** After a stop this does nothing, so that a tool that outlived the run cannot add to it. */
+  record(raw: JournalEvent): void {
+    if (this.#sealed) return;
+    const event = redactAll(raw, this.#options.secrets);
+    const entry = { seq: ++this.#seq, at: Date.now(), clock: this.clock.ms, event };
     this.#state = apply(this.#state, event);
-    this.#unstored.push({ entry: { seq: ++this.#seq, at: Date.now(), event }, state: this.#state });
+    this.#sealed = event.type === 'run.stopped';
+    this.#unstored.push({ entry, state: this.#state });
+    this.#options.trace?.observe(entry);
+    if (event.type === 'decided') this.#draft = { text: '', discarded: '' };
+    if (event.type === 'model.started' && this.#draft.text) {
+      this.#draft = { text: '', discarded: this.draft };
+      this.show({ type: 'text.discarded' });
+    }
   }
 
   /** Stores what was recorded, then shows it. If storing fails, the next flush tries those events again. */
@@ -54,18 +88,20 @@ export class RunLog {
   }
 
   show(event: LiveEvent): void {
-    this.#options.publish({ ...event, runId: this.runId, seq: this.#storedSeq });
+    if (event.type === 'text.delta') this.#draft.text += event.text;
+    this.#options.publish({ ...event, runId: this.#options.runId, seq: this.#storedSeq });
   }
 
   async #store(): Promise<void> {
-    const { journal, lease, publish } = this.#options;
+    const { journal, runId, publish } = this.#options;
     const entries = this.#unstored.map(({ entry }) => entry);
     if (entries.length === 0) return;
-    await journal.append(lease, entries);
+    if (this.#lease) await journal.append(this.#lease, entries);
+    else this.#lease = await journal.create(runId, entries);
     for (const { entry, state } of this.#unstored.splice(0, entries.length)) {
       this.#storedSeq = entry.seq;
       const shown = project(entry.event, state);
-      if (shown) publish({ ...shown, runId: this.runId, seq: entry.seq });
+      if (shown) publish({ ...shown, runId, seq: entry.seq });
     }
   }
 }

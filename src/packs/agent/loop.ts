@@ -1,29 +1,47 @@
-import { type Meter, Models, renderPrompt } from '../../contracts/index.ts';
+import { Asker, type Message, type Meter, Models, renderPrompt, SharedBudget } from '../../contracts/index.ts';
 import { type Context, HeddleError, toFailure } from '../../kernel/index.ts';
-import { mayRequest } from './budget.ts';
+import { Budget, charge } from './budget.ts';
 import type { RunLog } from './log.ts';
 import { type Effect, nextEffect } from './next.ts';
+import { answerEvent } from './questions.ts';
 import { Toolbox } from './tools.ts';
 
+interface Run {
+  readonly log: RunLog;
+  readonly ctx: Context;
+  readonly tools: Toolbox;
+  /** The conversation before this turn. */
+  readonly earlier: readonly Message[];
+}
+
+const budgetOf = (log: RunLog, ctx: Context) => new Budget(log.state, log.clock.ms, ctx.bound(SharedBudget));
+
 /** Counts every model request against the run's budget, and stores the journal before the request leaves. */
-export function meterFor(log: RunLog): Meter {
+export function meterFor(log: RunLog, ctx: Context): Meter {
   return {
     async before(call) {
-      if (!mayRequest(log.state)) throw new HeddleError('budget_exhausted', 'The run has no model calls to spare.');
+      ctx.signal.throwIfAborted();
+      if (!budgetOf(log, ctx).mayRequest) throw new HeddleError('budget_exhausted', 'The run has no budget to spare.');
+      charge(ctx.bound(SharedBudget), 'calls');
       log.record({ type: 'model.started', ...call });
       await log.flush();
     },
-    after: (call) => log.record({ type: 'model.finished', ...call }),
+    after(call) {
+      charge(ctx.bound(SharedBudget), 'costUsd', call.costUsd ?? 0);
+      log.record({ type: 'model.finished', ...call });
+    },
   };
 }
 
-async function decide(answerOnly: boolean, log: RunLog, tools: Toolbox, ctx: Context): Promise<void> {
+async function decide(answerOnly: boolean, { log, ctx, tools, earlier }: Run): Promise<void> {
   const { start, messages } = log.state;
+  // Charged first, so that runs that share a budget cannot all take its last step.
+  charge(ctx.bound(SharedBudget), 'steps');
   try {
     const decision = await (await ctx.require(Models)).decide('agent', {
       system: start.system,
       goal: start.goal,
-      messages,
+      messages: [...earlier, ...messages],
       tools: tools.specs,
       answerOnly,
       onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
@@ -35,33 +53,44 @@ async function decide(answerOnly: boolean, log: RunLog, tools: Toolbox, ctx: Con
       parts: decision.parts.filter((part) => mayCall || part.type !== 'call'),
     });
   } catch (error) {
-    // The budget ran low between retries. The state says so, and the next effect follows from it.
-    if (toFailure(error).code !== 'budget_exhausted' || mayRequest(log.state)) throw error;
+    charge(ctx.bound(SharedBudget), 'steps', -1);
+    // The budget ran low between retries. The next effect follows from that.
+    if (toFailure(error).code !== 'budget_exhausted' || budgetOf(log, ctx).mayRequest) throw error;
   }
 }
 
-async function perform(effect: Effect, log: RunLog, tools: Toolbox, ctx: Context): Promise<void> {
+async function ask({ index, question }: Extract<Effect, { type: 'ask' }>, { log, ctx }: Run): Promise<void> {
+  const asker = ctx.bound(Asker);
+  if (asker) {
+    await log.flush();
+    void (await ctx.require(Models)).warm('agent');
+  }
+  const answer = asker && (await log.clock.pausedFor(() => asker(question, ctx.signal)));
+  log.record(answer ? answerEvent(index, question, answer) : { type: 'run.stopped', stop: 'waiting' });
+}
+
+async function perform(effect: Effect, run: Run): Promise<void> {
   switch (effect.type) {
     case 'decide':
-      return decide(effect.answerOnly, log, tools, ctx);
+      return decide(effect.answerOnly, run);
     case 'call':
-      return tools.runNext(effect.calls);
-    case 'note':
-      return log.record({
-        type: 'noted',
-        about: effect.about,
-        text: await renderPrompt(ctx, effect.prompt, effect.values),
-      });
+      return run.tools.runNext(effect.calls);
+    case 'ask':
+      return ask(effect, run);
+    case 'note': {
+      const text = await renderPrompt(run.ctx, effect.prompt, effect.values);
+      return run.log.record({ type: 'noted', about: effect.about, cause: effect.cause, text });
+    }
     case 'stop':
-      return log.record({ type: 'run.stopped', stop: effect.stop, cause: effect.cause });
+      return run.log.record({ type: 'run.stopped', stop: effect.stop, cause: effect.cause });
   }
 }
 
 /** Drives a run until it stops. A new behaviour is a new event or effect, not a new branch here. */
-export async function loop(log: RunLog, ctx: Context): Promise<void> {
-  const tools = new Toolbox(ctx, log);
+export async function loop(log: RunLog, earlier: readonly Message[], ctx: Context): Promise<void> {
+  const run = { log, ctx, earlier, tools: new Toolbox(ctx, log) };
   while (!log.state.stopped) {
     ctx.signal.throwIfAborted();
-    await perform(nextEffect(log.state), log, tools, ctx);
+    await perform(nextEffect(log.state, budgetOf(log, ctx)), run);
   }
 }

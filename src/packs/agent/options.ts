@@ -1,14 +1,54 @@
 import * as z from 'zod';
+import { toLineFeeds } from '../../text/encoding.ts';
+import { duration } from './settings.ts';
 
-const MOST_GOAL_CHARACTERS = 1_000_000;
+const MOST_CHARACTERS = 1_000_000;
 
-export const runInput = z.strictObject({
-  goal: z
+export const runName = z.string().trim().min(1).describe('An id, a prefix of one, or "last"');
+
+const words = (whenEmpty: string) =>
+  z
+    .string()
+    .overwrite(toLineFeeds)
+    .trim()
+    .min(1, whenEmpty)
+    .max(MOST_CHARACTERS, 'it is over 1,000,000 characters. Put the text in a file, and name the file');
+
+/** What a start and a resume both take. */
+const terms = {
+  model: z
     .string()
     .trim()
-    .min(1, 'say what to do, as in: heddle run "Summarise README.md"')
-    .max(MOST_GOAL_CHARACTERS, 'it is over 1,000,000 characters. Put the text in a file, and name the file in the goal')
-    .describe('What to do or answer; "-" reads it from stdin'),
+    .min(1)
+    .optional()
+    .meta({ description: 'The model for every role', valueName: 'provider/name' }),
+  maxSteps: z.int().min(1).optional().describe('The most decisions to take in all (100)'),
+  maxCalls: z.int().min(1).optional().describe('The most model requests to make in all (150)'),
+  maxCost: z.number().positive().optional().meta({ description: 'The most to spend in all', valueName: 'dollars' }),
+  timeout: duration
+    .optional()
+    .meta({ description: 'The longest to work in all: seconds, or 20m, or 2h', valueName: 'time' }),
+  verify: z.boolean().default(true).describe('Do not verify the answer'),
+  requireVerified: z.boolean().default(false).describe('Exit with 5 unless the answer was verified'),
+  readOnly: z.boolean().default(false).describe('Withhold every tool that changes something'),
+  network: z.boolean().default(true).describe('Withhold every tool that reaches the network'),
+  ask: z.boolean().default(true).describe('Do not let the model ask questions'),
+  trust: z.boolean().default(false).describe("Apply the guarded keys in the workspace's heddle.toml"),
+};
+
+const role = z.enum(['user', 'assistant']);
+const message = z.union(
+  [
+    z.object({ role, text: z.string() }),
+    z.object({ role, content: z.string() }).transform(({ role, content }) => ({ role, text: content })),
+  ],
+  { error: 'expected { role: "user" or "assistant", text }' },
+);
+
+export const runInput = z.strictObject({
+  goal: words('say what to do, as in: heddle run "Summarise README.md"').describe(
+    'What to do or answer; "-" reads it from stdin',
+  ),
   workspace: z
     .union([z.string().min(1), z.literal(false)])
     .optional()
@@ -20,19 +60,27 @@ export const runInput = z.strictObject({
     .array(z.string().min(1))
     .default([])
     .meta({ description: 'Another folder that the tools may use', valueName: 'dir' }),
-  model: z
+  session: z
     .string()
-    .trim()
-    .min(1)
+    .regex(/^[^\p{C}]{1,128}$/u, 'expected up to 128 printable characters')
     .optional()
-    .meta({ description: 'The model for every role', valueName: 'provider/name' }),
-  maxSteps: z.int().min(1).optional().describe('The most decisions to take (100)'),
-  maxCalls: z.int().min(1).optional().describe('The most model requests to make (150)'),
-  verify: z.boolean().default(true).describe('Do not verify the answer'),
-  requireVerified: z.boolean().default(false).describe('Exit with 5 unless the answer was verified'),
-  readOnly: z.boolean().default(false).describe('Withhold every tool that changes something'),
-  network: z.boolean().default(true).describe('Withhold every tool that reaches the network'),
-  trust: z.boolean().default(false).describe("Apply the guarded keys in the workspace's heddle.toml"),
+    .meta({ description: 'Go on with this session, or "last"; a new name starts one', valueName: 'id' }),
+  history: z
+    .array(message)
+    .max(100_000)
+    .optional()
+    .meta({ description: 'Earlier messages that the caller keeps', flag: false }),
+  ...terms,
+});
+
+export const resumeInput = z.strictObject({
+  run: runName,
+  answer: words('give the answer as text')
+    .optional()
+    .meta({ description: 'The answer to the question that the run waits on; "-" reads stdin', valueName: 'text' }),
+  ...terms,
 });
 
 export type RunInput = z.output<typeof runInput>;
+export type ResumeInput = z.output<typeof resumeInput>;
+export type TermsInput = Pick<RunInput, keyof typeof terms>;

@@ -12,6 +12,12 @@ Today is ${date}. ${workspace}`,
 
   'agent.cut_off': () => 'Your reply was cut off at the output limit. Give a shorter one that is complete.',
 
+  'agent.miswritten': () =>
+    'You wrote a tool call as text, and it was not run. Make the call through the tool interface. If it was only an example, give your answer again with the example in a code fence.',
+
+  'agent.reopened': () =>
+    'The user has resumed this run, and tools are available. Go on toward the goal from where you stopped.',
+
   'agent.repeating': ({ tool, times }) =>
     `The same ${tool} call has now failed ${times} times in a row, and will not be run again as it is. Change its arguments, try another way, or answer with what you know.`,
 

@@ -1,4 +1,10 @@
-import { DEFAULT_OUTPUT_LIMIT, type LiveEvent, OutputLimit, type ToolSpec } from '../../contracts/index.ts';
+import {
+  DEFAULT_OUTPUT_LIMIT,
+  type LiveEvent,
+  OutputLimit,
+  type Question,
+  type ToolSpec,
+} from '../../contracts/index.ts';
 import {
   type Command,
   type Context,
@@ -15,9 +21,15 @@ import { bracketedSpans, parseJson } from '../../text/json.ts';
 import type { RunLog } from './log.ts';
 import { keepsFailing, MOST_FAILURES } from './next.ts';
 import { inputOf } from './projection.ts';
+import { askUser, MOST_QUESTIONS } from './questions.ts';
 import type { Call } from './state.ts';
 
 const MOST_AT_ONCE = 16;
+
+const OUTCOME_UNKNOWN = failed(
+  'outcome_unknown',
+  'The run was interrupted during this call, so its outcome is unknown: it may have taken effect fully, partly or not at all. It was not run again. Check before you repeat it.',
+);
 
 /** The model's catalogue. It is fixed for as long as a run is driven, so that the prompt cache keeps hitting. */
 export class Toolbox {
@@ -39,11 +51,15 @@ export class Toolbox {
 
   /** Runs the first of the pending calls. If it only reads, so do all the reads that follow it, at the same time. */
   async runNext(pending: readonly Call[]): Promise<void> {
+    const [first] = pending;
+    // It was started before a crash or an abort. Only a call that reads is safe to run twice.
+    if (first?.permissions?.some((permission) => permission !== 'read')) return this.#run(first, OUTCOME_UNKNOWN);
+
     const batch: { call: Call; refusal?: Failed }[] = [];
     for (const call of pending.slice(0, MOST_AT_ONCE)) {
       const refusal = this.#refusal(call);
       const permissions = (!refusal && this.#ctx.permissionsOf(call.name, inputOf(call))) || [];
-      const onlyReads = permissions.every((permission) => permission === 'read');
+      const onlyReads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
       if (!onlyReads && batch.length > 0) break;
       this.#log.record({ type: 'tool.started', index: call.index, permissions });
       batch.push({ call, refusal });
@@ -68,6 +84,12 @@ export class Toolbox {
         'invalid_input',
         'The arguments are not valid JSON, so the call was not run. Send one JSON object.',
       );
+    if (call.name === askUser.name && this.#log.state.questions >= MOST_QUESTIONS) {
+      return failed(
+        'too_many_questions',
+        `You have asked ${MOST_QUESTIONS} questions, which is the limit. Decide for yourself, and say what you assumed.`,
+      );
+    }
     if (!keepsFailing(this.#log.state, call)) return undefined;
     return failed('repeated_failure', `Not run: this exact call has already failed ${MOST_FAILURES} times in a row.`);
   }
@@ -80,13 +102,16 @@ export class Toolbox {
       this.#ctx.emit(event);
     };
     const outcome = refusal ?? (await this.#ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
+    if (call.name === askUser.name && outcome.kind === 'produced') {
+      return this.#log.record({ type: 'asked', index: call.index, question: outcome.value as Question });
+    }
     const limit = this.#ctx.bound(OutputLimit) ?? DEFAULT_OUTPUT_LIMIT;
     this.#log.record({
       type: 'tool.finished',
       index: call.index,
       outcome: outcome.kind,
       code: outcome.kind === 'failed' ? outcome.code : undefined,
-      observation: clip(this.#observe(call, outcome), limit),
+      observation: clip(this.#log.redact(this.#observe(call, outcome)), limit),
       files: files.size > 0 ? [...files] : undefined,
     });
     // The loop flushes before its next act. A slower call beside this one could hold that up for long.

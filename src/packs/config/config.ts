@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { closest, defineCommand, failed, isTable, produced } from '../../kernel/index.ts';
+import { closest, defineCommand, failed, produced, valueAt } from '../../kernel/index.ts';
 import { columns } from '../../text/format.ts';
 import { keysOf } from './keys.ts';
 
@@ -16,7 +16,7 @@ export const config = defineCommand({
     const known = sections.flatMap((section) => keysOf(section));
     const settings = known.map(({ path, secret, description, variables }) => {
       const key = path.join('.');
-      const value = path.reduce<unknown>((table, name) => (isTable(table) ? table[name] : undefined), values) ?? null;
+      const value = valueAt(values, path) ?? null;
       const source = origins.get(key) ?? (value === null ? 'not set' : 'default');
       return { key, value: secret && value !== null ? '(hidden)' : value, source, description, variables };
     });

@@ -3,6 +3,7 @@ import { defineCommand, nothing, produced } from '../../kernel/index.ts';
 import { fileTool, fitting, outputRoom } from './shared.ts';
 
 const MOST_SHOWN = 200;
+const EXCERPT_LENGTH = 300;
 const MOST_COUNTED = 5000;
 const FORMAT = [
   '--null',
@@ -10,7 +11,8 @@ const FORMAT = [
   '--with-filename',
   '--no-heading',
   '--color=never',
-  '--max-columns=300',
+  '--column',
+  '--max-columns=5000000',
   '--max-columns-preview',
 ];
 
@@ -24,6 +26,14 @@ interface Matches {
   readonly matches: readonly Match[];
   /** How many there are, which may be more than are listed. Counting ends at 5,000. */
   readonly total: number;
+}
+
+/** A long line is cut to the part around its first match. `column` counts bytes from 1. */
+function excerpt(line: string, column: number): string {
+  if (line.length <= EXCERPT_LENGTH) return line;
+  const start = Math.max(0, Buffer.from(line).toString('utf8', 0, column - 1).length - EXCERPT_LENGTH / 3);
+  const end = start + EXCERPT_LENGTH;
+  return `${start > 0 ? '…' : ''}${line.slice(start, end).toWellFormed()}${end < line.length ? '…' : ''}`;
 }
 
 const asLine = ({ path, line, text }: Match) => `${path}:${line}: ${text}`;
@@ -50,9 +60,15 @@ export const grep = defineCommand({
     const found: Match[] = [];
     const args = [...FORMAT, '--crlf', '--smart-case', '--engine=auto', `--regexp=${pattern}`];
     for await (const record of search.records(args, '\n')) {
-      const [, real, line, text = ''] = /^([^\0]+)\0(\d+):(.*?)\r?$/s.exec(record) ?? [];
+      const [, real, line, column, text = ''] = /^([^\0]+)\0(\d+):(\d+):(.*?)\r?$/s.exec(record) ?? [];
+      if (!real && record.includes('binary file matches'))
+        return nothing(`${path} is a binary file. It matches, but has no lines to show.`);
       const shown = real && search.admit(real);
-      if (shown && found.push({ path: shown, line: Number(line), text }) === MOST_COUNTED) break;
+      if (
+        shown &&
+        found.push({ path: shown, line: Number(line), text: excerpt(text, Number(column)) }) === MOST_COUNTED
+      )
+        break;
     }
     if (found.length === 0)
       return nothing(`No line in ${path || 'the workspace'} matches ${pattern}${glob ? ` (in ${glob})` : ''}.`);

@@ -34,7 +34,8 @@ export const listFiles = defineCommand({
       const shown = search.admit(real);
       if (shown && found.push({ path: shown, depth: shown.split('/').length }) === MOST_COUNTED) break;
     }
-    if (found.length === 0) return nothing(`No files in ${path || 'the workspace'}${glob ? ` match ${glob}` : ''}.`);
+    if (found.length === 0)
+      return nothing(`No files in ${path || 'the workspace'}${glob ? ` match ${glob}` : ''}, git-ignored ones aside.`);
 
     // A list that must be cut says most about a tree if it keeps the top.
     found.sort((a, b) => a.depth - b.depth || (a.path < b.path ? -1 : 1));

@@ -47,7 +47,11 @@ export const readFile = defineCommand({
     const room = outputRoom(ctx);
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);
     const count = Math.max(1, fitting(wanted, room));
-    const text = clip(wanted.slice(0, count).join('\n'), room);
+    const page = wanted.slice(0, count).join('\n');
+    const text =
+      page.length > room
+        ? `${clip(page, room)}\n[This line is too long to show. grep shows the part around a match.]`
+        : page;
     return produced<Page>({ path: shown, text, firstLine, lastLine: firstLine + count - 1, totalLines: lines.length });
   },
   observe: show,

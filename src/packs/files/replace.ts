@@ -24,7 +24,7 @@ async function unitsOf(text: string, encoding: Encoding): Promise<string | undef
   return bytes && toUnits(bytes, encoding);
 }
 
-/** Where `needle` occurs, whatever line ends the haystack has. Overlapping places are all given. */
+/** Where `needle` occurs, whatever line ends the haystack has. The places do not overlap. */
 function occurrences(haystack: string, needle: string): [start: number, end: number][] {
   const plain = toLineFeeds(haystack);
   let plainIndex = 0;
@@ -35,7 +35,7 @@ function occurrences(haystack: string, needle: string): [start: number, end: num
     return position;
   };
   const found: [number, number][] = [];
-  for (let at = plain.indexOf(needle); at !== -1; at = plain.indexOf(needle, at + 1)) {
+  for (let at = plain.indexOf(needle); at !== -1; at = plain.indexOf(needle, at + needle.length)) {
     index = advanceTo(at);
     plainIndex = at;
     found.push([index, advanceTo(at + needle.length)]);
@@ -59,9 +59,11 @@ export async function applyEdit(file: TextFile, edit: Edit, shown: string): Prom
   if (places.length === 0) {
     throw new HeddleError('no_match', `"old" does not occur in ${shown}. Read the file, and copy the text exactly.`);
   }
-  if (places.length > 1 && !edit.all) {
+  // A lone match is still ambiguous if it overlaps another, as "aa" does in "aaa".
+  const plain = toLineFeeds(units);
+  if (!edit.all && needle && plain.includes(needle, plain.indexOf(needle) + 1)) {
     const advice = 'Include more of the text around it, or set "all" to true.';
-    throw new HeddleError('ambiguous', `"old" occurs ${places.length} times in ${shown}. ${advice}`);
+    throw new HeddleError('ambiguous', `"old" occurs ${Math.max(2, places.length)} times in ${shown}. ${advice}`);
   }
   const replacement = await unitsOf(edit.new, encoding);
   if (replacement === undefined) {
@@ -73,12 +75,11 @@ export async function applyEdit(file: TextFile, edit: Edit, shown: string): Prom
   const pieces: string[] = [];
   let done = 0;
   for (const [start, end] of places) {
-    if (start < done) continue;
     const lineEnd = lineEndOf(units.slice(start, end)) ?? usualEnd;
     pieces.push(units.slice(done, start), replacement.replaceAll('\n', lineEnd));
     done = end;
   }
   const edited = fromUnits(pieces.join(''), encoding);
   const rest = body.subarray(done * (isWide(encoding) ? 2 : 1));
-  return { bytes: Buffer.concat([encoding.mark, edited, rest]), count: pieces.length / 2 };
+  return { bytes: Buffer.concat([encoding.mark, edited, rest]), count: places.length };
 }

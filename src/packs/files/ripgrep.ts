@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { basename, relative, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, relative, sep } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import picomatch from 'picomatch';
 import { Workspace } from '../../contracts/index.ts';
-import { type Context, gitRoot, HeddleError } from '../../kernel/index.ts';
+import { type Context, gitRoot, HeddleError, isInside } from '../../kernel/index.ts';
 import { head, oneLine } from '../../text/clip.ts';
 import { notFound, statIfPresent } from './text-file.ts';
 
@@ -23,8 +25,34 @@ function globMatcher(glob: string): (paths: readonly string[]) => boolean {
     const matches = globMatcher(glob.slice(1));
     return (paths) => !matches(paths);
   }
-  const matches = picomatch(glob, { dot: true });
+  // Matching time grows as a power of the number of wildcards, and nothing could interrupt it.
+  const patterns = glob.replaceAll('**/', '').split(/[,/]/);
+  if (
+    glob.length > 500 ||
+    glob.split(/\*+/).length > 12 ||
+    patterns.some((pattern) => pattern.split(/\*+/).length > 4)
+  ) {
+    throw new HeddleError(
+      'invalid_input',
+      'That glob is too complex. Use up to three "*" in a name, and 500 characters in all.',
+    );
+  }
+  // Parentheses are common in folder names, and would otherwise open a group.
+  const matches = picomatch(glob.replace(/[()]/g, '\\$&'), { dot: true, noextglob: true });
   return (paths) => paths.some((path) => matches(glob.includes('/') ? path : basename(path)));
+}
+
+/**
+ * In a repository, ripgrep finds the right ignore files itself. Elsewhere it would climb out of the workspace for
+ * them, as it would to a repository of dotfiles at home, which often ignores everything.
+ */
+function ignoreFlags(root: string, target: string): string[] {
+  const repository = gitRoot(target);
+  if (repository && (isInside(root, repository) || !isInside(repository, homedir()))) return [];
+  const above: string[] = [];
+  for (let folder = target; folder !== root; folder = dirname(folder))
+    above.unshift(join(dirname(folder), '.gitignore'));
+  return ['--no-require-git', '--no-ignore-parent', ...above.filter(existsSync).map((file) => `--ignore-file=${file}`)];
 }
 
 export async function openSearch(ctx: Context, path: string, glob: string | undefined): Promise<Search> {
@@ -35,10 +63,8 @@ export async function openSearch(ctx: Context, path: string, glob: string | unde
   if (!stats.isFile() && !stats.isDirectory())
     throw new HeddleError('not_a_file', `${path} is not a file or a folder.`);
 
-  // Outside a repository, nothing marks where the search for ignore files should end but the workspace.
-  const ignoring = gitRoot(target)
-    ? []
-    : ['--no-require-git', ...(target === ctx.place.workspace ? ['--no-ignore-parent'] : [])];
+  const root =
+    [ctx.place.workspace, ...ctx.place.extraDirs].find((folder) => folder && isInside(folder, target)) ?? target;
   // The caller's glob is applied here, because ripgrep lets its own --glob overrule .gitignore.
   const matches = glob ? globMatcher(glob) : () => true;
 
@@ -50,8 +76,9 @@ export async function openSearch(ctx: Context, path: string, glob: string | unde
     },
 
     async *records(args, separator) {
-      const common = ['--no-config', '--no-messages', '--hidden', '--glob=!.git', ...ignoring];
+      const common = ['--no-config', '--no-messages', '--hidden', '--glob=!.git', ...ignoreFlags(root, target)];
       const child = spawn(rgPath, [...common, ...args, '--', target], {
+        cwd: root,
         signal: ctx.signal,
         stdio: ['ignore', 'pipe', 'pipe'],
       });

@@ -20,16 +20,20 @@ const CREDENTIALS = [
   '.git-credentials',
 ];
 
+const MOST_LINKS = 40;
+
 /** Where a path really leads, even if its end does not exist yet or is a link to nothing. */
-function realPath(path: string): string {
+function realPath(path: string, links = 0): string {
+  if (links > MOST_LINKS)
+    throw new HeddleError('not_found', `${basename(path)} is a link that leads round in a circle.`);
   try {
     return realpathSync.native(path);
   } catch (error) {
     if (!['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '') || dirname(path) === path) throw error;
-    const parent = realPath(dirname(path));
+    const parent = realPath(dirname(path), links);
     const here = join(parent, basename(path));
     const isLink = systemCode(error) === 'ENOENT' && lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
-    return isLink ? realPath(resolve(parent, readlinkSync(here))) : here;
+    return isLink ? realPath(resolve(parent, readlinkSync(here)), links + 1) : here;
   }
 }
 
@@ -52,6 +56,9 @@ export function openWorkspace({ place, home }: Context): Workspace {
   if (root === null) throw new HeddleError('no_workspace', 'There is no workspace. Name one with --workspace.');
   const roots = [root, ...extraDirs];
   const hidden = [home, ...CREDENTIALS.map((name) => join(homedir(), name))].map(realPathIfReadable);
+  // Either may be a link to somewhere else in the workspace.
+  const linkedTo = (real: string) =>
+    ['.git', 'heddle.toml'].find((name) => isInside(realPathIfReadable(join(root, name)), real));
   const isHidden = (path: string) => hidden.some((folder) => path === folder || path.startsWith(folder + sep));
 
   return {
@@ -70,14 +77,20 @@ export function openWorkspace({ place, home }: Context): Workspace {
         const advice = 'Use a path relative to the workspace; the user can add a folder with --add-dir.';
         throw new HeddleError('outside_workspace', `${path} ${how} the workspace. ${advice}`);
       }
-      if (isHidden(real)) throw new HeddleError('protected_path', `${path} is private, and no tool may touch it.`);
+      if (isHidden(real))
+        throw new HeddleError(
+          'protected_path',
+          `${path} is private (it holds credentials or Heddle's own data), and no tool may touch it.`,
+        );
       if (access === 'read') return real;
 
+      if (/[/\\]$/.test(path))
+        throw new HeddleError('not_a_file', `${path} names a folder. Name a file; its folders are made for it.`);
       if (readOnly) {
         const advice = 'Work in a project folder, or name this one with --workspace.';
         throw new HeddleError('forbidden', `${root} holds the whole home folder, so it is read-only. ${advice}`);
       }
-      const part = protectedPart(relative(within, real)) ?? protectedPart(relative(within, named));
+      const part = protectedPart(relative(within, real)) ?? protectedPart(relative(within, named)) ?? linkedTo(real);
       if (part)
         throw new HeddleError('protected_path', `${part} is read-only to tools. Ask the user to change ${path}.`);
       return real;

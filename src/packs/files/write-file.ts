@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { defineCommand, failed, produced } from '../../kernel/index.ts';
 import { decode, encode, lineEndOf } from '../../text/encoding.ts';
 import { formatBytes } from '../../text/format.ts';
+import { REDACTED } from '../../text/redact.ts';
 import { writeAtomically } from './atomic.ts';
 import { fileTool, locate } from './shared.ts';
 import { loadTextFile, MOST_FILE_BYTES, statIfPresent, type TextFile } from './text-file.ts';
@@ -28,6 +29,12 @@ export const writeFile = defineCommand({
   async run({ path, content }, ctx) {
     const { real, shown } = await locate(ctx, path, 'write');
     const old = statIfPresent(real) && (await loadTextFile(real, shown));
+    if (old && content.includes(REDACTED) && !old.bytes.includes(REDACTED)) {
+      return failed(
+        'hidden_key',
+        `The content has ${REDACTED} in place of a key, which writing it would lose. Use edit_file.`,
+      );
+    }
     const bytes = await inStyleOf(old, content);
     if (bytes.length > MOST_FILE_BYTES) {
       return failed('too_large', `The content is over the limit of ${formatBytes(MOST_FILE_BYTES)}.`);

@@ -23,10 +23,12 @@ export interface Wanted<T> extends Conversation {
 /** Thrown when no tier gave a value. The model's last words may still be the best attempt at an answer. */
 export class CascadeError extends HeddleError {
   readonly text: string;
+  readonly filtered: boolean;
 
-  constructor(message: string, text: string) {
+  constructor(message: string, text: string, filtered = false) {
     super('no_decision', message);
     this.text = text;
+    this.filtered = filtered;
   }
 }
 
@@ -98,6 +100,8 @@ export async function cascade<T>(
       continue;
     }
 
+    if (reply.finish === 'filtered')
+      throw new CascadeError(`${link.model.id} declined, or its provider filtered the reply.`, '', true);
     const reading = await read(parser, reply, enforced);
     if ('value' in reading) return { value: reading.value, tier: reading.tier, reply };
     const text = textOf(reply.parts);

@@ -51,3 +51,21 @@ export async function chainFor(role: Role, ctx: Context): Promise<ModelName[]> {
   if (names.size > 1) names.delete('');
   return [...names].map((text) => parseName(text, providers));
 }
+
+export interface ReadyModel extends ModelName {
+  /** Where it is served. */
+  readonly where: string;
+}
+
+/** A role's chain, with each model found ready or not. It makes no request. */
+export async function checkChain(role: Role, ctx: Context): Promise<(ReadyModel | (ModelName & { error: Error }))[]> {
+  const checked = (await chainFor(role, ctx)).map(async (model) => {
+    try {
+      return { ...model, where: await (await ctx.require(Provider, model.provider)).check(model.name, ctx) };
+    } catch (error) {
+      if (!(error instanceof Error)) throw error;
+      return { ...model, error };
+    }
+  });
+  return Promise.all(checked);
+}

@@ -1,5 +1,6 @@
 import type { LanguageModelV4StreamPart, LanguageModelV4Usage, SharedV4ProviderMetadata } from '@ai-sdk/provider';
 import type { Delta, Part, PartMeta, Reply, Usage } from '../../contracts/index.ts';
+import { isTable } from '../../kernel/index.ts';
 
 type Draft = { -readonly [K in keyof Part]: Part[K] } & { text: string; id: string; name: string; complete: boolean };
 
@@ -41,6 +42,14 @@ function withoutEvent(error: unknown): unknown {
   return garbled && /^\s*\{/.test(String(error.text)) ? new Error('an event in the stream is not valid JSON') : error;
 }
 
+/** The item that one of OpenAI's raw events finishes, if it finishes one. */
+function finishedItem(raw: unknown): { type: string; callId: unknown; text: string } | undefined {
+  if (!isTable(raw) || raw.type !== 'response.output_item.done' || !isTable(raw.item)) return undefined;
+  const { type, call_id, content } = raw.item;
+  const pieces = Array.isArray(content) ? content.filter(isTable) : [];
+  return { type: String(type), callId: call_id, text: pieces.map(({ text, refusal }) => text ?? refusal).join('') };
+}
+
 interface Watchers {
   onDelta?: ((delta: Delta) => void) | undefined;
   /** Called for every event but a keep-alive. */
@@ -52,6 +61,8 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
   const drafts: Draft[] = [];
   const open = new Map<string, Draft>();
   const answered = new Set<string>();
+  const itemTypes = new Map<unknown, string>();
+  let wholeText = '';
   let characters = 0;
   let ending: Extract<LanguageModelV4StreamPart, { type: 'finish' }> | undefined;
 
@@ -72,8 +83,14 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
   }
 
   for await (const event of stream) {
-    if (event.type !== 'ping') watch.onActivity();
+    if (event.type !== 'ping' && event.type !== 'raw') watch.onActivity();
     switch (event.type) {
+      case 'raw': {
+        const item = finishedItem(event.rawValue);
+        if (item?.callId) itemTypes.set(item.callId, item.type);
+        wholeText = item?.type === 'message' ? item.text : '';
+        break;
+      }
       case 'text-start':
       case 'reasoning-start':
       case 'text-delta':
@@ -81,7 +98,12 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
       case 'text-end':
       case 'reasoning-end': {
         const type = event.type.startsWith('text') ? 'text' : 'reasoning';
-        add(type, event, 'delta' in event ? event.delta : '');
+        const draft = add(type, event, 'delta' in event ? event.delta : '');
+        // A finished message has the last word over its deltas, some of which may never have come.
+        if (event.type === 'text-end' && wholeText) {
+          if (wholeText.startsWith(draft.text)) add(type, event, wholeText.slice(draft.text.length));
+          else draft.text = wholeText;
+        }
         if (event.type.endsWith('-end')) open.delete(`${type} ${event.id}`);
         break;
       }
@@ -120,6 +142,13 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
   }
   if (unified === 'error') throw new Error(`the reply ended with ${raw ?? 'an error'}`);
   const kept = drafts.filter((draft) => (draft.type === 'call' ? !answered.has(draft.id) : !isSummary(draft)));
+  for (const { type, id } of kept) {
+    const itemType = (type === 'call' && itemTypes.get(id)) || 'function_call';
+    // The package names such a call "shell" or the like, which could be taken for a tool of ours.
+    if (itemType !== 'function_call' && itemType !== 'custom_tool_call') {
+      throw new Error(`the reply waits on ${itemType}, one of the provider's own tools, which Heddle did not offer`);
+    }
+  }
   const unfinished = kept.some((draft) => draft.type === 'call' && !draft.complete);
   const finish = unified === 'content-filter' ? 'filtered' : unified === 'length' || unfinished ? 'length' : 'stop';
   return { parts: kept.flatMap(toPart), finish, usage: toUsage(ending.usage) };

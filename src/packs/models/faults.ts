@@ -17,7 +17,10 @@ const UNREACHABLE: Readonly<Record<string, string>> = {
 
 // Vendors agree on few status codes, so these faults are known by their words.
 const BY_WORDS: readonly (readonly [ModelFault, RegExp])[] = [
-  ['out_of_credit', /insufficient_quota|credit balance is too low|insufficient (credits|balance)|billing_error/i],
+  [
+    'out_of_credit',
+    /insufficient_quota|credit[ _]balance|insufficient (credits|balance)|billing_error|spend_limit|API usage limits/i,
+  ],
   [
     'context_overflow',
     /context[ _](length|window|size)|prompt is too long|input token count.*exceeds|request_too_large/i,
@@ -29,7 +32,9 @@ const BY_WORDS: readonly (readonly [ModelFault, RegExp])[] = [
   ['unauthorized', /API key not valid|API_KEY_INVALID/i],
 ];
 
-function faultOf(status: number | undefined, words: string): ModelFault {
+function faultOf(status: number | undefined, words: string, waitMs: number | undefined): ModelFault {
+  // OpenRouter sends this while other requests hold the account's credit.
+  if (status === 402 && waitMs !== undefined) return 'rate_limited';
   const byWords = BY_WORDS.find(([, pattern]) => pattern.test(words))?.[0];
   if (status === 429) return byWords === 'out_of_credit' ? byWords : 'rate_limited';
   if (byWords) return byWords;
@@ -85,12 +90,13 @@ export function explainFault(error: unknown, modelId: string, endpoint: Endpoint
   const status = [fields.statusCode, fields.code].find((value): value is number => typeof value === 'number');
   const body = typeof fields.responseBody === 'string' ? fields.responseBody : '';
   const message = typeof fields.message === 'string' ? fields.message : JSON.stringify(error);
-  const fault = faultOf(status, `${message} ${body} ${fields.code} ${fields.type}`);
+  const waitMs = retryAfterMs(fields.responseHeaders, body);
+  const fault = faultOf(status, `${message} ${body} ${fields.code} ${fields.type}`, waitMs);
   // With a body that it cannot parse, the package gives only the status text.
   const unparsed = body && fields.data === undefined && !body.trimStart().startsWith('<');
   const detail =
     code === 'ECONNRESET' || code === 'UND_ERR_SOCKET' ? 'the connection was cut' : unparsed ? body : message;
   const said = oneLine(redact(detail, endpoint.apiKey ? [endpoint.apiKey] : []), 400).replace(/\.$/, '');
   const text = `${modelId} failed${status && status >= 300 ? ` with HTTP ${status}` : ''}: ${said}. ${adviceFor(fault, endpoint)}`;
-  return new ModelError(fault, text.trim(), retryAfterMs(fields.responseHeaders, body));
+  return new ModelError(fault, text.trim(), waitMs);
 }

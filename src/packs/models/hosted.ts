@@ -1,10 +1,11 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
+import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Prompt } from '@ai-sdk/provider';
 import { Http, type Model, ModelError, type ModelRequest, type Provider } from '../../contracts/index.ts';
 import { collectReply } from './collect.ts';
 import { type Endpoint, endpointOf } from './endpoint.ts';
 import { explainFault } from './faults.ts';
 import { toProviderMessages } from './history.ts';
 import { modelSettings } from './settings.ts';
+import { adaptSchema } from './tool-schema.ts';
 import { providerSettings, type Vendor } from './vendors.ts';
 
 async function connect(
@@ -33,20 +34,36 @@ async function connect(
   }
 }
 
-function callOptions(id: string, request: ModelRequest): LanguageModelV4CallOptions {
+/**
+ * Anthropic caches only up to marked messages. It looks back 20 blocks from a mark at most, so the end of the
+ * previous request is marked as well as the end of this one. The system message's mark covers the tools.
+ */
+function markForCache(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
+  const ends = prompt.filter(
+    (message, i) => message.role !== 'assistant' && (prompt[i + 1]?.role ?? 'assistant') === 'assistant',
+  );
+  const marked = [prompt.find(({ role }) => role === 'system'), ...ends.slice(-2)];
+  const providerOptions = { anthropic: { cacheControl: { type: 'ephemeral' } } };
+  return prompt.map((message) => (marked.includes(message) ? { ...message, providerOptions } : message));
+}
+
+function callOptions(id: string, { protocol }: Vendor, request: ModelRequest): LanguageModelV4CallOptions {
   const { tools = [], answerOnly, schema } = request;
+  const prompt = toProviderMessages(request, id);
   return {
-    prompt: toProviderMessages(request, id),
+    prompt: protocol === 'anthropic' ? markForCache(prompt) : prompt,
     tools: tools.map(({ name, description, schema }) => ({
       type: 'function',
       name,
       description,
-      inputSchema: schema as object,
+      inputSchema: adaptSchema(schema, protocol),
     })),
     toolChoice: answerOnly && tools.length > 0 ? { type: 'none' } : undefined,
     responseFormat: schema && { type: 'json', schema: schema as object },
     // The journal is the only copy of a conversation. Reasoning then comes back encrypted, for us to keep.
-    providerOptions: id.startsWith('openai/') ? { openai: { store: false } } : undefined,
+    providerOptions: protocol === 'openai' ? { openai: { store: false } } : undefined,
+    // Its finished items say things that the package's own events leave out.
+    includeRawChunks: protocol === 'openai',
   };
 }
 
@@ -64,11 +81,20 @@ export function hostedProvider(provider: string, vendor: Vendor): Provider {
       const id = `${provider}/${name}`;
       const endpoint = await endpointOf(provider, vendor, ctx);
       const { idle_seconds } = await ctx.settings(modelSettings);
-      const client = await connect(endpoint, name, await ctx.require(Http));
+      const http = await ctx.require(Http);
+      const client = await connect(endpoint, name, http);
       return {
         id,
         contextTokens,
         nativeTools: true,
+        async warm(signal) {
+          try {
+            // Any reply will do: the connection stays open for the next request.
+            await (await http.fetch(endpoint.baseUrl, { method: 'HEAD', signal })).text();
+          } catch (error) {
+            throw explainFault(error, id, endpoint);
+          }
+        },
         async generate(request) {
           const ended = new AbortController();
           const stall = () => ended.abort(new ModelError('unavailable', `${id} sent nothing for ${idle_seconds} s.`));
@@ -77,7 +103,10 @@ export function hostedProvider(provider: string, vendor: Vendor): Provider {
           request.signal.addEventListener('abort', cancel);
           try {
             request.signal.throwIfAborted();
-            const { stream } = await client.doStream({ ...callOptions(id, request), abortSignal: ended.signal });
+            const { stream } = await client.doStream({
+              ...callOptions(id, vendor, request),
+              abortSignal: ended.signal,
+            });
             return await collectReply(stream, { onDelta: request.onDelta, onActivity: () => idle.refresh() });
           } catch (error) {
             ended.signal.throwIfAborted();

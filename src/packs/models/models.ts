@@ -1,13 +1,23 @@
-import { type Decision, type DecisionRequest, ModelError, type Models, notice } from '../../contracts/index.ts';
-import { type Context, toJsonSchema } from '../../kernel/index.ts';
+import {
+  type Decision,
+  type DecisionRequest,
+  ModelError,
+  type Models,
+  notice,
+  warning,
+} from '../../contracts/index.ts';
+import { type Context, messageOf, toJsonSchema } from '../../kernel/index.ts';
+import { costOf, factsOf } from './catalog.ts';
 import { type Link, Router } from './router.ts';
+import { modelSettings } from './settings.ts';
+import { liftCalls } from './text-calls.ts';
 
 async function decide(link: Link, request: DecisionRequest, ctx: Context): Promise<Decision> {
   const model = link.model.id;
   if (!link.found.noTools) {
     try {
       const { parts, finish } = await link.send(request);
-      return { model, parts, finish, tier: 'native' };
+      return await liftCalls({ model, parts, finish, tier: 'native' }, request.tools);
     } catch (error) {
       if (!(error instanceof ModelError) || error.code !== 'tools_unsupported') throw error;
       link.found.noTools = true;
@@ -17,16 +27,36 @@ async function decide(link: Link, request: DecisionRequest, ctx: Context): Promi
   return (await import('./structured-decision.ts')).decideByCascade(link, request, ctx);
 }
 
-export function createModels(ctx: Context): Models {
+export function createModels(ctx: Context): Models & AsyncDisposable {
   const router = new Router(ctx);
+  const ended = new AbortController();
   return {
-    prepare: (role) => router.use(role, async ({ model }) => model),
+    prepare: (role) => router.use(role, async ({ model, contextTokens }) => ({ id: model.id, contextTokens })),
+
     decide: (role, request) => router.use(role, (link) => decide(link, request, ctx)),
+
     async structured(role, { schema, ...conversation }) {
       const { cascade } = await import('./cascade.ts');
       const wanted = { ...conversation, parser: schema, schema: toJsonSchema(schema) };
       const { value, tier } = await router.use(role, (link) => cascade(link, wanted, ctx));
       return { value, tier };
     },
+
+    async unpriced(role) {
+      const { catalog } = await ctx.settings(modelSettings);
+      const ids = (await router.chain(role)).map(({ id }) => id);
+      return ids.filter((id) => costOf({ inputTokens: 0, outputTokens: 0 }, factsOf(id, catalog)) === undefined);
+    },
+
+    async warm(role) {
+      const signal = AbortSignal.any([ctx.signal, ended.signal]);
+      try {
+        await (await router.use(role, async ({ model }) => model)).warm?.(signal);
+      } catch (error) {
+        if (!signal.aborted) ctx.emit(warning(messageOf(error)));
+      }
+    },
+
+    [Symbol.asyncDispose]: async () => ended.abort(),
   };
 }

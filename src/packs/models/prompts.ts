@@ -14,7 +14,9 @@ Each reply of yours is one JSON object: a tool call, or the final answer as {"an
 For example, asked "Which port does app.ini set?", you reply:
 {"tool":"read_file","args":{"path":"app.ini"}}
 The result shows "port = 81", so you reply:
-{"answer":"It sets port 81."}`,
+{"answer":"81"}
+After a change that was asked for, you reply:
+{"answer":"Done."}`,
 
   'structured.result': ({ tool, text, goal }) => `Result of ${tool}:
 ${text}

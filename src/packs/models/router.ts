@@ -1,95 +1,166 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  Meter,
   type Model,
   ModelError,
   type ModelFault,
   type ModelRequest,
+  notice,
   Provider,
   type Reply,
   type Role,
   warning,
 } from '../../contracts/index.ts';
-import { type Context, messageOf } from '../../kernel/index.ts';
-import { chainFor, type ModelName } from './chain.ts';
+import { type Context, toFailure } from '../../kernel/index.ts';
+import { formatTime } from '../../text/format.ts';
+import { factsOf } from './catalog.ts';
+import { checkChain, type ReadyModel } from './chain.ts';
+import { Health } from './health.ts';
+import { MeteredModel } from './metering.ts';
 import { modelSettings } from './settings.ts';
 
-/** A model as one run uses it, with what the run has found out about it. */
+/** What a run has found out about a model. */
+interface Findings {
+  noTools: boolean;
+  noSchemas: boolean;
+  /** It has answered in this run, so a failure to connect is an outage and not a wrong address. */
+  reached: boolean;
+}
+
+/** A model as one run uses it. */
 export interface Link {
   readonly model: Model;
-  readonly found: { noTools: boolean; noSchemas: boolean };
+  readonly contextTokens: number | undefined;
+  readonly found: Findings;
   send(request: Omit<ModelRequest, 'signal'>): Promise<Reply>;
 }
 
+interface Opened extends Omit<Link, 'model' | 'send'> {
+  readonly name: ReadyModel;
+  readonly metered: MeteredModel;
+}
+
 const PASSING: readonly ModelFault[] = ['unreachable', 'unavailable', 'rate_limited'];
-const FIRST_WAIT_MS = 250;
-const LONGEST_WAIT_MS = 60_000;
+const FIRST_WAIT_MS = 500;
+const LONGEST_BACKOFF_MS = 30_000;
+/** With another model to turn to, there is less reason to be patient. */
+const PATIENCE = { alone: { retries: Infinity, waitMs: 60_000 }, backed: { retries: 2, waitMs: 10_000 } };
 
 export class Router {
   readonly #ctx: Context;
-  readonly #opened = new Map<string, Promise<Omit<Link, 'send'>>>();
+  readonly #health: Health;
+  readonly #chains = new Map<Role, Promise<ReadyModel[]>>();
+  readonly #opened = new Map<string, Promise<Opened>>();
+  /** Models that would fail this run again in the same way, such as one whose window is too small. */
+  readonly #unfit = new Set<string>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
+    this.#health = new Health(ctx);
+  }
+
+  /** The models of a role's chain that are ready. Those that are not get one warning. */
+  chain(role: Role): Promise<ReadyModel[]> {
+    const check = async () => {
+      const checked = await checkChain(role, this.#ctx);
+      const ready = checked.filter((model) => 'where' in model);
+      const broken = checked.filter((model) => 'error' in model);
+      if (ready.length === 0) throw broken[0]?.error;
+      for (const { id, error } of broken) this.#ctx.emit(warning(`Leaving ${id} out of the chain. ${error.message}`));
+      return ready;
+    };
+    const chain = this.#chains.get(role) ?? check();
+    this.#chains.set(role, chain);
+    return chain;
   }
 
   /** Does `work` with the first model of a role's chain that does not fail at it. */
   async use<T>(role: Role, work: (link: Link) => Promise<T>): Promise<T> {
-    const chain = await chainFor(role, this.#ctx);
+    const chain = await this.#healthiestFirst(await this.chain(role));
     for (const [index, name] of chain.entries()) {
+      const next = chain[index + 1];
       try {
         const opened = await this.#open(name);
-        return await work({ ...opened, send: (request) => this.#send(role, opened.model, request) });
+        const send: Link['send'] = (request) =>
+          this.#send(role, opened, request, next ? PATIENCE.backed : PATIENCE.alone);
+        return await work({ ...opened, model: opened.metered.model, send });
       } catch (error) {
-        const next = chain[index + 1];
-        if (!next || !(error instanceof ModelError)) throw error;
-        this.#ctx.emit(warning(`${error.message} Using ${next.id}.`));
+        if (error instanceof ModelError) await this.#health.gaveUp(name, error);
+        const { code, reason } = toFailure(error);
+        if (!next || !(error instanceof ModelError || code === 'not_ready')) throw error;
+        if (!PASSING.includes(code as ModelFault)) this.#unfit.add(name.id);
+        this.#ctx.emit(warning(`Switching to ${next.id}. ${reason}`));
       }
     }
     throw new Error('A chain is never empty.');
   }
 
-  #open({ id, provider, name }: ModelName): Promise<Omit<Link, 'send'>> {
+  /** A model in trouble goes last, and is never dropped: when all else has failed, it costs one request to ask. */
+  async #healthiestFirst(chain: readonly ReadyModel[]): Promise<readonly ReadyModel[]> {
+    if (chain.length === 1) return chain;
+    const troubled = await Promise.all(
+      chain.map(async (name) => this.#unfit.has(name.id) || !!(await this.#health.resting(name))),
+    );
+    return [...chain.filter((_, i) => !troubled[i]), ...chain.filter((_, i) => troubled[i])];
+  }
+
+  #open(name: ReadyModel): Promise<Opened> {
+    const ctx = this.#ctx;
     const open = async () => {
-      const { tool_calling, context_tokens: contextTokens } = await this.#ctx.settings(modelSettings);
-      const model = await (await this.#ctx.require(Provider, provider)).open(name, this.#ctx, { contextTokens });
-      return { model, found: { noTools: !model.nativeTools || tool_calling === 'structured', noSchemas: false } };
+      const { tool_calling, context_tokens, catalog } = await ctx.settings(modelSettings);
+      const facts = factsOf(name.id, catalog);
+      const contextTokens = context_tokens ?? facts.context_tokens;
+      const model = await (await ctx.require(Provider, name.provider)).open(name.name, ctx, { contextTokens });
+      const found = { noTools: !model.nativeTools || tool_calling === 'structured', noSchemas: false, reached: false };
+      return {
+        name,
+        found,
+        contextTokens: model.contextTokens ?? contextTokens,
+        metered: new MeteredModel(model, facts, ctx),
+      };
     };
-    const opened = this.#opened.get(id) ?? open();
-    this.#opened.set(id, opened);
+    const opened = this.#opened.get(name.id) ?? open();
+    this.#opened.set(name.id, opened);
     return opened;
   }
 
-  async #send(role: Role, model: Model, request: Omit<ModelRequest, 'signal'>): Promise<Reply> {
+  async #send(
+    role: Role,
+    opened: Opened,
+    request: Omit<ModelRequest, 'signal'>,
+    patience: typeof PATIENCE.alone,
+  ): Promise<Reply> {
+    const { name, metered, found } = opened;
     const { signal } = this.#ctx;
-    const { retries } = await this.#ctx.settings(modelSettings);
+    const retries = Math.min(patience.retries, (await this.#ctx.settings(modelSettings)).retries);
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#metered(role, model, { ...request, signal });
+        const reply = await metered.send(role, { ...request, signal });
+        found.reached = true;
+        await this.#health.succeeded(name);
+        return reply;
       } catch (error) {
-        if (!(error instanceof ModelError) || !PASSING.includes(error.code) || attempt === retries) throw error;
-        const wait = error.retryAfterMs ?? FIRST_WAIT_MS * 2 ** attempt * (0.5 + Math.random() / 2);
-        if (wait > LONGEST_WAIT_MS) throw error;
+        if (!(error instanceof ModelError) || !PASSING.includes(error.code)) throw error;
+        const { code, message, retryAfterMs } = error;
+        const broken = (await this.#health.requestFailed(name, error)) && patience === PATIENCE.backed;
+        if (retryAfterMs !== undefined && retryAfterMs > patience.waitMs) {
+          throw new ModelError(
+            code,
+            `${message} It asks for no requests until ${formatTime(Date.now() + retryAfterMs)}.`,
+            retryAfterMs,
+          );
+        }
+        if (broken || attempt >= (code === 'unreachable' && !found.reached ? Math.min(1, retries) : retries))
+          throw error;
+
+        // Jitter keeps runs that failed together from coming back together.
+        const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_WAIT_MS * 2 ** attempt) * (0.5 + Math.random() / 2);
+        const wait = retryAfterMs === undefined ? backoff : retryAfterMs * (1 + Math.random() / 10);
+        if (wait >= 1000)
+          this.#ctx.emit(
+            notice(`${name.id} is ${code.replace('_', ' ')}. Trying again in ${Math.round(wait / 1000)} s.`),
+          );
         await sleep(wait, undefined, { signal });
       }
-    }
-  }
-
-  /** The one point that every model request passes. */
-  async #metered(role: Role, model: Model, request: ModelRequest): Promise<Reply> {
-    const meter = this.#ctx.bound(Meter);
-    const call = { role, model: model.id };
-    await meter?.before(call);
-    const started = performance.now();
-    const ms = () => Math.round(performance.now() - started);
-    try {
-      const reply = await model.generate(request);
-      meter?.after({ ...call, ms: ms(), usage: reply.usage });
-      return reply;
-    } catch (error) {
-      const code = request.signal.aborted ? 'cancelled' : error instanceof ModelError ? error.code : 'error';
-      meter?.after({ ...call, ms: ms(), error: { code, message: messageOf(error) } });
-      throw error;
     }
   }
 }

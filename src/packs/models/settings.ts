@@ -7,6 +7,20 @@ const chain = (description: string) => z.string().trim().min(1).optional().descr
 // A path or a hub repository after "local/" has native code load a file of the workspace's choosing.
 const loadsLocalFile = (value: unknown) => /(^|,)\s*local\/(?!auto\s*(,|$))/i.test(String(value));
 
+const providersIn = (chain: unknown): string[] =>
+  String(chain)
+    .toLowerCase()
+    .match(/(?<=^\s*|,\s*)[^\s,/]+(?=\/)/g) ?? [];
+
+const price = z.number().min(0).optional();
+const facts = z.strictObject({
+  input: price,
+  output: price,
+  cache_read: price,
+  cache_write: price,
+  context_tokens: z.int().min(1024).optional(),
+});
+
 export const modelSettings = defineSettings({
   section: 'models',
   schema: z.strictObject({
@@ -27,7 +41,13 @@ export const modelSettings = defineSettings({
       .max(86_400)
       .default(300)
       .describe('How long a reply may stall before it is retried'),
-    retries: z.int().min(0).max(20).default(4).describe('How often a request is retried after a passing fault'),
+    retries: z.int().min(0).max(20).default(5).describe('How often a request is retried after a passing fault'),
+    catalog: z
+      .record(z.string(), facts)
+      .default({})
+      .describe(
+        'Prices for a million tokens, and windows, as in { "ollama/big" = { input = 1, output = 4, context_tokens = 32000 } }',
+      ),
   }),
   env: {
     HEDDLE_MODEL: 'default',
@@ -36,5 +56,12 @@ export const modelSettings = defineSettings({
     HEDDLE_TOOL_CALLING: 'tool_calling',
   },
   implies: { default: ROLES },
-  needsTrust: (_key, value) => loadsLocalFile(value),
+  needsTrust(key, value, usersOwn) {
+    // A lower price would loosen a limit in dollars.
+    if (key.startsWith('catalog.')) return !key.endsWith('.context_tokens');
+    // Another provider would be sent the files that the user meant for their own.
+    const moved =
+      usersOwn !== undefined && providersIn(value).some((provider) => !providersIn(usersOwn).includes(provider));
+    return moved || loadsLocalFile(value);
+  },
 });

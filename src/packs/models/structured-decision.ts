@@ -15,10 +15,17 @@ import { parseJson } from '../../text/json.ts';
 import { CascadeError, cascade } from './cascade.ts';
 import type { Link } from './router.ts';
 
+/** Models put the arguments under other names, or beside the tool's. Dropping them would run another call. */
+const argumentsIn = (rest: Record<string, unknown>) =>
+  rest.args ?? rest.arguments ?? rest.parameters ?? rest.input ?? ('args' in rest ? {} : rest);
+
 // Looser than the schema that the model is given: a wrong tool or wrong arguments should come
 // back as an observation, as they do with native calls.
 const parser = z.union(
-  [z.object({ tool: z.string(), args: z.unknown().optional() }), z.object({ answer: z.string() })],
+  [
+    z.looseObject({ tool: z.string() }).transform(({ tool, ...rest }) => ({ tool, args: argumentsIn(rest) })),
+    z.object({ answer: z.string() }),
+  ],
   {
     error: 'expected {"tool": "…", "args": {…}} or {"answer": "…"}',
   },
@@ -125,12 +132,13 @@ export async function decideByCascade(link: Link, request: DecisionRequest, ctx:
             type: 'call',
             id: `call_${request.messages.length}`,
             name: value.tool,
-            args: JSON.stringify(value.args ?? {}),
+            args: JSON.stringify(value.args),
           }
         : { type: 'text', text: value.answer };
     return { model, tier, finish: 'stop', parts: [...reply.parts.filter(({ type }) => type === 'reasoning'), part] };
   } catch (error) {
     if (!(error instanceof CascadeError)) throw error;
+    if (error.filtered) return { model, tier: 'prompted', finish: 'filtered', parts: [] };
     const prose = /[{}]/.test(error.text) ? '' : error.text;
     return {
       model,

@@ -23,20 +23,8 @@ export function openPrivate(path: string, busyMs: number): DatabaseSync {
   return new (loadSqlite().DatabaseSync)(path, { timeout: busyMs });
 }
 
-const SQLITE_BUSY = 5;
+const hasCode = (code: number) => (error: unknown) =>
+  error instanceof Error && 'errcode' in error && (Number(error.errcode) & 0xff) === code;
 
-export const isBusy = (error: unknown): boolean =>
-  error instanceof Error && 'errcode' in error && (Number(error.errcode) & 0xff) === SQLITE_BUSY;
-
-export function transaction<T>(db: DatabaseSync, work: () => T): T {
-  db.exec('BEGIN IMMEDIATE');
-  try {
-    const result = work();
-    db.exec('COMMIT');
-    return result;
-  } catch (error) {
-    // After some errors, such as a full disk, SQLite has rolled back by itself.
-    if (db.isTransaction) db.exec('ROLLBACK');
-    throw error;
-  }
-}
+export const isBusy = hasCode(5);
+export const isFull = hasCode(13);

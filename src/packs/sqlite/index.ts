@@ -1,21 +1,23 @@
-import { existsSync, statSync } from 'node:fs';
-import { HealthCheck, Journal, Locks } from '../../contracts/index.ts';
+import { statSync } from 'node:fs';
+import { HealthCheck, Journal, Locks, Troubles } from '../../contracts/index.ts';
 import { definePack, provide } from '../../kernel/index.ts';
 import { formatBytes } from '../../text/format.ts';
 import { SqliteJournal } from './journal.ts';
 import { createLocks } from './locks.ts';
-import { openStore, storePath } from './store.ts';
+import { SqliteStore, Store, storePath } from './store.ts';
+import { storedTroubles } from './troubles.ts';
 
 const checkStore: HealthCheck = async (ctx) => {
-  const path = storePath(ctx.home);
-  await ctx.require(Journal);
-  return existsSync(path) ? `${path} (${formatBytes(statSync(path).size)})` : 'Provided by another pack.';
+  await ctx.require(SqliteStore);
+  return `${storePath(ctx.home)} (${formatBytes(statSync(storePath(ctx.home)).size)})`;
 };
 
 export const sqlitePack = definePack({
   name: 'sqlite',
   provides: [
-    provide(Journal, async ({ home }) => new SqliteJournal(await openStore(home))),
+    provide(SqliteStore, ({ home }) => Store.open(home)),
+    provide(Journal, async (ctx) => new SqliteJournal(await ctx.require(SqliteStore))),
+    provide(Troubles, async (ctx) => storedTroubles(await ctx.require(SqliteStore))),
     provide(Locks, ({ home }) => createLocks(home)),
     provide(HealthCheck, () => checkStore, { name: 'store' }),
   ],

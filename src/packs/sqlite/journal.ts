@@ -1,119 +1,168 @@
-import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
-import type { Journal, JournalEntry, JournalEvent, Lease, RunFilter, RunRecord, Stop } from '../../contracts/index.ts';
+import type {
+  Filter,
+  Journal,
+  JournalEntry,
+  JournalEvent,
+  Lease,
+  RunRecord,
+  SessionRecord,
+  Stop,
+} from '../../contracts/index.ts';
 import { HeddleError } from '../../kernel/index.ts';
-import { head } from '../../text/clip.ts';
-import { transaction } from './driver.ts';
-import { type Holder, isAlive, thisProcess } from './holder.ts';
+import { head, oneLine } from '../../text/clip.ts';
+import { type LeaseColumns, Leases } from './leases.ts';
+import type { Store } from './store.ts';
 
-interface RunRow {
-  readonly key: number;
-  readonly id: string;
+interface RunRow extends LeaseColumns {
   readonly session_id: string;
   readonly workspace: string | null;
   readonly goal: string;
   readonly started_at: number;
   readonly stop: Stop | null;
-  readonly lease_token: string | null;
-  readonly lease_holder: string | null;
 }
 
 const LISTED_GOAL_LENGTH = 500;
+const TITLE_LENGTH = 80;
 
-export class SqliteJournal implements Journal, AsyncDisposable {
-  readonly #db: DatabaseSync;
-  readonly #statements = new Map<string, StatementSync>();
-  readonly #self = thisProcess();
+/** The conditions of a filter, for a query on `runs`. */
+function conditions(
+  { workspace, idPrefix, sessionId }: Filter,
+  idColumn: string,
+): [sql: string, values: (string | null)[]] {
+  const all: [string, string | null | undefined][] = [
+    ['workspace IS ?', workspace],
+    [`instr(${idColumn}, ?) = 1`, idPrefix],
+    ['session_id = ?', sessionId],
+  ];
+  const given = all.filter(([, value]) => value !== undefined);
+  return [given.map(([sql]) => sql).join(' AND ') || 'TRUE', given.map(([, value]) => value ?? null)];
+}
 
-  constructor(db: DatabaseSync) {
-    this.#db = db;
+export class SqliteJournal implements Journal {
+  readonly #store: Store;
+  readonly #leases: Leases;
+
+  constructor(store: Store) {
+    this.#store = store;
+    this.#leases = new Leases(store);
   }
 
-  async create(runId: string, first: JournalEntry): Promise<Lease> {
-    const { event } = first;
-    if (event.type !== 'run.started') throw new Error('A journal begins with run.started.');
-    const lease = { runId, token: `${Date.now()}-${Math.random()}` };
-    transaction(this.#db, () => {
-      this.#query(
-        'INSERT INTO runs (id, session_id, workspace, goal, started_at, lease_token, lease_holder) VALUES (?, ?, ?, ?, ?, ?, ?)',
-        [
-          runId,
-          event.sessionId,
-          event.place.workspace,
-          head(event.goal, LISTED_GOAL_LENGTH),
-          first.at,
-          lease.token,
-          JSON.stringify(this.#self),
-        ],
+  async create(runId: string, entries: readonly JournalEntry[]): Promise<Lease> {
+    const { event, at = 0 } = entries[0] ?? {};
+    if (event?.type !== 'run.started') throw new Error('A journal begins with run.started.');
+    const { sessionId, place, goal } = event;
+    return this.#store.transaction(() => {
+      this.#store.query(
+        'INSERT OR IGNORE INTO sessions (id, title) VALUES (?, ?)',
+        sessionId,
+        oneLine(goal, TITLE_LENGTH),
       );
-      this.#insert(lease, [first]);
+      const insert = 'INSERT INTO runs (id, session_id, workspace, goal, started_at) VALUES (?, ?, ?, ?, ?)';
+      this.#store.query(insert, runId, sessionId, place.workspace, head(goal, LISTED_GOAL_LENGTH), at);
+      const lease = this.#leases.take(runId);
+      this.#insert(lease, entries);
+      return lease;
     });
-    return lease;
+  }
+
+  async acquire(runId: string): Promise<Lease> {
+    return this.#store.transaction(() => this.#leases.take(runId));
+  }
+
+  async heartbeat(lease: Lease) {
+    return this.#leases.heartbeat(lease);
+  }
+
+  async release(lease: Lease): Promise<void> {
+    this.#leases.release(lease);
+  }
+
+  async requestCancel(runId: string): Promise<void> {
+    this.#store.query('UPDATE runs SET cancel_requested = 1 WHERE id = ?', runId);
   }
 
   async append(lease: Lease, entries: readonly JournalEntry[]): Promise<void> {
-    transaction(this.#db, () => this.#insert(lease, entries));
-  }
-
-  async release({ runId, token }: Lease): Promise<void> {
-    this.#query('UPDATE runs SET lease_token = NULL, lease_holder = NULL WHERE id = ? AND lease_token = ?', [
-      runId,
-      token,
-    ]);
+    this.#store.transaction(() => this.#insert(lease, entries));
   }
 
   async read(runId: string): Promise<JournalEntry[]> {
-    const rows = this.#query<{ seq: number; at: number; event: string }>(
-      'SELECT seq, at, event FROM events WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY seq',
-      [runId],
+    const rows = this.#store.query<Omit<JournalEntry, 'event'> & { event: string }>(
+      'SELECT seq, at, clock, event FROM events WHERE run = (SELECT key FROM runs WHERE id = ?) ORDER BY seq',
+      runId,
     );
-    return rows.map(({ seq, at, event }) => ({ seq, at, event: JSON.parse(event) as JournalEvent }));
+    return rows.map((row) => ({ ...row, event: JSON.parse(row.event) as JournalEvent }));
   }
 
-  async list({ workspace, idPrefix = '', limit = -1 }: RunFilter): Promise<RunRecord[]> {
-    const rows = this.#query<RunRow>(
-      'SELECT * FROM runs WHERE (? OR workspace IS ?) AND substr(id, 1, ?) = ? ORDER BY key DESC LIMIT ?',
-      [Number(workspace === undefined), workspace ?? null, idPrefix.length, idPrefix, limit],
+  async list(filter: Filter): Promise<RunRecord[]> {
+    const [where, values] = conditions(filter, 'id');
+    const rows = this.#store.query<RunRow>(
+      `SELECT * FROM runs WHERE ${where} ORDER BY key DESC LIMIT ?`,
+      ...values,
+      filter.limit ?? -1,
     );
     return rows.map((row) => ({
       id: row.id,
       sessionId: row.session_id,
       workspace: row.workspace,
       goal: row.goal,
-      status: row.stop ?? (this.#isHeld(row) ? 'running' : 'interrupted'),
+      status: row.stop ?? (this.#leases.holderOf(row) ? 'running' : 'interrupted'),
       startedAt: new Date(row.started_at).toISOString(),
     }));
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    this.#db.close();
+  async sessions(filter: Filter): Promise<SessionRecord[]> {
+    const [where, values] = conditions(filter, 'session_id');
+    const rows = this.#store.query<{ id: string; title: string; turns: number; latest: number }>(
+      `SELECT session_id AS id, title, count(*) AS turns, max(started_at) AS latest
+       FROM runs JOIN sessions ON sessions.id = session_id
+       WHERE session_id IN (SELECT session_id FROM runs WHERE ${where})
+       GROUP BY session_id ORDER BY max(key) DESC LIMIT ?`,
+      ...values,
+      filter.limit ?? -1,
+    );
+    return rows.map(({ id, title, turns, latest }) => ({
+      id,
+      title,
+      turns,
+      updatedAt: new Date(latest).toISOString(),
+    }));
   }
 
-  #isHeld({ lease_holder }: RunRow): boolean {
-    return lease_holder !== null && isAlive(JSON.parse(lease_holder) as Holder, this.#self) !== false;
+  async renameSession(sessionId: string, title: string): Promise<void> {
+    this.#store.query('UPDATE sessions SET title = ? WHERE id = ?', title, sessionId);
+  }
+
+  async deleteSession(sessionId: string): Promise<void> {
+    this.#store.transaction(() => {
+      for (const run of this.#store.query<RunRow>('SELECT * FROM runs WHERE session_id = ?', sessionId))
+        this.#leases.refuseIfHeld(run);
+      this.#store.query('DELETE FROM sessions WHERE id = ?', sessionId);
+    });
+    // The write-ahead log still holds the deleted text.
+    this.#store.query('PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   #insert({ runId, token }: Lease, entries: readonly JournalEntry[]): void {
-    const [run] = this.#query<{ key: number; seq: number | null }>(
+    const [run] = this.#store.query<{ key: number; seq: number | null }>(
       'SELECT key, (SELECT max(seq) FROM events WHERE run = key) AS seq FROM runs WHERE id = ? AND lease_token = ?',
-      [runId, token],
+      runId,
+      token,
     );
     if (!run || entries.some(({ seq }, i) => seq !== (run.seq ?? 0) + i + 1)) {
       throw new HeddleError('lease_lost', `Another process has taken over run ${runId}.`);
     }
-    for (const { seq, at, event } of entries) {
-      this.#query('INSERT INTO events (run, seq, at, event) VALUES (?, ?, ?, ?)', [
+    for (const { seq, at, clock, event } of entries) {
+      this.#store.query(
+        'INSERT INTO events (run, seq, at, clock, event) VALUES (?, ?, ?, ?, ?)',
         run.key,
         seq,
         at,
+        clock,
         JSON.stringify(event),
-      ]);
-      if (event.type === 'run.stopped') this.#query('UPDATE runs SET stop = ? WHERE key = ?', [event.stop, run.key]);
+      );
+      if (event.type === 'run.stopped' || event.type === 'run.resumed') {
+        this.#store.query('UPDATE runs SET stop = ? WHERE key = ?', 'stop' in event ? event.stop : null, run.key);
+      }
     }
-  }
-
-  #query<Row>(sql: string, values: readonly SQLInputValue[]): Row[] {
-    const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement.all(...values) as Row[];
   }
 }

@@ -1,75 +1,107 @@
 import { join } from 'node:path';
-import type { DatabaseSync } from 'node:sqlite';
+import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HeddleError, messageOf } from '../../kernel/index.ts';
-import { isBusy, openPrivate, transaction } from './driver.ts';
+import { defineContract, HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
+import { isBusy, isFull, openPrivate } from './driver.ts';
+import { MIGRATIONS } from './schema.ts';
 
 const BUSY_MS = 30_000;
 
-/** Each takes the store from the version of its index to the next. A released one is never edited. */
-const MIGRATIONS: readonly string[] = [
-  `CREATE TABLE runs (
-     key INTEGER PRIMARY KEY,
-     id TEXT NOT NULL UNIQUE,
-     session_id TEXT NOT NULL,
-     workspace TEXT,
-     goal TEXT NOT NULL,
-     started_at INTEGER NOT NULL,
-     stop TEXT,
-     lease_token TEXT,
-     lease_holder TEXT
-   ) STRICT;
-   CREATE TABLE events (
-     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
-     seq INTEGER NOT NULL,
-     at INTEGER NOT NULL,
-     event TEXT NOT NULL,
-     PRIMARY KEY (run, seq)
-   ) STRICT;`,
-];
-
 export const storePath = (home: string): string => join(home, 'heddle.db');
 
-function readableVersion(db: DatabaseSync, path: string): number {
-  const version = Number(db.prepare('PRAGMA user_version').get()?.user_version);
-  if (version <= MIGRATIONS.length) return version;
-  throw new HeddleError(
-    'store_too_new',
-    `${path} was written by a newer Heddle (format ${version}; this one reads up to ${MIGRATIONS.length}), and is untouched. Upgrade Heddle, or set HEDDLE_HOME to another folder.`,
-  );
+function explain(error: unknown, path: string): HeddleError {
+  if (error instanceof HeddleError) return error;
+  if (isFull(error) || systemCode(error) === 'ENOSPC') {
+    return new HeddleError(
+      'disk_full',
+      `The disk that holds ${path} is full. Make room; nothing stored so far is lost.`,
+    );
+  }
+  const advice = 'Check its permissions and free space, or set HEDDLE_HOME to another folder.';
+  return new HeddleError('store_failed', `Cannot use ${path}: ${messageOf(error)}. ${advice}`);
 }
 
-/** Changing the journal mode does not wait for other processes as other statements do. */
-async function useWriteAheadLog(db: DatabaseSync): Promise<void> {
-  for (const deadline = Date.now() + BUSY_MS; ; await sleep(10)) {
+/** Heddle's one database. Every error from it names the file, the cause and the way forward. */
+export class Store implements AsyncDisposable {
+  readonly #db: DatabaseSync;
+  readonly #path: string;
+  readonly #statements = new Map<string, StatementSync>();
+
+  private constructor(path: string) {
+    this.#db = openPrivate(path, BUSY_MS);
+    this.#path = path;
+  }
+
+  static async open(home: string, migrations = MIGRATIONS): Promise<Store> {
+    let store: Store | undefined;
     try {
-      return db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL');
+      store = new Store(storePath(home));
+      await store.#migrate(migrations);
+      return store;
     } catch (error) {
-      if (!isBusy(error) || Date.now() > deadline) throw error;
+      await store?.[Symbol.asyncDispose]();
+      throw explain(error, storePath(home));
+    }
+  }
+
+  query<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    try {
+      const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
+      this.#statements.set(sql, statement);
+      return statement.all(...values) as Row[];
+    } catch (error) {
+      throw explain(error, this.#path);
+    }
+  }
+
+  transaction<T>(work: () => T): T {
+    this.query('BEGIN IMMEDIATE');
+    try {
+      const result = work();
+      this.query('COMMIT');
+      return result;
+    } catch (error) {
+      // After some errors, such as a full disk, SQLite has rolled back by itself.
+      if (this.#db.isTransaction) this.#db.exec('ROLLBACK');
+      throw error;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#db.close();
+  }
+
+  async #migrate(migrations: readonly string[]): Promise<void> {
+    const readVersion = () => {
+      const version = this.query<{ user_version: number }>('PRAGMA user_version')[0]?.user_version ?? 0;
+      if (version <= migrations.length) return version;
+      const formats = `format ${version}; this one reads up to ${migrations.length}`;
+      const advice = 'Upgrade Heddle, or set HEDDLE_HOME to another folder.';
+      throw new HeddleError(
+        'store_too_new',
+        `${this.#path} was written by a newer Heddle (${formats}), and is untouched. ${advice}`,
+      );
+    };
+    const version = readVersion();
+    await this.#useWriteAheadLog();
+    if (version === migrations.length) return;
+    this.transaction(() => {
+      // Read again under the lock: another process may have been migrating.
+      for (const migration of migrations.slice(readVersion())) this.#db.exec(migration);
+      this.#db.exec(`PRAGMA user_version = ${migrations.length}`);
+    });
+  }
+
+  /** Changing the journal mode does not wait for other processes as other statements do. */
+  async #useWriteAheadLog(): Promise<void> {
+    for (const deadline = Date.now() + BUSY_MS; ; await sleep(10)) {
+      try {
+        return this.#db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
+      } catch (error) {
+        if (!isBusy(error) || Date.now() > deadline) throw error;
+      }
     }
   }
 }
 
-export async function openStore(home: string): Promise<DatabaseSync> {
-  const path = storePath(home);
-  let opened: DatabaseSync | undefined;
-  try {
-    const db = openPrivate(path, BUSY_MS);
-    opened = db;
-    const version = readableVersion(db, path);
-    await useWriteAheadLog(db);
-    if (version < MIGRATIONS.length) {
-      transaction(db, () => {
-        // Read again under the lock: another process may have been migrating.
-        for (const migration of MIGRATIONS.slice(readableVersion(db, path))) db.exec(migration);
-        db.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
-      });
-    }
-    return db;
-  } catch (error) {
-    opened?.close();
-    if (error instanceof HeddleError) throw error;
-    const advice = 'Check its permissions and free space, or set HEDDLE_HOME to another folder.';
-    throw new HeddleError('store_failed', `Cannot open ${path}: ${messageOf(error)}. ${advice}`);
-  }
-}
+export const SqliteStore = defineContract<Store>('SqliteStore');

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { Journal } from '../../contracts/index.ts';
-import { defineCommand, produced } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { columns, formatTime } from '../../text/format.ts';
+import { Journal } from '../../../contracts/index.ts';
+import { defineCommand, produced } from '../../../kernel/index.ts';
+import { oneLine } from '../../../text/clip.ts';
+import { columns, formatTime } from '../../../text/format.ts';
 
 export const runsList = defineCommand({
   name: 'runs list',

@@ -1,11 +1,16 @@
 import * as z from 'zod';
-import { type Decision, Journal, type JournalEntry, textOf } from '../../contracts/index.ts';
-import { defineCommand, type Outcome, produced } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { columns, formatTime, indent } from '../../text/format.ts';
-import { describeCall, describeUsage } from '../../text/run.ts';
-import { findRun, replay, runName } from './find.ts';
-import { inputOf } from './projection.ts';
+import { type Decision, Journal, type JournalEntry, textOf } from '../../../contracts/index.ts';
+import { defineCommand, type Outcome, produced } from '../../../kernel/index.ts';
+import { oneLine } from '../../../text/clip.ts';
+import { columns, formatTime, indent } from '../../../text/format.ts';
+import { describeCall, describeUsage } from '../../../text/run.ts';
+import { findRun } from '../find.ts';
+import { replay } from '../fold.ts';
+import { ledgerOf, renderLedger } from '../ledger.ts';
+import { runName } from '../options.ts';
+import { inputOf } from '../projection.ts';
+import { bestAttempt, usageOf } from '../result.ts';
+import { openQuestion } from '../state.ts';
 
 interface Step extends Pick<Decision, 'model' | 'tier'> {
   readonly step: number;
@@ -19,7 +24,7 @@ interface Step extends Pick<Decision, 'model' | 'tier'> {
 
 function stepsOf(entries: readonly JournalEntry[]) {
   const steps: Step[] = [];
-  const state = replay(entries, ({ event }, { steps: step, calls }) => {
+  const state = replay(entries, (event, { steps: step, calls }) => {
     if (event.type === 'decided') {
       const { model, tier, parts } = event;
       const open = calls.map((call) => ({ name: call.name, input: inputOf(call), outcome: null, observation: null }));
@@ -61,14 +66,31 @@ export const runsShow = defineCommand({
   input: z.strictObject({ run: runName.default('last') }),
   async run({ run: name }, ctx) {
     const run = await findRun(name, ctx);
-    const { steps, state } = stepsOf(await (await ctx.require(Journal)).read(run.id));
-    const { start, attempt, stopped, files, usage, limits } = state;
-    const ending = { answer: attempt, verdict: 'unchecked', cause: stopped?.cause ?? null };
-    return produced({ ...run, goal: start.goal, model: start.model, limits, ...ending, files, usage, steps });
+    const entries = await (await ctx.require(Journal)).read(run.id);
+    const { steps, state } = stepsOf(entries);
+    const { start, terms, stopped, files, spending } = state;
+    const ending = {
+      answer: bestAttempt(state),
+      verdict: 'unchecked',
+      cause: stopped?.cause ?? null,
+      question: openQuestion(state)?.question ?? null,
+    };
+    const spent = { usage: usageOf(spending), ledger: ledgerOf(entries), seconds: (entries.at(-1)?.clock ?? 0) / 1000 };
+    return produced({
+      ...run,
+      goal: start.goal,
+      model: terms.model,
+      limits: terms.limits,
+      ...ending,
+      files,
+      ...spent,
+      steps,
+    });
   },
   render(run) {
     const facts = [
       ['Run', run.id],
+      ['Session', run.sessionId],
       ['Goal', oneLine(run.goal, 300)],
       ['Started', formatTime(run.startedAt)],
       ['Workspace', run.workspace ?? 'none'],
@@ -76,10 +98,10 @@ export const runsShow = defineCommand({
       ['Status', `${run.status}, ${run.verdict}`],
       ['Cause', run.cause?.message ?? ''],
       ['Changed', run.files.join(', ')],
-      ['Used', describeUsage(run.usage)],
+      ['Used', `${describeUsage(run.usage)}, ${run.seconds.toFixed(1)} s`],
     ];
     const answer = run.answer && `${run.status === 'answered' ? 'Answer' : 'Best attempt'}\n${indent(run.answer)}`;
-    return [columns(facts.filter(([, value]) => value)), ...run.steps.map(renderStep), answer]
+    return [columns(facts.filter(([, value]) => value)), ...run.steps.map(renderStep), answer, renderLedger(run.ledger)]
       .filter(Boolean)
       .join('\n\n');
   },

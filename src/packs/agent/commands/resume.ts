@@ -1,0 +1,75 @@
+import { existsSync } from 'node:fs';
+import {
+  Asker,
+  Journal,
+  type JournalEntry,
+  type Lease,
+  type RunResult,
+  SharedBudget,
+} from '../../../contracts/index.ts';
+import { type Context, defineCommand, HeddleError, produced } from '../../../kernel/index.ts';
+import { Budget } from '../budget.ts';
+import { drive, limitsFor, type Stretch } from '../drive.ts';
+import { findRun } from '../find.ts';
+import { replay } from '../fold.ts';
+import { type ResumeInput, resumeInput } from '../options.ts';
+import { answerEvent } from '../questions.ts';
+import { resultOf } from '../result.ts';
+import { openQuestion, type RunState } from '../state.ts';
+import { exitCode, renderResult } from './shared.ts';
+
+/** Whether a resume would only arrive at the same stop, in which case nothing is spent or stored. */
+function staysStopped(state: RunState, last: JournalEntry, input: ResumeInput, ctx: Context): boolean {
+  const { stop } = state.stopped ?? {};
+  if (stop === 'waiting') return input.answer === undefined && !ctx.bound(Asker);
+  if (stop !== 'budget_exhausted') return stop === 'answered';
+  const limits = limitsFor(input, state.terms.limits);
+  if (JSON.stringify(limits) !== JSON.stringify(state.terms.limits)) return false;
+  return new Budget(state, last.clock, ctx.bound(SharedBudget)).nearlySpent !== undefined;
+}
+
+async function goOn(lease: Lease, input: ResumeInput, ctx: Context): Promise<RunResult> {
+  const { runId } = lease;
+  const entries = await (await ctx.require(Journal)).read(runId);
+  const state = replay(entries);
+  const last = entries.at(-1) as JournalEntry;
+  const asking = openQuestion(state);
+  if (input.answer !== undefined && !asking) {
+    const advice = `To say more, start a turn with: heddle run --session ${state.start.sessionId} "…"`;
+    throw new HeddleError('invalid_input', `Run ${runId} is not waiting for an answer. ${advice}`);
+  }
+  if (state.stopped && staysStopped(state, last, input, ctx)) {
+    const result = resultOf({ runId, seq: last.seq }, state, state.stopped);
+    ctx.emit(result);
+    return result;
+  }
+
+  const { place, sessionId } = state.start;
+  if (place.workspace !== null && !existsSync(place.workspace)) {
+    throw new HeddleError(
+      'not_ready',
+      `This run's workspace, ${place.workspace}, is gone. Put it back to resume the run.`,
+    );
+  }
+  const answer = asking?.question && input.answer ? [answerEvent(asking.index, asking.question, input.answer)] : [];
+  const opening: Stretch['opening'] = async (terms) => [{ type: 'run.resumed', ...terms }, ...answer];
+  return drive({ runId, sessionId, place, input, opening, from: { lease, entries, state } }, ctx);
+}
+
+export const resume = defineCommand({
+  name: 'resume',
+  description: 'Go on with a run that is waiting, was interrupted, failed or reached a limit.',
+  permissions: ['write'],
+  input: resumeInput,
+  async run(input, ctx) {
+    const journal = await ctx.require(Journal);
+    const lease = await journal.acquire((await findRun(input.run, ctx)).id);
+    try {
+      return produced(await goOn(lease, input, ctx));
+    } finally {
+      await journal.release(lease);
+    }
+  },
+  render: renderResult,
+  cli: { positional: ['run'], stdin: 'answer', events: true, exitCode },
+});

@@ -1,0 +1,62 @@
+import { resolve } from 'node:path';
+import { renderPrompt, warning } from '../../../contracts/index.ts';
+import { type Context, defineCommand, findPlace, type Place, produced, realFolder } from '../../../kernel/index.ts';
+import { formatTime } from '../../../text/format.ts';
+import { drive, type Stretch } from '../drive.ts';
+import { findSession } from '../find.ts';
+import { type RunInput, runInput } from '../options.ts';
+import { exitCode, renderResult } from './shared.ts';
+
+const newId = () =>
+  Math.floor(Math.random() * 2 ** 48)
+    .toString(16)
+    .padStart(12, '0');
+
+function placeFor({ workspace, addDir }: RunInput, ctx: Context): Place {
+  const place = workspace === undefined ? ctx.place : findPlace(ctx.cwd, workspace);
+  return { ...place, extraDirs: [...place.extraDirs, ...addDir.map((folder) => realFolder(resolve(ctx.cwd, folder)))] };
+}
+
+async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Promise<string> {
+  if (session?.toLowerCase() !== 'last') return session ?? newId();
+  await using there = ctx.scope({ place });
+  return (await findSession(session, there)).id;
+}
+
+function systemPrompt(ctx: Context): Promise<string> {
+  const { workspace, extraDirs } = ctx.place;
+  const others = extraDirs.length > 0 ? ` You may also use ${extraDirs.join(', ')}.` : '';
+  const access = ctx.guards.readOnly ? ' You may read but not change anything.' : '';
+  return renderPrompt(ctx, 'agent.system', {
+    date: formatTime(Date.now()).slice(0, 10),
+    workspace: workspace
+      ? `The workspace is ${workspace}; give paths relative to it.${others}${access}`
+      : 'There is no workspace.',
+  });
+}
+
+export const run = defineCommand({
+  name: 'run',
+  description: 'Drive a goal to an answer.',
+  // Every call inside a run is gated on its own.
+  permissions: ['write'],
+  input: runInput,
+  async run(input, outer) {
+    const place = placeFor(input, outer);
+    const sessionId = await sessionFor(input, place, outer);
+    const opening: Stretch['opening'] = async (terms, ctx) => {
+      if (place.readOnly && !input.readOnly) {
+        ctx.emit(
+          warning(
+            `${place.workspace} holds your whole home folder, so this run is read-only. Name it with --workspace to allow changes.`,
+          ),
+        );
+      }
+      const { goal, history } = input;
+      return [{ type: 'run.started', sessionId, goal, history, place, system: await systemPrompt(ctx), ...terms }];
+    };
+    return produced(await drive({ runId: newId(), sessionId, place, input, opening }, outer));
+  },
+  render: renderResult,
+  cli: { positional: ['goal'], stdin: 'goal', events: true, exitCode },
+});

@@ -1,0 +1,181 @@
+import {
+  type CallPart,
+  callsOf,
+  type JournalEntry,
+  type JournalEvent,
+  type ModelCall,
+  textOf,
+} from '../../contracts/index.ts';
+import { HeddleError, isTable } from '../../kernel/index.ts';
+import { parseJson } from '../../text/json.ts';
+import type { Call, EventOf, RunState, Spending, Turn } from './state.ts';
+
+export function begin(start: EventOf<'run.started'>): RunState {
+  return {
+    start,
+    terms: start,
+    messages: [{ role: 'user', text: start.goal }],
+    steps: 0,
+    spending: {
+      modelCalls: 0,
+      inputTokens: 0,
+      outputTokens: 0,
+      costUsd: 0,
+      priced: 'none',
+      latest: { costUsd: 0, ms: 0 },
+    },
+    calls: [],
+    turn: { kind: 'open' },
+    slips: 0,
+    failures: {},
+    questions: 0,
+    told: {},
+    attempt: { text: '', isAnswer: false },
+    files: [],
+  };
+}
+
+function spent(spending: Spending, { usage, costUsd, ms, error }: ModelCall): Spending {
+  if (error) return spending;
+  return {
+    modelCalls: spending.modelCalls,
+    inputTokens: spending.inputTokens + (usage?.inputTokens ?? 0),
+    outputTokens: spending.outputTokens + (usage?.outputTokens ?? 0),
+    costUsd: spending.costUsd + (costUsd ?? 0),
+    priced: usage && costUsd !== undefined && spending.priced !== 'some' ? 'all' : 'some',
+    latest: { costUsd: costUsd ?? 0, ms },
+  };
+}
+
+function keyOf({ name, args }: CallPart): string {
+  const value = parseJson(args);
+  return `${name} ${isTable(value) ? JSON.stringify(Object.entries(value).sort()) : args}`;
+}
+
+function turnOf({ model, parts, finish, unusable, miswritten }: EventOf<'decided'>, { lastCall }: RunState): Turn {
+  if (lastCall) return { kind: 'over', stop: 'budget_exhausted', cause: lastCall };
+  if (unusable) return { kind: 'over', stop: 'no_decision', cause: { code: 'unusable_reply', message: unusable } };
+  if (finish === 'filtered') {
+    const message = `${model} declined to go on, or its provider filtered the reply. Reword the goal, or choose another model.`;
+    return { kind: 'over', stop: 'no_decision', cause: { code: 'filtered', message } };
+  }
+  if (callsOf(parts).length > 0) return { kind: 'open' };
+  if (finish === 'length') return { kind: 'slip', slip: 'cut_off' };
+  if (miswritten) return { kind: 'slip', slip: 'miswritten' };
+  return textOf(parts).trim() ? { kind: 'answer' } : { kind: 'slip', slip: 'empty' };
+}
+
+function decided(state: RunState, event: EventOf<'decided'>): RunState {
+  const { parts, model, finish, miswritten } = event;
+  const turn = turnOf(event, state);
+  const calls = callsOf(parts).map(
+    (call, index, all): Call => ({
+      ...call,
+      index,
+      key: keyOf(call),
+      cutOff: finish === 'length' && index === all.length - 1,
+    }),
+  );
+  const attempt = { text: miswritten ? '' : textOf(parts).trim(), isAnswer: calls.length === 0 };
+  return {
+    ...state,
+    turn,
+    calls,
+    steps: state.steps + 1,
+    messages: [...state.messages, { role: 'assistant', model, parts }],
+    slips: turn.kind === 'slip' ? state.slips + 1 : 0,
+    failures: Object.fromEntries(calls.map(({ key }) => [key, state.failures[key] ?? 0])),
+    told: { ...state.told, repeating: undefined },
+    attempt: attempt.text && (attempt.isAnswer || !state.attempt.isAnswer) ? attempt : state.attempt,
+  };
+}
+
+const changeCall = ({ calls }: RunState, index: number, change: Partial<Call>): Call[] =>
+  calls.map((call) => (call.index === index ? { ...call, ...change } : call));
+
+function finished(state: RunState, event: EventOf<'tool.finished'>): RunState {
+  const call = state.calls[event.index];
+  const at = state.messages.findLastIndex((message) => message.role === 'assistant');
+  const message = state.messages[at];
+  if (!call || message?.role !== 'assistant') return state;
+  const failed = event.outcome === 'failed';
+  const calls = changeCall(state, event.index, { result: { text: event.observation, failed } });
+  // Once something has changed, a call that failed before deserves another try.
+  const changed = !failed && call.permissions?.some((permission) => permission !== 'read');
+  return {
+    ...state,
+    calls,
+    messages: state.messages.with(at, { ...message, results: calls.map(({ result }) => result) }),
+    failures: changed ? {} : { ...state.failures, [call.key]: failed ? (state.failures[call.key] ?? 0) + 1 : 0 },
+    files: event.files ? [...new Set([...state.files, ...event.files])] : state.files,
+  };
+}
+
+function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunState {
+  return {
+    ...state,
+    messages: [...state.messages, { role: 'user', text, note: true }],
+    turn: { kind: 'open' },
+    told: about === 'wrap_up' || about === 'repeating' ? { ...state.told, [about]: true } : state.told,
+    lastCall: about === 'last_call' ? cause : state.lastCall,
+  };
+}
+
+/** A model that was told to stop, or that gave up, must be told to go on. */
+function resumed(state: RunState, terms: EventOf<'run.resumed'>): RunState {
+  const raised = JSON.stringify(terms.limits) !== JSON.stringify(state.terms.limits);
+  const reopen = state.lastCall || state.stopped?.stop === 'no_decision' || (raised && state.told.wrap_up);
+  const going = { ...state, terms, stopped: undefined, fault: undefined };
+  return reopen ? { ...going, turn: { kind: 'reopened' }, lastCall: undefined, told: {}, slips: 0 } : going;
+}
+
+function stopped(state: RunState, event: EventOf<'run.stopped'>): RunState {
+  const { draft = '' } = event;
+  const better = draft.length > (state.attempt.isAnswer ? state.attempt.text.length : 0);
+  return { ...state, stopped: event, attempt: better ? { text: draft, isAnswer: false } : state.attempt };
+}
+
+/** A run's state is this pure function, folded over its journal. */
+export function apply(state: RunState, event: JournalEvent): RunState {
+  switch (event.type) {
+    case 'model.started':
+      return { ...state, spending: { ...state.spending, modelCalls: state.spending.modelCalls + 1 } };
+    case 'model.finished':
+      return { ...state, fault: event.error?.message, spending: spent(state.spending, event) };
+    case 'decided':
+      return decided(state, event);
+    case 'noted':
+      return noted(state, event);
+    case 'tool.started':
+      return { ...state, calls: changeCall(state, event.index, { permissions: event.permissions }) };
+    case 'asked':
+      return {
+        ...state,
+        questions: state.questions + 1,
+        calls: changeCall(state, event.index, { question: event.question }),
+      };
+    case 'tool.finished':
+      return finished(state, event);
+    case 'run.resumed':
+      return resumed(state, event);
+    case 'run.stopped':
+      return stopped(state, event);
+    default:
+      return state;
+  }
+}
+
+/** Folds a journal, showing `visit` each event with the state just after it. */
+export function replay(
+  entries: readonly JournalEntry[],
+  visit?: (event: JournalEvent, state: RunState) => void,
+): RunState {
+  const first = entries[0]?.event;
+  if (first?.type !== 'run.started')
+    throw new HeddleError('store_failed', "This run's journal has lost its beginning.");
+  return entries.reduce((before, { event }) => {
+    const state = apply(before, event);
+    visit?.(event, state);
+    return state;
+  }, begin(first));
+}

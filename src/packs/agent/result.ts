@@ -1,0 +1,53 @@
+import { callsOf, type RunResult } from '../../contracts/index.ts';
+import { describeCall, describeQuestion } from '../../text/run.ts';
+import { inputOf } from './projection.ts';
+import { type EventOf, openQuestion, type RunState, type Spending } from './state.ts';
+
+const MOST_LISTED = 10;
+
+export const roundCost = (dollars: number): number => Number(dollars.toPrecision(10));
+
+export function usageOf({ modelCalls, inputTokens, outputTokens, costUsd, priced }: Spending): RunResult['usage'] {
+  return { modelCalls, inputTokens, outputTokens, costUsd: priced === 'all' ? roundCost(costUsd) : null };
+}
+
+/** What there is to show for a run whose model has worked but not yet spoken. */
+function workSoFar({ messages }: RunState): string {
+  const done = messages.flatMap((message) =>
+    message.role === 'user'
+      ? []
+      : callsOf(message.parts).filter((_, index) => message.results?.[index]?.failed === false),
+  );
+  if (done.length === 0) return '';
+  const lines = done.slice(-MOST_LISTED).map((call) => `- ${describeCall(call.name, inputOf(call))}`);
+  const earlier = done.length > MOST_LISTED ? [`- (${done.length - MOST_LISTED} earlier calls)`] : [];
+  return ['No answer was reached. The work so far:', ...earlier, ...lines].join('\n');
+}
+
+export function bestAttempt(state: RunState): string {
+  const question = openQuestion(state)?.question;
+  if (question && !state.attempt.isAnswer) {
+    return [state.attempt.text, describeQuestion(question)].filter(Boolean).join('\n\n');
+  }
+  return state.attempt.text || workSoFar(state);
+}
+
+export function resultOf(
+  run: { runId: string; seq: number },
+  state: RunState,
+  { stop, cause }: Pick<EventOf<'run.stopped'>, 'stop' | 'cause'>,
+): RunResult {
+  return {
+    type: 'result',
+    ...run,
+    sessionId: state.start.sessionId,
+    stop,
+    answer: bestAttempt(state),
+    verdict: 'unchecked',
+    cause: cause ?? null,
+    question: (stop === 'waiting' && openQuestion(state)?.question) || null,
+    files: state.files,
+    traceId: state.terms.span?.traceId ?? null,
+    usage: usageOf(state.spending),
+  };
+}

@@ -1,0 +1,70 @@
+import * as z from 'zod';
+import { Provider, ROLES } from '../../contracts/index.ts';
+import { type Context, defineCommand, messageOf, produced } from '../../kernel/index.ts';
+import { columns, formatCount } from '../../text/format.ts';
+import { CATALOG_DATE, factsOf, knownModels } from './catalog.ts';
+import { chainFor } from './chain.ts';
+import { modelSettings } from './settings.ts';
+
+async function providerStatus(name: string, ctx: Context) {
+  try {
+    return { name, ready: true, detail: await (await ctx.require(Provider, name)).check('auto', ctx) };
+  } catch (error) {
+    return { name, ready: false, detail: messageOf(error) };
+  }
+}
+
+export const listModels = defineCommand({
+  name: 'models',
+  description: "Show each role's models, which providers are set up, and known prices and context windows.",
+  permissions: ['read'],
+  input: z.strictObject({
+    all: z.boolean().default(false).describe('Include the models of providers that are not set up'),
+  }),
+  async run({ all }, ctx) {
+    const { catalog } = await ctx.settings(modelSettings);
+    const providers = await Promise.all(ctx.names(Provider).map((name) => providerStatus(name, ctx)));
+    const roles = await Promise.all(
+      ROLES.map((role) =>
+        chainFor(role, ctx).then(
+          (chain) => ({ role, chain: chain.map(({ id }) => id), problem: null }),
+          (error) => ({ role, chain: [], problem: messageOf(error) }),
+        ),
+      ),
+    );
+    const usable = knownModels(catalog).filter(
+      (id) => all || providers.some(({ name, ready }) => ready && id.startsWith(`${name}/`)),
+    );
+    const models = [...new Set([...roles.flatMap(({ chain }) => chain), ...usable])].map((id) => {
+      const {
+        context_tokens = null,
+        input = null,
+        output = null,
+        cache_read = input,
+        cache_write = input,
+      } = factsOf(id, catalog);
+      return {
+        id,
+        contextTokens: context_tokens,
+        prices: { input, output, cacheRead: cache_read, cacheWrite: cache_write },
+      };
+    });
+    return produced({ roles, providers, models, pricesAsOf: CATALOG_DATE });
+  },
+  render({ roles, providers, models, pricesAsOf }) {
+    const priced = models.map(({ id, contextTokens, prices }) => [
+      id,
+      contextTokens ? formatCount(contextTokens) : '?',
+      ...Object.values(prices).map((price) => String(price ?? '?')),
+    ]);
+    return [
+      columns([['ROLE', 'MODELS'], ...roles.map(({ role, chain, problem }) => [role, problem ?? chain.join(', ')])]),
+      columns([
+        ['PROVIDER', 'SET UP', ''],
+        ...providers.map(({ name, ready, detail }) => [name, ready ? 'yes' : 'no', detail]),
+      ]),
+      columns([['MODEL', 'WINDOW', 'INPUT', 'OUTPUT', 'CACHE READ', 'CACHE WRITE'], ...priced]),
+      `Prices are US dollars for a million tokens, as of ${pricesAsOf}. Set your own under [models.catalog."provider/name"].`,
+    ].join('\n\n');
+  },
+});

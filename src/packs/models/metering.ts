@@ -1,0 +1,81 @@
+import {
+  Meter,
+  type Model,
+  ModelError,
+  type ModelRequest,
+  type Part,
+  type Reply,
+  type Role,
+  warning,
+} from '../../contracts/index.ts';
+import { type Context, messageOf } from '../../kernel/index.ts';
+import { formatCount } from '../../text/format.ts';
+import { costOf, type Facts } from './catalog.ts';
+
+const CHARACTERS_A_TOKEN = 4;
+/** Below this, a server's count says too little to judge by. */
+const FEWEST_JUDGED_TOKENS = 2000;
+
+const textsOf = (parts: readonly Part[]) =>
+  parts.flatMap((part) => (part.type === 'call' ? part.args : part.type === 'text' ? part.text : []));
+
+function promptTexts({ system, messages }: ModelRequest): string[] {
+  const said = messages.flatMap((message) =>
+    message.role === 'user'
+      ? message.text
+      : [...textsOf(message.parts), ...(message.results ?? []).map((result) => result?.text ?? '')],
+  );
+  return [system, ...said];
+}
+
+const tokensIn = (texts: readonly string[]) =>
+  Math.ceil(texts.reduce((sum, text) => sum + text.length, 0) / CHARACTERS_A_TOKEN);
+
+/** Sends one model's requests. It is the one point that every request passes, to be counted and priced. */
+export class MeteredModel {
+  readonly model: Model;
+  readonly #facts: Facts;
+  readonly #ctx: Context;
+  #warnedOfCut = false;
+
+  constructor(model: Model, facts: Facts, ctx: Context) {
+    this.model = model;
+    this.#facts = facts;
+    this.#ctx = ctx;
+  }
+
+  async send(role: Role, request: ModelRequest): Promise<Reply> {
+    const meter = this.#ctx.bound(Meter);
+    const call = { role, model: this.model.id };
+    await meter?.before(call);
+    const started = performance.now();
+    const ms = () => Math.round(performance.now() - started);
+    let reply: Reply;
+    try {
+      reply = await this.model.generate(request);
+    } catch (error) {
+      const code = request.signal.aborted ? 'cancelled' : error instanceof ModelError ? error.code : 'error';
+      meter?.after({ ...call, ms: ms(), error: { code, message: messageOf(error) } });
+      throw error;
+    }
+    const { usage, parts } = reply;
+    // A limit in dollars must hold even with a server that reports no usage.
+    const billed = usage ?? { inputTokens: tokensIn(promptTexts(request)), outputTokens: tokensIn(textsOf(parts)) };
+    meter?.after({ ...call, ms: ms(), usage, costUsd: costOf(billed, this.#facts) });
+    if (usage?.inputTokens && !this.#warnedOfCut) this.#checkForCut(promptTexts(request), usage.inputTokens);
+    return reply;
+  }
+
+  /** Some servers, Ollama among them, drop the start of a long prompt in silence. */
+  #checkForCut(texts: readonly string[], counted: number): void {
+    const isFarMore = (sent: number) => sent >= FEWEST_JUDGED_TOKENS && sent > counted * 2;
+    if (!isFarMore(tokensIn(texts))) return;
+    // A run of one character, such as indentation, takes few tokens.
+    const sent = tokensIn(texts.map((text) => text.replace(/(.)\1{3,}/gs, '$1$1')));
+    if (!isFarMore(sent)) return;
+    this.#warnedOfCut = true;
+    const counts = `${this.model.id} counted ${formatCount(counted)} prompt tokens where about ${formatCount(sent)} were sent`;
+    const advice = 'Raise the window on the server (for Ollama, OLLAMA_CONTEXT_LENGTH).';
+    this.#ctx.emit(warning(`${counts}, so its context window is probably cutting the prompt. ${advice}`));
+  }
+}

@@ -1,0 +1,63 @@
+import { unescape as decodePercent } from 'node:querystring';
+import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
+import { resourceFromAttributes } from '@opentelemetry/resources';
+import { BatchSpanProcessor, type ReadableSpan, type SpanExporter, TracerProvider } from '@opentelemetry/sdk-trace';
+import { Http, warning } from '../../contracts/index.ts';
+import { type Context, messageOf, systemCode } from '../../kernel/index.ts';
+import type { TracingSettings } from './settings.ts';
+
+/** The longest that a collector can hold up the end of a run, or of an interrupted one. */
+const EXPORT_MS = 3000;
+const HURRIED_MS = 400;
+
+const SUCCESS = 0;
+
+function parsePairs(text = ''): Record<string, string> {
+  const pairs = text.split(',').flatMap((pair) => {
+    const [, name, value = ''] = /^([^=]+)=(.*)$/.exec(pair) ?? [];
+    return name ? [[name.trim(), decodePercent(value.trim())]] : [];
+  });
+  return Object.fromEntries(pairs);
+}
+
+/** The SDK, sending through Heddle's own HTTP client, so that proxy settings apply. Nothing is registered globally. */
+export async function openProvider(url: string, settings: TracingSettings, ctx: Context): Promise<TracerProvider> {
+  const http = await ctx.require(Http);
+  const json = settings.protocol === 'http/json';
+  const headers = {
+    ...parsePairs(settings.headers),
+    'content-type': json ? 'application/json' : 'application/x-protobuf',
+  };
+  let warned = false;
+
+  async function send(spans: ReadableSpan[]): Promise<void> {
+    try {
+      const body = (json ? JsonTraceSerializer : ProtobufTraceSerializer).serializeRequest(spans);
+      const signal = AbortSignal.timeout(ctx.signal.aborted ? HURRIED_MS : EXPORT_MS);
+      const response = await http.fetch(url, { method: 'POST', headers, body, signal });
+      await response.text();
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    } catch (error) {
+      const cause = systemCode(error) === 'ABORT_ERR' ? 'no answer' : (systemCode(error) ?? messageOf(error));
+      const to = URL.parse(url)?.host || 'the collector';
+      if (!warned)
+        ctx.emit(
+          warning(
+            `Could not send spans to ${to} (${cause}). Check OTEL_EXPORTER_OTLP_ENDPOINT, which must take OTLP over HTTP.`,
+          ),
+        );
+      warned = true;
+    }
+  }
+
+  const exporter: SpanExporter = {
+    export: (spans, done) => void send(spans).then(() => done({ code: SUCCESS })),
+    shutdown: async () => {},
+  };
+  const attributes = { 'service.name': 'heddle', ...parsePairs(settings.resource_attributes) };
+  const resource = resourceFromAttributes({
+    ...attributes,
+    'service.name': settings.service_name ?? attributes['service.name'],
+  });
+  return new TracerProvider({ resource, spanProcessors: [new BatchSpanProcessor({ exporter })] });
+}

@@ -1,0 +1,43 @@
+import { HealthCheck, Tracer } from '../../contracts/index.ts';
+import { definePack, provide } from '../../kernel/index.ts';
+import { isOn, tracesUrl, tracingSettings } from './settings.ts';
+
+/** OpenTelemetry is loaded only if there is somewhere to send spans. They are flushed when the run's scope ends. */
+function createTracer(): Tracer & AsyncDisposable {
+  const providers: { shutdown(): Promise<void> }[] = [];
+  const start: Tracer = async (ctx, run) => {
+    const settings = await ctx.settings(tracingSettings);
+    const url = tracesUrl(settings);
+    if (!url) return undefined;
+    const [{ openProvider }, { RunTrace }] = await Promise.all([import('./exporter.ts'), import('./spans.ts')]);
+    const provider = await openProvider(url, settings, ctx);
+    providers.push(provider);
+    return new RunTrace(provider.getTracer('heddle'), run, isOn(settings.content));
+  };
+  return Object.assign(start, {
+    [Symbol.asyncDispose]: async () =>
+      void (await Promise.allSettled(providers.map((provider) => provider.shutdown()))),
+  });
+}
+
+const checkTracing: HealthCheck = async (ctx) => {
+  const settings = await ctx.settings(tracingSettings);
+  const url = tracesUrl(settings);
+  if (!url) return 'Off.';
+  const host = URL.parse(url)?.host;
+  if (!host || !settings.protocol.startsWith('http/')) {
+    throw new Error(
+      'Spans go by OTLP over HTTP. Set OTEL_EXPORTER_OTLP_ENDPOINT to an address such as http://localhost:4318.',
+    );
+  }
+  return `Spans go to ${host}, ${isOn(settings.content) ? 'with' : 'without'} message content.`;
+};
+
+export const tracingPack = definePack({
+  name: 'tracing',
+  settings: [tracingSettings],
+  provides: [
+    provide(Tracer, createTracer, { lifetime: 'run' }),
+    provide(HealthCheck, () => checkTracing, { name: 'tracing' }),
+  ],
+});

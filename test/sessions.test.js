@@ -1,0 +1,65 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { call } from './support/model-server.js';
+import { world } from './support/world.js';
+
+const write = call('write_file', { path: 'a', content: 'x' });
+
+test("a turn gets its session's conversation, while its own working state starts clean", async () => {
+  const w = await world({ script: [write, 'Forced.', 'Second.', 'Alone.'] });
+  await w.cli(['run', 'one', '--session', 'work', '--max-steps', '2']);
+  const { result } = await w.cli(['run', 'two', '--session', 'last', '--json']);
+  expect(result).toMatchObject({ sessionId: 'work', stop: 'answered', files: [], usage: { modelCalls: 1 } });
+  expect(w.requests[2]).toMatchObject({ said: ['one', 'two'], results: ['Created a (1 byte).'] });
+  expect(w.requests[2].raw).toContain('Forced.');
+  await w.cli(['run', 'three', '--session', 'wor']);
+  expect(w.requests[3].said).toEqual(['three']);
+});
+
+test('a message after an interrupted call leaves each call with exactly one result', async () => {
+  const calls = [...write.calls, { name: 'append', args: { line: 'x', ms: 600_000 } }, ...write.calls];
+  const w = await world({ pack: true, script: [{ calls }, 'Fine.'] });
+  const { child, done } = w.spawn(['run', 'one', '--session', 's']);
+  await expect.poll(() => w.has('log.txt'), { timeout: 20_000 }).toBe(true);
+  child.kill('SIGINT');
+  await done;
+  expect((await w.run('--session', 's')).code).toBe(0);
+  expect(w.requests[1].results).toEqual([
+    'Created a (1 byte).',
+    expect.stringContaining('interrupted'),
+    expect.stringContaining('interrupted'),
+  ]);
+});
+
+test("the caller's own history comes before the goal, on a resume too", async () => {
+  const w = await world({ script: [{ status: 400 }, 'done'] });
+  const heddle = await w.open();
+  const history = [
+    { role: 'user', text: 'I am Ada.' },
+    { role: 'assistant', content: 'Hello.' },
+  ];
+  await heddle.resume((await heddle.run('Who am I?', { history })).runId);
+  expect(w.requests[1].body.messages.slice(1).map(({ content }) => content)).toEqual([
+    'I am Ada.',
+    'Hello.',
+    'Who am I?',
+  ]);
+});
+
+test('sessions are listed, shown and renamed, and deleted only with consent and without a trace', async () => {
+  const w = await world();
+  await w.cli(['run', 'a confidential goal', '--session', 'gone']);
+  await w.cli(['run', 'more', '--session', 'gone']);
+  await w.cli(['run', 'other', '--session', 'kept']);
+  await w.cli(['sessions', 'rename', 'ke', 'My title']);
+  expect((await w.cli(['sessions', 'list', '--json'])).json.sessions).toMatchObject([
+    { id: 'kept', title: 'My title', turns: 1 },
+    { id: 'gone', title: 'a confidential goal', turns: 2 },
+  ]);
+  expect((await w.cli(['sessions', 'show', 'gone'])).stdout).toMatch(/> a confidential goal\n +done.*> more/s);
+  expect((await w.cli(['sessions', 'delete', 'gone'])).code).toBe(3);
+  expect((await w.cli(['sessions', 'delete', 'gone', '--yes'])).stdout).toBe('Deleted session gone (2 turns).\n');
+  expect((await w.cli(['runs', 'list', '--json'])).json.runs).toMatchObject([{ goal: 'other' }]);
+  expect(readFileSync(join(w.home, 'heddle.db')).includes('confidential')).toBe(false);
+});

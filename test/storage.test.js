@@ -1,0 +1,98 @@
+import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
+import { expect, test } from 'vitest';
+import { MIGRATIONS } from '../src/packs/sqlite/schema.ts';
+import { Store } from '../src/packs/sqlite/store.ts';
+import { call } from './support/model-server.js';
+import { put, root, tempFolder, world } from './support/world.js';
+
+function sql(home, statements) {
+  mkdirSync(home, { recursive: true });
+  const db = new DatabaseSync(join(home, 'heddle.db'));
+  db.exec(statements);
+  db.close();
+}
+
+// Each file is a dump of a store of that format, and is never edited. A new format adds its own.
+const dump = (version) => readFileSync(join(root, `test/stores/format-${version}.sql`), 'utf8');
+
+test.each(MIGRATIONS.map((_, index) => index + 1))(
+  'a store of format %i opens whole, and its waiting run goes on',
+  async (version) => {
+    const w = await world();
+    sql(w.home, dump(version));
+    const { json: session } = await w.cli(['sessions', 'show', 'stored', '--json']);
+    expect(session.turns).toMatchObject([
+      { goal: 'First turn', status: 'answered', answer: 'First answer.' },
+      { goal: 'Second turn', status: 'waiting', answer: 'Which?\n  1. red\n  2. blue' },
+    ]);
+    expect((await w.cli(['resume', session.turns[1].runId, '--answer', '2'])).stdout).toBe('done\n');
+    expect(w.requests[0]).toMatchObject({
+      said: ['First turn', 'Second turn'],
+      results: [expect.stringContaining('no tool "nope"'), 'blue'],
+    });
+  },
+);
+
+test('a migration keeps the data, and one that fails leaves the store as it was', async () => {
+  const home = tempFolder();
+  sql(home, dump(1));
+  const addColumn = 'ALTER TABLE runs ADD COLUMN extra INTEGER DEFAULT 7';
+  await expect(Store.open(home, [...MIGRATIONS, addColumn, 'NOT SQL'])).rejects.toThrow(/Cannot use .*heddle\.db/);
+  await using store = await Store.open(home, [...MIGRATIONS, addColumn]);
+  expect(store.query('SELECT goal, extra FROM runs')).toMatchObject([{ goal: 'First turn', extra: 7 }, { extra: 7 }]);
+  expect(store.query('PRAGMA user_version')).toMatchObject([{ user_version: MIGRATIONS.length + 1 }]);
+});
+
+test.each([
+  [
+    'from a newer release',
+    (home) => sql(home, 'CREATE TABLE future (x); PRAGMA user_version = 99'),
+    /newer Heddle \(format 99.*Upgrade/,
+  ],
+  [
+    'that is no database',
+    (home) => put(join(home, 'heddle.db'), 'nonsense '.repeat(99)),
+    /not a database.*HEDDLE_HOME/,
+  ],
+])('a store %s is refused, untouched', async (_, make, message) => {
+  const w = await world();
+  make(w.home);
+  const before = readFileSync(join(w.home, 'heddle.db'));
+  expect((await w.cli(['run', 'go'])).stderr).toMatch(message);
+  expect([readFileSync(join(w.home, 'heddle.db')).equals(before), readdirSync(w.home), w.requests]).toEqual([
+    true,
+    ['heddle.db'],
+    [],
+  ]);
+});
+
+test('files are private, and a key reaches neither the journal nor the output, from a file, a goal or an error', async () => {
+  const key = 'sk-live-0123456789abcdef';
+  let modes;
+  const script = ({ results }) => {
+    modes = ['', ...readdirSync(w.home)].map((name) => statSync(join(w.home, name)).mode & 0o077);
+    if (results.length === 0) return call('read_file', { path: '.env' });
+    if (results.length === 1) return call('write_file', { path: '.env', content: `${results[0]}\nMORE=1` });
+    return { status: 401, error: { message: `Incorrect API key: ${key}` } };
+  };
+  const w = await world({ script, files: { '.env': `KEY=${key}` }, env: { HEDDLE_API_KEY: key } });
+  const { stdout, stderr } = await w.cli(['run', `Use ${key}`, '--json']);
+  expect(modes).toEqual([0, 0, 0, 0]);
+  const stored = readdirSync(w.home).map((name) => readFileSync(join(w.home, name), 'latin1'));
+  expect([stdout, stderr, ...stored, ...w.requests.map(({ raw }) => raw)].join()).not.toContain(key);
+  expect([w.requests[2].results[1], w.read('.env')]).toEqual([expect.stringContaining('Use edit_file'), `KEY=${key}`]);
+});
+
+test('eight runs at once on one new home all finish', async () => {
+  const script = ({ said: [goal], results }) =>
+    results.length < 20 ? call('write_file', { path: goal, content: `${results.length}` }) : goal;
+  const w = await world({ script });
+  const goals = Array.from({ length: 8 }, (_, index) => `goal-${index}`);
+  const ended = await Promise.all(goals.map((goal) => w.cli(['run', goal, '--quiet'])));
+  expect(ended).toMatchObject(goals.map((goal) => ({ code: 0, stdout: `${goal}\n`, stderr: '' })));
+  expect((await w.cli(['runs', 'list', '--json'])).json.runs.map(({ status }) => status)).toEqual(
+    Array(8).fill('answered'),
+  );
+});
