@@ -117,9 +117,10 @@ export interface Journal {
   requestCancel(runId: string): Promise<void>;
   /**
    * Stores all of the entries durably, or none. Throws `lease_lost` unless the lease is the run's
-   * current one and the first entry's `seq` is the next in the journal.
+   * current one and the first entry's `seq` is the next in the journal. With `sync: false` they survive
+   * a crash of the process, but may be lost to one of the machine until the next append.
    */
-  append(lease: Lease, entries: readonly JournalEntry[]): Promise<void>;
+  append(lease: Lease, entries: readonly JournalEntry[], options?: { readonly sync: boolean }): Promise<void>;
   read(runId: string): Promise<JournalEntry[]>;
   /** Newest first. */
   list(filter: Filter): Promise<RunRecord[]>;

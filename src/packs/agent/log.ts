@@ -19,7 +19,7 @@ interface Options {
 
 /**
  * A run's state and its journal, kept in step. Events take effect at once and are stored by `flush`, which
- * comes before anything that acts outside the process. So a step costs two writes to disk, not one for each event.
+ * comes before anything that acts outside the process. So a step costs two writes, not one for each event.
  */
 export class RunLog {
   readonly clock: Clock;
@@ -81,8 +81,8 @@ export class RunLog {
   }
 
   /** Stores what was recorded, then shows it. If storing fails, the next flush tries those events again. */
-  flush(): Promise<void> {
-    const flushed = this.#flushing.then(() => this.#store());
+  flush(options = { sync: true }): Promise<void> {
+    const flushed = this.#flushing.then(() => this.#store(options));
     this.#flushing = flushed.catch(() => {});
     return flushed;
   }
@@ -92,11 +92,11 @@ export class RunLog {
     this.#options.publish({ ...event, runId: this.#options.runId, seq: this.#storedSeq });
   }
 
-  async #store(): Promise<void> {
+  async #store(options: { sync: boolean }): Promise<void> {
     const { journal, runId, publish } = this.#options;
     const entries = this.#unstored.map(({ entry }) => entry);
     if (entries.length === 0) return;
-    if (this.#lease) await journal.append(this.#lease, entries);
+    if (this.#lease) await journal.append(this.#lease, entries, options);
     else this.#lease = await journal.create(runId, entries);
     for (const { entry, state } of this.#unstored.splice(0, entries.length)) {
       this.#storedSeq = entry.seq;

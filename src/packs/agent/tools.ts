@@ -56,16 +56,19 @@ export class Toolbox {
     if (first?.permissions?.some((permission) => permission !== 'read')) return this.#run(first, OUTCOME_UNKNOWN);
 
     const batch: { call: Call; refusal?: Failed }[] = [];
+    let onlyReads = true;
     for (const call of pending.slice(0, MOST_AT_ONCE)) {
       const refusal = this.#refusal(call);
       const permissions = (!refusal && this.#ctx.permissionsOf(call.name, inputOf(call))) || [];
-      const onlyReads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
-      if (!onlyReads && batch.length > 0) break;
+      const reads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
+      if (!reads && batch.length > 0) break;
+      onlyReads = reads;
       this.#log.record({ type: 'tool.started', index: call.index, permissions });
       batch.push({ call, refusal });
       if (!onlyReads) break;
     }
-    await this.#log.flush();
+    // A read may safely run twice, so it need not wait for the disk. That halves the syncs of a reading step.
+    await this.#log.flush({ sync: !onlyReads });
     await Promise.all(batch.map(({ call, refusal }) => this.#run(call, refusal)));
   }
 

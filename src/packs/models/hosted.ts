@@ -1,5 +1,6 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Prompt } from '@ai-sdk/provider';
 import { Http, type Model, ModelError, type ModelRequest, type Provider } from '../../contracts/index.ts';
+import type { JsonSchema } from '../../kernel/index.ts';
 import { collectReply } from './collect.ts';
 import { type Endpoint, endpointOf } from './endpoint.ts';
 import { explainFault } from './faults.ts';
@@ -47,16 +48,25 @@ function markForCache(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
   return prompt.map((message) => (marked.includes(message) ? { ...message, providerOptions } : message));
 }
 
-function callOptions(id: string, { protocol }: Vendor, request: ModelRequest): LanguageModelV4CallOptions {
+function callOptions(
+  id: string,
+  { protocol }: Vendor,
+  request: ModelRequest,
+  adapted: WeakMap<object, object>,
+): LanguageModelV4CallOptions {
   const { tools = [], answerOnly, schema } = request;
   const prompt = toProviderMessages(request, id);
+  const adapt = (original: JsonSchema) => {
+    if (!adapted.has(original)) adapted.set(original, adaptSchema(original, protocol));
+    return adapted.get(original) as object;
+  };
   return {
     prompt: protocol === 'anthropic' ? markForCache(prompt) : prompt,
     tools: tools.map(({ name, description, schema }) => ({
       type: 'function',
       name,
       description,
-      inputSchema: adaptSchema(schema, protocol),
+      inputSchema: adapt(schema),
     })),
     toolChoice: answerOnly && tools.length > 0 ? { type: 'none' } : undefined,
     responseFormat: schema && { type: 'json', schema: schema as object },
@@ -83,6 +93,7 @@ export function hostedProvider(provider: string, vendor: Vendor): Provider {
       const { idle_seconds } = await ctx.settings(modelSettings);
       const http = await ctx.require(Http);
       const client = await connect(endpoint, name, http);
+      const adapted = new WeakMap<object, object>();
       return {
         id,
         contextTokens,
@@ -104,7 +115,7 @@ export function hostedProvider(provider: string, vendor: Vendor): Provider {
           try {
             request.signal.throwIfAborted();
             const { stream } = await client.doStream({
-              ...callOptions(id, vendor, request),
+              ...callOptions(id, vendor, request, adapted),
               abortSignal: ended.signal,
             });
             return await collectReply(stream, { onDelta: request.onDelta, onActivity: () => idle.refresh() });

@@ -81,8 +81,9 @@ export class SqliteJournal implements Journal {
     this.#store.query('UPDATE runs SET cancel_requested = 1 WHERE id = ?', runId);
   }
 
-  async append(lease: Lease, entries: readonly JournalEntry[]): Promise<void> {
-    this.#store.transaction(() => this.#insert(lease, entries));
+  async append(lease: Lease, entries: readonly JournalEntry[], options = { sync: true }): Promise<void> {
+    const write = () => this.#store.transaction(() => this.#insert(lease, entries));
+    return options.sync ? write() : this.#store.withoutSync(write);
   }
 
   async read(runId: string): Promise<JournalEntry[]> {

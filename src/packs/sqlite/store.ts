@@ -67,6 +67,16 @@ export class Store implements AsyncDisposable {
     }
   }
 
+  /** Commits go to the write-ahead log without waiting for the disk. The next ordinary commit syncs them too. */
+  withoutSync<T>(work: () => T): T {
+    this.#db.exec('PRAGMA synchronous = NORMAL');
+    try {
+      return work();
+    } finally {
+      this.#db.exec('PRAGMA synchronous = FULL');
+    }
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     this.#db.close();
   }
