@@ -36,6 +36,9 @@ export interface RunOptions extends DriveOptions {
   readonly noWorkspace?: boolean;
   readonly addDir?: readonly string[];
   readonly session?: string;
+  readonly sandbox?: 'auto' | 'none' | `container:${string}`;
+  readonly sandboxNetwork?: boolean;
+  readonly allow?: readonly string[];
   /** Earlier messages that the caller keeps. */
   readonly history?: readonly ({ readonly role: 'user' | 'assistant' } & (
     | { readonly text: string }

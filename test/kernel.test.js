@@ -148,7 +148,7 @@ describe('permission', () => {
     [{ readOnly: true }, 'write_file', { path: 'a', content: 'x' }, 'read-only'],
     [{ readOnly: true }, 'shred', { path: 'a' }, 'read-only'],
     [{ noNetwork: true }, 'phone_home', {}, 'may not use the network'],
-    [{ workspace: false }, 'read_file', { path: 'a' }, 'not available'],
+    [{ workspace: false }, 'read_file', { path: 'a' }, 'no workspace'],
     [{}, 'run', { goal: 'again' }, 'not offered to the model'],
     [{}, 'init', {}, 'not offered to the model'],
   ])('with %o, %s is neither offered nor run', async (options, name, args, why) => {

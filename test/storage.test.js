@@ -39,8 +39,10 @@ test('a migration keeps the data, and one that fails leaves the store as it was'
   const home = tempFolder();
   sql(home, dump(1));
   const addColumn = 'ALTER TABLE runs ADD COLUMN extra INTEGER DEFAULT 7';
-  await expect(Store.open(home, [...MIGRATIONS, addColumn, 'NOT SQL'])).rejects.toThrow(/Cannot use .*heddle\.db/);
-  await using store = await Store.open(home, [...MIGRATIONS, addColumn]);
+  await expect(Store.open(join(home, 'heddle.db'), [...MIGRATIONS, addColumn, 'NOT SQL'])).rejects.toThrow(
+    /Cannot use .*heddle\.db/,
+  );
+  await using store = await Store.open(join(home, 'heddle.db'), [...MIGRATIONS, addColumn]);
   expect(store.query('SELECT goal, extra FROM runs')).toMatchObject([{ goal: 'First turn', extra: 7 }, { extra: 7 }]);
   expect(store.query('PRAGMA user_version')).toMatchObject([{ user_version: MIGRATIONS.length + 1 }]);
 });

@@ -44,6 +44,8 @@ export type LiveEvent =
   | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string }
   | { readonly type: 'progress'; readonly label: string; readonly doneBytes: number; readonly totalBytes: number }
   | { readonly type: 'text.delta' | 'reasoning.delta'; readonly text: string }
+  /** A command's output as it comes. */
+  | { readonly type: 'output.delta'; readonly text: string }
   /** The request failed, so the deltas since the last step no longer stand. */
   | { readonly type: 'text.discarded' }
   | { readonly type: 'file.changed'; readonly path: string };
@@ -51,7 +53,7 @@ export type LiveEvent =
 export const notice = (message: string): LiveEvent => ({ type: 'notice', level: 'info', message });
 export const warning = (message: string): LiveEvent => ({ type: 'notice', level: 'warning', message });
 
-interface CallEvent {
+interface AboutCall {
   readonly step: number;
   readonly callId: string;
   readonly name: string;
@@ -69,13 +71,13 @@ export type StoredEvent =
       Decision,
       'model' | 'tier'
     >)
-  | ({ readonly type: 'tool.started'; readonly input: unknown } & CallEvent)
+  | ({ readonly type: 'tool.started'; readonly input: unknown } & AboutCall)
   | ({
       readonly type: 'tool.finished';
       readonly outcome: Outcome['kind'];
       readonly code?: string;
       readonly observation: string;
-    } & CallEvent);
+    } & AboutCall);
 
 /** What a run shows. A live event repeats the `seq` of the last stored one, or has 0 before the first. */
 export type RunEvent = ((StoredEvent | LiveEvent) & { readonly runId: string; readonly seq: number }) | RunResult;

@@ -35,6 +35,8 @@ export type JournalEvent =
       readonly goal: string;
       readonly system: string;
       readonly place: Place;
+      /** The sections of the configuration that hold guards, as they were at the start. A resume keeps to them. */
+      readonly pinned?: Readonly<Record<string, unknown>>;
       /** Earlier messages that the caller keeps. A session's earlier turns are in their own journals. */
       readonly history?: readonly { readonly role: 'user' | 'assistant'; readonly text: string }[];
     } & Terms)
@@ -58,6 +60,10 @@ export type JournalEvent =
       readonly code?: string;
       readonly observation: string;
       readonly files?: readonly string[];
+      /** What the call gave to `remember`. */
+      readonly memory?: Readonly<Record<string, string>>;
+      /** What the call gave to `tellModel`. */
+      readonly notes?: readonly string[];
     }
   /** The call stays open until its `tool.finished`, whose observation is the user's own words. */
   | { readonly type: 'asked'; readonly index: number; readonly question: Question }

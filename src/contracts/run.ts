@@ -31,3 +31,34 @@ export type Tracer = (
 ) => Promise<Trace | undefined>;
 
 export const Tracer = defineContract<Tracer>('Tracer');
+
+/** The run that a command is a part of. It is not bound for a command that a person calls directly. */
+export interface CurrentRun {
+  readonly runId: string;
+  readonly sessionId: string;
+  readonly step: number;
+  /** What a finished call of this run last gave to `remember` under a key, before a resume too. */
+  recall(key: string): string | undefined;
+}
+
+export const CurrentRun = defineContract<CurrentRun>('CurrentRun');
+
+/** What a call adds to its own entry in the journal. These events go no further. */
+export type CallEvent =
+  | { readonly type: 'call.remember'; readonly key: string; readonly value: string }
+  | { readonly type: 'call.note'; readonly text: string };
+
+/** Stores a short value with the call's result. Outside a run it does nothing. */
+export function remember(ctx: Context, key: string, value: string): void {
+  if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.remember', key, value });
+}
+
+/** Tells the model something in Heddle's own voice, after the call's result. Outside a run it does nothing. */
+export function tellModel(ctx: Context, text: string): void {
+  if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.note', text });
+}
+
+/** A part of the system prompt, worked out when a run starts. Provided under any name. */
+export type Briefing = (ctx: Context) => Promise<string | undefined>;
+
+export const Briefing = defineContract<Briefing>('Briefing');

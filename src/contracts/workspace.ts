@@ -6,9 +6,35 @@ export interface Workspace {
   resolve(path: string, access: 'read' | 'write'): string;
   /** Whether a real path is kept from every tool, as credentials are. */
   isHidden(realPath: string): boolean;
+  /** The real paths that are hidden, whether they exist or not. */
+  readonly hidden: readonly string[];
+  /** Finds each `.git` and `heddle.toml` in the folders. They make programs run, so no tool may change them. */
+  findProtected(): string[];
   /** A real path as tools show it: relative to the workspace, with forward slashes. */
   display(realPath: string): string;
 }
+
+/** Compared without case, as some file systems do. */
+export const isProtectedName = (name: string): boolean => /^(\.git|heddle\.toml)$/i.test(name);
+
+const REBUILDABLE = new Set([
+  'node_modules',
+  '.venv',
+  'venv',
+  '__pycache__',
+  '.pytest_cache',
+  '.mypy_cache',
+  '.ruff_cache',
+  '.tox',
+  '.gradle',
+  '.next',
+  '.nuxt',
+  '.turbo',
+]);
+
+/** Whether a folder holds only what a tool can make again, given the names beside it. */
+export const isRebuildable = (name: string, siblings: readonly string[]): boolean =>
+  REBUILDABLE.has(name) || (name === 'target' && (siblings.includes('Cargo.toml') || siblings.includes('pom.xml')));
 
 export const Workspace = defineContract<Workspace>('Workspace');
 

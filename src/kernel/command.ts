@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Context } from './context.ts';
 import type { Outcome } from './outcome.ts';
-import type { Permission, Surface } from './permission.ts';
+import type { Assessment, Permission, Surface } from './permission.ts';
 
 export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknown> {
   /** Lower-case words. `runs list` is `heddle runs list` to a person and `runs_list` to a model. */
@@ -11,11 +11,18 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
   /** The classes that every call has. */
   readonly permissions: readonly Permission[];
   /** Further classes that this particular call has. */
-  permissionsFor?(input: z.output<Input>, ctx: Context): readonly Permission[];
+  permissionsFor?(
+    input: z.output<Input>,
+    ctx: Context,
+  ): readonly Permission[] | Promise<readonly Permission[] | Assessment>;
+  /** The only paths that a call touches. Without it, a call that writes may touch any. */
+  paths?(input: z.output<Input>): readonly string[];
+  /** A model is offered the command only once it has loaded this group. */
+  readonly group?: { readonly name: string; readonly description: string };
   /** Where the command is offered. The default is `cli` alone. */
   readonly surfaces?: readonly Surface[];
-  /** False keeps the command from a model when it could be of no use. */
-  available?(ctx: Context): boolean;
+  /** False leaves the command out of a model's catalogue. It is no guard: a call must still fail by itself. */
+  available?(ctx: Context): boolean | Promise<boolean>;
   readonly input: Input;
   run(input: z.output<Input>, ctx: Context): Outcome<Value> | Promise<Outcome<Value>>;
   /** The result as a person reads it. The default is indented JSON. */

@@ -76,7 +76,12 @@ export function configure(sections: readonly Settings[], layers: readonly Layer[
       }
       if (typeof value === 'string' && settings.isSecret?.(key)) secrets.push(value);
       for (const target of targets) {
-        merged = withValue(merged, target, value);
+        const earlier = settings.joined?.includes(key) && !layer.exact ? valueAt(weaker, target) : undefined;
+        merged = withValue(
+          merged,
+          target,
+          Array.isArray(earlier) && Array.isArray(value) ? [...earlier, ...value] : value,
+        );
         origins.set(target.join('.'), layer.origin(path));
       }
     }

@@ -59,9 +59,10 @@ export interface Context {
   bound<T>(contract: Contract<T>): T | undefined;
 
   /** The commands of which this caller could be allowed some call. */
-  catalogue(): Command[];
+  catalogue(): Promise<Command[]>;
+  command(name: string): Command | undefined;
   /** The classes of a call, or undefined if there is no such command or the input is invalid. */
-  permissionsOf(name: string, input: unknown): readonly Permission[] | undefined;
+  permissionsOf(name: string, input: unknown): Promise<readonly Permission[] | undefined>;
   /** Validates, gates and runs a command. It rejects only when the signal is aborted. */
   invoke(name: string, input?: unknown): Promise<Outcome>;
 

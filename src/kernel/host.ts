@@ -78,6 +78,7 @@ export function openHost(options: HostOptions): Scope {
         settings: async <Schema extends z.ZodObject>({ section }: Settings<Schema>) =>
           (await ctx.configuration()).values[section] as z.output<Schema>,
         names: (contract) => registry.names(contract),
+        command: (name) => registry.command(name),
         catalogue: () => catalogue(registry, ctx),
         permissionsOf: (name, input) => permissionsOf(registry, ctx, name, input),
         invoke: (name, input = {}) => invoke(registry, ctx, name, input),

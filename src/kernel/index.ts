@@ -1,15 +1,17 @@
 export { type Command, defineCommand, surfacesOf, toolName } from './command.ts';
 export { type Configuration, configure } from './configuration.ts';
+export { seekConsent } from './consent.ts';
 export type { Context, Event, Scope } from './context.ts';
 export { type Contract, defineContract, provide } from './contract.ts';
 export { HeddleError, messageOf, systemCode, toFailure } from './errors.ts';
-export { seekConsent } from './invoke.ts';
+export { type AllowedCall, CallHook, StandingConsent } from './hooks.ts';
 export { type Failed, failed, nothing, type Outcome, produced } from './outcome.ts';
 export { API_VERSION, definePack, type Pack } from './pack.ts';
 export {
   type Approval,
   type ApprovalRequest,
   type Approve,
+  type Assessment,
   type Guards,
   type Permission,
   tighten,

@@ -1,9 +1,11 @@
 import type * as z from 'zod';
 import { type Command, surfacesOf, toolName } from './command.ts';
+import { couldBeConsented, seekConsent } from './consent.ts';
 import type { Context } from './context.ts';
 import { toFailure } from './errors.ts';
-import { type Failed, failed, type Outcome } from './outcome.ts';
-import { type ApprovalRequest, forbiddenBy, needsConsent, type Permission } from './permission.ts';
+import { CallHook } from './hooks.ts';
+import { failed, type Outcome } from './outcome.ts';
+import { type Assessment, forbiddenBy, needsConsent, type Permission } from './permission.ts';
 import type { Registry } from './registry.ts';
 import { isTable } from './settings.ts';
 import { suggest } from './suggest.ts';
@@ -19,14 +21,17 @@ function outOfReach(command: Command, ctx: Context): string | undefined {
   if (ctx.caller === 'model' && ((tools && !isIn(tools)) || (withheld && isIn(withheld)))) {
     return "it is not among this run's tools";
   }
-  return command.available?.(ctx) === false ? 'it is not available in this run' : undefined;
+  return undefined;
 }
 
-export function catalogue(registry: Registry, ctx: Context): Command[] {
-  return registry.commands().filter((command) => {
-    if (outOfReach(command, ctx) || forbiddenBy(ctx.guards, command.permissions)) return false;
-    return ctx.approve !== undefined || !command.permissions.some(needsConsent);
-  });
+export async function catalogue(registry: Registry, ctx: Context): Promise<Command[]> {
+  const offered: Command[] = [];
+  for (const command of registry.commands()) {
+    if (outOfReach(command, ctx) || forbiddenBy(ctx.guards, command.permissions)) continue;
+    if (command.permissions.some(needsConsent) && !(await couldBeConsented(command.name, ctx))) continue;
+    if ((await command.available?.(ctx)) !== false) offered.push(command);
+  }
+  return offered;
 }
 
 /** Models often send null for an optional argument that they mean to leave out. */
@@ -38,31 +43,28 @@ function parseInput({ input }: Command, raw: unknown) {
   return input.safeParse(Object.fromEntries(meant));
 }
 
-const classesOf = (command: Command, input: Input, ctx: Context): Permission[] => [
-  ...new Set([...command.permissions, ...(command.permissionsFor?.(input, ctx) ?? [])]),
-];
-
-export function permissionsOf(registry: Registry, ctx: Context, name: string, input: unknown) {
-  const command = registry.command(name);
-  try {
-    const parsed = command && parseInput(command, input).data;
-    return parsed && classesOf(command, parsed, ctx);
-  } catch {
-    return undefined; // `invoke` meets the same problem, and reports it.
-  }
+async function assess(command: Command, input: Input, ctx: Context): Promise<Assessment> {
+  const further = (await command.permissionsFor?.(input, ctx)) ?? [];
+  const { permissions, ask, why } =
+    'ask' in further ? further : { permissions: further, ask: further.filter(needsConsent), why: undefined };
+  const joined = (own: readonly Permission[], more: readonly Permission[]) => [...new Set([...own, ...more])];
+  return {
+    permissions: joined(command.permissions, permissions),
+    ask: joined(command.permissions.filter(needsConsent), ask),
+    why,
+  };
 }
 
-/** Puts a request to the person. Gives the refusal, or undefined if they consent. */
-export async function seekConsent(ctx: Context, request: Omit<ApprovalRequest, 'caller'>): Promise<Failed | undefined> {
-  if (!ctx.approve) {
-    const why = `it needs a person's consent (${request.permissions.join(', ')}), and nobody is here to give it`;
-    return failed('consent_required', `"${request.command}" was refused: ${why}.`);
-  }
-  const answer = await ctx.approve({ ...request, caller: ctx.caller }, { signal: ctx.signal });
-  ctx.signal.throwIfAborted();
-  const { approved, reason } = typeof answer === 'object' && answer ? answer : { approved: answer, reason: undefined };
-  if (approved === true) return undefined;
-  return failed('consent_refused', `The user refused "${request.command}"${reason ? `: ${reason}` : '.'}`);
+export async function permissionsOf(registry: Registry, ctx: Context, name: string, input: unknown) {
+  const command = registry.command(name);
+  const parsed = command && !outOfReach(command, ctx) ? parseInput(command, input).data : undefined;
+  if (!command || !parsed) return undefined;
+  if (forbiddenBy(ctx.guards, command.permissions)) return command.permissions;
+  // If the assessment fails, `invoke` will report that. Until then the call counts as what it always is.
+  return assess(command, parsed, ctx).then(
+    ({ permissions }) => permissions,
+    () => command.permissions,
+  );
 }
 
 function describeInvalid(command: Command, input: unknown, error: z.ZodError): string {
@@ -88,15 +90,24 @@ async function gateAndRun(command: Command, ctx: Context, raw: unknown): Promise
   if (!parsed.success) return failed('invalid_input', describeInvalid(command, raw, parsed.error));
   const input = parsed.data;
 
-  const classes = classesOf(command, input, ctx);
-  const forbidden = forbiddenBy(ctx.guards, classes);
+  // The guards are applied before the assessment too, because that may start a sandbox.
+  const never = forbiddenBy(ctx.guards, command.permissions);
+  if (never) return refuse(never);
+  const { permissions, ask, why = command.description } = await assess(command, input, ctx);
+  const forbidden = forbiddenBy(ctx.guards, permissions);
   if (forbidden) return refuse(forbidden);
-  const permissions = classes.filter(needsConsent);
-  if (permissions.length > 0) {
-    const refusal = await seekConsent(ctx, { command: command.name, input, permissions, summary: command.description });
-    if (refusal) return refusal;
-  }
+  const refusal =
+    ask.length > 0 && (await seekConsent(ctx, { command: command.name, input, permissions: ask, summary: why }));
+  if (refusal) return refusal;
 
+  const hooks = await Promise.all(ctx.names(CallHook).map((name) => ctx.require(CallHook, name)));
+  const runFrom = (index: number): Promise<Outcome> =>
+    hooks[index]?.({ command, input, permissions }, ctx, () => runFrom(index + 1)) ?? runItself(command, input, ctx);
+  return runFrom(0);
+}
+
+async function runItself(command: Command, input: Input, ctx: Context): Promise<Outcome> {
+  ctx.signal.throwIfAborted();
   const outcome = await command.run(input, ctx);
   if (['produced', 'nothing', 'failed'].includes(outcome?.kind)) return outcome;
   return failed(
@@ -110,7 +121,7 @@ export async function invoke(registry: Registry, ctx: Context, name: string, inp
   ctx.signal.throwIfAborted();
   const command = registry.command(name);
   if (!command) {
-    const names = ctx.catalogue().map((offered) => offered.name);
+    const names = (await ctx.catalogue()).map((offered) => offered.name);
     const reason =
       ctx.caller === 'model'
         ? `There is no tool "${name}". The tools are: ${names.map(toolName).join(', ') || 'none'}.`

@@ -27,8 +27,18 @@ export interface ApprovalRequest {
   readonly summary: string;
 }
 
-/** A refusal may carry a reason, which the model is told. */
-export type Approval = boolean | { readonly approved: boolean; readonly reason?: string };
+/** A refusal may carry a reason, which the model is told. Consent may be extended to the same call in future. */
+export type Approval =
+  boolean | { readonly approved: boolean; readonly reason?: string; readonly remember?: 'session' | 'always' };
+
+/** The further classes of a call whose need of consent is not the usual one. */
+export interface Assessment {
+  readonly permissions: readonly Permission[];
+  /** The classes that a person must be asked about, in place of `overwrite` and `destroy`. */
+  readonly ask: readonly Permission[];
+  /** Why they are asked, and how else to allow the call. */
+  readonly why?: string;
+}
 
 /** The only source of consent. It must put the request to a person, or apply a person's standing decision. */
 export type Approve = (request: ApprovalRequest, options: { signal: AbortSignal }) => Approval | Promise<Approval>;

@@ -11,6 +11,10 @@ export interface Settings<Schema extends z.ZodObject = z.ZodObject> {
   readonly env?: Readonly<Record<string, string>>;
   /** Keys that set other keys too, unless the same source sets those. */
   readonly implies?: Readonly<Record<string, readonly string[]>>;
+  /** Set on a section that holds guards. A run keeps the values that it started with, whatever changes before a resume. */
+  readonly pinned?: boolean;
+  /** Keys whose lists are joined across sources, where others would be replaced. */
+  readonly joined?: readonly string[];
   /** True if this value starts a program, loads code, moves an endpoint or loosens a guard. `usersOwn` is the value that it would replace. */
   needsTrust?(key: string, value: unknown, usersOwn?: unknown): boolean;
   /** True for a key whose value is never shown or stored. */
@@ -26,6 +30,8 @@ export interface Layer {
   origin(path: readonly string[]): string;
   /** Set on a source that nobody has vouched for. */
   readonly untrusted?: boolean;
+  /** Set on a source whose lists are never joined to a weaker one's. */
+  readonly exact?: boolean;
 }
 
 /** The configuration files for a context, weakest first. */

@@ -1,4 +1,5 @@
 import {
+  CurrentRun,
   DEFAULT_OUTPUT_LIMIT,
   Journal,
   type JournalEntry,
@@ -15,7 +16,15 @@ import {
   type Terms,
   Tracer,
 } from '../../contracts/index.ts';
-import { type Context, type Guards, HeddleError, type Place, tighten, toFailure } from '../../kernel/index.ts';
+import {
+  type Context,
+  type Guards,
+  HeddleError,
+  type Layer,
+  type Place,
+  tighten,
+  toFailure,
+} from '../../kernel/index.ts';
 import { redactAll } from '../../text/redact.ts';
 import { conversationBefore } from './conversation.ts';
 import { begin } from './fold.ts';
@@ -34,6 +43,8 @@ export interface Stretch {
   readonly sessionId: string;
   readonly place: Place;
   readonly input: TermsInput;
+  /** Settings that win over all others: a start's flags, or what the run pinned. */
+  readonly settings: Layer;
   /** What a resume goes on from. */
   readonly from?: { readonly lease: Lease; readonly entries: readonly JournalEntry[]; readonly state: RunState };
   /** The events that open the stretch. */
@@ -128,7 +139,7 @@ export async function drive(stretch: Stretch, outer: Context): Promise<RunResult
       trust: input.trust,
       signal: halt.signal,
       guards: guardsFor(stretch),
-      settings: { values: { models: { default: chosenModel } }, origin: () => '--model' },
+      settings: { ...stretch.settings, values: { ...stretch.settings.values, models: { default: chosenModel } } },
       onEvent: (event) => show(event as LiveEvent),
     });
     const limits = await checkedLimits(stretch, ctx);
@@ -145,6 +156,14 @@ export async function drive(stretch: Stretch, outer: Context): Promise<RunResult
     const earlier = await conversationBefore(runId, state, ctx);
     const log = new RunLog({ journal, runId, lease: from?.lease, state, last, secrets, trace, publish });
     show = (event) => log.show(event);
+    ctx.bind(CurrentRun, {
+      runId,
+      sessionId,
+      get step() {
+        return log.state.steps;
+      },
+      recall: (key) => log.state.memory[key],
+    });
     ctx.bind(Meter, meterFor(log, ctx));
     ctx.bind(OutputLimit, Math.min(DEFAULT_OUTPUT_LIMIT, model.contextTokens ?? Infinity));
     for (const event of opening) log.record(event);

@@ -32,6 +32,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
     told: {},
     attempt: { text: '', isAnswer: false },
     files: [],
+    memory: {},
   };
 }
 
@@ -100,12 +101,14 @@ function finished(state: RunState, event: EventOf<'tool.finished'>): RunState {
   if (!call || message?.role !== 'assistant') return state;
   const failed = event.outcome === 'failed';
   const calls = changeCall(state, event.index, { result: { text: event.observation, failed } });
+  const notes = (event.notes ?? []).map((text) => ({ role: 'user', text, note: true }) as const);
   // Once something has changed, a call that failed before deserves another try.
   const changed = !failed && call.permissions?.some((permission) => permission !== 'read');
   return {
     ...state,
     calls,
-    messages: state.messages.with(at, { ...message, results: calls.map(({ result }) => result) }),
+    messages: state.messages.with(at, { ...message, results: calls.map(({ result }) => result) }).concat(notes),
+    memory: event.memory ? { ...state.memory, ...event.memory } : state.memory,
     failures: changed ? {} : { ...state.failures, [call.key]: failed ? (state.failures[call.key] ?? 0) + 1 : 0 },
     files: event.files ? [...new Set([...state.files, ...event.files])] : state.files,
   };

@@ -42,7 +42,7 @@ async function decide(answerOnly: boolean, { log, ctx, tools, earlier }: Run): P
       system: start.system,
       goal: start.goal,
       messages: [...earlier, ...messages],
-      tools: tools.specs,
+      tools: await tools.catalogue.offered(log.state),
       answerOnly,
       onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
     });

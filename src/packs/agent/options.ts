@@ -1,10 +1,9 @@
 import * as z from 'zod';
+import { runName } from '../../contracts/index.ts';
 import { toLineFeeds } from '../../text/encoding.ts';
 import { duration } from './settings.ts';
 
 const MOST_CHARACTERS = 1_000_000;
-
-export const runName = z.string().trim().min(1).describe('An id, a prefix of one, or "last"');
 
 const words = (whenEmpty: string) =>
   z
@@ -65,6 +64,18 @@ export const runInput = z.strictObject({
     .regex(/^[^\p{C}]{1,128}$/u, 'expected up to 128 printable characters')
     .optional()
     .meta({ description: 'Go on with this session, or "last"; a new name starts one', valueName: 'id' }),
+  sandbox: z
+    .string()
+    .optional()
+    .meta({
+      description: 'Where commands run. "none" is your word that this machine is disposable',
+      valueName: 'auto|none|container:NAME',
+    }),
+  sandboxNetwork: z.boolean().optional().describe('Give every sandboxed command the network'),
+  allow: z
+    .array(z.string())
+    .optional()
+    .meta({ description: 'Consent ahead of time to a tool, or to a command such as "git push *"', valueName: 'rule' }),
   history: z
     .array(message)
     .max(100_000)

@@ -59,6 +59,8 @@ export interface RunState {
   /** The best text so far. One that was meant as an answer outranks a remark made beside a call. */
   readonly attempt: { readonly text: string; readonly isAnswer: boolean };
   readonly files: readonly string[];
+  /** What calls have given to `remember`. */
+  readonly memory: Readonly<Record<string, string>>;
   readonly stopped?: EventOf<'run.stopped'>;
 }
 

@@ -1,23 +1,14 @@
 import {
+  type CallEvent,
   DEFAULT_OUTPUT_LIMIT,
   type LiveEvent,
   OutputLimit,
   type Question,
-  type ToolSpec,
 } from '../../contracts/index.ts';
-import {
-  type Command,
-  type Context,
-  type Event,
-  type Failed,
-  failed,
-  messageOf,
-  type Outcome,
-  toJsonSchema,
-  toolName,
-} from '../../kernel/index.ts';
+import { type Context, type Event, type Failed, failed, messageOf, type Outcome } from '../../kernel/index.ts';
 import { clip } from '../../text/clip.ts';
 import { bracketedSpans, parseJson } from '../../text/json.ts';
+import { Catalogue } from './catalogue.ts';
 import type { RunLog } from './log.ts';
 import { keepsFailing, MOST_FAILURES } from './next.ts';
 import { inputOf } from './projection.ts';
@@ -31,22 +22,16 @@ const OUTCOME_UNKNOWN = failed(
   'The run was interrupted during this call, so its outcome is unknown: it may have taken effect fully, partly or not at all. It was not run again. Check before you repeat it.',
 );
 
-/** The model's catalogue. It is fixed for as long as a run is driven, so that the prompt cache keeps hitting. */
+/** Runs the model's calls through `invoke`, and records what came of them. */
 export class Toolbox {
-  readonly specs: readonly ToolSpec[];
-  readonly #commands: ReadonlyMap<string, Command>;
+  readonly catalogue: Catalogue;
   readonly #ctx: Context;
   readonly #log: RunLog;
 
   constructor(ctx: Context, log: RunLog) {
     this.#ctx = ctx;
     this.#log = log;
-    this.#commands = new Map(ctx.catalogue().map((command) => [toolName(command.name), command]));
-    this.specs = Array.from(this.#commands, ([name, { description, input }]) => ({
-      name,
-      description,
-      schema: toJsonSchema(input),
-    }));
+    this.catalogue = new Catalogue(ctx);
   }
 
   /** Runs the first of the pending calls. If it only reads, so do all the reads that follow it, at the same time. */
@@ -59,7 +44,7 @@ export class Toolbox {
     let onlyReads = true;
     for (const call of pending.slice(0, MOST_AT_ONCE)) {
       const refusal = this.#refusal(call);
-      const permissions = (!refusal && this.#ctx.permissionsOf(call.name, inputOf(call))) || [];
+      const permissions = (!refusal && (await this.#ctx.permissionsOf(call.name, inputOf(call)))) || [];
       const reads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
       if (!reads && batch.length > 0) break;
       onlyReads = reads;
@@ -99,10 +84,14 @@ export class Toolbox {
 
   async #run(call: Call, refusal: Failed | undefined): Promise<void> {
     const files = new Set<string>();
+    const memory = new Map<string, string>();
+    const notes: string[] = [];
     const onEvent = (event: Event) => {
-      const live = event as LiveEvent;
-      if (live.type === 'file.changed') files.add(live.path);
-      this.#ctx.emit(event);
+      const known = event as LiveEvent | CallEvent;
+      if (known.type === 'call.remember') memory.set(known.key, known.value);
+      else if (known.type === 'call.note') notes.push(known.text);
+      else if (known.type !== 'file.changed' || !files.has(known.path)) this.#ctx.emit(event);
+      if (known.type === 'file.changed') files.add(known.path);
     };
     const outcome = refusal ?? (await this.#ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
     if (call.name === askUser.name && outcome.kind === 'produced') {
@@ -116,25 +105,25 @@ export class Toolbox {
       code: outcome.kind === 'failed' ? outcome.code : undefined,
       observation: clip(this.#log.redact(this.#observe(call, outcome)), limit),
       files: files.size > 0 ? [...files] : undefined,
+      memory: memory.size > 0 ? Object.fromEntries(memory) : undefined,
+      notes: notes.length > 0 ? notes : undefined,
     });
     // The loop flushes before its next act. A slower call beside this one could hold that up for long.
     if (this.#log.state.calls.some((other) => other.permissions && !other.result)) await this.#log.flush();
   }
 
   #observe({ name }: Call, outcome: Outcome): string {
+    const command = this.#ctx.command(name);
     if (outcome.kind === 'nothing') return outcome.reason;
     if (outcome.kind === 'failed') {
-      const spec = outcome.code === 'invalid_input' && this.specs.find((tool) => tool.name === name);
+      const spec = outcome.code === 'invalid_input' && command && this.catalogue.specOf(command);
       const hint =
         spec && /^(Bad|The) arguments/.test(outcome.reason) ? ` The schema is ${JSON.stringify(spec.schema)}` : '';
       return `Error: ${outcome.reason}${hint}`;
     }
     const { value } = outcome;
     try {
-      return (
-        this.#commands.get(toolName(name))?.observe?.(value) ??
-        (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'))
-      );
+      return command?.observe?.(value) ?? (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
     } catch (error) {
       return `The call succeeded, but its result cannot be shown: ${messageOf(error)}`;
     }

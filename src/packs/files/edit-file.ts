@@ -20,6 +20,7 @@ export const editFile = defineCommand({
     new: z.string(),
     all: z.boolean().optional().describe('Replace every occurrence'),
   }),
+  paths: ({ path }) => [path],
   async run(edit, ctx) {
     const { real, shown } = await locate(ctx, edit.path, 'write');
     const file = await loadTextFile(real, shown);

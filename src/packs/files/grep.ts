@@ -55,6 +55,7 @@ export const grep = defineCommand({
     path: z.string().optional().describe('File or folder; the workspace by default'),
     glob: z.string().optional().describe('Such as *.md or src/**/*.ts'),
   }),
+  paths: ({ path }) => [path || '.'],
   async run({ pattern, path, glob }, ctx) {
     const search = await (await import('./ripgrep.ts')).openSearch(ctx, path || '.', glob);
     const found: Match[] = [];

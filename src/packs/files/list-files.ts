@@ -27,6 +27,7 @@ export const listFiles = defineCommand({
     path: z.string().optional().describe('Folder; the workspace by default'),
     glob: z.string().optional().describe('Such as *.md or src/**/*.ts'),
   }),
+  paths: ({ path }) => [path || '.'],
   async run({ path, glob }, ctx) {
     const search = await (await import('./ripgrep.ts')).openSearch(ctx, path || '.', glob);
     const found: { path: string; depth: number }[] = [];

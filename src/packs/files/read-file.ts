@@ -30,6 +30,7 @@ export const readFile = defineCommand({
     offset: z.int().min(0).optional().describe('First line to show, from 1'),
     limit: z.int().min(1).optional().describe('Most lines to show'),
   }),
+  paths: ({ path }) => [path],
   async run({ path, offset, limit }, ctx) {
     const { real, shown } = await locate(ctx, path, 'read');
     const { bytes, encoding } = await loadTextFile(real, shown);

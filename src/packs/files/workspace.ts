@@ -1,7 +1,7 @@
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { type Dirent, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import type { Workspace } from '../../contracts/index.ts';
+import { isProtectedName, isRebuildable, type Workspace } from '../../contracts/index.ts';
 import { type Context, HeddleError, isInside, systemCode } from '../../kernel/index.ts';
 
 /** Under the user's home folder. */
@@ -18,6 +18,11 @@ const CREDENTIALS = [
   '.npmrc',
   '.pypirc',
   '.git-credentials',
+  '.cargo/credentials',
+  '.cargo/credentials.toml',
+  '.password-store',
+  '.local/share/keyrings',
+  'Library/Keychains',
 ];
 
 const MOST_LINKS = 40;
@@ -45,10 +50,21 @@ function realPathIfReadable(path: string): string {
   }
 }
 
-/** Files that make programs run, or decide what Heddle may do. Compared without case, as some file systems do. */
-function protectedPart(relativePath: string): string | undefined {
-  const parts = relativePath.toLowerCase().split(sep);
-  return parts.find((part) => part === '.git') ?? (parts.at(-1) === 'heddle.toml' ? 'heddle.toml' : undefined);
+const protectedPart = (relativePath: string) => relativePath.split(sep).find(isProtectedName);
+
+function protectedUnder(folder: string, isHidden: (path: string) => boolean): string[] {
+  let entries: Dirent[];
+  try {
+    entries = readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return []; // What this user cannot read, a sandbox of theirs cannot either.
+  }
+  const names = entries.map(({ name }) => name);
+  return entries.flatMap((entry) => {
+    if (isProtectedName(entry.name)) return join(folder, entry.name);
+    if (!entry.isDirectory() || isRebuildable(entry.name, names) || isHidden(join(folder, entry.name))) return [];
+    return protectedUnder(join(folder, entry.name), isHidden);
+  });
 }
 
 export function openWorkspace({ place, home }: Context): Workspace {
@@ -62,7 +78,9 @@ export function openWorkspace({ place, home }: Context): Workspace {
   const isHidden = (path: string) => hidden.some((folder) => path === folder || path.startsWith(folder + sep));
 
   return {
+    hidden,
     isHidden,
+    findProtected: () => roots.flatMap((folder) => protectedUnder(folder, isHidden)),
     display: (path) => (isInside(root, path) ? relative(root, path).replaceAll(sep, '/') || '.' : path),
     resolve(path, access) {
       if (path.includes('\0')) throw new HeddleError('invalid_input', 'A path cannot hold a NUL character.');

@@ -26,6 +26,7 @@ export const writeFile = defineCommand({
   description: 'Create a text file, or replace all of one.',
   permissions: ['write'],
   input: z.strictObject({ path: z.string().min(1), content: z.string() }),
+  paths: ({ path }) => [path],
   async run({ path, content }, ctx) {
     const { real, shown } = await locate(ctx, path, 'write');
     const old = statIfPresent(real) && (await loadTextFile(real, shown));

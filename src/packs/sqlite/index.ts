@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
-import { HealthCheck, Journal, Locks, Troubles } from '../../contracts/index.ts';
+import { Databases, HealthCheck, Journal, Locks, Troubles } from '../../contracts/index.ts';
 import { definePack, provide } from '../../kernel/index.ts';
 import { formatBytes } from '../../text/format.ts';
 import { SqliteJournal } from './journal.ts';
 import { createLocks } from './locks.ts';
+import { MIGRATIONS } from './schema.ts';
 import { SqliteStore, Store, storePath } from './store.ts';
 import { storedTroubles } from './troubles.ts';
 
@@ -15,7 +16,8 @@ const checkStore: HealthCheck = async (ctx) => {
 export const sqlitePack = definePack({
   name: 'sqlite',
   provides: [
-    provide(SqliteStore, ({ home }) => Store.open(home)),
+    provide(SqliteStore, ({ home }) => Store.open(storePath(home), MIGRATIONS)),
+    provide(Databases, () => Store.open),
     provide(Journal, async (ctx) => new SqliteJournal(await ctx.require(SqliteStore))),
     provide(Troubles, async (ctx) => storedTroubles(await ctx.require(SqliteStore))),
     provide(Locks, ({ home }) => createLocks(home)),

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Database } from '../../contracts/index.ts';
 import { defineContract, HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
 import { isBusy, isFull, openPrivate } from './driver.ts';
-import { MIGRATIONS } from './schema.ts';
 
 const BUSY_MS = 30_000;
 
@@ -21,8 +21,7 @@ function explain(error: unknown, path: string): HeddleError {
   return new HeddleError('store_failed', `Cannot use ${path}: ${messageOf(error)}. ${advice}`);
 }
 
-/** Heddle's one database. Every error from it names the file, the cause and the way forward. */
-export class Store implements AsyncDisposable {
+export class Store implements Database {
   readonly #db: DatabaseSync;
   readonly #path: string;
   readonly #statements = new Map<string, StatementSync>();
@@ -32,15 +31,15 @@ export class Store implements AsyncDisposable {
     this.#path = path;
   }
 
-  static async open(home: string, migrations = MIGRATIONS): Promise<Store> {
+  static async open(path: string, migrations: readonly string[]): Promise<Store> {
     let store: Store | undefined;
     try {
-      store = new Store(storePath(home));
+      store = new Store(path);
       await store.#migrate(migrations);
       return store;
     } catch (error) {
       await store?.[Symbol.asyncDispose]();
-      throw explain(error, storePath(home));
+      throw explain(error, path);
     }
   }
 
@@ -67,7 +66,6 @@ export class Store implements AsyncDisposable {
     }
   }
 
-  /** Commits go to the write-ahead log without waiting for the disk. The next ordinary commit syncs them too. */
   withoutSync<T>(work: () => T): T {
     this.#db.exec('PRAGMA synchronous = NORMAL');
     try {
@@ -114,4 +112,5 @@ export class Store implements AsyncDisposable {
   }
 }
 
+/** The database of the journals. */
 export const SqliteStore = defineContract<Store>('SqliteStore');

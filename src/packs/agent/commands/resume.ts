@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import {
   Asker,
+  findRun,
   Journal,
   type JournalEntry,
   type Lease,
@@ -10,7 +11,6 @@ import {
 import { type Context, defineCommand, HeddleError, produced } from '../../../kernel/index.ts';
 import { Budget } from '../budget.ts';
 import { drive, limitsFor, type Stretch } from '../drive.ts';
-import { findRun } from '../find.ts';
 import { replay } from '../fold.ts';
 import { type ResumeInput, resumeInput } from '../options.ts';
 import { answerEvent } from '../questions.ts';
@@ -53,7 +53,8 @@ async function goOn(lease: Lease, input: ResumeInput, ctx: Context): Promise<Run
   }
   const answer = asking?.question && input.answer ? [answerEvent(asking.index, asking.question, input.answer)] : [];
   const opening: Stretch['opening'] = async (terms) => [{ type: 'run.resumed', ...terms }, ...answer];
-  return drive({ runId, sessionId, place, input, opening, from: { lease, entries, state } }, ctx);
+  const settings = { values: state.start.pinned ?? {}, exact: true, origin: () => `run ${runId}` };
+  return drive({ runId, sessionId, place, input, settings, opening, from: { lease, entries, state } }, ctx);
 }
 
 export const resume = defineCommand({

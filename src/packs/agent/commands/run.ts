@@ -1,9 +1,8 @@
 import { resolve } from 'node:path';
-import { renderPrompt, warning } from '../../../contracts/index.ts';
+import { Briefing, findSession, renderPrompt, warning } from '../../../contracts/index.ts';
 import { type Context, defineCommand, findPlace, type Place, produced, realFolder } from '../../../kernel/index.ts';
 import { formatTime } from '../../../text/format.ts';
 import { drive, type Stretch } from '../drive.ts';
-import { findSession } from '../find.ts';
 import { type RunInput, runInput } from '../options.ts';
 import { exitCode, renderResult } from './shared.ts';
 
@@ -23,16 +22,18 @@ async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Pr
   return (await findSession(session, there)).id;
 }
 
-function systemPrompt(ctx: Context): Promise<string> {
+async function systemPrompt(ctx: Context): Promise<string> {
   const { workspace, extraDirs } = ctx.place;
   const others = extraDirs.length > 0 ? ` You may also use ${extraDirs.join(', ')}.` : '';
   const access = ctx.guards.readOnly ? ' You may read but not change anything.' : '';
-  return renderPrompt(ctx, 'agent.system', {
+  const briefings = ctx.names(Briefing).map(async (name) => (await ctx.require(Briefing, name))(ctx));
+  const base = renderPrompt(ctx, 'agent.system', {
     date: formatTime(Date.now()).slice(0, 10),
     workspace: workspace
       ? `The workspace is ${workspace}; give paths relative to it.${others}${access}`
       : 'There is no workspace.',
   });
+  return (await Promise.all([base, ...briefings])).filter(Boolean).join('\n\n');
 }
 
 export const run = defineCommand({
@@ -53,9 +54,17 @@ export const run = defineCommand({
         );
       }
       const { goal, history } = input;
-      return [{ type: 'run.started', sessionId, goal, history, place, system: await systemPrompt(ctx), ...terms }];
+      const { sections, values } = await ctx.configuration();
+      const pinned = Object.fromEntries(
+        sections.filter((settings) => settings.pinned).map(({ section }) => [section, values[section]]),
+      );
+      return [
+        { type: 'run.started', sessionId, goal, history, place, pinned, system: await systemPrompt(ctx), ...terms },
+      ];
     };
-    return produced(await drive({ runId: newId(), sessionId, place, input, opening }, outer));
+    const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork }, consent: { allow: input.allow } };
+    const settings = { values: flags, origin: () => 'A flag' };
+    return produced(await drive({ runId: newId(), sessionId, place, input, settings, opening }, outer));
   },
   render: renderResult,
   cli: { positional: ['goal'], stdin: 'goal', events: true, exitCode },

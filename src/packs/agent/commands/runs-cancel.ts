@@ -1,9 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { Journal, type Lease } from '../../../contracts/index.ts';
+import { findRun, Journal, type Lease, runName } from '../../../contracts/index.ts';
 import { defineCommand, failed, nothing, produced, toFailure } from '../../../kernel/index.ts';
-import { findRun } from '../find.ts';
-import { runName } from '../options.ts';
 import { CANCELLED_BY_COMMAND } from '../watch.ts';
 
 const PATIENCE_MS = 10_000;

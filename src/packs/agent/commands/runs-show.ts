@@ -1,13 +1,11 @@
 import * as z from 'zod';
-import { type Decision, Journal, type JournalEntry, textOf } from '../../../contracts/index.ts';
+import { type Decision, findRun, Journal, type JournalEntry, runName, textOf } from '../../../contracts/index.ts';
 import { defineCommand, type Outcome, produced } from '../../../kernel/index.ts';
 import { oneLine } from '../../../text/clip.ts';
 import { columns, formatTime, indent } from '../../../text/format.ts';
 import { describeCall, describeUsage } from '../../../text/run.ts';
-import { findRun } from '../find.ts';
 import { replay } from '../fold.ts';
 import { ledgerOf, renderLedger } from '../ledger.ts';
-import { runName } from '../options.ts';
 import { inputOf } from '../projection.ts';
 import { bestAttempt, usageOf } from '../result.ts';
 import { openQuestion } from '../state.ts';

@@ -1,12 +1,10 @@
 import * as z from 'zod';
-import { Journal } from '../../../contracts/index.ts';
+import { findSession, Journal, runName as sessionName } from '../../../contracts/index.ts';
 import { defineCommand, produced } from '../../../kernel/index.ts';
 import { oneLine } from '../../../text/clip.ts';
 import { columns, formatTime, indent, plural } from '../../../text/format.ts';
-import { findSession } from '../find.ts';
 import { replay } from '../fold.ts';
 import { ledgerOf, renderLedger } from '../ledger.ts';
-import { runName as sessionName } from '../options.ts';
 import { bestAttempt, usageOf } from '../result.ts';
 
 const list = defineCommand({

@@ -1,5 +1,8 @@
-import { type Filter, Journal, type RunRecord, type SessionRecord } from '../../contracts/index.ts';
-import { type Context, HeddleError } from '../../kernel/index.ts';
+import * as z from 'zod';
+import { type Context, HeddleError } from '../kernel/index.ts';
+import { type Filter, Journal, type RunRecord, type SessionRecord } from './journal.ts';
+
+export const runName = z.string().trim().min(1).describe('An id, a prefix of one, or "last"');
 
 async function find<T extends { id: string }>(
   kind: string,

@@ -1,0 +1,51 @@
+import type { Duplex } from 'node:stream';
+import { defineContract } from '../kernel/index.ts';
+
+export interface SpawnOptions {
+  /** The program and its arguments. No shell reads them. */
+  readonly argv: readonly string[];
+  /** The default is the workspace. */
+  readonly cwd?: string;
+  /** Added to the runner's own environment. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Runs it in a pseudo-terminal, whose output all arrives as `stdout`. */
+  readonly terminal?: { readonly columns: number; readonly rows: number };
+  /** A person has granted this process the network. It stays confined otherwise. */
+  readonly network?: boolean;
+  /** A person has let this process run on the host. */
+  readonly unconfined?: boolean;
+  onOutput(data: Buffer, stream: 'stdout' | 'stderr'): void;
+}
+
+export interface RunnerProcess {
+  /**
+   * The program's exit code: 128 plus the number of a signal that ended it, or 127 if it could not start. It settles
+   * when the program itself ends and its output has arrived, even if children that it left behind live on.
+   */
+  readonly exited: Promise<number>;
+  write(data: string | Uint8Array): void;
+  endInput(): void;
+  /** Sends SIGINT. */
+  interrupt(): void;
+  /** Ends the program and everything that it started, even what ignores SIGTERM. */
+  kill(): Promise<void>;
+}
+
+/** Where a run's commands run. Nothing starts until it is needed, and every process ends with the run. */
+export interface Runner {
+  /** `host` and `container` are a person's standing consent to whatever a command does there. */
+  readonly kind: 'sandbox' | 'container' | 'host';
+  /** Whether every process has the network, granted or not. */
+  readonly hasNetwork: boolean;
+  /** What keeps it from working, with the remedy. With `start` it finds out by starting; without, it says what is known. */
+  problem(options: { readonly start: boolean }): Promise<string | undefined>;
+  spawn(options: SpawnOptions): Promise<RunnerProcess>;
+  /** A connection to a port on the loopback of the run's processes. It rejects if nothing listens there. */
+  connect(port: number): Promise<Duplex>;
+  /** Whether a process may still be running, and so changing files between steps. */
+  isBusy(): Promise<boolean>;
+  /** Ends every process. */
+  stop(): Promise<void>;
+}
+
+export const Runner = defineContract<Runner>('Runner');

@@ -1,0 +1,31 @@
+import type { Context } from './context.ts';
+import { StandingConsent } from './hooks.ts';
+import { type Failed, failed } from './outcome.ts';
+import type { ApprovalRequest } from './permission.ts';
+
+const standingConsent = async (ctx: Context) =>
+  ctx.names(StandingConsent).length > 0 ? ctx.require(StandingConsent) : undefined;
+
+export async function couldBeConsented(command: string, ctx: Context): Promise<boolean> {
+  return ctx.approve !== undefined || ((await standingConsent(ctx))?.mentions(command) ?? false);
+}
+
+/** Looks for a person's standing consent, then asks them. Gives the refusal, or undefined if they consent. */
+export async function seekConsent(ctx: Context, asked: Omit<ApprovalRequest, 'caller'>): Promise<Failed | undefined> {
+  const request = { ...asked, caller: ctx.caller };
+  const standing = await standingConsent(ctx);
+  if (standing?.covers(request)) return undefined;
+  if (!ctx.approve) {
+    const why = `it needs a person's consent (${request.permissions.join(', ')}), and nobody is here to give it`;
+    const more = request.summary === ctx.command(request.command)?.description ? '' : ` ${request.summary}`;
+    return failed('consent_required', `"${request.command}" was refused: ${why}.${more}`);
+  }
+  const answer = await ctx.approve(request, { signal: ctx.signal });
+  ctx.signal.throwIfAborted();
+  const { approved, reason, remember } =
+    typeof answer === 'object' && answer ? answer : { approved: answer, reason: undefined, remember: undefined };
+  if (approved !== true)
+    return failed('consent_refused', `The user refused "${request.command}"${reason ? `: ${reason}` : '.'}`);
+  if (remember) standing?.remember(request, remember);
+  return undefined;
+}
