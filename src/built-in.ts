@@ -1,4 +1,5 @@
 import { agentPack } from './packs/agent/index.ts';
+import { codePack } from './packs/code/index.ts';
 import { configPack } from './packs/config/index.ts';
 import { filesPack } from './packs/files/index.ts';
 import { localPack } from './packs/local/index.ts';
@@ -14,6 +15,7 @@ export const BUILT_IN_PACKS = [
   systemPack,
   sqlitePack,
   filesPack,
+  codePack,
   modelsPack,
   localPack,
   tracingPack,

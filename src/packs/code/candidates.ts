@@ -1,0 +1,61 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { rgPath } from '@vscode/ripgrep';
+import { type Context, gitRoot, HeddleError, isInside } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { EXTENSIONS } from './languages/index.ts';
+
+const FLAGS = [
+  '--no-config',
+  '--no-messages',
+  '--no-ignore-messages',
+  '--hidden',
+  '--glob=!.git',
+  // A type, unlike a glob, does not overrule .gitignore.
+  ...EXTENSIONS.map((extension) => `--type-add=mapped:*${extension}`),
+  '--type=mapped',
+  '--files-with-matches',
+  '--null',
+  '--text',
+  '--no-unicode',
+  '--fixed-strings',
+];
+
+/** Outside a repository of the workspace's own, ripgrep would climb out of the workspace for ignore files. */
+function ignoreFlags(root: string, target: string): string[] {
+  const repository = gitRoot(target);
+  if (repository && (isInside(root, repository) || !isInside(repository, homedir()))) return [];
+  const above: string[] = [];
+  for (let folder = target; folder !== root; folder = dirname(folder))
+    above.unshift(join(dirname(folder), '.gitignore'));
+  return ['--no-require-git', '--no-ignore-parent', ...above.filter(existsSync).map((file) => `--ignore-file=${file}`)];
+}
+
+/** Only the ASCII in a name has the same bytes in UTF-8 and Windows-1252. */
+function patternFlags(name: string): string[] {
+  const [longest] = name.split(/\P{ASCII}+/u).sort((a, b) => b.length - a.length);
+  if (longest === name) return ['--word-regexp', `--regexp=${name}`];
+  const fitsWindows1252 = /^[\p{ASCII}\xA0-\xFFŒœŠšŸŽžƒ]+$/u.test(name);
+  return [`--regexp=${fitsWindows1252 ? longest : name}`];
+}
+
+/** The real paths, in order, of the source files in a folder that may hold a name. Links are not followed. */
+export async function filesMentioning(ctx: Context, folder: string, name: string): Promise<string[]> {
+  const root = [ctx.place.workspace, ...ctx.place.extraDirs].find((dir) => dir && isInside(dir, folder)) ?? folder;
+  const child = spawn(rgPath, [...FLAGS, ...ignoreFlags(root, folder), ...patternFlags(name), '--', folder], {
+    cwd: root,
+    signal: ctx.signal,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const [paths, errors, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
+  // With --no-messages, an unreadable file sets the code but prints nothing.
+  if (code === null || (code === 2 && errors)) {
+    const cause = oneLine(errors, 300) || 'it was killed';
+    throw new HeddleError('search_failed', `ripgrep did not finish: ${cause}. Try again, or name one file as "path".`);
+  }
+  return paths.split('\0').slice(0, -1).sort();
+}
