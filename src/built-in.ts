@@ -4,6 +4,7 @@ import { configPack } from './packs/config/index.ts';
 import { filesPack } from './packs/files/index.ts';
 import { localPack } from './packs/local/index.ts';
 import { modelsPack } from './packs/models/index.ts';
+import { rulesPack } from './packs/rules/index.ts';
 import { sqlitePack } from './packs/sqlite/index.ts';
 import { systemPack } from './packs/system/index.ts';
 import { tracingPack } from './packs/tracing/index.ts';
@@ -15,6 +16,7 @@ export const BUILT_IN_PACKS = [
   systemPack,
   sqlitePack,
   filesPack,
+  rulesPack,
   codePack,
   modelsPack,
   localPack,

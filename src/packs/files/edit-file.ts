@@ -2,12 +2,25 @@ import * as z from 'zod';
 import { defineCommand, nothing, produced } from '../../kernel/index.ts';
 import { plural } from '../../text/format.ts';
 import { writeAtomically } from './atomic.ts';
-import { applyEdit } from './replace.ts';
+import type { Tier } from './match.ts';
+import { noteEdit } from './seen.ts';
 import { fileTool, locate } from './shared.ts';
+import { type Checked, checkSyntax, showSyntax } from './syntax.ts';
 import { loadTextFile } from './text-file.ts';
 
-const show = ({ path, replacements }: { path: string; replacements: number }) =>
-  `Edited ${path} (${plural(replacements, 'replacement')}).`;
+interface Result extends Checked {
+  readonly path: string;
+  readonly replacements: number;
+  /** What had to be ignored for `old` to match, if anything. */
+  readonly ignored?: Exclude<Tier, 'exact'>;
+}
+
+function show(result: Result): string {
+  const { path, replacements, ignored } = result;
+  const fitted = ignored === 'indentation' ? ', so "new" was indented to suit the file' : '';
+  const loosely = ignored ? ` "old" matched only when ignoring ${ignored}${fitted}.` : '';
+  return `Edited ${path} (${plural(replacements, 'replacement')}).${loosely}${showSyntax(result)}`;
+}
 
 export const editFile = defineCommand({
   ...fileTool,
@@ -24,11 +37,18 @@ export const editFile = defineCommand({
   async run(edit, ctx) {
     const { real, shown } = await locate(ctx, edit.path, 'write');
     const file = await loadTextFile(real, shown);
-    const { bytes, count } = await applyEdit(file, edit, shown);
-    if (bytes.equals(file.bytes)) return nothing(`"old" and "new" are the same, so ${shown} is unchanged.`);
+    const { bytes, count, tier } = await (await import('./replace.ts')).applyEdit(file, edit, shown);
+    if (bytes.equals(file.bytes))
+      return nothing(`"new" is the same as the text that "old" matches, so ${shown} is unchanged.`);
     await writeAtomically(real, shown, bytes);
     ctx.emit({ type: 'file.changed', path: shown });
-    return produced({ path: shown, replacements: count });
+    noteEdit(ctx, real, file.bytes, bytes);
+    return produced<Result>({
+      path: shown,
+      replacements: count,
+      ...(tier !== 'exact' && { ignored: tier }),
+      ...(await checkSyntax(ctx, shown, file.bytes, bytes)),
+    });
   },
   observe: show,
   render: show,

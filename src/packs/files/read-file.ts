@@ -3,6 +3,7 @@ import { defineCommand, failed, nothing, produced } from '../../kernel/index.ts'
 import { clip } from '../../text/clip.ts';
 import { decode, toLineFeeds } from '../../text/encoding.ts';
 import { plural } from '../../text/format.ts';
+import { noteRead } from './seen.ts';
 import { fileTool, fitting, locate, outputRoom } from './shared.ts';
 import { loadTextFile } from './text-file.ts';
 
@@ -35,7 +36,10 @@ export const readFile = defineCommand({
     const { real, shown } = await locate(ctx, path, 'read');
     const { bytes, encoding } = await loadTextFile(real, shown);
     const content = toLineFeeds(await decode(bytes, encoding));
-    if (content === '') return nothing(`${shown} is empty.`);
+    if (content === '') {
+      noteRead(ctx, real, bytes);
+      return nothing(`${shown} is empty.`);
+    }
 
     const lines = content.replace(/\n$/, '').split('\n');
     const firstLine = offset || 1;
@@ -45,6 +49,7 @@ export const readFile = defineCommand({
         `${shown} has ${plural(lines.length, 'line')}, so offset ${offset} is past its end.`,
       );
     }
+    noteRead(ctx, real, bytes);
     const room = outputRoom(ctx);
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);
     const count = Math.max(1, fitting(wanted, room));

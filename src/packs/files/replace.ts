@@ -1,6 +1,10 @@
 import { HeddleError } from '../../kernel/index.ts';
-import { type Encoding, encode, lineEndOf, toLineFeeds } from '../../text/encoding.ts';
-import type { TextFile } from './text-file.ts';
+import { decode, type Encoding, encode, lineEndOf, toLineFeeds } from '../../text/encoding.ts';
+import { formatBytes } from '../../text/format.ts';
+import { type Match, matches, startsLine, TIERS, type Tier } from './match.ts';
+import { nearestLines } from './nearest.ts';
+import { reindenter } from './reindent.ts';
+import { MOST_FILE_BYTES, type TextFile } from './text-file.ts';
 
 // Edits work on a file's code units, one to a character, and never on decoded text. Bytes that
 // are not valid in the encoding therefore come through unchanged.
@@ -24,62 +28,101 @@ async function unitsOf(text: string, encoding: Encoding): Promise<string | undef
   return bytes && toUnits(bytes, encoding);
 }
 
-/** Where `needle` occurs, whatever line ends the haystack has. The places do not overlap. */
-function occurrences(haystack: string, needle: string): [start: number, end: number][] {
-  const plain = toLineFeeds(haystack);
-  let plainIndex = 0;
-  let index = 0;
-  const advanceTo = (target: number, from = plainIndex, at = index) => {
-    let position = at;
-    for (let i = from; i < target; i++) position += haystack.startsWith('\r\n', position) ? 2 : 1;
-    return position;
-  };
-  const found: [number, number][] = [];
-  for (let at = plain.indexOf(needle); at !== -1; at = plain.indexOf(needle, at + needle.length)) {
-    index = advanceTo(at);
-    plainIndex = at;
-    found.push([index, advanceTo(at + needle.length)]);
-  }
-  return found;
-}
-
 export interface Edit {
   readonly old: string;
   readonly new: string;
   readonly all?: boolean;
 }
 
-/** The file with an edit made, and every byte outside the matches as it was. */
-export async function applyEdit(file: TextFile, edit: Edit, shown: string): Promise<{ bytes: Buffer; count: number }> {
+interface Edited {
+  readonly bytes: Buffer;
+  readonly count: number;
+  readonly tier: Tier;
+}
+
+const MOST_PLACES_NAMED = 5;
+
+/** Text that ends in the next line's indentation, and keeps it, says nothing about that line. */
+function withoutOpenIndent(old: string, fresh: string): [old: string, fresh: string] {
+  const last = old.slice(old.lastIndexOf('\n') + 1);
+  const open = last !== old && /^[ \t]+$/.test(last) && fresh.endsWith(`\n${last}`);
+  return open ? [old.slice(0, -last.length), fresh.slice(0, -last.length)] : [old, fresh];
+}
+
+/** The matches that do not overlap. One alone is still ambiguous if it overlaps another, as "aa" does in "aaa". */
+function* chosen(units: string, old: string, tier: Tier, all: boolean, shown: string): Generator<Match> {
+  const first: Match[] = [];
+  let count = 0;
+  let done = 0;
+  for (const match of matches(units, old, tier)) {
+    if (count++ < MOST_PLACES_NAMED) first.push(match);
+    if (!all || match.start < done) continue;
+    done = match.end;
+    yield match;
+  }
+  if (all) return;
+  if (count <= 1) return yield* first;
+
+  const lines = [...new Set(first.map(({ start }) => units.slice(0, start).split(/\r\n?|\n/).length))];
+  const where = `${lines.length > 1 ? 'lines' : 'line'} ${lines.join(', ')}${count > first.length ? ', …' : ''}`;
+  const how = tier === 'exact' ? '' : `, ignoring ${tier}`;
+  const advice = 'Include more of the text around it, or set "all" to true.';
+  throw new HeddleError('ambiguous', `"old" occurs ${count} times in ${shown}${how} (${where}). ${advice}`);
+}
+
+async function missed({ bytes, encoding }: TextFile, old: string, shown: string): Promise<HeddleError> {
+  const near = nearestLines(toLineFeeds(await decode(bytes, encoding)), toLineFeeds(old));
+  const advice = near
+    ? `Copy the text exactly, without line numbers. The nearest lines are:\n${near}`
+    : 'Nothing in it is close. Read the file, and copy the text exactly.';
+  return new HeddleError('no_match', `"old" does not occur in ${shown}. ${advice}`);
+}
+
+/** The file with an edit made at the strictest tier that matches, and every byte outside the matches as it was. */
+export async function applyEdit(file: TextFile, edit: Edit, shown: string): Promise<Edited> {
   const { encoding } = file;
-  const body = file.bytes.subarray(encoding.mark.length);
-  const units = toUnits(body, encoding);
   const needle = await unitsOf(edit.old, encoding);
-  const places = needle ? occurrences(units, needle) : [];
-  if (places.length === 0) {
-    throw new HeddleError('no_match', `"old" does not occur in ${shown}. Read the file, and copy the text exactly.`);
-  }
-  // A lone match is still ambiguous if it overlaps another, as "aa" does in "aaa".
-  const plain = toLineFeeds(units);
-  if (!edit.all && needle && plain.includes(needle, plain.indexOf(needle) + 1)) {
-    const advice = 'Include more of the text around it, or set "all" to true.';
-    throw new HeddleError('ambiguous', `"old" occurs ${Math.max(2, places.length)} times in ${shown}. ${advice}`);
-  }
+  if (!needle) throw await missed(file, edit.old, shown);
   const replacement = await unitsOf(edit.new, encoding);
   if (replacement === undefined) {
     const problem = `${shown} is saved as ${encoding.name}, which lacks a character in "new"`;
     throw new HeddleError('encoding', `${problem}. Use other characters, or replace the file with write_file.`);
   }
-
+  const body = file.bytes.subarray(encoding.mark.length);
+  const units = toUnits(body, encoding);
+  const unitBytes = isWide(encoding) ? 2 : 1;
   const usualEnd = lineEndOf(units) ?? '\n';
-  const pieces: string[] = [];
-  let done = 0;
-  for (const [start, end] of places) {
-    const lineEnd = lineEndOf(units.slice(start, end)) ?? usualEnd;
-    pieces.push(units.slice(done, start), replacement.replaceAll('\n', lineEnd));
-    done = end;
+  const checkSize = (bytes: number) => {
+    if (bytes <= MOST_FILE_BYTES) return;
+    const problem = `The edit would take ${shown} over the limit of ${formatBytes(MOST_FILE_BYTES)}`;
+    throw new HeddleError('too_large', `${problem}. Make "new" shorter, or replace fewer places.`);
+  };
+
+  for (const tier of TIERS) {
+    const [old, fresh] = tier === 'exact' ? [needle, replacement] : withoutOpenIndent(needle, replacement);
+    const lines = fresh.split('\n');
+    let reindent: ReturnType<typeof reindenter> | undefined;
+    let edited = '';
+    let done = 0;
+    let count = 0;
+    for (const { start, end } of chosen(units, old, tier, edit.all ?? false, shown)) {
+      const matched = units.slice(start, end);
+      const lineEnd = (lines.length > 1 && lineEndOf(matched)) || usualEnd;
+      if (tier === 'indentation') reindent ??= reindenter(units, old, fresh);
+      edited += units.slice(done, start);
+      let separator = '';
+      for (const line of reindent?.(matched, startsLine(units, start)) ?? lines) {
+        edited += separator + line;
+        separator = lineEnd;
+        checkSize(edited.length * unitBytes);
+      }
+      done = end;
+      count++;
+    }
+    if (count === 0) continue;
+    const bytes = Buffer.concat([encoding.mark, fromUnits(edited, encoding), body.subarray(done * unitBytes)]);
+    checkSize(bytes.length);
+    return { bytes, count, tier };
   }
-  const edited = fromUnits(pieces.join(''), encoding);
-  const rest = body.subarray(done * (isWide(encoding) ? 2 : 1));
-  return { bytes: Buffer.concat([encoding.mark, edited, rest]), count: places.length };
+  throw await missed(file, edit.old, shown);
 }

@@ -4,7 +4,9 @@ import { decode, encode, lineEndOf } from '../../text/encoding.ts';
 import { formatBytes } from '../../text/format.ts';
 import { REDACTED } from '../../text/redact.ts';
 import { writeAtomically } from './atomic.ts';
+import { noteWrite, refuseIfUnseen } from './seen.ts';
 import { fileTool, locate } from './shared.ts';
+import { type Checked, checkSyntax, showSyntax } from './syntax.ts';
 import { loadTextFile, MOST_FILE_BYTES, statIfPresent, type TextFile } from './text-file.ts';
 
 /** New content, stored the way that the old file was. `read_file` hides those details from the model. */
@@ -17,8 +19,14 @@ async function inStyleOf(old: TextFile | undefined, content: string): Promise<Bu
   return bytes ? Buffer.concat([old.encoding.mark, bytes]) : Buffer.from(text);
 }
 
-const show = ({ path, bytes, created }: { path: string; bytes: number; created: boolean }) =>
-  `${created ? 'Created' : 'Replaced'} ${path} (${formatBytes(bytes)}).`;
+interface Result extends Checked {
+  readonly path: string;
+  readonly bytes: number;
+  readonly created: boolean;
+}
+
+const show = (result: Result) =>
+  `${result.created ? 'Created' : 'Replaced'} ${result.path} (${formatBytes(result.bytes)}).${showSyntax(result)}`;
 
 export const writeFile = defineCommand({
   ...fileTool,
@@ -40,9 +48,12 @@ export const writeFile = defineCommand({
     if (bytes.length > MOST_FILE_BYTES) {
       return failed('too_large', `The content is over the limit of ${formatBytes(MOST_FILE_BYTES)}.`);
     }
+    if (old && !old.bytes.equals(bytes)) refuseIfUnseen(ctx, real, shown, old.bytes);
     await writeAtomically(real, shown, bytes);
     ctx.emit({ type: 'file.changed', path: shown });
-    return produced({ path: shown, bytes: bytes.length, created: !old });
+    noteWrite(ctx, real, bytes);
+    const checked = await checkSyntax(ctx, shown, old?.bytes, bytes);
+    return produced<Result>({ path: shown, bytes: bytes.length, created: !old, ...checked });
   },
   observe: show,
   render: show,

@@ -1,0 +1,45 @@
+import { CurrentRun, remember } from '../../contracts/index.ts';
+import { type Context, HeddleError } from '../../kernel/index.ts';
+
+// A run's record of the content that the model believes each file to have.
+
+const contentKey = (real: string) => `file.content:${real}`;
+/** Holds the step in which a read last found the file changed. */
+const surpriseKey = (real: string) => `file.reread:${real}`;
+
+// This guards against accidents, not forgery, and `node:crypto` is slow to load.
+const digest = (bytes: Buffer) => `${bytes.length}:${process.getBuiltinModule('node:zlib').crc32(bytes)}`;
+
+export function noteRead(ctx: Context, real: string, bytes: Buffer): void {
+  const run = ctx.bound(CurrentRun);
+  if (!run) return;
+  const known = run.recall(contentKey(real));
+  const now = digest(bytes);
+  if (now === known) return;
+  remember(ctx, contentKey(real), now);
+  if (known) remember(ctx, surpriseKey(real), String(run.step));
+}
+
+export function noteWrite(ctx: Context, real: string, bytes: Buffer): void {
+  if (ctx.bound(CurrentRun)) remember(ctx, contentKey(real), digest(bytes));
+}
+
+/** An edit shows the model nothing of the rest of the file, so a record that was out of date stays so. */
+export function noteEdit(ctx: Context, real: string, before: Buffer, after: Buffer): void {
+  const known = ctx.bound(CurrentRun)?.recall(contentKey(real));
+  if (known && known === digest(before)) noteWrite(ctx, real, after);
+}
+
+/** Throws if replacing a file would lose a change made since the model read it. */
+export function refuseIfUnseen(ctx: Context, real: string, shown: string, bytes: Buffer): void {
+  const run = ctx.bound(CurrentRun);
+  const known = run?.recall(contentKey(real));
+  if (!run || !known) return;
+  const refusal = (advice: string) =>
+    new HeddleError('stale_file', `${shown} has changed since you read it, so it was not overwritten. ${advice}`);
+  if (known !== digest(bytes))
+    throw refusal('Read it again with read_file and keep what changed, or use edit_file for your part alone.');
+  // The content of a write was composed before any result of the same reply was seen.
+  if (run.recall(surpriseKey(real)) === String(run.step))
+    throw refusal('Look at what read_file has just given, and write it again, keeping what changed.');
+}

@@ -1,0 +1,68 @@
+import { statSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import {
+  CurrentRun,
+  isProtectedName,
+  isRebuildable,
+  Journal,
+  remember,
+  renderPrompt,
+  tellModel,
+  Workspace,
+} from '../../contracts/index.ts';
+import type { CallHook, Context } from '../../kernel/index.ts';
+import { foldersBelow, repositoryOf } from './folders.ts';
+import { candidatesIn, readRules } from './rules-file.ts';
+
+/** What an installed package says is not the project's word. */
+const isForeign = (folder: string) => isRebuildable(basename(folder), []) || isProtectedName(basename(folder));
+
+/** The project's folders that hold a path, the workspace itself aside, from the top down. */
+function foldersOf(path: string, root: string, workspace: Workspace): string[] {
+  try {
+    const real = workspace.resolve(path, 'read');
+    const folders = foldersBelow(root, statSync(real, { throwIfNoEntry: false })?.isDirectory() ? real : dirname(real));
+    const foreign = folders.findIndex(isForeign);
+    return foreign === -1 ? folders : folders.slice(0, foreign);
+  } catch {
+    return []; // The command itself will say what is wrong with the path.
+  }
+}
+
+/** The stored prompt is the only record of the briefing that holds when a run is resumed from another folder. */
+async function systemPromptOf({ runId }: CurrentRun, ctx: Context): Promise<string> {
+  const [first] = await (await ctx.require(Journal)).read(runId);
+  return first?.event.type === 'run.started' ? first.event.system : '';
+}
+
+/** Tells the model a folder's rules with the result of the first call that touches it. */
+export function watchFolders(): CallHook {
+  // `recall` knows only of finished calls, and calls that read run side by side.
+  const visited = new Set<string>();
+  let system: Promise<string> | undefined;
+
+  async function introduce(folder: string, root: string, run: CurrentRun, ctx: Context): Promise<void> {
+    const key = `rules:${folder}`;
+    const candidates = run.recall(key) ? [] : candidatesIn(folder);
+    const rules = candidates.length > 0 && (await readRules(candidates, repositoryOf(root), ctx));
+    if (!rules) return;
+    remember(ctx, key, 'given');
+    system ??= systemPromptOf(run, ctx);
+    if ((await system).includes(rules.label)) return;
+    const shown = (await ctx.require(Workspace)).display(folder);
+    tellModel(ctx, await renderPrompt(ctx, 'rules.nested', { folder: shown, rules: rules.text }));
+  }
+
+  return async ({ command, input }, ctx, next) => {
+    const run = ctx.bound(CurrentRun);
+    const root = ctx.place.workspace;
+    if (!run || !root || !command.paths) return next();
+    const workspace = await ctx.require(Workspace);
+    const touched = new Set(command.paths(input).flatMap((path) => foldersOf(path, root, workspace)));
+    const unvisited = [...touched].filter((folder) => !visited.has(folder));
+    for (const folder of unvisited) visited.add(folder);
+    // Before the call, so that a rules file that it writes does not come back as the project's word.
+    for (const folder of unvisited) await introduce(folder, root, run, ctx);
+    return next();
+  };
+}
