@@ -45,6 +45,7 @@ test.each([
     script: [{ calls: order(call('append', { line: 'x' }).calls[0], ask('Go?').calls[0]) }, 'done'],
   });
   expect((await w.run()).code).toBe(4);
+  expect(w.read('log.txt')).toBe('x\n');
   expect((await w.resume('--answer', 'go')).code).toBe(0);
   expect(w.read('log.txt')).toBe('x\n');
 });
@@ -66,6 +67,24 @@ test('--no-ask withholds the tool, and a resume keeps every guard of the start',
   expect((await w.resume()).result.stop).toBe('answered');
   for (const { tools } of w.requests) expect(tools).toEqual(['read_file', 'list_files', 'grep']);
   expect(w.requests[3].results).toEqual([expect.stringContaining('refused'), expect.stringContaining('read-only')]);
+});
+
+test('a resume keeps the model, --require-verified, and a guard that an earlier resume added', async () => {
+  const w = await world({ script: [ask('Which?'), 'done'] });
+  await w.run('--require-verified');
+  expect((await w.resume('--read-only')).code).toBe(4);
+  expect((await w.cli(['resume', 'last', '--answer', 'x'], { env: { HEDDLE_MODEL: '' } })).code).toBe(5);
+  expect(w.requests[1].tools).not.toContain('write_file');
+});
+
+test('a question is shown even when an earlier answer is the best attempt', async () => {
+  const w = await world({ script: ['Forced.', ask('Which one?')] });
+  await w.run('--max-steps', '1');
+  expect(await w.cli(['resume', 'last', '--max-steps', '9', '--quiet'])).toMatchObject({
+    code: 4,
+    stdout: 'Forced.\n',
+    stderr: 'Which one?\n',
+  });
 });
 
 test('a resume that cannot begin loses nothing', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { call, hang, sse } from './support/model-server.js';
+import { testPack } from './support/pack.js';
 import { put, world } from './support/world.js';
 
 const files = { a: 'a' };
@@ -54,7 +55,7 @@ test('a limit in dollars holds, with its last call kept for an answer', async ()
     usage: { costUsd: 4 },
   });
   expect((await heddle.resume(result.runId)).usage.costUsd).toBe(4);
-  expect((await heddle.resume(result.runId, { maxCost: 7 })).usage.costUsd).toBe(7);
+  expect((await heddle.resume(result.runId, { maxCost: 7.5 })).usage.costUsd).toBe(7);
 });
 
 test('a limit in dollars is refused for an unknown price, and estimated if the server reports no usage', async () => {
@@ -69,6 +70,26 @@ test('a limit in dollars is refused for an unknown price, and estimated if the s
   expect(w.requests).toHaveLength(0);
   const result = await (await w.open({ config: priced })).run('go', { maxCost: 0.001 });
   expect(result).toMatchObject({ cause: { code: 'max_cost' }, usage: { costUsd: null } });
+});
+
+test('a request that would pass the limit in dollars is not made, and a reply that was cut is charged', async () => {
+  const cut = { text: 'Half', raw: (response, events) => response.end(sse(events.slice(0, 1))) };
+  const w = await world({ files: { a: 'word '.repeat(5000) }, script: [cut, { ...read, usage: { input: 1000 } }] });
+  const { cause, usage } = await (await w.open({ config: priced })).run('go', { maxCost: 0.005 });
+  expect([cause.code, w.requests.length]).toEqual(['max_cost', 2]);
+  expect(usage.costUsd).toBeGreaterThan(0.001);
+});
+
+test('a wait for consent costs no time, and a call that is interrupted in it is asked about again', async () => {
+  const controller = new AbortController();
+  const answers = [
+    () => new Promise(() => controller.abort()),
+    () => new Promise((resolve) => setTimeout(resolve, 2500, true)),
+  ];
+  const w = await world({ files, script: [call('shred', { path: 'a' }), 'done'] });
+  const heddle = await w.open({ packs: [testPack], approve: () => answers.shift()() });
+  const { runId } = await heddle.run('go', { signal: controller.signal, timeout: 2.4 });
+  expect([(await heddle.resume(runId)).stop, w.requests[1].results]).toEqual(['answered', ['shredded']]);
 });
 
 test('a time limit ends a run that hangs, and the time spent carries over', async () => {
@@ -93,6 +114,7 @@ test.each([
   const budget = { [limit]: most };
   const results = await Promise.all([1, 2, 3].map(() => heddle.run('go', { budget })));
   expect(results.map(({ stop }) => stop)).toEqual(Array(3).fill('budget_exhausted'));
+  expect(results.map(({ answer }) => answer)).toEqual(Array(3).fill('My best so far.'));
   expect([w.requests.length, budget.spent.calls]).toEqual([most, most]);
   expect((await heddle.run('go', { budget })).usage.modelCalls).toBe(0);
   await expect(heddle.run('go', { budget: { maxCall: 1 } })).rejects.toThrow('Did you mean "maxCalls"?');

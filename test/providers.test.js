@@ -316,6 +316,19 @@ describe('routing', () => {
     expect((await w.cli(['route', '--json'], { env: untried })).json.chain[0].health).toBe('ok');
   });
 
+  test('a broken fallback does not cost a run that the first model would have finished', async () => {
+    const w = await world({
+      script: ({ body }, index) =>
+        body.model === 'b' ? { status: 401 } : index < 5 ? { status: 503, headers: now } : 'done',
+    });
+    expect([(await w.run('--model', 'compatible/a,compatible/b')).code, models(w).join('')]).toEqual([0, 'aaabaa']);
+  });
+
+  test('the last call of a budget goes to the fallback, not to the model that is failing', async () => {
+    const w = await world({ script: ({ body }) => (body.model === 'a' ? { status: 503, headers: now } : 'Saved.') });
+    expect((await w.run('--model', 'compatible/a,compatible/b', '--max-calls', '3')).result.answer).toBe('Saved.');
+  });
+
   test('a model that is not ready is left out before the run starts, with no request to find that out', async () => {
     const w = await world();
     const { code, stderr } = await w.run('--model', 'openai/keyless,compatible/ready');

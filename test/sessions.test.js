@@ -47,6 +47,17 @@ test("the caller's own history comes before the goal, on a resume too", async ()
   ]);
 });
 
+test("a generated id can be shortened, and a turn sees an earlier one's history and open question", async () => {
+  const w = await world({ script: [call('ask_user', { question: 'Which?' }), 'done'] });
+  const heddle = await w.open();
+  const { sessionId } = await heddle.run('one', { history: [{ role: 'user', text: 'I am Ada.' }] });
+  expect((await heddle.run('two', { session: sessionId.slice(0, 6) })).sessionId).toBe(sessionId);
+  expect(w.requests[1]).toMatchObject({
+    said: ['I am Ada.\n\none', 'two'],
+    results: [expect.stringContaining('in place of an answer')],
+  });
+});
+
 test('sessions are listed, shown and renamed, and deleted only with consent and without a trace', async () => {
   const w = await world();
   await w.cli(['run', 'a confidential goal', '--session', 'gone']);

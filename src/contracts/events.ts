@@ -25,6 +25,8 @@ export interface RunResult {
   /** The best attempt so far, whatever the stop. Empty if there is none. */
   readonly answer: string;
   readonly verdict: 'verified' | 'rejected' | 'unchecked';
+  /** Present if the run was started or resumed with `--require-verified`. */
+  readonly requireVerified?: true;
   readonly cause: Cause | null;
   readonly question: Question | null;
   /** The files that the run changed. */
@@ -44,6 +46,8 @@ export type LiveEvent =
   | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string }
   | { readonly type: 'progress'; readonly label: string; readonly doneBytes: number; readonly totalBytes: number }
   | { readonly type: 'text.delta' | 'reasoning.delta'; readonly text: string }
+  /** A person is being asked about a command, or has answered. */
+  | { readonly type: 'consent.asked' | 'consent.answered'; readonly command: string }
   /** A command's output as it comes. */
   | { readonly type: 'output.delta'; readonly text: string }
   /** The request failed, so the deltas since the last step no longer stand. */

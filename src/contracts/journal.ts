@@ -24,6 +24,7 @@ export interface Terms {
   readonly chosenModel?: string;
   readonly guards: Guards;
   readonly limits: Limits;
+  readonly requireVerified?: boolean;
   readonly span?: SpanIds;
 }
 

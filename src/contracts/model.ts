@@ -172,6 +172,8 @@ export interface ModelCall {
   readonly usage?: Usage;
   /** Absent if the price is unknown. Without `usage`, it is an estimate from the length of the text. */
   readonly costUsd?: number;
+  /** Dollars for a million fresh input tokens, from which the next request's cost is guessed. */
+  readonly inputPrice?: number;
   /** Set if the request failed. */
   readonly error?: { readonly code: string; readonly message: string };
 }

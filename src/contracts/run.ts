@@ -12,7 +12,7 @@ export interface SharedBudget {
   maxSteps?: number;
   maxCalls?: number;
   maxCost?: number;
-  spent?: { steps: number; calls: number; costUsd: number };
+  spent?: { steps: number; calls: number; costUsd: number; running: number };
 }
 
 export const SharedBudget = defineContract<SharedBudget>('SharedBudget');

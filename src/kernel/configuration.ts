@@ -57,7 +57,7 @@ export function configure(sections: readonly Settings[], layers: readonly Layer[
   const origins = new Map<string, string>();
   const secrets: string[] = [];
 
-  for (const layer of layers) {
+  for (const layer of layers.toSorted((a, b) => Number(!a.fallback) - Number(!b.fallback))) {
     const weaker = merged;
     const entries = leaves(layer.values);
     const explicit = new Set(entries.map(([path]) => path.join('.')));

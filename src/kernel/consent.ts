@@ -1,7 +1,7 @@
 import type { Context } from './context.ts';
 import { StandingConsent } from './hooks.ts';
 import { type Failed, failed } from './outcome.ts';
-import type { ApprovalRequest } from './permission.ts';
+import type { Approval, ApprovalRequest } from './permission.ts';
 
 const standingConsent = async (ctx: Context) =>
   ctx.names(StandingConsent).length > 0 ? ctx.require(StandingConsent) : undefined;
@@ -20,7 +20,13 @@ export async function seekConsent(ctx: Context, asked: Omit<ApprovalRequest, 'ca
     const more = request.summary === ctx.command(request.command)?.description ? '' : ` ${request.summary}`;
     return failed('consent_required', `"${request.command}" was refused: ${why}.${more}`);
   }
-  const answer = await ctx.approve(request, { signal: ctx.signal });
+  ctx.emit({ type: 'consent.asked', command: request.command });
+  let answer: Approval;
+  try {
+    answer = await ctx.approve(request, { signal: ctx.signal });
+  } finally {
+    ctx.emit({ type: 'consent.answered', command: request.command });
+  }
   ctx.signal.throwIfAborted();
   const { approved, reason, remember } =
     typeof answer === 'object' && answer ? answer : { approved: answer, reason: undefined, remember: undefined };

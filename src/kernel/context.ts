@@ -26,8 +26,8 @@ export interface Changes {
 export interface ScopeChanges extends Changes {
   readonly place?: Place;
   readonly trust?: boolean;
-  /** Settings that win over every other source, as flags do. */
-  readonly settings?: Layer;
+  /** Settings that win over every other source, as flags do, weakest first. */
+  readonly settings?: readonly Layer[];
 }
 
 /** All that a command can reach. Nothing is shared between two runs but what they were both given. */

@@ -32,6 +32,8 @@ export interface Layer {
   readonly untrusted?: boolean;
   /** Set on a source whose lists are never joined to a weaker one's. */
   readonly exact?: boolean;
+  /** Set on a source that counts only where no other says anything. */
+  readonly fallback?: boolean;
 }
 
 /** The configuration files for a context, weakest first. */

@@ -1,16 +1,17 @@
-// Shorter keys are placeholders such as "none", which also occur in ordinary text.
-const SHORTEST_SECRET = 8;
+// Others are placeholders such as "none" or "lm-studio", which also occur in ordinary text.
+const isReal = (secret: string) => secret.length >= (/\d/.test(secret) ? 8 : 12);
 
 export const REDACTED = '[key hidden by Heddle]';
 
 export function redact(text: string, secrets: readonly string[]): string {
-  return secrets
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+  return secrets.filter(isReal).reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
 }
 
-/** A JSON value with the secrets gone from every string in it. */
-export function redactAll<T>(value: T, secrets: readonly string[]): T {
-  if (secrets.length === 0) return value;
-  return JSON.parse(JSON.stringify(value, (_key, part) => (typeof part === 'string' ? redact(part, secrets) : part)));
+/** An object with the secrets gone from every string in it, but for the fields that are `kept`. */
+export function redactAll<T extends object>(value: T, secrets: readonly string[], kept: readonly string[]): T {
+  if (!secrets.some(isReal)) return value;
+  const clean = JSON.parse(
+    JSON.stringify(value, (_key, part) => (typeof part === 'string' ? redact(part, secrets) : part)),
+  );
+  return { ...clean, ...Object.fromEntries(Object.entries(value).filter(([field]) => kept.includes(field))) };
 }

@@ -2,7 +2,7 @@ import type { LiveEvent, RunResult, StoredEvent } from '../../contracts/index.ts
 import type { Event } from '../../kernel/index.ts';
 import { oneLine, tail } from '../../text/clip.ts';
 import { formatBytes } from '../../text/format.ts';
-import { describeCall, describeUsage } from '../../text/run.ts';
+import { describeCall, describeQuestion, describeUsage } from '../../text/run.ts';
 import type { Screen } from './screen.ts';
 
 const BAR_WIDTH = 24;
@@ -32,6 +32,8 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
     const event = raw as LiveEvent | StoredEvent | RunResult;
     if (event.type === 'notice' && event.level === 'warning') screen.say(event.message, 'yellow');
     if (event.type === 'result' && event.cause) screen.say(event.cause.message, 'red');
+    if (event.type === 'result' && event.question && !event.answer.includes(event.question.text))
+      screen.say(describeQuestion(event.question));
     if (quiet) return;
 
     switch (event.type) {

@@ -10,6 +10,8 @@ interface Gauge {
   readonly limit: number;
   /** What the next request is expected to add. */
   readonly next: number;
+  /** What must stay free for other runs' requests. */
+  readonly reserved?: number;
   readonly shared?: true;
 }
 
@@ -22,9 +24,11 @@ const AMOUNTS: Readonly<Record<Code, (limit: number) => string>> = {
   timeout: (limit) => `${limit} s`,
 };
 
-const isSpent = ({ used, limit }: Gauge) => used >= limit;
+/** Money cannot be taken back, so a request that is expected to pass the limit is not made. */
+const isSpent = ({ code, used, limit, next }: Gauge) => used >= limit || (code === 'max_cost' && used + next > limit);
 /** After one more request, there would be no room for another. */
-const isNearlySpent = ({ used, limit, next }: Gauge) => used + 2 * next > limit || used >= limit;
+const isNearlySpent = ({ used, limit, next, reserved = 0 }: Gauge) =>
+  used + 2 * next + reserved > limit || used >= limit;
 
 export function causeOf({ code, limit, shared }: Pick<Gauge, 'code' | 'limit' | 'shared'>, fault?: string): Cause {
   const amount = AMOUNTS[code](limit);
@@ -41,21 +45,30 @@ export class Budget {
 
   constructor(state: RunState, clockMs: number, shared: SharedBudget = {}) {
     const { limits } = state.terms;
-    const { modelCalls, costUsd, latest } = state.spending;
+    const { modelCalls, costUsd, next } = state.spending;
     const { steps = 0, calls = 0, costUsd: sharedCost = 0 } = shared.spent ?? {};
+    // Each other run keeps a last call too. Its cost is counted only afterwards, so one in flight is allowed for.
+    const others = Math.max(0, (shared.spent?.running ?? 1) - 1);
     const all: (Omit<Gauge, 'limit'> & { limit?: number })[] = [
       { code: 'max_steps', used: state.steps, limit: limits.maxSteps, next: 1 },
       { code: 'max_calls', used: modelCalls, limit: limits.maxCalls, next: 1 },
-      { code: 'max_cost', used: costUsd, limit: limits.maxCost, next: latest.costUsd },
+      { code: 'max_cost', used: costUsd, limit: limits.maxCost, next: next.costUsd },
       {
         code: 'timeout',
         used: clockMs / 1000,
         limit: limits.timeout,
-        next: Math.max(latest.ms / 1000, (limits.timeout ?? 0) / 20),
+        next: Math.max(next.ms / 1000, (limits.timeout ?? 0) / 20),
       },
-      { code: 'max_steps', used: steps, limit: shared.maxSteps, next: 1, shared: true },
-      { code: 'max_calls', used: calls, limit: shared.maxCalls, next: 1, shared: true },
-      { code: 'max_cost', used: sharedCost, limit: shared.maxCost, next: latest.costUsd, shared: true },
+      { code: 'max_steps', used: steps, limit: shared.maxSteps, next: 1, reserved: others, shared: true },
+      { code: 'max_calls', used: calls, limit: shared.maxCalls, next: 1, reserved: others, shared: true },
+      {
+        code: 'max_cost',
+        used: sharedCost,
+        limit: shared.maxCost,
+        next: next.costUsd,
+        reserved: 2 * others * next.costUsd,
+        shared: true,
+      },
     ];
     this.#gauges = all.filter((gauge): gauge is Gauge => gauge.limit !== undefined);
     this.#state = state;
@@ -85,8 +98,12 @@ export class Budget {
   }
 }
 
-export function charge(shared: SharedBudget | undefined, what: 'steps' | 'calls' | 'costUsd', amount = 1): void {
+export function charge(
+  shared: SharedBudget | undefined,
+  what: keyof NonNullable<SharedBudget['spent']>,
+  amount = 1,
+): void {
   if (!shared) return;
-  shared.spent ??= { steps: 0, calls: 0, costUsd: 0 };
+  shared.spent ??= { steps: 0, calls: 0, costUsd: 0, running: 0 };
   shared.spent[what] += amount;
 }

@@ -1,23 +1,21 @@
 /** How long a run has been at work. It is monotonic, so a laptop's sleep or a change of date spends nothing. */
 export class Clock {
   #banked: number;
-  #since: number | undefined = performance.now();
+  #since = performance.now();
+  #waits = 0;
 
   constructor(startMs: number) {
     this.#banked = startMs;
   }
 
   get ms(): number {
-    return Math.round(this.#banked + (this.#since === undefined ? 0 : performance.now() - this.#since));
+    return Math.round(this.#banked + (this.#waits > 0 ? 0 : performance.now() - this.#since));
   }
 
-  async pausedFor<T>(wait: () => Promise<T>): Promise<T> {
+  /** Stops the clock while a person is waited for, or starts it again. */
+  wait(change: 1 | -1): void {
     this.#banked = this.ms;
-    this.#since = undefined;
-    try {
-      return await wait();
-    } finally {
-      this.#since = performance.now();
-    }
+    this.#since = performance.now();
+    this.#waits += change;
   }
 }

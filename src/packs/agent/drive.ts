@@ -9,6 +9,7 @@ import {
   type LiveEvent,
   Meter,
   Models,
+  notice,
   OutputLimit,
   type RunEvent,
   type RunResult,
@@ -25,10 +26,9 @@ import {
   tighten,
   toFailure,
 } from '../../kernel/index.ts';
-import { redactAll } from '../../text/redact.ts';
 import { conversationBefore } from './conversation.ts';
 import { begin } from './fold.ts';
-import { RunLog } from './log.ts';
+import { RunLog, withoutSecrets } from './log.ts';
 import { loop, meterFor } from './loop.ts';
 import type { TermsInput } from './options.ts';
 import { askUser } from './questions.ts';
@@ -139,20 +139,33 @@ export async function drive(stretch: Stretch, outer: Context): Promise<RunResult
       trust: input.trust,
       signal: halt.signal,
       guards: guardsFor(stretch),
-      settings: { ...stretch.settings, values: { ...stretch.settings.values, models: { default: chosenModel } } },
+      settings: [
+        { values: { models: { default: from?.state.terms.model } }, origin: () => `run ${runId}`, fallback: true },
+        stretch.settings,
+        { values: { models: { default: chosenModel } }, origin: () => '--model' },
+      ],
       onEvent: (event) => show(event as LiveEvent),
     });
     const limits = await checkedLimits(stretch, ctx);
     const model = await (await ctx.require(Models)).prepare('agent');
+    if (from && !input.model && from.state.terms.model !== model.id)
+      ctx.emit(notice(`This run was on ${from.state.terms.model}, and goes on with ${model.id}.`));
     const journal = await ctx.require(Journal);
     const { secrets } = await ctx.configuration();
     const trace = await (await ctx.require(Tracer))(ctx, { runId, sessionId, earlier: from?.entries ?? [] });
 
     const opening = await stretch.opening(
-      { model: model.id, chosenModel, guards: ctx.guards, limits, span: trace?.ids },
+      {
+        model: model.id,
+        chosenModel,
+        guards: ctx.guards,
+        limits,
+        requireVerified: input.requireVerified || from?.state.terms.requireVerified,
+        span: trace?.ids,
+      },
       ctx,
     );
-    const state = from?.state ?? begin(redactAll(opening[0] as EventOf<'run.started'>, secrets));
+    const state = from?.state ?? begin(withoutSecrets(opening[0] as EventOf<'run.started'>, secrets));
     const earlier = await conversationBefore(runId, state, ctx);
     const log = new RunLog({ journal, runId, lease: from?.lease, state, last, secrets, trace, publish });
     show = (event) => log.show(event);

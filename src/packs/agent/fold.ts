@@ -8,6 +8,7 @@ import {
 } from '../../contracts/index.ts';
 import { HeddleError, isTable } from '../../kernel/index.ts';
 import { parseJson } from '../../text/json.ts';
+import { tokensIn } from '../../text/tokens.ts';
 import type { Call, EventOf, RunState, Spending, Turn } from './state.ts';
 
 export function begin(start: EventOf<'run.started'>): RunState {
@@ -22,7 +23,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
       outputTokens: 0,
       costUsd: 0,
       priced: 'none',
-      latest: { costUsd: 0, ms: 0 },
+      next: { costUsd: 0, ms: 0, inputPrice: 0 },
     },
     calls: [],
     turn: { kind: 'open' },
@@ -36,15 +37,15 @@ export function begin(start: EventOf<'run.started'>): RunState {
   };
 }
 
-function spent(spending: Spending, { usage, costUsd, ms, error }: ModelCall): Spending {
-  if (error) return spending;
+function spent(spending: Spending, { usage, costUsd, ms, error, inputPrice = 0 }: ModelCall): Spending {
+  if (error) return { ...spending, costUsd: spending.costUsd + (costUsd ?? 0) };
   return {
     modelCalls: spending.modelCalls,
     inputTokens: spending.inputTokens + (usage?.inputTokens ?? 0),
     outputTokens: spending.outputTokens + (usage?.outputTokens ?? 0),
     costUsd: spending.costUsd + (costUsd ?? 0),
     priced: usage && costUsd !== undefined && spending.priced !== 'some' ? 'all' : 'some',
-    latest: { costUsd: costUsd ?? 0, ms },
+    next: { costUsd: costUsd ?? 0, ms, inputPrice },
   };
 }
 
@@ -102,12 +103,17 @@ function finished(state: RunState, event: EventOf<'tool.finished'>): RunState {
   const failed = event.outcome === 'failed';
   const calls = changeCall(state, event.index, { result: { text: event.observation, failed } });
   const notes = (event.notes ?? []).map((text) => ({ role: 'user', text, note: true }) as const);
+  const { next } = state.spending;
   // Once something has changed, a call that failed before deserves another try.
   const changed = !failed && call.permissions?.some((permission) => permission !== 'read');
   return {
     ...state,
     calls,
     messages: state.messages.with(at, { ...message, results: calls.map(({ result }) => result) }).concat(notes),
+    spending: {
+      ...state.spending,
+      next: { ...next, costUsd: next.costUsd + (tokensIn([event.observation]) * next.inputPrice) / 1e6 },
+    },
     memory: event.memory ? { ...state.memory, ...event.memory } : state.memory,
     failures: changed ? {} : { ...state.failures, [call.key]: failed ? (state.failures[call.key] ?? 0) + 1 : 0 },
     files: event.files ? [...new Set([...state.files, ...event.files])] : state.files,

@@ -20,9 +20,10 @@ export function ledgerOf(entries: readonly JournalEntry[]): LedgerRow[] {
     event.type === 'model.started' || event.type === 'model.finished' ? [event] : [],
   );
   return Array.from(Map.groupBy(events, ({ model, role }) => `${role} ${model}`).values()).flatMap((group) => {
-    const answered = group.filter((event) => event.type === 'model.finished').filter(({ error }) => !error);
+    const finished = group.filter((event) => event.type === 'model.finished');
+    const answered = finished.filter(({ error }) => !error);
     const sum = (read: (call: ModelCall) => number | undefined) =>
-      answered.reduce((total, call) => total + (read(call) ?? 0), 0);
+      finished.reduce((total, call) => total + (read(call) ?? 0), 0);
     const priced = answered.length > 0 && answered.every(({ usage, costUsd }) => usage && costUsd !== undefined);
     return group.slice(0, 1).map(({ model, role }) => ({
       model,

@@ -5,6 +5,10 @@ import { apply } from './fold.ts';
 import { project } from './projection.ts';
 import type { RunState } from './state.ts';
 
+/** The fields that name things are left alone, since a changed name would no longer lead to its thing. */
+export const withoutSecrets = <E extends JournalEvent>(event: E, secrets: readonly string[]): E =>
+  redactAll(event, secrets, ['type', 'place', 'sessionId', 'model', 'chosenModel', 'files']);
+
 interface Options {
   readonly journal: Journal;
   readonly runId: string;
@@ -67,7 +71,7 @@ export class RunLog {
   /** After a stop this does nothing, so that a tool that outlived the run cannot add to it. */
   record(raw: JournalEvent): void {
     if (this.#sealed) return;
-    const event = redactAll(raw, this.#options.secrets);
+    const event = withoutSecrets(raw, this.#options.secrets);
     const entry = { seq: ++this.#seq, at: Date.now(), clock: this.clock.ms, event };
     this.#state = apply(this.#state, event);
     this.#sealed = event.type === 'run.stopped';

@@ -65,7 +65,8 @@ async function ask({ index, question }: Extract<Effect, { type: 'ask' }>, { log,
     await log.flush();
     void (await ctx.require(Models)).warm('agent');
   }
-  const answer = asker && (await log.clock.pausedFor(() => asker(question, ctx.signal)));
+  log.clock.wait(1);
+  const answer = await asker?.(question, ctx.signal).finally(() => log.clock.wait(-1));
   log.record(answer ? answerEvent(index, question, answer) : { type: 'run.stopped', stop: 'waiting' });
 }
 
@@ -89,6 +90,8 @@ async function perform(effect: Effect, run: Run): Promise<void> {
 /** Drives a run until it stops. A new behaviour is a new event or effect, not a new branch here. */
 export async function loop(log: RunLog, earlier: readonly Message[], ctx: Context): Promise<void> {
   const run = { log, ctx, earlier, tools: new Toolbox(ctx, log) };
+  charge(ctx.bound(SharedBudget), 'running');
+  using _counted = { [Symbol.dispose]: () => charge(ctx.bound(SharedBudget), 'running', -1) };
   while (!log.state.stopped) {
     ctx.signal.throwIfAborted();
     await perform(nextEffect(log.state, budgetOf(log, ctx)), run);

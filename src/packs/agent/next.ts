@@ -1,5 +1,6 @@
 import type { Cause, Question, Stop } from '../../contracts/index.ts';
 import type { Budget } from './budget.ts';
+import { askUser } from './questions.ts';
 import { type Call, type EventOf, openQuestion, type RunState, type Slip } from './state.ts';
 
 export type Effect =
@@ -51,7 +52,10 @@ function dueNote(state: RunState, budget: Budget): Effect | undefined {
 export function nextEffect(state: RunState, budget: Budget): Effect {
   const asking = openQuestion(state);
   if (asking?.question) return { type: 'ask', index: asking.index, question: asking.question };
-  const calls = state.calls.filter((call) => !call.result);
+  // Questions go last. A call that was decided before the answer must not run after it, as if it followed from it.
+  const calls = state.calls
+    .filter((call) => !call.result)
+    .sort((a, b) => Number(a.name === askUser.name) - Number(b.name === askUser.name));
   if (calls.length > 0) return { type: 'call', calls };
   return (
     ending(state, budget) ?? dueNote(state, budget) ?? { type: 'decide', answerOnly: state.lastCall !== undefined }

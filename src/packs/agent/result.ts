@@ -44,6 +44,7 @@ export function resultOf(
     stop,
     answer: bestAttempt(state),
     verdict: 'unchecked',
+    ...(state.terms.requireVerified && { requireVerified: true }),
     cause: cause ?? null,
     question: (stop === 'waiting' && openQuestion(state)?.question) || null,
     files: state.files,

@@ -32,8 +32,8 @@ export interface Spending {
   readonly costUsd: number;
   /** Whether `costUsd` is the whole cost, and whether any of it is known. */
   readonly priced: 'none' | 'all' | 'some';
-  /** The latest request that succeeded, as a guess at the next. */
-  readonly latest: { readonly costUsd: number; readonly ms: number };
+  /** A guess at the next request: the latest that succeeded, plus the results that have come since. */
+  readonly next: { readonly costUsd: number; readonly ms: number; readonly inputPrice: number };
 }
 
 export interface RunState {

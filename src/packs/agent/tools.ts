@@ -86,12 +86,15 @@ export class Toolbox {
     const files = new Set<string>();
     const memory = new Map<string, string>();
     const notes: string[] = [];
+    // A call that is interrupted while it waits for its own consent has not run, so a resume may run it.
+    const unasked = () => this.#log.record({ type: 'tool.started', index: call.index, permissions: [] });
     const onEvent = (event: Event) => {
       const known = event as LiveEvent | CallEvent;
       if (known.type === 'call.remember') memory.set(known.key, known.value);
       else if (known.type === 'call.note') notes.push(known.text);
       else if (known.type !== 'file.changed' || !files.has(known.path)) this.#ctx.emit(event);
       if (known.type === 'file.changed') files.add(known.path);
+      if (known.type === 'consent.asked' || known.type === 'consent.answered') this.#awaitConsent(call, known, unasked);
     };
     const outcome = refusal ?? (await this.#ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
     if (call.name === askUser.name && outcome.kind === 'produced') {
@@ -110,6 +113,14 @@ export class Toolbox {
     });
     // The loop flushes before its next act. A slower call beside this one could hold that up for long.
     if (this.#log.state.calls.some((other) => other.permissions && !other.result)) await this.#log.flush();
+  }
+
+  #awaitConsent(call: Call, { type, command }: { type: string; command: string }, onAbort: () => void): void {
+    const asking = type === 'consent.asked';
+    this.#log.clock.wait(asking ? 1 : -1);
+    if (command !== this.#ctx.command(call.name)?.name) return;
+    if (asking) this.#ctx.signal.addEventListener('abort', onAbort);
+    else this.#ctx.signal.removeEventListener('abort', onAbort);
   }
 
   #observe({ name }: Call, outcome: Outcome): string {

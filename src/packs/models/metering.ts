@@ -1,4 +1,5 @@
 import {
+  type Delta,
   Meter,
   type Model,
   ModelError,
@@ -10,9 +11,9 @@ import {
 } from '../../contracts/index.ts';
 import { type Context, messageOf } from '../../kernel/index.ts';
 import { formatCount } from '../../text/format.ts';
+import { tokensIn } from '../../text/tokens.ts';
 import { costOf, type Facts } from './catalog.ts';
 
-const CHARACTERS_A_TOKEN = 4;
 /** Below this, a server's count says too little to judge by. */
 const FEWEST_JUDGED_TOKENS = 2000;
 
@@ -27,9 +28,6 @@ function promptTexts({ system, messages }: ModelRequest): string[] {
   );
   return [system, ...said];
 }
-
-const tokensIn = (texts: readonly string[]) =>
-  Math.ceil(texts.reduce((sum, text) => sum + text.length, 0) / CHARACTERS_A_TOKEN);
 
 /** Sends one model's requests. It is the one point that every request passes, to be counted and priced. */
 export class MeteredModel {
@@ -50,18 +48,29 @@ export class MeteredModel {
     await meter?.before(call);
     const started = performance.now();
     const ms = () => Math.round(performance.now() - started);
+    const streamed: string[] = [];
+    const onDelta = (delta: Delta) => {
+      streamed.push(delta.text);
+      request.onDelta?.(delta);
+    };
+    const estimate = (said: readonly string[]) => ({
+      inputTokens: tokensIn(promptTexts(request)),
+      outputTokens: tokensIn(said),
+    });
     let reply: Reply;
     try {
-      reply = await this.model.generate(request);
+      reply = await this.model.generate({ ...request, onDelta });
     } catch (error) {
       const code = request.signal.aborted ? 'cancelled' : error instanceof ModelError ? error.code : 'error';
-      meter?.after({ ...call, ms: ms(), error: { code, message: messageOf(error) } });
+      // Vendors bill a reply that had begun, though its usage never arrives.
+      const costUsd = streamed.length > 0 ? costOf(estimate(streamed), this.#facts) : undefined;
+      meter?.after({ ...call, ms: ms(), costUsd, error: { code, message: messageOf(error) } });
       throw error;
     }
     const { usage, parts } = reply;
     // A limit in dollars must hold even with a server that reports no usage.
-    const billed = usage ?? { inputTokens: tokensIn(promptTexts(request)), outputTokens: tokensIn(textsOf(parts)) };
-    meter?.after({ ...call, ms: ms(), usage, costUsd: costOf(billed, this.#facts) });
+    const costUsd = costOf(usage ?? estimate(textsOf(parts)), this.#facts);
+    meter?.after({ ...call, ms: ms(), usage, costUsd, inputPrice: this.#facts.input });
     if (usage?.inputTokens && !this.#warnedOfCut) this.#checkForCut(promptTexts(request), usage.inputTokens);
     return reply;
   }

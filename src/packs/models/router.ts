@@ -75,19 +75,26 @@ export class Router {
 
   /** Does `work` with the first model of a role's chain that does not fail at it. */
   async use<T>(role: Role, work: (link: Link) => Promise<T>): Promise<T> {
-    const chain = await this.#healthiestFirst(await this.chain(role));
-    for (const [index, name] of chain.entries()) {
-      const next = chain[index + 1];
+    const queue = [...(await this.#healthiestFirst(await this.chain(role)))];
+    const tries = queue.length;
+    let hurried: ReadyModel | undefined;
+    for (const [index, name] of queue.entries()) {
       try {
         const opened = await this.#open(name);
         const send: Link['send'] = (request) =>
-          this.#send(role, opened, request, next ? PATIENCE.backed : PATIENCE.alone);
+          this.#send(role, opened, request, index < tries - 1 ? PATIENCE.backed : PATIENCE.alone);
         return await work({ ...opened, model: opened.metered.model, send });
       } catch (error) {
-        if (error instanceof ModelError) await this.#health.gaveUp(name, error);
         const { code, reason } = toFailure(error);
-        if (!next || !(error instanceof ModelError || code === 'not_ready')) throw error;
-        if (!PASSING.includes(code as ModelFault)) this.#unfit.add(name.id);
+        if (!(error instanceof ModelError || code === 'not_ready')) throw error;
+        if (error instanceof ModelError) await this.#health.gaveUp(name, error);
+        const passing = PASSING.includes(code as ModelFault);
+        if (passing) hurried ??= name;
+        else this.#unfit.add(name.id);
+        // A model that was given up early, for a fallback that proved broken, gets the patience it would have had alone.
+        if (index === tries - 1 && !passing && hurried) queue.push(hurried);
+        const next = queue[index + 1];
+        if (!next) throw error;
         this.#ctx.emit(warning(`Switching to ${next.id}. ${reason}`));
       }
     }
@@ -139,6 +146,8 @@ export class Router {
         await this.#health.succeeded(name);
         return reply;
       } catch (error) {
+        // The budget refused a retry. Its last call should go to a model that is not failing.
+        if (attempt > 0 && toFailure(error).code === 'budget_exhausted') this.#unfit.add(name.id);
         if (!(error instanceof ModelError) || !PASSING.includes(error.code)) throw error;
         const { code, message, retryAfterMs } = error;
         const broken = (await this.#health.requestFailed(name, error)) && patience === PATIENCE.backed;

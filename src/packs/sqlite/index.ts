@@ -8,6 +8,8 @@ import { MIGRATIONS } from './schema.ts';
 import { SqliteStore, Store, storePath } from './store.ts';
 import { storedTroubles } from './troubles.ts';
 
+const BLOCK_MS = 200;
+
 const checkStore: HealthCheck = async (ctx) => {
   await ctx.require(SqliteStore);
   return `${storePath(ctx.home)} (${formatBytes(statSync(storePath(ctx.home)).size)})`;
@@ -16,7 +18,7 @@ const checkStore: HealthCheck = async (ctx) => {
 export const sqlitePack = definePack({
   name: 'sqlite',
   provides: [
-    provide(SqliteStore, ({ home }) => Store.open(storePath(home), MIGRATIONS)),
+    provide(SqliteStore, ({ home }) => Store.open(storePath(home), MIGRATIONS, BLOCK_MS)),
     provide(Databases, () => Store.open),
     provide(Journal, async (ctx) => new SqliteJournal(await ctx.require(SqliteStore))),
     provide(Troubles, async (ctx) => storedTroubles(await ctx.require(SqliteStore))),

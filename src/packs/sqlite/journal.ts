@@ -51,7 +51,7 @@ export class SqliteJournal implements Journal {
     const { event, at = 0 } = entries[0] ?? {};
     if (event?.type !== 'run.started') throw new Error('A journal begins with run.started.');
     const { sessionId, place, goal } = event;
-    return this.#store.transaction(() => {
+    return this.#write(() => {
       this.#store.query(
         'INSERT OR IGNORE INTO sessions (id, title) VALUES (?, ?)',
         sessionId,
@@ -66,7 +66,7 @@ export class SqliteJournal implements Journal {
   }
 
   async acquire(runId: string): Promise<Lease> {
-    return this.#store.transaction(() => this.#leases.take(runId));
+    return this.#write(() => this.#leases.take(runId));
   }
 
   async heartbeat(lease: Lease) {
@@ -74,16 +74,16 @@ export class SqliteJournal implements Journal {
   }
 
   async release(lease: Lease): Promise<void> {
-    this.#leases.release(lease);
+    await this.#write(() => this.#leases.release(lease)).catch(() => this.#leases.abandon(lease));
   }
 
   async requestCancel(runId: string): Promise<void> {
-    this.#store.query('UPDATE runs SET cancel_requested = 1 WHERE id = ?', runId);
+    await this.#write(() => this.#store.query('UPDATE runs SET cancel_requested = 1 WHERE id = ?', runId));
   }
 
   async append(lease: Lease, entries: readonly JournalEntry[], options = { sync: true }): Promise<void> {
     const write = () => this.#store.transaction(() => this.#insert(lease, entries));
-    return options.sync ? write() : this.#store.withoutSync(write);
+    return this.#store.patiently(options.sync ? write : () => this.#store.withoutSync(write));
   }
 
   async read(runId: string): Promise<JournalEntry[]> {
@@ -130,17 +130,21 @@ export class SqliteJournal implements Journal {
   }
 
   async renameSession(sessionId: string, title: string): Promise<void> {
-    this.#store.query('UPDATE sessions SET title = ? WHERE id = ?', title, sessionId);
+    await this.#write(() => this.#store.query('UPDATE sessions SET title = ? WHERE id = ?', title, sessionId));
   }
 
   async deleteSession(sessionId: string): Promise<void> {
-    this.#store.transaction(() => {
+    await this.#write(() => {
       for (const run of this.#store.query<RunRow>('SELECT * FROM runs WHERE session_id = ?', sessionId))
         this.#leases.refuseIfHeld(run);
       this.#store.query('DELETE FROM sessions WHERE id = ?', sessionId);
     });
     // The write-ahead log still holds the deleted text.
     this.#store.query('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  #write<T>(work: () => T): Promise<T> {
+    return this.#store.patiently(() => this.#store.transaction(work));
   }
 
   #insert({ runId, token }: Lease, entries: readonly JournalEntry[]): void {

@@ -77,14 +77,14 @@ export class Leases {
   }
 
   release({ runId, token }: Lease): void {
-    try {
-      this.#store.query(
-        'UPDATE runs SET lease_token = NULL, lease_holder = NULL WHERE id = ? AND lease_token = ?',
-        runId,
-        token,
-      );
-    } catch {
-      this.#abandoned.add(token);
-    }
+    this.#store.query(
+      'UPDATE runs SET lease_token = NULL, lease_holder = NULL WHERE id = ? AND lease_token = ?',
+      runId,
+      token,
+    );
+  }
+
+  abandon({ token }: Lease): void {
+    this.#abandoned.add(token);
   }
 }

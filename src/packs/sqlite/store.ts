@@ -18,7 +18,7 @@ function explain(error: unknown, path: string): HeddleError {
     );
   }
   const advice = 'Check its permissions and free space, or set HEDDLE_HOME to another folder.';
-  return new HeddleError('store_failed', `Cannot use ${path}: ${messageOf(error)}. ${advice}`);
+  return new HeddleError('store_failed', `Cannot use ${path}: ${messageOf(error)}. ${advice}`, { cause: error });
 }
 
 export class Store implements Database {
@@ -26,16 +26,18 @@ export class Store implements Database {
   readonly #path: string;
   readonly #statements = new Map<string, StatementSync>();
 
-  private constructor(path: string) {
-    this.#db = openPrivate(path, BUSY_MS);
+  private constructor(path: string, blockMs: number) {
+    this.#db = openPrivate(path, blockMs);
     this.#path = path;
   }
 
-  static async open(path: string, migrations: readonly string[]): Promise<Store> {
+  /** SQLite waits for another process's lock without yielding. With a short `blockMs`, write through `patiently`. */
+  static async open(path: string, migrations: readonly string[], blockMs = BUSY_MS): Promise<Store> {
     let store: Store | undefined;
     try {
-      store = new Store(path);
-      await store.#migrate(migrations);
+      store = new Store(path, blockMs);
+      const opened = store;
+      await opened.patiently(() => opened.#migrate(migrations));
       return store;
     } catch (error) {
       await store?.[Symbol.asyncDispose]();
@@ -75,11 +77,22 @@ export class Store implements Database {
     }
   }
 
+  /** Tries `work` until no other process is in its way, and lets signals and timers through meanwhile. */
+  async patiently<T>(work: () => T): Promise<T> {
+    for (const deadline = Date.now() + BUSY_MS; ; await sleep(10)) {
+      try {
+        return work();
+      } catch (error) {
+        if (!isBusy(error instanceof HeddleError ? error.cause : error) || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     this.#db.close();
   }
 
-  async #migrate(migrations: readonly string[]): Promise<void> {
+  #migrate(migrations: readonly string[]): void {
     const readVersion = () => {
       const version = this.query<{ user_version: number }>('PRAGMA user_version')[0]?.user_version ?? 0;
       if (version <= migrations.length) return version;
@@ -91,24 +104,13 @@ export class Store implements Database {
       );
     };
     const version = readVersion();
-    await this.#useWriteAheadLog();
+    this.#db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
     if (version === migrations.length) return;
     this.transaction(() => {
       // Read again under the lock: another process may have been migrating.
       for (const migration of migrations.slice(readVersion())) this.#db.exec(migration);
       this.#db.exec(`PRAGMA user_version = ${migrations.length}`);
     });
-  }
-
-  /** Changing the journal mode does not wait for other processes as other statements do. */
-  async #useWriteAheadLog(): Promise<void> {
-    for (const deadline = Date.now() + BUSY_MS; ; await sleep(10)) {
-      try {
-        return this.#db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
-      } catch (error) {
-        if (!isBusy(error) || Date.now() > deadline) throw error;
-      }
-    }
   }
 }
 

@@ -6,9 +6,9 @@ import { Http, warning } from '../../contracts/index.ts';
 import { type Context, messageOf, systemCode } from '../../kernel/index.ts';
 import type { TracingSettings } from './settings.ts';
 
-/** The longest that a collector can hold up the end of a run, or of an interrupted one. */
+/** The longest that a collector can hold up the end of a run, and how long after an interrupt it still can. */
 const EXPORT_MS = 3000;
-const HURRIED_MS = 400;
+const HURRIED_MS = 600;
 
 const SUCCESS = 0;
 
@@ -29,11 +29,13 @@ export async function openProvider(url: string, settings: TracingSettings, ctx: 
     'content-type': json ? 'application/json' : 'application/x-protobuf',
   };
   let warned = false;
+  const hurried = new AbortController();
+  ctx.signal.addEventListener('abort', () => setTimeout(() => hurried.abort(), HURRIED_MS).unref(), { once: true });
 
   async function send(spans: ReadableSpan[]): Promise<void> {
     try {
       const body = (json ? JsonTraceSerializer : ProtobufTraceSerializer).serializeRequest(spans);
-      const signal = AbortSignal.timeout(ctx.signal.aborted ? HURRIED_MS : EXPORT_MS);
+      const signal = AbortSignal.any([AbortSignal.timeout(EXPORT_MS), hurried.signal]);
       const response = await http.fetch(url, { method: 'POST', headers, body, signal });
       await response.text();
       if (!response.ok) throw new Error(`HTTP ${response.status}`);

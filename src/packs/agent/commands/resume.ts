@@ -21,11 +21,13 @@ import { exitCode, renderResult } from './shared.ts';
 /** Whether a resume would only arrive at the same stop, in which case nothing is spent or stored. */
 function staysStopped(state: RunState, last: JournalEntry, input: ResumeInput, ctx: Context): boolean {
   const { stop } = state.stopped ?? {};
+  if (stop === 'answered') return true;
+  const newLimits = JSON.stringify(limitsFor(input, state.terms.limits)) !== JSON.stringify(state.terms.limits);
+  if (newLimits || input.readOnly || !input.network || !input.ask || input.requireVerified || input.model) return false;
   if (stop === 'waiting') return input.answer === undefined && !ctx.bound(Asker);
-  if (stop !== 'budget_exhausted') return stop === 'answered';
-  const limits = limitsFor(input, state.terms.limits);
-  if (JSON.stringify(limits) !== JSON.stringify(state.terms.limits)) return false;
-  return new Budget(state, last.clock, ctx.bound(SharedBudget)).nearlySpent !== undefined;
+  return (
+    stop === 'budget_exhausted' && new Budget(state, last.clock, ctx.bound(SharedBudget)).nearlySpent !== undefined
+  );
 }
 
 async function goOn(lease: Lease, input: ResumeInput, ctx: Context): Promise<RunResult> {

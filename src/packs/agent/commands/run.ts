@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Briefing, findSession, renderPrompt, warning } from '../../../contracts/index.ts';
+import { Briefing, findSession, Journal, renderPrompt, warning } from '../../../contracts/index.ts';
 import { type Context, defineCommand, findPlace, type Place, produced, realFolder } from '../../../kernel/index.ts';
 import { formatTime } from '../../../text/format.ts';
 import { drive, type Stretch } from '../drive.ts';
@@ -17,7 +17,14 @@ function placeFor({ workspace, addDir }: RunInput, ctx: Context): Place {
 }
 
 async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Promise<string> {
-  if (session?.toLowerCase() !== 'last') return session ?? newId();
+  if (session === undefined) return newId();
+  if (session.toLowerCase() !== 'last') {
+    // Only a generated id can be shortened. A name that a person chose may be the start of another.
+    const fitting = /^[\da-f]{4,11}$/.test(session)
+      ? await (await ctx.require(Journal)).sessions({ idPrefix: session })
+      : [];
+    return fitting.length === 1 && /^[\da-f]{12}$/.test(fitting[0]?.id ?? '') ? (fitting[0]?.id ?? session) : session;
+  }
   await using there = ctx.scope({ place });
   return (await findSession(session, there)).id;
 }

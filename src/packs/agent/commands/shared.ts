@@ -9,8 +9,12 @@ const EXIT_CODES: Readonly<Record<Stop, number>> = {
   cancelled: 130,
 };
 
-export function exitCode({ stop, verdict }: RunResult, input: Readonly<Record<string, unknown>>): number {
-  const refused = verdict === 'rejected' || (verdict === 'unchecked' && input.requireVerified === true);
+export function exitCode(
+  { stop, verdict, requireVerified }: RunResult,
+  input: Readonly<Record<string, unknown>>,
+): number {
+  const refused =
+    verdict === 'rejected' || (verdict === 'unchecked' && (requireVerified || input.requireVerified === true));
   return stop === 'answered' && refused ? 5 : EXIT_CODES[stop];
 }
 
