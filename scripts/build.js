@@ -63,7 +63,7 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  external: ['@vscode/ripgrep'],
+  external: ['@lydell/node-pty', '@vscode/ripgrep'],
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: { js: 'const require = (id) => process.getBuiltinModule(id);' },
   plugins: [leanSdk],
@@ -72,6 +72,16 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices(Object.keys(metafile.inputs)).join('\n---\n\n'));
+
+// The supervisor runs inside the sandbox, so it is one file that needs no other.
+await build({
+  absWorkingDir: root,
+  entryPoints: ['src/packs/runner/supervisor.ts'],
+  outdir: 'dist',
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+});
 
 const tsc = join(root, 'node_modules/typescript/bin/tsc');
 execFileSync(

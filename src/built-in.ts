@@ -1,10 +1,15 @@
 import { agentPack } from './packs/agent/index.ts';
 import { codePack } from './packs/code/index.ts';
 import { configPack } from './packs/config/index.ts';
+import { consentPack } from './packs/consent/index.ts';
 import { filesPack } from './packs/files/index.ts';
+import { gitPack } from './packs/git/index.ts';
 import { localPack } from './packs/local/index.ts';
 import { modelsPack } from './packs/models/index.ts';
 import { rulesPack } from './packs/rules/index.ts';
+import { runnerPack } from './packs/runner/index.ts';
+import { shellPack } from './packs/shell/index.ts';
+import { snapshotsPack } from './packs/snapshots/index.ts';
 import { sqlitePack } from './packs/sqlite/index.ts';
 import { systemPack } from './packs/system/index.ts';
 import { tracingPack } from './packs/tracing/index.ts';
@@ -12,10 +17,15 @@ import { tracingPack } from './packs/tracing/index.ts';
 /** The only list of the built-in packs. Help and the model's tools follow its order. */
 export const BUILT_IN_PACKS = [
   agentPack,
+  snapshotsPack,
   configPack,
+  consentPack,
   systemPack,
   sqlitePack,
   filesPack,
+  runnerPack,
+  shellPack,
+  gitPack,
   rulesPack,
   codePack,
   modelsPack,

@@ -65,7 +65,7 @@ test('--no-ask withholds the tool, and a resume keeps every guard of the start',
   });
   await w.run('--no-ask', '--read-only');
   expect((await w.resume()).result.stop).toBe('answered');
-  for (const { tools } of w.requests) expect(tools).toEqual(['read_file', 'list_files', 'grep']);
+  for (const { tools } of w.requests) expect(tools).toEqual(['read_file', 'list_files', 'grep', 'load_tools']);
   expect(w.requests[3].results).toEqual([expect.stringContaining('refused'), expect.stringContaining('read-only')]);
 });
 

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { defineContract } from '../kernel/index.ts';
+import { type Assessment, type Context, couldBeConsented, defineContract, HeddleError } from '../kernel/index.ts';
 
 export interface SpawnOptions {
   /** The program and its arguments. No shell reads them. */
@@ -49,3 +49,36 @@ export interface Runner {
 }
 
 export const Runner = defineContract<Runner>('Runner');
+
+export type Reach = Pick<SpawnOptions, 'network' | 'unconfined'>;
+
+/** How a process that asks for this reach will really run, and so the classes of the call that starts it. */
+export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessment & { readonly reach: Reach }> {
+  const runner = await ctx.require(Runner);
+  const outside = { permissions: ['destroy', 'network'], reach: { unconfined: true } } as const;
+  if (runner.kind === 'sandbox' && wanted.unconfined) {
+    const why =
+      'It would run outside the sandbox, where nothing can be undone. The user can allow a command with --allow "COMMAND".';
+    return { ...outside, ask: ['destroy'], why };
+  }
+  const problem = await runner.problem({ start: true });
+  if (runner.kind !== 'sandbox') {
+    if (problem) throw new HeddleError('not_ready', problem);
+    return { ...outside, ask: [] };
+  }
+  if (problem) return { ...outside, ask: ['destroy'], why: `It would run with no sandbox: ${problem}` };
+  if (runner.hasNetwork) return { permissions: ['network'], ask: [], reach: {} };
+  if (!wanted.network) return { permissions: [], ask: [], reach: {} };
+  const why =
+    'It would reach the network from the sandbox. The user can allow that with --sandbox-network, or --allow "network: COMMAND".';
+  return { permissions: ['network'], ask: ['network'], why, reach: { network: true } };
+}
+
+/** Whether a tool that starts processes could be allowed any call, as far as is known without starting the runner. */
+export async function canRun(ctx: Context, command: string): Promise<boolean> {
+  if (ctx.place.workspace === null) return false;
+  const runner = await ctx.require(Runner);
+  const problem = await runner.problem({ start: false });
+  if (runner.kind !== 'sandbox') return !problem && !ctx.guards.noNetwork;
+  return !problem || (!ctx.guards.noNetwork && (await couldBeConsented(command, ctx)));
+}

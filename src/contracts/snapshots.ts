@@ -9,6 +9,8 @@ export interface FileVersion {
 
 /** A stretch of changes that a run made to one file, with nobody else's in between. */
 export interface FileChange {
+  /** Grows with each change in one `root`. */
+  readonly id: number;
   readonly root: string;
   /** Relative to `root`, with forward slashes. */
   readonly path: string;
@@ -18,7 +20,7 @@ export interface FileChange {
 
 export interface Snapshots {
   /** What a run's own steps changed and was not undone, in order for each file. */
-  changesOf(runId: string, options?: { readonly afterStep?: number }): Promise<FileChange[]>;
+  changesOf(runId: string, options?: { readonly afterId?: number }): Promise<FileChange[]>;
 }
 
 export const Snapshots = defineContract<Snapshots>('Snapshots');

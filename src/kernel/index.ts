@@ -1,6 +1,6 @@
 export { type Command, defineCommand, surfacesOf, toolName } from './command.ts';
 export { type Configuration, configure } from './configuration.ts';
-export { seekConsent } from './consent.ts';
+export { couldBeConsented, seekConsent } from './consent.ts';
 export type { Context, Event, Scope } from './context.ts';
 export { type Contract, defineContract, provide } from './contract.ts';
 export { HeddleError, messageOf, systemCode, toFailure } from './errors.ts';
@@ -16,7 +16,7 @@ export {
   type Permission,
   tighten,
 } from './permission.ts';
-export { findPlace, gitRoot, isInside, type Place, realFolder } from './place.ts';
+export { findPlace, findProgram, gitRoot, isInside, type Place, realFolder } from './place.ts';
 export { type JsonSchema, toJsonSchema } from './schema.ts';
 export {
   defineSettings,

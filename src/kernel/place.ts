@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { HeddleError } from './errors.ts';
 
 /** Where work happens. Every path is real, with no links in it. */
@@ -36,4 +36,22 @@ export function findPlace(cwd: string, named?: string | false): Place {
   const workspace = gitRoot(here) ?? here;
   const home = existsSync(homedir()) ? realpathSync.native(homedir()) : homedir();
   return { workspace, extraDirs: [], readOnly: isInside(workspace, home) };
+}
+
+/** A program on the PATH. Folders in the workspace are passed over, because a model can put programs there. */
+export function findProgram(
+  name: string,
+  { env, place }: { env: Readonly<Record<string, string | undefined>>; place: Place },
+): string | undefined {
+  const writable = [place.workspace ?? [], place.extraDirs].flat();
+  return (env.PATH ?? '')
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((folder) => join(folder, name))
+    .find(
+      (path) =>
+        existsSync(path) &&
+        (place.readOnly ||
+          !writable.some((folder) => isInside(folder, path) || isInside(folder, realpathSync.native(path)))),
+    );
 }

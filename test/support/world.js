@@ -30,6 +30,10 @@ export function requires(context, present, remedy) {
 
 export const hasProgram = (name) => spawnSync('sh', ['-c', 'command -v "$0"', name]).status === 0;
 
+export const hasSandbox = spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/', '/', 'true']).status === 0;
+export const requiresSandbox = (context) =>
+  requires(context, hasSandbox, 'apt-get install bubblewrap, and allow user namespaces');
+
 export function tempFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'heddle-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
@@ -91,6 +95,8 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
     HEDDLE_HOME: home,
     HEDDLE_MODEL: `${provider}/scripted`,
     ...providerEnv(model.url),
+    // Without bubblewrap every run would begin with a warning. The tests of the sandbox itself are skipped then.
+    ...(!hasSandbox && { HEDDLE_SANDBOX: 'none' }),
     ...env,
   };
   const program = pack ? withPack : launcher;

@@ -1,5 +1,5 @@
 import type { Asker } from '../../contracts/index.ts';
-import type { ApprovalRequest, Approve } from '../../kernel/index.ts';
+import type { Approval, ApprovalRequest, Approve } from '../../kernel/index.ts';
 import { indent } from '../../text/format.ts';
 import { describeQuestion } from '../../text/run.ts';
 import type { Screen } from './screen.ts';
@@ -24,9 +24,26 @@ export async function askLine(prompt: string, signal: AbortSignal): Promise<stri
 }
 
 function describe({ command, input, permissions, caller, summary }: ApprovalRequest): string {
-  if (permissions.every((permission) => permission === 'network')) return summary;
+  if (caller !== 'model' && command === 'download') return summary;
   const who = caller === 'model' ? 'The model wants to run' : 'About to run';
-  return `${who} "${command}", which cannot be undone (${permissions.join(', ')}).\n${indent(`${summary}\n${JSON.stringify(input, null, 2)}`)}`;
+  return `${who} "${command}", which needs your consent (${permissions.join(', ')}).\n${indent(`${summary}\n${JSON.stringify(input, null, 2)}`)}`;
+}
+
+const EXTENTS: Readonly<Record<string, 'session' | 'always'>> = {
+  s: 'session',
+  session: 'session',
+  a: 'always',
+  always: 'always',
+};
+
+async function putToPerson(request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
+  const byModel = request.caller === 'model';
+  const prompt = byModel
+    ? 'Go ahead? [y]es, for this [s]ession, [a]lways in this workspace, or [N]o '
+    : 'Go ahead? [y/N] ';
+  const answer = (await askLine(prompt, signal))?.trim().toLowerCase() ?? '';
+  const remember = byModel && Object.hasOwn(EXTENTS, answer) ? EXTENTS[answer] : undefined;
+  return { approved: remember !== undefined || /^y(es)?$/.test(answer), remember };
 }
 
 /**
@@ -43,7 +60,7 @@ export function consentFor(screen: Screen, options: { yes: boolean; drivesModel:
     if (!attended) return false;
     const answer = asking.then(async () => {
       screen.say(describe(request));
-      return /^y(es)?$/i.test((await askLine('Go ahead? [y/N] ', signal))?.trim() ?? '');
+      return putToPerson(request, signal);
     });
     asking = answer.catch(() => {});
     return answer;

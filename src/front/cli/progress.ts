@@ -14,7 +14,11 @@ function bar({ label, doneBytes, totalBytes }: Extract<LiveEvent, { type: 'progr
 }
 
 function summarise(result: RunResult, screen: Screen): void {
-  if (result.files.length > 0) screen.say(`Changed: ${result.files.join(', ')}`, 'dim');
+  if (result.files.length > 0)
+    screen.say(
+      `Changed: ${oneLine(result.files.join(', '), 300)}. To take that back: heddle runs undo ${result.runId}`,
+      'dim',
+    );
   const stop = result.stop.replace('_', ' ');
   screen.say(`${stop} · ${result.verdict} · ${describeUsage(result.usage)} · run ${result.runId}`, 'dim');
   if ((result.stop !== 'answered' && result.usage.inputTokens > 0) || result.question || result.stop === 'cancelled') {
@@ -55,6 +59,14 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
       case 'reasoning.delta':
         streamed = tail(streamed + event.text, (process.stderr.columns || 80) - 2);
         screen.status(streamed);
+        break;
+      case 'output.delta':
+        screen.status(
+          event.text
+            .trimEnd()
+            .split(/[\r\n]/)
+            .at(-1) ?? '',
+        );
         break;
       case 'text.discarded':
         streamed = '';

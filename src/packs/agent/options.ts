@@ -64,13 +64,10 @@ export const runInput = z.strictObject({
     .regex(/^[^\p{C}]{1,128}$/u, 'expected up to 128 printable characters')
     .optional()
     .meta({ description: 'Go on with this session, or "last"; a new name starts one', valueName: 'id' }),
-  sandbox: z
-    .string()
-    .optional()
-    .meta({
-      description: 'Where commands run. "none" is your word that this machine is disposable',
-      valueName: 'auto|none|container:NAME',
-    }),
+  sandbox: z.string().optional().meta({
+    description: 'Where commands run. "none" is your word that this machine is disposable',
+    valueName: 'auto|none|container:NAME',
+  }),
   sandboxNetwork: z.boolean().optional().describe('Give every sandboxed command the network'),
   allow: z
     .array(z.string())

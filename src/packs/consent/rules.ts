@@ -1,0 +1,55 @@
+import { type ApprovalRequest, HeddleError, isTable, type Permission, toolName } from '../../kernel/index.ts';
+import { parseCommand } from './parse-command.ts';
+
+/** Consent to some calls. A field that is absent puts no limit on them. */
+export interface Rule {
+  readonly command?: string;
+  readonly permissions?: readonly Permission[];
+  /** The words of one simple shell command. With `more`, any may follow. */
+  readonly words?: readonly string[];
+  readonly more?: boolean;
+  /** The whole input, as JSON. */
+  readonly input?: string;
+}
+
+const SHELL = 'shell';
+
+/** Reads a rule as a person writes it: a tool's name, `overwrite`, `COMMAND [*]`, or `network: COMMAND [*]`. */
+export function parseRule(text: string, isTool: (name: string) => boolean): Rule {
+  const rule = text.trim();
+  if (rule === 'overwrite') return { permissions: ['overwrite'] };
+  if (isTool(rule)) return { command: toolName(rule) };
+  const [, network, line = '', more] = /^(network:\s*)?(.*?)(\s+\*)?$/s.exec(rule) ?? [];
+  const [words, ...others] = parseCommand(line) ?? [];
+  if (words && others.length === 0)
+    return { command: SHELL, words, more: more !== undefined, permissions: network ? ['network'] : undefined };
+  const forms =
+    'A rule is a tool\'s name, or one plain command that may end in " *", such as "git push *" or "network: npm install *".';
+  throw new HeddleError('invalid_config', `"${text}" is not a rule. ${forms}`);
+}
+
+function partsOf({ command, input }: ApprovalRequest): string[][] | undefined {
+  return command === SHELL && isTable(input) && typeof input.command === 'string'
+    ? parseCommand(input.command)
+    : undefined;
+}
+
+/** A shell line is covered only if each of its commands is. */
+export function covers(rules: readonly Rule[], request: ApprovalRequest): boolean {
+  const fitting = rules.filter(
+    ({ command = toolName(request.command), permissions = request.permissions }) =>
+      command === toolName(request.command) &&
+      request.permissions.every((permission) => permissions.includes(permission)),
+  );
+  if (fitting.some(({ words, input }) => !words && (input === undefined || input === JSON.stringify(request.input))))
+    return true;
+  const allows = (part: readonly string[]) => (rule: Rule) =>
+    rule.words?.every((word, index) => word === part[index]) && (rule.more || rule.words.length === part.length);
+  return partsOf(request)?.every((part) => fitting.some(allows(part))) ?? false;
+}
+
+/** The narrowest rules that cover a request again. */
+export function rulesFor(request: ApprovalRequest): Rule[] {
+  const base = { command: toolName(request.command), permissions: request.permissions };
+  return partsOf(request)?.map((words) => ({ ...base, words })) ?? [{ ...base, input: JSON.stringify(request.input) }];
+}

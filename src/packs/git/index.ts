@@ -1,0 +1,44 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { assessReach, CurrentRun, canRun, remember, Snapshots } from '../../contracts/index.ts';
+import { type Context, defineCommand, definePack, failed, nothing, produced } from '../../kernel/index.ts';
+import { plural } from '../../text/format.ts';
+
+const COMMITTED = 'committed changes';
+
+const repositoryOf = ({ place: { workspace } }: Context) =>
+  workspace !== null && existsSync(join(workspace, '.git')) ? workspace : undefined;
+
+const commit = defineCommand({
+  name: 'commit',
+  description: "Commit this run's changes, and nobody else's, to the current branch.",
+  permissions: ['write'],
+  // The repository's hooks run, so it reaches as far as a shell command does.
+  permissionsFor: (_input, ctx) => assessReach(ctx, {}),
+  surfaces: ['model'],
+  group: { name: 'git', description: 'commit your changes' },
+  available: (ctx) => repositoryOf(ctx) !== undefined && canRun(ctx, 'commit'),
+  input: z.strictObject({ message: z.string().trim().min(1).max(20_000) }),
+  async run({ message }, ctx) {
+    const root = repositoryOf(ctx);
+    const run = ctx.bound(CurrentRun);
+    if (!root)
+      return failed('not_found', 'The workspace is not the top of a git repository, so nothing can be committed.');
+    if (!run)
+      return failed('invalid_input', "This commits a run's changes, so only a run can call it. Use git itself.");
+    const all = await (await ctx.require(Snapshots)).changesOf(run.runId, {
+      afterId: Number(run.recall(COMMITTED) ?? 0),
+    });
+    const changes = all.filter((change) => change.root === root);
+    const { reach } = await assessReach(ctx, {});
+    const made = await (await import('./make-commit.ts')).makeCommit(ctx, root, changes, message, reach);
+    if (!made) return nothing('This run has no changes to commit, git-ignored files aside.');
+    remember(ctx, COMMITTED, String(changes.reduce((last, { id }) => Math.max(last, id), 0)));
+    return produced(made);
+  },
+  observe: ({ commit, files }) =>
+    `Committed ${plural(files.length, 'file')} as ${commit.slice(0, 10)}: ${files.join(', ')}`,
+});
+
+export const gitPack = definePack({ name: 'git', commands: [commit] });

@@ -1,0 +1,147 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { FileChange, Reach } from '../../contracts/index.ts';
+import { type Context, HeddleError } from '../../kernel/index.ts';
+import { clip } from '../../text/clip.ts';
+import { confined, onHost, type Program } from './programs.ts';
+import { Stage } from './stage.ts';
+
+const MOST_FILES = 2000;
+
+const names = (text: string) => text.split('\0').filter(Boolean);
+const refuse = (why: string) => new HeddleError('not_committed', `Nothing was committed: ${why}`);
+
+async function checkReady(host: Program, run: Program, paths: readonly string[]): Promise<void> {
+  if (paths.length > MOST_FILES)
+    throw refuse(
+      `the run changed ${paths.length} files, and the limit is ${MOST_FILES}. Add generated files to .gitignore.`,
+    );
+  for (const marker of ['MERGE_HEAD', 'REBASE_HEAD', 'CHERRY_PICK_HEAD']) {
+    if ((await host(['git', 'rev-parse', '-q', '--verify', marker], { mayFail: true })).code === 0)
+      throw refuse('a merge or a rebase is under way. Ask the user to finish it.');
+  }
+  if ((await host(['git', 'var', 'GIT_COMMITTER_IDENT'], { mayFail: true })).code !== 0)
+    throw refuse('git has no name and address for the user. Ask them to set user.name and user.email.');
+  const staged = names((await run(['git', 'diff', '--cached', '--name-only', '--no-renames', '-z'])).text).find(
+    (path) => paths.includes(path),
+  );
+  if (staged) throw refuse(`the user has staged changes to ${staged}. Ask them to commit or unstage those.`);
+}
+
+/** Runs the repository's hooks on the staged tree, and gives the message as they left it. */
+async function runHooks(stage: Stage, message: string): Promise<string> {
+  const { text: hooks } = await stage.run(['git', 'rev-parse', '--path-format=absolute', '--git-path', 'hooks']);
+  const file = await stage.write('message', `${message}\n`);
+  for (const [name, ...args] of [['pre-commit'], ['prepare-commit-msg', file, 'message'], ['commit-msg', file]]) {
+    const { code, text } = await stage.run(
+      ['sh', '-c', '[ ! -x "$1" ] || "$@" 2>&1', 'sh', `${hooks}/${name}`, ...args],
+      { mayFail: true },
+    );
+    if (code !== 0) throw refuse(`the ${name} hook exited with ${code}. Its output:\n${clip(text, 8000)}`);
+  }
+  return (await stage.run(['cat', file])).text;
+}
+
+/** Git on the repository's objects and index, but with none of its configuration, which could name filters to run. */
+async function withoutConfiguration(
+  ctx: Context,
+  root: string,
+  host: Program,
+  work: (git: Program) => Promise<void>,
+): Promise<void> {
+  const ask = async (...args: string[]) => (await host(['git', 'rev-parse', ...args])).text;
+  const folder = mkdtempSync(join(ctx.home, '.git-'));
+  try {
+    await host([
+      'git',
+      'init',
+      '-q',
+      '--bare',
+      '--template=',
+      `--object-format=${await ask('--show-object-format')}`,
+      folder,
+    ]);
+    const env = {
+      GIT_DIR: folder,
+      GIT_WORK_TREE: folder,
+      GIT_OBJECT_DIRECTORY: resolve(root, await ask('--git-path', 'objects')),
+      GIT_INDEX_FILE: resolve(root, await ask('--git-path', 'index')),
+    };
+    const git = onHost(ctx, folder);
+    await work((argv, options) => git(argv, { ...options, env }));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Commits a run's changes. The tree is built, and the hooks run, where the run's commands run. The host takes in the
+ * objects, checks that only the run's files differ, and moves the branch.
+ */
+export async function makeCommit(
+  ctx: Context,
+  root: string,
+  changes: readonly FileChange[],
+  message: string,
+  reach: Reach,
+) {
+  const host = onHost(ctx, root);
+  const run = confined(ctx, reach);
+  const byPath = Map.groupBy(changes, ({ path }) => path);
+  const ignored = names(
+    (await host(['git', 'check-ignore', '-z', '--stdin'], { input: [...byPath.keys()].join('\0'), mayFail: true }))
+      .text,
+  );
+  const paths = [...byPath.keys()].filter(
+    (path) => !ignored.includes(path) && !/(^|\/)(\.git|heddle\.toml)\.set-aside/.test(path),
+  );
+  await checkReady(host, run, paths);
+
+  const head = (await host(['git', 'rev-parse', '-q', '--verify', 'HEAD'], { mayFail: true })).text || undefined;
+  const { text: objects } = await run(['git', 'rev-parse', '--path-format=absolute', '--git-path', 'objects']);
+  const stage = new Stage(run, (await run(['mktemp', '-d'])).text, objects, head);
+  try {
+    await stage.run(['git', 'read-tree', head ?? '--empty']);
+    const base = head
+      ? (await host(['git', 'rev-parse', `${head}^{tree}`])).text
+      : (await host(['git', 'hash-object', '-t', 'tree', '--stdin'])).text;
+    for (const path of paths) await stage.add(path, byPath.get(path) ?? []);
+    if ((await stage.run(['git', 'write-tree'])).text === base) return undefined;
+    const finalMessage = await runHooks(stage, message);
+    const { text: tree } = await stage.run(['git', 'write-tree']);
+    if (!/^[\da-f]+$/.test(tree)) throw refuse('git gave no tree.');
+    const { bytes: pack } = await stage.run([
+      'sh',
+      '-c',
+      'git rev-list --objects "$1" --not "$2" | git pack-objects -q --stdout',
+      'sh',
+      tree,
+      base,
+    ]);
+
+    let result = { commit: '', files: [] as string[] };
+    await withoutConfiguration(ctx, root, host, async (git) => {
+      await git(['git', 'unpack-objects', '-q', '--strict'], { input: pack });
+      const differences = [
+        ...(await git(['git', 'diff-tree', '-r', '-z', '--no-renames', base, tree])).text.matchAll(
+          /:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g,
+        ),
+      ];
+      const files = differences.map(([, , , path]) => path ?? '');
+      const stray = files.find((path) => !paths.includes(path));
+      if (stray) throw refuse(`a hook added ${stray}, which this run did not change. Ask the user to commit.`);
+      const { text: commit } = await host(
+        ['git', 'commit-tree', '--no-gpg-sign', tree, ...(head ? ['-p', head] : [])],
+        { input: `${finalMessage}\n` },
+      );
+      await git(['git', 'update-index', '-z', '--index-info'], {
+        input: differences.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`).join(''),
+      });
+      await host(['git', 'update-ref', '-m', `commit: ${finalMessage.split('\n')[0]}`, 'HEAD', commit, head ?? '']);
+      result = { commit, files };
+    });
+    return result;
+  } finally {
+    if (!ctx.signal.aborted) await run(['rm', '-rf', stage.folder], { mayFail: true });
+  }
+}

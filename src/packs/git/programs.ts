@@ -1,0 +1,82 @@
+import { spawnSync } from 'node:child_process';
+import { type Reach, Runner } from '../../contracts/index.ts';
+import { type Context, findProgram, HeddleError } from '../../kernel/index.ts';
+import { clip } from '../../text/clip.ts';
+
+export interface Ran {
+  readonly code: number;
+  readonly bytes: Buffer;
+  /** Standard output, less its last line end. */
+  readonly text: string;
+  readonly errors: string;
+}
+
+interface Options {
+  readonly input?: Buffer | string;
+  readonly env?: Readonly<Record<string, string>>;
+  /** The caller looks at the exit code itself. */
+  readonly mayFail?: boolean;
+}
+
+export type Program = (argv: readonly string[], options?: Options) => Promise<Ran>;
+
+const MOST_SECONDS = 600;
+
+function ran(argv: readonly string[], code: number, bytes: Buffer, errors: string, { mayFail }: Options): Ran {
+  if (code !== 0 && !mayFail)
+    throw new HeddleError('git_failed', `"${argv.slice(0, 2).join(' ')}" failed: ${clip(errors.trim(), 2000)}`);
+  return {
+    code,
+    bytes,
+    errors,
+    get text() {
+      return bytes.toString().replace(/\n$/, '');
+    },
+  };
+}
+
+/** Runs a program where the run's commands run. Whatever the repository can make git do, such as a hook, happens there. */
+export function confined(ctx: Context, reach: Reach): Program {
+  return async (argv, options = {}) => {
+    const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+    const process = await (await ctx.require(Runner)).spawn({
+      argv,
+      env: options.env,
+      ...reach,
+      onOutput: (data, stream) => output[stream].push(data),
+    });
+    const limit = AbortSignal.any([ctx.signal, AbortSignal.timeout(MOST_SECONDS * 1000)]);
+    const kill = () => void process.kill();
+    limit.addEventListener('abort', kill);
+    if (options.input) process.write(options.input);
+    process.endInput();
+    const code = await process.exited;
+    limit.removeEventListener('abort', kill);
+    ctx.signal.throwIfAborted();
+    return ran(argv, code, Buffer.concat(output.stdout), Buffer.concat(output.stderr).toString(), options);
+  };
+}
+
+/** The repository's own configuration cannot overrule these. */
+const NO_PROGRAMS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protocol.allow=never', 'gc.auto=0'].flatMap(
+  (setting) => ['-c', setting],
+);
+
+/** Runs git on the host. Only for plumbing that reads no file of the work tree, so that no filter or hook can run. */
+export function onHost(ctx: Context, cwd: string): Program {
+  const git = findProgram('git', ctx);
+  if (!git) throw new HeddleError('not_found', 'git is not installed. Install it, as with: apt-get install git');
+  const inherited = Object.fromEntries(
+    Object.entries(ctx.env).filter(([name]) => !/^GIT_(?!AUTHOR_|COMMITTER_|CONFIG_(GLOBAL|SYSTEM))/.test(name)),
+  );
+  return async (argv, options = {}) => {
+    const env = { ...inherited, GIT_NO_LAZY_FETCH: '1', ...options.env };
+    const { status, stdout, stderr } = spawnSync(git, [...NO_PROGRAMS, ...argv.slice(1)], {
+      cwd,
+      env,
+      input: options.input,
+      maxBuffer: 1e9,
+    });
+    return ran(argv, status ?? 1, stdout, String(stderr), options);
+  };
+}

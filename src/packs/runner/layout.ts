@@ -1,0 +1,138 @@
+import { hash } from 'node:crypto';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { Workspace } from '../../contracts/index.ts';
+import { type Context, isInside, systemCode } from '../../kernel/index.ts';
+import { SUPERVISOR } from './supervised.ts';
+
+/** What a sandbox can see, whatever confines it. Nothing else is there. */
+export interface Layout {
+  readonly readable: readonly string[];
+  readonly writable: readonly string[];
+  /** Inside the writable folders. */
+  readonly protected: readonly string[];
+  readonly hidden: readonly string[];
+  /** Folders of the sandbox's own, under Heddle's home. */
+  readonly own: { readonly home: string; readonly tmp: string; readonly caches: string };
+}
+
+const SYSTEM = [
+  '/usr',
+  '/bin',
+  '/sbin',
+  '/lib',
+  '/lib32',
+  '/lib64',
+  '/etc',
+  '/opt',
+  '/nix/store',
+  '/sys/devices/system/cpu',
+];
+/** These matter when Heddle runs as root, who owns them. */
+const SYSTEM_SECRETS = ['shadow', 'shadow-', 'gshadow', 'gshadow-', 'sudoers', 'sudoers.d', 'ssh', 'ssl/private'].map(
+  (name) => `/etc/${name}`,
+);
+const TOOLCHAIN_PARTS = ['lib', 'libexec', 'pkg', 'versions', 'installs'];
+
+/** A folder on the PATH, and what its programs need beside them. Its parent is taken only if that is a toolchain. */
+function toolchainOf(folder: string): string[] {
+  const parent = dirname(folder);
+  if (basename(parent) === 'node_modules') return [parent];
+  if (parent === join(homedir(), '.local')) return [folder, join(parent, 'lib')];
+  const isToolchain =
+    /^(s?bin|shims)$/.test(basename(folder)) && TOOLCHAIN_PARTS.some((part) => existsSync(join(parent, part)));
+  return isToolchain && !isInside(parent, homedir()) ? [parent] : isInside(folder, homedir()) ? [] : [folder];
+}
+
+function supervisorParts(): string[] {
+  const parts = [process.execPath, SUPERVISOR, join(dirname(SUPERVISOR), '../package.json')];
+  try {
+    const pty = createRequire(SUPERVISOR).resolve('@lydell/node-pty');
+    return [...parts, pty.slice(0, pty.lastIndexOf('@lydell') + '@lydell'.length)];
+  } catch {
+    return parts; // Only a terminal needs it, and says so then.
+  }
+}
+
+/** A linked worktree keeps its history in the main repository. */
+function linkedGitFolder(workspace: string): string[] {
+  const pointer = join(workspace, '.git');
+  if (!statSync(pointer, { throwIfNoEntry: false })?.isFile()) return [];
+  const folder = resolve(workspace, /^gitdir: (.+)$/m.exec(readFileSync(pointer, 'utf8'))?.[1]?.trim() ?? '.');
+  // The pointer is the repository's word, so it is believed only if git's own record points back.
+  const back = join(folder, 'gitdir');
+  return existsSync(back) && resolve(folder, readFileSync(back, 'utf8').trim()) === pointer
+    ? [dirname(dirname(folder))]
+    : [];
+}
+
+export function removeScratch(folder: string): void {
+  try {
+    rmSync(folder, { recursive: true, force: true });
+  } catch {
+    // A later run tries again.
+  }
+}
+
+/** A folder for one run's private home and /tmp. Those of runs that were killed are cleared away. */
+export function makeScratch(home: string): string {
+  const parent = join(home, 'scratch');
+  mkdirSync(parent, { recursive: true, mode: 0o700 });
+  for (const name of readdirSync(parent)) {
+    try {
+      process.kill(Number.parseInt(name, 10), 0);
+    } catch (error) {
+      if (systemCode(error) === 'ESRCH') removeScratch(join(parent, name));
+    }
+  }
+  return realpathSync(mkdtempSync(join(parent, `${process.pid}-`)));
+}
+
+export async function layOut(ctx: Context, scratch: string, more: readonly string[]): Promise<Layout> {
+  const workspace = await ctx.require(Workspace);
+  const roots = [ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
+  const [root = ''] = roots;
+  const own = {
+    home: join(scratch, 'home'),
+    tmp: join(scratch, 'tmp'),
+    caches: join(scratch, '../../caches', hash('sha256', root).slice(0, 16)),
+  };
+  for (const folder of Object.values(own)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+
+  const onPath = (ctx.env.PATH ?? '')
+    .split(delimiter)
+    .filter(isAbsolute)
+    .map((folder) => resolve(folder));
+  const configured = more.map((path) =>
+    resolve(
+      root,
+      path.replace(/^~(?=$|\/)/, () => homedir()),
+    ),
+  );
+  const wanted = [
+    ...SYSTEM,
+    ...onPath.flatMap(toolchainOf),
+    ctx.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
+    ...configured,
+    ...linkedGitFolder(root),
+  ];
+  // What is in the workspace is there already, and could be a link that a model made.
+  const isOutside = (path: string) => existsSync(path) && !roots.some((folder) => isInside(folder, path));
+  const readable = [
+    ...wanted.filter((path) => isOutside(path) && !workspace.isHidden(realpathSync(path))),
+    ...supervisorParts().filter(isOutside),
+  ];
+  const guarded = workspace
+    .findProtected()
+    .filter(existsSync)
+    .map((path) => realpathSync(path));
+  return {
+    own,
+    readable: [...new Set(ctx.place.readOnly ? [...readable, ...roots] : readable)],
+    writable: ctx.place.readOnly ? [] : roots,
+    protected: guarded.filter((path) => roots.some((folder) => isInside(folder, path))),
+    hidden: [...workspace.hidden, ...SYSTEM_SECRETS].filter(existsSync),
+  };
+}

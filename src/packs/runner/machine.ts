@@ -1,0 +1,105 @@
+import type { Duplex } from 'node:stream';
+import type { RunnerProcess, SpawnOptions } from '../../contracts/index.ts';
+import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { bubblewrapArgs, explainBubblewrap, INSIDE } from './bubblewrap.ts';
+import { findConfiner } from './confiner.ts';
+import { hostEnv, sandboxEnv } from './environment.ts';
+import { layOut, makeScratch, removeScratch } from './layout.ts';
+import { seatbeltArgs } from './seatbelt.ts';
+import type { SandboxSettings } from './settings.ts';
+import { Supervised } from './supervised.ts';
+
+/** A network cannot be lent to one process of a sandbox, so those that are granted it get a twin with the same files. */
+type Where = 'sandbox' | 'networked' | 'host';
+
+/** A run's processes on this machine. Each place has one supervisor, which starts on first use. */
+export class Machine {
+  readonly #ctx: Context;
+  readonly #settings: SandboxSettings;
+  readonly #started = new Map<Where, Promise<Supervised>>();
+  #scratch: string | undefined;
+  #stopped = false;
+
+  constructor(ctx: Context, settings: SandboxSettings) {
+    this.#ctx = ctx;
+    this.#settings = settings;
+  }
+
+  async problem(): Promise<string | undefined> {
+    return this.#supervisor(this.#where({})).then(() => undefined, messageOf);
+  }
+
+  async spawn(options: SpawnOptions): Promise<RunnerProcess> {
+    return (await this.#supervisor(this.#where(options))).spawn(
+      options,
+      options.cwd ?? this.#ctx.place.workspace ?? '/',
+    );
+  }
+
+  async connect(port: number): Promise<Duplex> {
+    return (await this.#supervisor(this.#where({}))).connect(port);
+  }
+
+  async isBusy(): Promise<boolean> {
+    return (await Promise.all((await this.#running()).map((supervised) => supervised.isBusy()))).includes(true);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await Promise.all((await this.#running()).map((supervised) => supervised.stop()));
+    if (this.#scratch) removeScratch(this.#scratch);
+  }
+
+  #where({ network, unconfined }: Pick<SpawnOptions, 'network' | 'unconfined'>): Where {
+    if (unconfined || this.#settings.mode === 'none') return 'host';
+    return network || (this.#settings.network && !this.#ctx.guards.noNetwork) ? 'networked' : 'sandbox';
+  }
+
+  async #running(): Promise<Supervised[]> {
+    return (await Promise.allSettled(this.#started.values())).flatMap((start) =>
+      start.status === 'fulfilled' ? start.value : [],
+    );
+  }
+
+  /** One that a command killed is replaced. One that could not start is not tried again. */
+  #supervisor(where: Where): Promise<Supervised> {
+    if (this.#stopped) return Promise.reject(new HeddleError('cancelled', 'The run has ended.'));
+    const earlier = this.#started.get(where);
+    const current =
+      earlier?.then((supervised) => (supervised.alive ? supervised : this.#start(where))) ?? this.#start(where);
+    this.#started.set(where, current);
+    return current;
+  }
+
+  async #start(where: Where): Promise<Supervised> {
+    const ctx = this.#ctx;
+    if (where === 'host') return Supervised.start([], hostEnv(ctx.env, (await ctx.configuration()).secrets));
+    const confiner = findConfiner(ctx);
+    if ('problem' in confiner) throw new HeddleError('no_sandbox', confiner.problem);
+
+    this.#scratch ??= makeScratch(ctx.home);
+    const layout = await layOut(ctx, this.#scratch, this.#settings.read);
+    const network = where === 'networked';
+    const linux = process.platform === 'linux';
+    const env = sandboxEnv(ctx.env, {
+      ...(linux ? { ...INSIDE, home: INSIDE.home() } : layout.own),
+      network,
+      more: this.#settings.env,
+    });
+    try {
+      return await Supervised.start(
+        [confiner.program, ...(linux ? bubblewrapArgs : seatbeltArgs)(layout, network)],
+        env,
+      );
+    } catch (error) {
+      const complaint = oneLine(messageOf(error), 200).replace(/^bwrap: |\.$/g, '');
+      throw new HeddleError(
+        'no_sandbox',
+        linux
+          ? explainBubblewrap(complaint)
+          : `sandbox-exec could not start (${complaint}). Use --sandbox container:NAME.`,
+      );
+    }
+  }
+}

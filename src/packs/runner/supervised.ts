@@ -1,0 +1,121 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { Duplex } from 'node:stream';
+import { fileURLToPath } from 'node:url';
+import type { RunnerProcess, SpawnOptions } from '../../contracts/index.ts';
+import { HeddleError, isTable } from '../../kernel/index.ts';
+import { head } from '../../text/clip.ts';
+import { parseJson } from '../../text/json.ts';
+import type { Order, Report } from './protocol.ts';
+
+/** This module is bundled into `dist/chunks`, and the supervisor beside that folder. */
+export const SUPERVISOR = fileURLToPath(new URL('../supervisor.js', import.meta.url));
+
+const KILLED = 137;
+const STOP_MS = 400;
+
+const base64 = (data: string | Uint8Array) => Buffer.from(data).toString('base64');
+
+/** Heddle's end of one supervisor. What comes from the other end may have been written by a model's program. */
+export class Supervised {
+  alive = true;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #ended: Promise<void>;
+  readonly #listeners = new Map<number, (report: Report) => void>();
+  #lastId = 0;
+  #complaint = '';
+
+  private constructor([program = '', ...args]: readonly string[], env: NodeJS.ProcessEnv) {
+    // In a group of its own, so that Ctrl-C reaches Heddle alone, which then stops things in order.
+    this.#child = spawn(program, args, { env, cwd: '/', detached: true });
+    this.#child.stdin.on('error', () => {});
+    const complain = (text: unknown) => {
+      this.#complaint = head(this.#complaint + String(text), 1000);
+    };
+    this.#child.on('error', complain).stderr.on('data', complain);
+    createInterface({ input: this.#child.stdout }).on('line', (line) => {
+      const report = parseJson(line);
+      if (isTable(report)) this.#listeners.get(Number(report.id))?.(report as Report);
+    });
+    this.#ended = new Promise<void>((resolve) => this.#child.once('close', () => resolve())).then(() => {
+      this.alive = false;
+      for (const [id, listener] of this.#listeners) listener({ type: 'exit', id, code: KILLED });
+    });
+  }
+
+  /** `wrapper` is the command that confines it. If it cannot start, this throws what the wrapper said. */
+  static async start(wrapper: readonly string[], env: NodeJS.ProcessEnv): Promise<Supervised> {
+    const supervised = new Supervised([...wrapper, process.execPath, SUPERVISOR], env);
+    if (await supervised.#reply(0)) return supervised;
+    throw new Error(supervised.#complaint.trim() || 'it ended at once');
+  }
+
+  spawn({ argv, env = {}, terminal, onOutput }: SpawnOptions, cwd: string): RunnerProcess {
+    const id = ++this.#lastId;
+    const exited = Promise.withResolvers<number>();
+    // It stays after the exit, for what the program's children write.
+    this.#listeners.set(id, (report) => {
+      if (report.type === 'exit') exited.resolve(Number(report.code));
+      else if (report.type !== 'reply') onOutput(Buffer.from(String(report.data), 'base64'), report.type);
+    });
+    this.#send({ type: 'spawn', id, argv, cwd, env, terminal });
+    return {
+      exited: exited.promise,
+      write: (data) => this.#send({ type: 'write', id, data: base64(data) }),
+      endInput: () => this.#send({ type: 'end', id }),
+      interrupt: () => this.#send({ type: 'interrupt', id }),
+      kill: async () => void (await this.#ask((own) => ({ type: 'kill', id: own, target: id }))),
+    };
+  }
+
+  async connect(port: number): Promise<Duplex> {
+    let id = 0;
+    const order = (own: number): Order => {
+      id = own;
+      return { type: 'connect', id, port };
+    };
+    const stream = new Duplex({
+      read() {},
+      write: (data, _encoding, done) => done(void this.#send({ type: 'write', id, data: base64(data) })),
+      final: (done) => done(void this.#send({ type: 'end', id })),
+      destroy: (error, done) =>
+        void this.#ask((own) => ({ type: 'kill', id: own, target: id })).then(() => done(error)),
+    });
+    const onReport = (report: Report) =>
+      stream.push('data' in report ? Buffer.from(String(report.data), 'base64') : null);
+    if (await this.#ask(order, onReport)) return stream;
+    throw new HeddleError('not_listening', `Nothing in this run listens on port ${port}.`);
+  }
+
+  isBusy(): Promise<boolean> {
+    return this.#ask((id) => ({ type: 'busy', id }));
+  }
+
+  async stop(): Promise<void> {
+    this.#child.stdin.end();
+    const timer = setTimeout(() => this.#child.kill('SIGKILL'), STOP_MS);
+    await this.#ended;
+    clearTimeout(timer);
+  }
+
+  #send(order: Order): void {
+    this.#child.stdin.write(`${JSON.stringify(order)}\n`);
+  }
+
+  async #ask(order: (id: number) => Order, afterwards?: (report: Report) => void): Promise<boolean> {
+    if (!this.alive) return false;
+    const id = ++this.#lastId;
+    this.#send(order(id));
+    return this.#reply(id, afterwards);
+  }
+
+  #reply(id: number, afterwards?: (report: Report) => void): Promise<boolean> {
+    return new Promise((resolve) => {
+      this.#listeners.set(id, (report) => {
+        if (afterwards) this.#listeners.set(id, afterwards);
+        else this.#listeners.delete(id);
+        resolve(report.type === 'reply' && report.yes === true);
+      });
+    });
+  }
+}

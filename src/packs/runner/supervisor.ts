@@ -1,0 +1,166 @@
+// A program of its own, which runs inside the sandbox. It starts processes for Heddle, and ends them all when its
+// input closes, as that does when Heddle dies.
+import { execFileSync, spawn } from 'node:child_process';
+import { closeSync, constants, mkdtempSync, openSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { connect, Socket } from 'node:net';
+import { constants as system, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Order, Report } from './protocol.ts';
+
+type SpawnOrder = Extract<Order, { type: 'spawn' }>;
+
+interface Channel {
+  write(data: Buffer): void;
+  end(): void;
+  /** Also the id of its process group. */
+  readonly pid?: number;
+  /** Set on a connection. */
+  destroy?(): void;
+}
+
+/** How long output may still be on its way after a program has ended, if a child of it keeps the pipes open. */
+const DRAIN_MS = 40;
+const TERM_MS = 200;
+
+// So that "pkill node" leaves it alone.
+process.title = 'heddle-supervisor';
+const TAG = `${process.pid}-${Date.now()}`;
+const channels = new Map<number, Channel>();
+const report = (message: Report) => void process.stdout.write(`${JSON.stringify(message)}\n`);
+const output = (id: number, type: 'stdout' | 'stderr') => (data: Buffer | string) =>
+  report({ type, id, data: Buffer.from(data).toString('base64') });
+
+function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, name);
+  } catch {
+    return false;
+  }
+}
+
+/** The live processes that came from a spawn, or from any. On Linux that includes those that left their group. */
+function family(id?: number): number[] {
+  const groups = [...channels].flatMap(([own, { pid }]) => (pid && (id === undefined || own === id) ? [pid] : []));
+  if (process.platform !== 'linux') return groups.map((pid) => -pid).filter((group) => signal(group, 0));
+  const tag = `HEDDLE_PROCESS=${TAG}:${id === undefined ? '' : `${id}\0`}`;
+  return readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => {
+      try {
+        const [state, , , session] = readFileSync(`/proc/${pid}/stat`, 'latin1')
+          .replace(/^.*\) /s, '')
+          .split(' ');
+        return (
+          state !== 'Z' &&
+          (groups.includes(Number(session)) || readFileSync(`/proc/${pid}/environ`, 'latin1').includes(tag))
+        );
+      } catch {
+        return false;
+      }
+    });
+}
+
+async function kill(id?: number): Promise<void> {
+  if (id !== undefined) channels.get(id)?.destroy?.();
+  for (const pid of family(id)) signal(pid, 'SIGTERM');
+  const patience = Date.now() + TERM_MS;
+  for (let left = family(id); left.length > 0 && Date.now() < patience + 2000; left = family(id)) {
+    if (Date.now() > patience) for (const pid of left) signal(pid, 'SIGKILL');
+    await sleep(10);
+  }
+}
+
+/** Real pipes. Node's own are sockets, on which "echo > /dev/stderr" fails. */
+function makePipes(): { reader: Socket; fd: number }[] {
+  const folder = mkdtempSync(join(tmpdir(), '.heddle-'));
+  const paths = ['out', 'err'].map((name) => join(folder, name));
+  try {
+    execFileSync('mkfifo', paths, { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } });
+    return paths.map((path) => ({
+      reader: new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false }),
+      fd: openSync(path, constants.O_WRONLY),
+    }));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function spawnPiped({ id, argv: [program = '', ...args], cwd }: SpawnOrder, env: NodeJS.ProcessEnv): Channel {
+  const pipes = makePipes();
+  const child = spawn(program, args, { cwd, env, detached: true, stdio: ['pipe', ...pipes.map(({ fd }) => fd)] });
+  const closed = pipes.map(({ reader, fd }, index) => {
+    closeSync(fd);
+    reader.on('data', output(id, index === 0 ? 'stdout' : 'stderr')).on('error', () => {});
+    return new Promise((resolve) => reader.once('close', resolve));
+  });
+  child.stdin?.on('error', () => {});
+  child.once('error', (error) => fail(id, error));
+  child.once('exit', async (code, name) => {
+    await Promise.race([Promise.all(closed), sleep(DRAIN_MS).then(() => new Promise(setImmediate))]);
+    report({ type: 'exit', id, code: code ?? 128 + (name ? system.signals[name] : 0) });
+  });
+  return { pid: child.pid, write: (data) => child.stdin?.write(data), end: () => child.stdin?.end() };
+}
+
+function spawnInTerminal(
+  { id, argv: [program = '', ...args], cwd, terminal }: SpawnOrder,
+  env: NodeJS.ProcessEnv,
+): Channel {
+  const pty: typeof import('@lydell/node-pty') = createRequire(import.meta.url)('@lydell/node-pty');
+  const child = pty.spawn(program, args, {
+    cwd,
+    env,
+    name: 'xterm-256color',
+    cols: terminal?.columns,
+    rows: terminal?.rows,
+    encoding: null,
+  });
+  child.onData(output(id, 'stdout'));
+  child.onExit(({ exitCode, signal }) => report({ type: 'exit', id, code: signal ? 128 + signal : exitCode }));
+  return { pid: child.pid, write: (data) => child.write(data.toString()), end: () => child.write('\x04') };
+}
+
+function fail(id: number, error: unknown): void {
+  output(id, 'stderr')(`${error instanceof Error ? error.message : error}\n`);
+  report({ type: 'exit', id, code: 127 });
+}
+
+function dial(id: number, port: number): Channel {
+  const socket = connect({ port, host: 'localhost', autoSelectFamily: true });
+  socket.once('connect', () => report({ type: 'reply', id, yes: true }));
+  socket.on('data', output(id, 'stdout')).on('error', () => {});
+  socket.once('close', () => {
+    channels.delete(id);
+    report({ type: 'exit', id, code: 0 });
+  });
+  return { write: (data) => socket.write(data), end: () => socket.end(), destroy: () => socket.destroy() };
+}
+
+async function obey(order: Order): Promise<void> {
+  const { id } = order;
+  const channel = channels.get(id);
+  if (order.type === 'spawn') {
+    const env = { ...process.env, ...order.env, HEDDLE_PROCESS: `${TAG}:${id}` };
+    channels.set(id, (order.terminal ? spawnInTerminal : spawnPiped)(order, env));
+  } else if (order.type === 'connect') channels.set(id, dial(id, order.port));
+  else if (order.type === 'write') channel?.write(Buffer.from(order.data, 'base64'));
+  else if (order.type === 'end') channel?.end();
+  else if (order.type === 'interrupt') signal(-(channel?.pid ?? Number.NaN), 'SIGINT');
+  else {
+    if (order.type === 'kill') await kill(order.target);
+    report({ type: 'reply', id, yes: family().length > 0 });
+  }
+}
+
+const quit = () => void kill().then(() => process.exit(0));
+process.stdout.on('error', quit);
+createInterface({ input: process.stdin })
+  .on('line', (line) => {
+    const order: Order = JSON.parse(line);
+    obey(order).catch((error) => fail(order.id, error));
+  })
+  .on('close', quit);
+report({ type: 'reply', id: 0, yes: true });

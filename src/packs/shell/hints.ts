@@ -1,0 +1,24 @@
+/** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
+const HINTS: readonly (readonly [RegExp, string, 'network'?])[] = [
+  [
+    /ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve|Temporary failure (in name resolution|resolving)|Network is unreachable|no such host|dial (tcp|udp)/i,
+    'The sandbox has no network. If the command needs it, call again with network: true, which asks the user.',
+    'network',
+  ],
+  [
+    /\.git\b.*(Read-only|EROFS|busy)|(Read-only|EROFS).*\.git\b/i,
+    '.git is read-only here. To commit, load the "git" tools and use commit.',
+  ],
+  [
+    /Read-only file system|EROFS/i,
+    'The sandbox can write only to the workspace (but not its heddle.toml), /tmp and its own home. To write elsewhere, call again with unsandboxed: true, which asks the user.',
+  ],
+  [
+    /command not found|(^|[\s'"])\/(?!tmp\/)[^\s:]+'?: No such file/m,
+    'The sandbox shows only the workspace, system folders and toolchains. If what is missing is elsewhere on the machine, the user can add its path to sandbox.read.',
+  ],
+];
+
+export function hintFor(output: string, hadNetwork: boolean): string | undefined {
+  return HINTS.find(([pattern, , about]) => !(about === 'network' && hadNetwork) && pattern.test(output))?.[1];
+}

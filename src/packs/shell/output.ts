@@ -1,0 +1,87 @@
+import { closeSync, openSync, readSync, unlinkSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { formatCount } from '../../text/format.ts';
+
+const IN_MEMORY = 32_000;
+const MOST_KEPT = 200_000_000;
+
+/** Bytes as text, less the pieces of a character at either edge, and less colours. */
+const asText = (bytes: Buffer) =>
+  stripVTControlCharacters(bytes.toString().replace(/^\uFFFD{1,3}|\uFFFD$/g, '')).replaceAll('\r\n', '\n');
+
+/** All that a process has written. Its end is in memory, and the whole in a file that vanishes with Heddle. */
+export class Output implements Disposable {
+  length = 0;
+  readonly #folder: string;
+  #tail: Buffer = Buffer.alloc(0);
+  #file: number | undefined;
+  /** How many bytes, from the start, the file has. */
+  #kept = 0;
+  #keeping = true;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  add(data: Buffer): void {
+    const all = Buffer.concat([this.#tail, data]);
+    this.length += data.length;
+    if (this.length > IN_MEMORY) this.#keep(this.#file === undefined ? all : data);
+    this.#tail = all.subarray(-IN_MEMORY);
+  }
+
+  /** Up to `room` bytes from an offset, and the offset after them. */
+  page(offset: number, room: number): { text: string; next: number } {
+    const tailStart = this.length - this.#tail.length;
+    let bytes: Buffer;
+    if (offset >= tailStart) bytes = this.#tail.subarray(offset - tailStart, offset - tailStart + room);
+    else if (this.#file === undefined || offset >= this.#kept)
+      return { text: `[Bytes ${offset} to ${tailStart} could not be kept.]`, next: tailStart };
+    else {
+      const buffer = Buffer.alloc(room);
+      bytes = buffer.subarray(0, readSync(this.#file, buffer, 0, room, offset));
+    }
+    // A page ends before a character that it would split.
+    let end = bytes.length;
+    if (offset + end < this.length && bytes.toString('utf8', Math.max(0, end - 4)).endsWith('\uFFFD')) {
+      end = Math.max(
+        end - 3,
+        bytes.findLastIndex((byte) => byte >= 0xc0),
+        1,
+      );
+    }
+    return { text: asText(bytes.subarray(0, end)), next: offset + end };
+  }
+
+  /** Everything from an offset on, or both of its ends with a note of how to read the rest. */
+  bothEnds(from: number, room: number, job: number): string {
+    if (this.length - from <= room) return this.page(from, room).text;
+    const start = this.page(from, Math.floor(room / 3));
+    const endAt = this.length - Math.floor(room / 2);
+    const note = `[… ${formatCount(endAt - start.next)} bytes left out. To read them, call job with id ${job} and offset ${start.next}. …]`;
+    return `${start.text}\n${note}\n${this.page(endAt, room).text}`;
+  }
+
+  [Symbol.dispose](): void {
+    this.#keeping = false;
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
+  }
+
+  #keep(data: Buffer): void {
+    if (!this.#keeping) return;
+    try {
+      if (this.#file === undefined) {
+        const path = join(this.#folder, `.output-${process.pid}-${Math.random()}`);
+        this.#file = openSync(path, 'wx+', 0o600);
+        unlinkSync(path);
+      }
+      const written = writeSync(this.#file, data);
+      this.#kept += written;
+      this.#keeping = written === data.length && this.#kept < MOST_KEPT;
+    } catch {
+      this.#keeping = false; // The disk is full. The end is still in memory.
+    }
+  }
+}

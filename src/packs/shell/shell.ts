@@ -1,0 +1,76 @@
+import * as z from 'zod';
+import { assessReach, canRun, Runner } from '../../contracts/index.ts';
+import { defineCommand, failed, produced } from '../../kernel/index.ts';
+import { hintFor } from './hints.ts';
+import { Jobs, takeNews, waitOn } from './jobs.ts';
+
+export const DEFAULT_SECONDS = 120;
+/** Long enough to see a background job fail at once, or say where it listens. */
+const BACKGROUND_SECONDS = 0.5;
+
+// The command is an argument, never a part of this line. One stream keeps output and errors in their order.
+const SHELL = ['sh', '-c', 'exec "$(command -v bash || echo sh)" -c "$1" 2>&1', 'sh'];
+
+export const timeoutSeconds = z.number().positive().max(3600).optional();
+
+interface Ran {
+  readonly job: number;
+  readonly output: string;
+  /** Null while it runs in the background. */
+  readonly exitCode: number | null;
+  readonly hint?: string;
+}
+
+function show({ job, output, exitCode, hint }: Ran): string {
+  const status =
+    exitCode === null ? `[Running as job ${job}.]` : exitCode === 0 && output ? '' : `[Exit code ${exitCode}.]`;
+  return [output, status, hint && `[${hint}]`].filter(Boolean).join('\n');
+}
+
+export const shell = defineCommand({
+  name: 'shell',
+  description: 'Run a bash command in the workspace. Each call starts a new shell.',
+  permissions: ['write'],
+  permissionsFor: ({ network, unsandboxed }, ctx) => assessReach(ctx, { network, unconfined: unsandboxed }),
+  surfaces: ['model'],
+  available: (ctx) => canRun(ctx, 'shell'),
+  input: z.strictObject({
+    // One argument of a program cannot be much longer.
+    command: z
+      .string()
+      .min(1)
+      .refine(
+        (text) => !text.includes('\0') && Buffer.byteLength(text) < 120_000,
+        'it must be text of under 120 kB; put more in a file',
+      ),
+    timeoutSeconds: timeoutSeconds.describe(`${DEFAULT_SECONDS} by default`),
+    background: z.boolean().optional().describe('Keep it running, as for a server'),
+    network: z.boolean().optional().describe('Ask the user for the network'),
+    unsandboxed: z.boolean().optional().describe('Ask the user to run it outside the sandbox'),
+  }),
+  async run({ command, timeoutSeconds, background, network, unsandboxed }, ctx) {
+    const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed });
+    const job = await (await ctx.require(Jobs)).start(ctx, { argv: [...SHELL, command], ...reach });
+    job.process.endInput();
+    const seconds = timeoutSeconds ?? DEFAULT_SECONDS;
+    const ended = await waitOn(job, job.process.exited, background ? BACKGROUND_SECONDS : seconds, ctx);
+    if (!ended && !background) {
+      await job.process.kill();
+      const advice = 'Give it a larger timeoutSeconds, or run it with background: true.';
+      return failed(
+        'timeout',
+        `It was stopped after ${seconds} s, with all that it started. ${advice} Its output:\n${takeNews(job, ctx)}`,
+      );
+    }
+    if (!ended && timeoutSeconds) setTimeout(() => void job.process.kill(), timeoutSeconds * 1000).unref();
+
+    const exitCode = ended ? await job.process.exited : null;
+    const output = takeNews(job, ctx);
+    const confined = (await ctx.require(Runner)).kind === 'sandbox' && !reach.unconfined;
+    const hint = confined && exitCode ? hintFor(output, permissions.includes('network')) : undefined;
+    return produced<Ran>({ job: job.id, output, exitCode, hint });
+  },
+  observe: show,
+  render: show,
+  cli: { positional: ['command'], exitCode: ({ exitCode }) => (exitCode ? 1 : 0) },
+});

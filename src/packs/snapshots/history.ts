@@ -1,0 +1,101 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { findRun, Journal, Workspace } from '../../contracts/index.ts';
+import { type Context, HeddleError } from '../../kernel/index.ts';
+import { type Folder, lockFolder } from './folder.ts';
+import { netChanges } from './net.ts';
+import { toPatch } from './patch.ts';
+import { Recorder } from './recorder.ts';
+import { restore } from './restore.ts';
+import type { StoredChange } from './vault.ts';
+import { hasContent } from './version.ts';
+
+type Visit = (folder: Folder, changes: StoredChange[], show: (path: string) => string) => void | Promise<void>;
+
+/** Goes through the folders of a run, wherever this command was typed. */
+async function visitRun(name: string, outer: Context, options: { writes: boolean }, visit: Visit): Promise<string> {
+  const { id, status } = await findRun(name, outer);
+  if (options.writes && status === 'running')
+    throw new HeddleError('run_busy', `Run ${id} is still going. Stop it first: heddle runs cancel ${id}`);
+  const entries = await (await outer.require(Journal)).read(id);
+  const start = entries[0]?.event;
+  if (start?.type !== 'run.started' || start.place.workspace === null) return id;
+  if (!existsSync(start.place.workspace))
+    throw new HeddleError('not_found', `This run's workspace, ${start.place.workspace}, is gone.`);
+
+  // Only the pinned settings are used, so whether the workspace's file is trusted by now does not matter.
+  const settings = [{ values: start.pinned ?? {}, exact: true, origin: () => `run ${id}` }];
+  await using ctx = outer.scope({ place: start.place, settings, trust: true });
+  await using recorder = await Recorder.open(ctx);
+  const workspace = await ctx.require(Workspace);
+  let found = 0;
+  for (const folder of await recorder.existingFolders()) {
+    const { vault } = folder;
+    // A run that is going holds the lock during its steps, and settles its own changes.
+    using _lock = status === 'running' ? undefined : await lockFolder(ctx, vault.root, ctx.signal);
+    if (status !== 'running') await folder.settle().catch(() => {}); // What is recorded can be undone even if no more can be.
+    const changes = vault.changesOf(id);
+    found += changes.length;
+    await visit(folder, changes, (path) => workspace.display(join(vault.root, path)));
+  }
+  if (found === 0 && entries.some(({ event }) => event.type === 'tool.finished' && event.files)) {
+    throw new HeddleError(
+      'not_found',
+      `Run ${id} changed files, but has no snapshots: they were pruned (snapshots.keep_days), or could not be taken.`,
+    );
+  }
+  return id;
+}
+
+const uncertainPaths = (changes: readonly StoredChange[]) => [
+  ...new Set(
+    changes
+      .filter(({ certain, undone, before, after }) => !certain && !undone && (hasContent(before) || hasContent(after)))
+      .map(({ path }) => path),
+  ),
+];
+
+export async function diffRun({ run, uncertain: withUncertain }: { run: string; uncertain: boolean }, ctx: Context) {
+  const files: { path: string; change: 'added' | 'deleted' | 'modified' }[] = [];
+  const patches: string[] = [];
+  const uncertain: string[] = [];
+  const runId = await visitRun(run, ctx, { writes: false }, ({ vault }, changes, show) => {
+    for (const change of netChanges(
+      vault,
+      changes.filter(({ certain }) => certain || withUncertain),
+    )) {
+      files.push({
+        path: show(change.path),
+        change: change.before ? (change.after ? 'modified' : 'deleted') : 'added',
+      });
+      patches.push(`${toPatch(change, show(change.path))}\n`);
+    }
+    if (!withUncertain) uncertain.push(...uncertainPaths(changes).map(show));
+  });
+  return { runId, files, patch: patches.join(''), uncertain };
+}
+
+export async function undoRun(
+  { run, to, uncertain: withUncertain }: { run: string; to: number; uncertain: boolean },
+  ctx: Context,
+) {
+  const all = {
+    restored: [] as string[],
+    conflicts: [] as { path: string; reason: string }[],
+    kept: [] as string[],
+    uncertain: [] as string[],
+  };
+  const runId = await visitRun(run, ctx, { writes: true }, async (folder, changes, show) => {
+    const later = changes.filter(({ step, undone }) => step > to && !undone);
+    const { restored, conflicts, kept } = restore(
+      folder.vault,
+      later.filter(({ certain }) => certain || withUncertain),
+    );
+    await folder.absorb(later.map(({ path }) => path));
+    all.restored.push(...restored.map(show));
+    all.kept.push(...kept.map(show));
+    all.conflicts.push(...conflicts.map(({ path, reason }) => ({ path: show(path), reason })));
+    if (!withUncertain) all.uncertain.push(...uncertainPaths(later).map(show));
+  });
+  return { runId, ...all };
+}

@@ -1,0 +1,31 @@
+import { CurrentRun, Snapshots } from '../../contracts/index.ts';
+import { CallHook, defineContract, definePack, provide } from '../../kernel/index.ts';
+import { runsDiff, runsUndo } from './commands.ts';
+import type { Recorder } from './recorder.ts';
+import { snapshotSettings } from './settings.ts';
+
+const RunRecorder = defineContract<Recorder>('RunRecorder');
+
+/** A run that only reads loads none of this. */
+const aroundWrites: CallHook = async (call, ctx, next) => {
+  const run = ctx.bound(CurrentRun);
+  const writes = call.permissions.some((permission) => permission !== 'read' && permission !== 'network');
+  return run && writes && ctx.place.workspace !== null
+    ? (await ctx.require(RunRecorder)).around(call, run, ctx, next)
+    : next();
+};
+
+export const snapshotsPack = definePack({
+  name: 'snapshots',
+  settings: [snapshotSettings],
+  commands: [runsDiff, runsUndo],
+  provides: [
+    provide(RunRecorder, async (ctx) => (await import('./recorder.ts')).Recorder.open(ctx), { lifetime: 'run' }),
+    provide(
+      Snapshots,
+      (ctx) => ({ changesOf: async (...args) => (await ctx.require(RunRecorder)).changesOf(...args) }),
+      { lifetime: 'run' },
+    ),
+    provide(CallHook, () => aroundWrites, { name: 'snapshots' }),
+  ],
+});

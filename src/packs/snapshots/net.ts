@@ -1,0 +1,31 @@
+import type { FileChange, FileVersion } from '../../contracts/index.ts';
+import type { StoredChange, Vault } from './vault.ts';
+import { hasContent, partsOf, type Version } from './version.ts';
+
+function fileOf(vault: Vault, version: Version): FileVersion | undefined {
+  const { kind, mode } = partsOf(version);
+  return hasContent(version)
+    ? { kind: kind === 'link' ? 'link' : 'file', mode, content: vault.content(version) }
+    : undefined;
+}
+
+/** Joins each file's changes where one began as the one before had ended, and so nobody else came between. */
+export function netChanges(vault: Vault, changes: readonly StoredChange[]): FileChange[] {
+  const byPath = [...Map.groupBy(changes, ({ path }) => path)].sort(([a], [b]) => (a < b ? -1 : 1));
+  return byPath.flatMap(([path, own]) => {
+    const stretches: StoredChange[] = [];
+    for (const change of own) {
+      const last = stretches.at(-1);
+      if (last?.after === change.before) stretches.splice(-1, 1, { ...change, before: last.before });
+      else stretches.push(change);
+    }
+    const real = stretches.filter(({ before, after }) => before !== after && (hasContent(before) || hasContent(after)));
+    return real.map(({ id, before, after }) => ({
+      id,
+      root: vault.root,
+      path,
+      before: fileOf(vault, before),
+      after: fileOf(vault, after),
+    }));
+  });
+}

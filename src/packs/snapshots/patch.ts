@@ -1,0 +1,40 @@
+import { isUtf8 } from 'node:buffer';
+import { structuredPatch } from 'diff';
+import type { FileChange, FileVersion } from '../../contracts/index.ts';
+
+const MOST_BYTES = 2_000_000;
+const MOST_MS = 2000;
+
+const gitMode = ({ kind, mode }: FileVersion) => (kind === 'link' ? '120000' : mode & 0o100 ? '100755' : '100644');
+const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
+
+function textOf(version: FileVersion | undefined): string | undefined {
+  if (!version) return '';
+  const { content } = version;
+  return content && content.length <= MOST_BYTES && isUtf8(content) && !content.includes(0)
+    ? content.toString()
+    : undefined;
+}
+
+/** A change in git's patch format. What is binary, large or not UTF-8 is only named. */
+export function toPatch({ before, after }: FileChange, path: string): string {
+  const name = (side: string) => (/[\p{Cc}"\\]/u.test(path) ? JSON.stringify(`${side}/${path}`) : `${side}/${path}`);
+  const lines = [`diff --git ${name('a')} ${name('b')}`];
+  if (!before && after) lines.push(`new file mode ${gitMode(after)}`);
+  else if (before && !after) lines.push(`deleted file mode ${gitMode(before)}`);
+  else if (before && after && gitMode(before) !== gitMode(after))
+    lines.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
+
+  const [from, to] = [before ? name('a') : '/dev/null', after ? name('b') : '/dev/null'];
+  const [oldText, newText] = [textOf(before), textOf(after)];
+  const patch =
+    oldText !== undefined && newText !== undefined
+      ? structuredPatch(from, to, oldText, newText, '', '', { context: 3, timeout: MOST_MS })
+      : undefined;
+  if (!patch) return [...lines, `Binary files ${from} and ${to} differ`].join('\n');
+  const hunks = patch.hunks.flatMap((hunk) => [
+    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
+    ...hunk.lines,
+  ]);
+  return [...lines, ...(hunks.length > 0 ? [`--- ${from}`, `+++ ${to}`] : []), ...hunks].join('\n');
+}

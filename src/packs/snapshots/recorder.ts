@@ -1,0 +1,185 @@
+import { existsSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
+import {
+  type CurrentRun,
+  type FileChange,
+  Runner,
+  type Snapshots,
+  tellModel,
+  Workspace,
+  warning,
+} from '../../contracts/index.ts';
+import { type AllowedCall, type Context, isInside, messageOf, type Outcome, seekConsent } from '../../kernel/index.ts';
+import { Folder, lockFolder, setAside } from './folder.ts';
+import { netChanges } from './net.ts';
+import { type Author, vaultPath } from './vault.ts';
+import { hasContent } from './version.ts';
+
+/** How long the end of a run waits for another run's step, before it leaves its last changes for the next to settle. */
+const LEAVING_MS = 300;
+
+/** Takes the snapshots around one run's writing steps. */
+export class Recorder implements Snapshots, AsyncDisposable {
+  readonly #ctx: Context;
+  readonly #runner: Runner;
+  /** In a fixed order, so that two runs never wait for each other's locks. */
+  readonly #roots: readonly string[];
+  readonly #folders = new Map<string, Folder>();
+  readonly #created = new Set<string>();
+  #lingering: Author | undefined;
+  #inStep = false;
+
+  constructor(ctx: Context, runner: Runner) {
+    const roots = [...new Set([ctx.place.workspace ?? [], ctx.place.extraDirs].flat())];
+    this.#ctx = ctx;
+    this.#runner = runner;
+    this.#roots = roots.filter((root) => !roots.some((other) => other !== root && isInside(other, root))).sort();
+  }
+
+  static async open(ctx: Context): Promise<Recorder> {
+    return new Recorder(ctx, await ctx.require(Runner));
+  }
+
+  async changesOf(runId: string, { afterId = 0 } = {}): Promise<FileChange[]> {
+    const folders = await this.existingFolders();
+    return folders.flatMap(({ vault }) =>
+      netChanges(
+        vault,
+        vault.changesOf(runId).filter(({ id, certain, undone }) => id > afterId && certain && !undone),
+      ),
+    );
+  }
+
+  existingFolders(): Promise<Folder[]> {
+    return Promise.all(
+      this.#roots.filter((root) => existsSync(vaultPath(this.#ctx.home, root))).map((root) => this.#folder(root)),
+    );
+  }
+
+  async around(call: AllowedCall, run: CurrentRun, ctx: Context, next: () => Promise<Outcome>): Promise<Outcome> {
+    // A nested call is inside its caller's snapshots already.
+    if (this.#inStep) return next();
+    this.#inStep = true;
+    const locks: Disposable[] = [];
+    try {
+      for (const root of this.#roots) locks.push(await lockFolder(ctx, root, ctx.signal));
+      return await this.#step(call, { runId: run.runId, step: run.step }, ctx, next);
+    } catch (error) {
+      if (locks.length === this.#roots.length || ctx.signal.aborted) throw error;
+      return (await this.#unprotected(call, messageOf(error), ctx)) ?? (await next());
+    } finally {
+      for (const lock of locks) lock[Symbol.dispose]();
+      this.#inStep = false;
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const author = this.#lingering;
+    if (author) await this.#runner.stop();
+    for (const [root, folder] of this.#folders) {
+      try {
+        using _lock = author && (await lockFolder(this.#ctx, root, AbortSignal.timeout(LEAVING_MS)));
+        if (author) await folder.leave(author);
+        await this.#reportSetAside(folder.setAside.splice(0), this.#ctx);
+      } catch {
+        // The mark stays, and the next step or undo in this folder settles it.
+      }
+      await folder.vault.db[Symbol.asyncDispose]();
+    }
+  }
+
+  async #folder(root: string): Promise<Folder> {
+    const folder = this.#folders.get(root) ?? (await Folder.open(this.#ctx, root));
+    this.#folders.set(root, folder);
+    return folder;
+  }
+
+  /** The real paths that a call touches, or undefined for any. One that is refused is not touched. */
+  async #touched({ command, input }: AllowedCall): Promise<string[] | undefined> {
+    const workspace = await this.#ctx.require(Workspace);
+    return command.paths?.(input).flatMap((path) => {
+      try {
+        return workspace.resolve(path, 'write');
+      } catch {
+        return [];
+      }
+    });
+  }
+
+  async #step(call: AllowedCall, author: Author, ctx: Context, next: () => Promise<Outcome>): Promise<Outcome> {
+    const workspace = await ctx.require(Workspace);
+    const touched = await this.#touched(call);
+    const begun: Folder[] = [];
+    let problem: string | undefined;
+    for (const root of this.#roots) {
+      const paths = touched
+        ?.filter((path) => isInside(root, path))
+        .map((path) => relative(root, path).replaceAll(sep, '/'));
+      if (paths?.length === 0) continue;
+      try {
+        const folder = await this.#folder(root);
+        const gaps = await folder.begin(author, paths, ctx.signal);
+        begun.push(folder);
+        // What the run made itself is taken back by deleting it.
+        const [gap] = gaps.map((path) => join(root, path)).filter((path) => !this.#created.has(path));
+        if (gap) problem ??= `${workspace.display(gap)} is too large (snapshots.max_file_mb) or cannot be read`;
+      } catch (error) {
+        ctx.signal.throwIfAborted();
+        problem ??= `${root}: ${messageOf(error).replace(/\.$/, '')}`;
+      }
+    }
+
+    const refusal = problem && (await this.#unprotected(call, problem, ctx));
+    // Protected paths are watched even where no snapshot could be taken.
+    const known =
+      !refusal && !touched ? (begun.length < this.#roots.length ? workspace.findProtected() : undefined) : undefined;
+    try {
+      return refusal || (await next());
+    } finally {
+      for (const folder of begun) await this.#end(folder, author, ctx);
+      const planted = known && workspace.findProtected().filter((path) => !known.includes(path));
+      await this.#reportSetAside(
+        [...begun.flatMap((folder) => folder.setAside.splice(0)), ...(planted?.map(setAside) ?? [])],
+        ctx,
+      );
+    }
+  }
+
+  /** A step that could not be taken back counts as `overwrite`. Consent to `destroy` has covered that already. */
+  async #unprotected({ command, input, permissions }: AllowedCall, problem: string, ctx: Context) {
+    if (permissions.includes('destroy') || permissions.includes('overwrite')) return undefined;
+    const summary = `It could not be undone, because the snapshot is incomplete (${problem}). The user can list paths in snapshots.exclude, raise the limit, or pass --allow overwrite.`;
+    return seekConsent(ctx, { command: command.name, input, permissions: ['overwrite'], summary });
+  }
+
+  async #end(folder: Folder, author: Author, ctx: Context): Promise<void> {
+    const workspace = await ctx.require(Workspace);
+    try {
+      // Asked first: a process that ends between the scan and the question would go unseen.
+      const busy = await this.#runner.isBusy();
+      for (const { path, before, after } of await folder.end()) {
+        const real = join(folder.vault.root, path);
+        if (before === null) this.#created.add(real);
+        if (hasContent(before) || hasContent(after)) ctx.emit({ type: 'file.changed', path: workspace.display(real) });
+      }
+      this.#lingering = busy ? author : undefined;
+      folder.linger(author, busy);
+    } catch (error) {
+      const remedy = 'What was there before is kept, and "heddle runs undo --uncertain" can bring it back.';
+      ctx.emit(
+        warning(
+          `The changes of step ${author.step} could not be recorded (${messageOf(error).replace(/\.$/, '')}). ${remedy}`,
+        ),
+      );
+    }
+  }
+
+  async #reportSetAside(paths: readonly string[], ctx: Context): Promise<void> {
+    if (paths.length === 0) return;
+    const workspace = await ctx.require(Workspace);
+    const names = paths.map((path) => workspace.display(path)).join(', ');
+    const message = `A new .git or heddle.toml can make programs run, so it was set aside as ${names}. The user can look it over and rename it back.`;
+    ctx.emit(warning(message));
+    tellModel(ctx, message);
+  }
+}
