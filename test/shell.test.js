@@ -212,3 +212,11 @@ describe('consent', () => {
     expect(await askedIn('one')).toEqual(['echo o', 'echo s', 'echo a']);
   });
 });
+
+test("a command that names a folder brings that folder's rules", async () => {
+  const w = await stepping([sh('echo hi'), sh('cd api && ls')], {
+    files: { 'api/AGENTS.md': 'Never touch the schema.' },
+  });
+  await w.run();
+  expect(w.requests.map(({ raw }) => raw.includes('Never touch the schema.'))).toEqual([false, false, true]);
+});

@@ -17,6 +17,8 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
   ): readonly Permission[] | Promise<readonly Permission[] | Assessment>;
   /** The only paths that a call touches. Without it, a call that writes may touch any. */
   paths?(input: z.output<Input>): readonly string[];
+  /** For a command with no `paths`: words of a call that may be paths. It is a guess, and no guard relies on it. */
+  mentions?(input: z.output<Input>): readonly string[];
   /** A model is offered the command only once it has loaded this group. */
   readonly group?: { readonly name: string; readonly description: string };
   /** Where the command is offered. The default is `cli` alone. */

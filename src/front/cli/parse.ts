@@ -37,7 +37,7 @@ const listing = (commands: readonly Command[]) =>
   commands.map(({ name, description }) => [name, description.replace(/(?<=\.) .*/s, '')]);
 
 function overview(commands: readonly Command[]): string {
-  return `Heddle drives a goal to an answer, using the files in a folder.
+  return `Heddle drives a goal to an answer, using a codebase or any other folder.
 
 Usage: heddle <command> [options]
 

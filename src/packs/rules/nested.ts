@@ -56,9 +56,10 @@ export function watchFolders(): CallHook {
   return async ({ command, input }, ctx, next) => {
     const run = ctx.bound(CurrentRun);
     const root = ctx.place.workspace;
-    if (!run || !root || !command.paths) return next();
+    const named = command.paths?.(input) ?? command.mentions?.(input);
+    if (!run || !root || !named) return next();
     const workspace = await ctx.require(Workspace);
-    const touched = new Set(command.paths(input).flatMap((path) => foldersOf(path, root, workspace)));
+    const touched = new Set(named.flatMap((path) => foldersOf(path, root, workspace)));
     const unvisited = [...touched].filter((folder) => !visited.has(folder));
     for (const folder of unvisited) visited.add(folder);
     // Before the call, so that a rules file that it writes does not come back as the project's word.

@@ -48,6 +48,7 @@ export const shell = defineCommand({
     network: z.boolean().optional().describe('Ask the user for the network'),
     unsandboxed: z.boolean().optional().describe('Ask the user to run it outside the sandbox'),
   }),
+  mentions: ({ command }) => command.match(/[^\s'"`;|&<>()=]+/g)?.slice(0, 200) ?? [],
   async run({ command, timeoutSeconds, background, network, unsandboxed }, ctx) {
     const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed });
     const job = await (await ctx.require(Jobs)).start(ctx, { argv: [...SHELL, command], ...reach });
