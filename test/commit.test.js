@@ -138,3 +138,31 @@ test('it works in a linked worktree, and on a branch with no commit yet', async 
   await w.run();
   expect([git('log', '--format=%s'), git('status', '--short')]).toEqual(['Change', '']);
 });
+
+test('a nested repository, a folder turned into a link and an odd name never let an ignored file in', async () => {
+  const files = { '.gitignore': 'z.env', 'docs/a': 'a', 'lib/x': 'x', 'run.sh': 'a\n' };
+  const w = await stepping(
+    [sh('echo y > lib/y; rm -r docs; ln -s lib docs; echo b >> run.sh; echo x > ":(odd)"; echo KEY > z.env'), commit()],
+    { files },
+  );
+  initRepository(join(w.workspace, 'lib'));
+  const git = initRepository(w.workspace);
+  chmodSync(join(w.workspace, 'run.sh'), 0o755);
+  await w.run();
+  expect(w.results()[1]).toMatch(/: :\(odd\), docs, docs\/a, run\.sh\nLeft out.*lib\/y$/);
+  expect(git('ls-tree', 'HEAD', 'run.sh')).toMatch(/^100644/);
+});
+
+test("a hook that stages whole files cannot bring the user's lines in, and steps that the user committed are no obstacle", async () => {
+  const lines = 'one\n2\n3\n4\n5\n6\n7\nlast\n';
+  const userCommits = (w) => gitIn(w.workspace)('commit', '-qam', 'Mine');
+  const w = await stepping([edit('a', 'one', 'two'), commit(), userCommits, edit('a', 'two', 'three'), commit()], {
+    files: { a: lines },
+  });
+  const git = initRepository(w.workspace);
+  script(join(w.workspace, '.git/hooks/pre-commit'), 'git diff --cached --name-only | xargs git add');
+  put(join(w.workspace, 'a'), lines.replace('last', 'mine'));
+  await w.run();
+  expect(w.results()[1]).toContain("staged the user's uncommitted work in a");
+  expect([git('log', '--format=%s'), git('status', '--short')]).toEqual(['Change\nMine\nFirst', '']);
+});

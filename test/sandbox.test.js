@@ -113,6 +113,16 @@ describe('confinement', () => {
     expect(w.has('new')).toBe(false);
   });
 
+  test('a repository that the user makes in mid-run is protected too', async () => {
+    const w = await stepping([
+      sh('true'),
+      (w) => put(join(w.workspace, 'mine/.git/HEAD'), 'precious'),
+      sh('rm -rf mine'),
+    ]);
+    await w.run();
+    expect(w.read('mine/.git/HEAD')).toBe('precious');
+  });
+
   test('a program that the workspace puts on the PATH is never taken for bubblewrap', async () => {
     const w = await stepping([sh('echo fine')], { files: { 'bin/bwrap': '#!/bin/sh\nexit 1' } });
     chmodSync(join(w.workspace, 'bin/bwrap'), 0o755);

@@ -223,3 +223,30 @@ test('a full filesystem loses nothing: not in a write, an undo, or a snapshot', 
     /^Error: .*disk is full. It is unchanged\.\na\n400000\n.*Conflict: a .*disk is full.*\nsmall\nTook back 1 file: a\n400000\n.*is full.*\n400000\n$/s,
   );
 });
+
+test('a moved folder comes back with its repository, and source in a folder named venv is covered', async () => {
+  const w = await stepping([sh('mv p q; rm -r src'), sh('mv q r')], {
+    files: { 'p/.git/HEAD': 'x', 'p/a': 'a', 'src/venv/f': 'f' },
+  });
+  const before = treeOf(w.workspace);
+  await w.run();
+  expect([(await undo(w)).stdout.includes('Kept'), treeOf(w.workspace)]).toEqual([false, before]);
+});
+
+test("a large file that one run built does not hold the next run's shell up", async () => {
+  const w = await world({ script: ({ said: [goal], results }) => results[0] ?? sh(goal) });
+  put(join(w.home, 'config.toml'), '[snapshots]\nmax_file_mb = 0.001');
+  await w.cli(['run', 'seq 1 1000 > big']);
+  await w.cli(['run', 'rm big']);
+  expect(w.has('big')).toBe(false);
+});
+
+test("an idle Python interpreter does not make the user's changes uncertain", async () => {
+  const w = await stepping([
+    call('python', { code: 'import pickle\ndef f(): pass\nlen(pickle.dumps(f)) > 0' }),
+    user('heddle.toml', '# mine'),
+    write('a', 'a'),
+  ]);
+  await w.run();
+  expect([w.results()[0], w.has('heddle.toml'), (await undo(w)).stderr]).toEqual(['True', true, '']);
+});

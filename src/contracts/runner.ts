@@ -14,6 +14,8 @@ export interface SpawnOptions {
   readonly network?: boolean;
   /** A person has let this process run on the host. */
   readonly unconfined?: boolean;
+  /** It only waits for input between calls, so it does not make the runner busy. Its children still do. */
+  readonly resident?: boolean;
   onOutput(data: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 

@@ -7,10 +7,12 @@ export interface FileVersion {
   readonly content: Buffer | undefined;
 }
 
-/** A stretch of changes that a run made to one file, with nobody else's in between. */
+/** A change to one file. */
 export interface FileChange {
   /** Grows with each change in one `root`. */
   readonly id: number;
+  /** False if it was made while a background job ran, or after a crash, and so may be someone else's. */
+  readonly certain: boolean;
   readonly root: string;
   /** Relative to `root`, with forward slashes. */
   readonly path: string;
@@ -19,7 +21,7 @@ export interface FileChange {
 }
 
 export interface Snapshots {
-  /** What a run's own steps changed and was not undone, in order for each file. */
+  /** What a run changed and was not undone, step by step. */
   changesOf(runId: string, options?: { readonly afterId?: number }): Promise<FileChange[]>;
 }
 

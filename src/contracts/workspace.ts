@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { defineContract } from '../kernel/index.ts';
 
 /** The folders that a run may touch. */
@@ -20,7 +22,6 @@ export const isProtectedName = (name: string): boolean => /^(\.git|heddle\.toml)
 const REBUILDABLE = new Set([
   'node_modules',
   '.venv',
-  'venv',
   '__pycache__',
   '.pytest_cache',
   '.mypy_cache',
@@ -32,9 +33,16 @@ const REBUILDABLE = new Set([
   '.turbo',
 ]);
 
-/** Whether a folder holds only what a tool can make again, given the names beside it. */
-export const isRebuildable = (name: string, siblings: readonly string[]): boolean =>
-  REBUILDABLE.has(name) || (name === 'target' && (siblings.includes('Cargo.toml') || siblings.includes('pom.xml')));
+/** These names are also used for source, so a file beside or inside the folder must confirm them. */
+const CONFIRMED_BY = new Map([
+  ['target', ['../Cargo.toml', '../pom.xml']],
+  ['venv', ['pyvenv.cfg']],
+]);
+
+/** Whether a folder holds only what a tool can make again. */
+export const isRebuildable = (folder: string): boolean =>
+  REBUILDABLE.has(basename(folder)) ||
+  (CONFIRMED_BY.get(basename(folder))?.some((file) => existsSync(join(folder, file))) ?? false);
 
 export const Workspace = defineContract<Workspace>('Workspace');
 

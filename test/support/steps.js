@@ -26,7 +26,12 @@ export const isRunning = (command) => spawnSync('pgrep', ['-xf', command]).statu
 export const gitIn =
   (cwd) =>
   (...args) =>
-    execFileSync('git', args, { cwd, env: { PATH: process.env.PATH, HOME: cwd }, encoding: 'utf8' }).trimEnd();
+    execFileSync('git', args, {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: cwd },
+      encoding: 'utf8',
+      stdio: 'pipe',
+    }).trimEnd();
 
 export function initRepository(workspace) {
   const git = gitIn(workspace);

@@ -59,10 +59,10 @@ function protectedUnder(folder: string, isHidden: (path: string) => boolean): st
   } catch {
     return []; // What this user cannot read, a sandbox of theirs cannot either.
   }
-  const names = entries.map(({ name }) => name);
   return entries.flatMap((entry) => {
     if (isProtectedName(entry.name)) return join(folder, entry.name);
-    if (!entry.isDirectory() || isRebuildable(entry.name, names) || isHidden(join(folder, entry.name))) return [];
+    if (!entry.isDirectory() || isRebuildable(join(folder, entry.name)) || isHidden(join(folder, entry.name)))
+      return [];
     return protectedUnder(join(folder, entry.name), isHidden);
   });
 }

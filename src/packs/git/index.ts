@@ -33,12 +33,13 @@ const commit = defineCommand({
     const changes = all.filter((change) => change.root === root);
     const { reach } = await assessReach(ctx, {});
     const made = await (await import('./make-commit.ts')).makeCommit(ctx, root, changes, message, reach);
-    if (!made) return nothing('This run has no changes to commit, git-ignored files aside.');
+    if (!made.commit)
+      return nothing(['This run has no changes to commit, git-ignored files aside.', ...made.notes].join('\n'));
     remember(ctx, COMMITTED, String(changes.reduce((last, { id }) => Math.max(last, id), 0)));
-    return produced(made);
+    return produced({ ...made, commit: made.commit });
   },
-  observe: ({ commit, files }) =>
-    `Committed ${plural(files.length, 'file')} as ${commit.slice(0, 10)}: ${files.join(', ')}`,
+  observe: ({ commit, files, notes }) =>
+    [`Committed ${plural(files.length, 'file')} as ${commit.slice(0, 10)}: ${files.join(', ')}`, ...notes].join('\n'),
 });
 
 export const gitPack = definePack({ name: 'git', commands: [commit] });

@@ -1,5 +1,5 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import type { FileChange, Reach } from '../../contracts/index.ts';
 import { type Context, HeddleError } from '../../kernel/index.ts';
 import { clip } from '../../text/clip.ts';
@@ -10,6 +10,27 @@ const MOST_FILES = 2000;
 
 const names = (text: string) => text.split('\0').filter(Boolean);
 const refuse = (why: string) => new HeddleError('not_committed', `Nothing was committed: ${why}`);
+
+const isRealFolder = (path: string) => existsSync(path) && realpathSync(path) === path;
+
+function inNestedRepository(root: string, path: string): boolean {
+  if (dirname(path) === '.') return false;
+  const folder = join(root, dirname(path));
+  return (existsSync(join(folder, '.git')) && isRealFolder(folder)) || inNestedRepository(root, dirname(path));
+}
+
+async function committable(host: Program, root: string, changed: readonly string[]): Promise<string[]> {
+  const paths = changed.filter(
+    (path) => !inNestedRepository(root, path) && !/(^|\/)(\.git|heddle\.toml)\.set-aside/.test(path),
+  );
+  // git gives up at a path that leads through a link. Such a file is gone, so whether it is ignored does not matter.
+  const reachable = paths.filter((path) => isRealFolder(join(root, dirname(path))));
+  const input = reachable.map((path) => `./${path}\0`).join('');
+  const { code, text, errors } = await host(['git', 'check-ignore', '-z', '--stdin'], { input, mayFail: true });
+  if (code > 1) throw refuse(`git could not say which files are ignored: ${clip(errors.trim(), 500)}`);
+  const ignored = new Set(names(text));
+  return paths.filter((path) => !ignored.has(`./${path}`));
+}
 
 async function checkReady(host: Program, run: Program, paths: readonly string[]): Promise<void> {
   if (paths.length > MOST_FILES)
@@ -37,7 +58,10 @@ async function runHooks(stage: Stage, message: string): Promise<string> {
       ['sh', '-c', '[ ! -x "$1" ] || "$@" 2>&1', 'sh', `${hooks}/${name}`, ...args],
       { mayFail: true },
     );
-    if (code !== 0) throw refuse(`the ${name} hook exited with ${code}. Its output:\n${clip(text, 8000)}`);
+    if (code !== 0)
+      throw refuse(
+        `the ${name} hook exited with ${code}. Hooks cannot write to .git here, so one that stashes fails. Its output:\n${clip(text, 8000)}`,
+      );
   }
   return (await stage.run(['cat', file])).text;
 }
@@ -87,14 +111,20 @@ export async function makeCommit(
 ) {
   const host = onHost(ctx, root);
   const run = confined(ctx, reach);
-  const byPath = Map.groupBy(changes, ({ path }) => path);
-  const ignored = names(
-    (await host(['git', 'check-ignore', '-z', '--stdin'], { input: [...byPath.keys()].join('\0'), mayFail: true }))
-      .text,
+  const byPath = Map.groupBy(
+    changes.filter(({ certain }) => certain),
+    ({ path }) => path,
   );
-  const paths = [...byPath.keys()].filter(
-    (path) => !ignored.includes(path) && !/(^|\/)(\.git|heddle\.toml)\.set-aside/.test(path),
+  const paths = await committable(host, root, [...byPath.keys()]);
+  const others = [...new Set(changes.map(({ path }) => path))].filter(
+    (path) => !byPath.has(path) || inNestedRepository(root, path),
   );
+  const notes =
+    others.length > 0
+      ? [`Left out, as changed between steps or inside a nested repository: ${clip(others.join(', '), 1000)}`]
+      : [];
+  if ((await host(['git', 'config', '--type=bool', 'commit.gpgsign'], { mayFail: true })).text === 'true')
+    notes.push('The commit is not signed.');
   await checkReady(host, run, paths);
 
   const head = (await host(['git', 'rev-parse', '-q', '--verify', 'HEAD'], { mayFail: true })).text || undefined;
@@ -106,7 +136,7 @@ export async function makeCommit(
       ? (await host(['git', 'rev-parse', `${head}^{tree}`])).text
       : (await host(['git', 'hash-object', '-t', 'tree', '--stdin'])).text;
     for (const path of paths) await stage.add(path, byPath.get(path) ?? []);
-    if ((await stage.run(['git', 'write-tree'])).text === base) return undefined;
+    if ((await stage.run(['git', 'write-tree'])).text === base) return { commit: undefined, files: [], notes };
     const finalMessage = await runHooks(stage, message);
     const { text: tree } = await stage.run(['git', 'write-tree']);
     if (!/^[\da-f]+$/.test(tree)) throw refuse('git gave no tree.');
@@ -119,7 +149,7 @@ export async function makeCommit(
       base,
     ]);
 
-    let result = { commit: '', files: [] as string[] };
+    let result = { commit: '', files: [] as string[], notes };
     await withoutConfiguration(ctx, root, host, async (git) => {
       await git(['git', 'unpack-objects', '-q', '--strict'], { input: pack });
       const differences = [
@@ -130,6 +160,8 @@ export async function makeCommit(
       const files = differences.map(([, , , path]) => path ?? '');
       const stray = files.find((path) => !paths.includes(path));
       if (stray) throw refuse(`a hook added ${stray}, which this run did not change. Ask the user to commit.`);
+      const mixed = differences.find(([, , id, path = '']) => (stage.partial.get(path) ?? id) !== id)?.[3];
+      if (mixed) throw refuse(`a hook staged the user's uncommitted work in ${mixed}. Ask the user to commit.`);
       const { text: commit } = await host(
         ['git', 'commit-tree', '--no-gpg-sign', tree, ...(head ? ['-p', head] : [])],
         { input: `${finalMessage}\n` },
@@ -138,7 +170,7 @@ export async function makeCommit(
         input: differences.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`).join(''),
       });
       await host(['git', 'update-ref', '-m', `commit: ${finalMessage.split('\n')[0]}`, 'HEAD', commit, head ?? '']);
-      result = { commit, files };
+      result = { commit, files, notes };
     });
     return result;
   } finally {

@@ -6,6 +6,9 @@ type Content = Buffer | undefined;
 
 const same = (a: Content, b: Content) => (a && b ? a.equals(b) : a === b);
 
+const LINK = '120000';
+const modeOf = ({ kind, mode }: FileVersion) => (kind === 'link' ? LINK : mode & 0o100 ? '100755' : '100644');
+
 function contentOf(path: string, version: FileVersion | undefined): Content {
   if (version && !version.content)
     throw new HeddleError('too_large', `${path} is too large to commit. Delete it, or add it to .gitignore.`);
@@ -16,6 +19,8 @@ function contentOf(path: string, version: FileVersion | undefined): Content {
 export class Stage {
   readonly run: Program;
   readonly folder: string;
+  /** The blobs of files that are staged without some work of the user's that is in them. */
+  readonly partial = new Map<string, string>();
   readonly #head: string | undefined;
 
   constructor(run: Program, folder: string, objects: string, head: string | undefined) {
@@ -36,20 +41,36 @@ export class Stage {
 
   /** Stages the last commit's version of a file with the run's changes made to it, and nobody else's. */
   async add(path: string, changes: readonly FileChange[]): Promise<void> {
-    const committed = this.#head
-      ? await this.run(['git', 'cat-file', '--filters', `${this.#head}:${path}`], { mayFail: true })
+    const entry =
+      this.#head && (await this.run(['git', '--literal-pathspecs', 'ls-tree', '-z', this.#head, '--', path])).text;
+    const [, headMode, id = ''] = /^(\d+) blob (\w+)/.exec(entry ?? '') ?? [];
+    let content: Content = headMode
+      ? (await this.run(['git', 'cat-file', ...(headMode === LINK ? ['blob'] : ['--filters', `--path=${path}`]), id]))
+          .bytes
       : undefined;
-    let content: Content = committed?.code === 0 ? committed.bytes : undefined;
-    for (const change of changes) {
+    // The user may have committed some of the run's steps already.
+    const first = changes.findLastIndex(({ before }) => content && same(content, before?.content));
+    for (const change of changes.slice(Math.max(0, first))) {
       const [before, after] = [contentOf(path, change.before), contentOf(path, change.after)];
       content = same(content, before) || same(content, after) ? after : await this.#merge(path, content, before, after);
     }
+
     const last = changes.at(-1)?.after;
     if (!content || !last) return void (await this.run(['git', 'update-index', '--force-remove', '--', path]));
     const filter = last.kind === 'link' ? '--no-filters' : `--path=${path}`;
-    const { text: id } = await this.run(['git', 'hash-object', '-w', '--stdin', filter], { input: content });
-    const mode = last.kind === 'link' ? '120000' : last.mode & 0o100 ? '100755' : '100644';
-    await this.run(['git', 'update-index', '--add', '--replace', '--cacheinfo', mode, id, path]);
+    const { text: blob } = await this.run(['git', 'hash-object', '-w', '--stdin', filter], { input: content });
+    const changedMode = changes.some(({ before, after }) => !before || !after || modeOf(before) !== modeOf(after));
+    await this.run([
+      'git',
+      'update-index',
+      '--add',
+      '--replace',
+      '--cacheinfo',
+      (!changedMode && headMode) || modeOf(last),
+      blob,
+      path,
+    ]);
+    if (!same(content, last.content)) this.partial.set(path, blob);
   }
 
   async #merge(path: string, ours: Content, base: Content, theirs: Content): Promise<Buffer> {
@@ -62,7 +83,7 @@ export class Stage {
       const merged = await this.run(['git', 'merge-file', '--stdout', ...files], { mayFail: true });
       if (merged.code === 0) return merged.bytes;
     }
-    const problem = `${path} has work of the user's that is not committed, and this run's changes cannot be told apart from it`;
+    const problem = `${path} has uncommitted work from outside this run, and this run's changes cannot be told apart from it`;
     throw new HeddleError('conflict', `Nothing was committed: ${problem}. Ask the user to commit it.`);
   }
 }

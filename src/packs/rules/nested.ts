@@ -15,7 +15,7 @@ import { foldersBelow, repositoryOf } from './folders.ts';
 import { candidatesIn, readRules } from './rules-file.ts';
 
 /** What an installed package says is not the project's word. */
-const isForeign = (folder: string) => isRebuildable(basename(folder), []) || isProtectedName(basename(folder));
+const isForeign = (folder: string) => isRebuildable(folder) || isProtectedName(basename(folder));
 
 /** The project's folders that hold a path, the workspace itself aside, from the top down. */
 function foldersOf(path: string, root: string, workspace: Workspace): string[] {

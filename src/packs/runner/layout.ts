@@ -13,6 +13,8 @@ export interface Layout {
   readonly writable: readonly string[];
   /** Inside the writable folders. */
   readonly protected: readonly string[];
+  /** Those of every `.git` and `heddle.toml`, by which a new one is told from one that moved. */
+  readonly inodes: readonly number[];
   readonly hidden: readonly string[];
   /** Folders of the sandbox's own, under Heddle's home. */
   readonly own: { readonly home: string; readonly tmp: string; readonly caches: string };
@@ -67,6 +69,9 @@ function linkedGitFolder(workspace: string): string[] {
     ? [dirname(dirname(folder))]
     : [];
 }
+
+export const inodesOf = (paths: readonly string[]): number[] =>
+  paths.filter(existsSync).map((path) => statSync(path).ino);
 
 export function removeScratch(folder: string): void {
   try {
@@ -133,6 +138,7 @@ export async function layOut(ctx: Context, scratch: string, more: readonly strin
     readable: [...new Set(ctx.place.readOnly ? [...readable, ...roots] : readable)],
     writable: ctx.place.readOnly ? [] : roots,
     protected: guarded.filter((path) => roots.some((folder) => isInside(folder, path))),
+    inodes: inodesOf(guarded),
     hidden: [...workspace.hidden, ...SYSTEM_SECRETS].filter(existsSync),
   };
 }

@@ -1,11 +1,11 @@
 import type { Duplex } from 'node:stream';
-import type { RunnerProcess, SpawnOptions } from '../../contracts/index.ts';
+import { CurrentRun, type RunnerProcess, type SpawnOptions, Workspace, warning } from '../../contracts/index.ts';
 import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
 import { oneLine } from '../../text/clip.ts';
 import { bubblewrapArgs, explainBubblewrap, INSIDE } from './bubblewrap.ts';
 import { findConfiner } from './confiner.ts';
 import { hostEnv, sandboxEnv } from './environment.ts';
-import { layOut, makeScratch, removeScratch } from './layout.ts';
+import { inodesOf, layOut, makeScratch, removeScratch } from './layout.ts';
 import { seatbeltArgs } from './seatbelt.ts';
 import type { SandboxSettings } from './settings.ts';
 import { Supervised } from './supervised.ts';
@@ -18,6 +18,9 @@ export class Machine {
   readonly #ctx: Context;
   readonly #settings: SandboxSettings;
   readonly #started = new Map<Where, Promise<Supervised>>();
+  /** The inodes of the paths that each sandbox holds read-only. */
+  readonly #guarded = new Map<Supervised, readonly number[]>();
+  #checkedAt: number | undefined;
   #scratch: string | undefined;
   #stopped = false;
 
@@ -31,6 +34,7 @@ export class Machine {
   }
 
   async spawn(options: SpawnOptions): Promise<RunnerProcess> {
+    await this.#guardNewPaths();
     return (await this.#supervisor(this.#where(options))).spawn(
       options,
       options.cwd ?? this.#ctx.place.workspace ?? '/',
@@ -49,6 +53,23 @@ export class Machine {
     this.#stopped = true;
     await Promise.all((await this.#running()).map((supervised) => supervised.stop()));
     if (this.#scratch) removeScratch(this.#scratch);
+  }
+
+  /** A running sandbox cannot be given another mount. If the user has made a `.git` since it started, it is replaced. */
+  async #guardNewPaths(): Promise<void> {
+    const step = this.#ctx.bound(CurrentRun)?.step;
+    if (step === this.#checkedAt || this.#guarded.size === 0) return;
+    this.#checkedAt = step;
+    const inodes = inodesOf((await this.#ctx.require(Workspace)).findProtected());
+    for (const [supervised, guarded] of this.#guarded) {
+      if (inodes.every((inode) => guarded.includes(inode))) continue;
+      if (await supervised.isBusy())
+        this.#ctx.emit(
+          warning('The sandbox was restarted, to protect a new .git or heddle.toml. Its background jobs have ended.'),
+        );
+      await supervised.stop();
+      this.#guarded.delete(supervised);
+    }
   }
 
   #where({ network, unconfined }: Pick<SpawnOptions, 'network' | 'unconfined'>): Where {
@@ -88,10 +109,12 @@ export class Machine {
       more: this.#settings.env,
     });
     try {
-      return await Supervised.start(
+      const supervised = await Supervised.start(
         [confiner.program, ...(linux ? bubblewrapArgs : seatbeltArgs)(layout, network)],
         env,
       );
+      this.#guarded.set(supervised, layout.inodes);
+      return supervised;
     } catch (error) {
       const complaint = oneLine(messageOf(error), 200).replace(/^bwrap: |\.$/g, '');
       throw new HeddleError(

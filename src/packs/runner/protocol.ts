@@ -6,6 +6,7 @@ export type Order =
       readonly id: number;
       readonly argv: readonly string[];
       readonly cwd: string;
+      readonly resident?: boolean;
       readonly env: Readonly<Record<string, string>>;
       readonly terminal?: { readonly columns: number; readonly rows: number };
     }

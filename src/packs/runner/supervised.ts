@@ -50,7 +50,7 @@ export class Supervised {
     throw new Error(supervised.#complaint.trim() || 'it ended at once');
   }
 
-  spawn({ argv, env = {}, terminal, onOutput }: SpawnOptions, cwd: string): RunnerProcess {
+  spawn({ argv, env = {}, terminal, resident, onOutput }: SpawnOptions, cwd: string): RunnerProcess {
     const id = ++this.#lastId;
     const exited = Promise.withResolvers<number>();
     // It stays after the exit, for what the program's children write.
@@ -58,7 +58,7 @@ export class Supervised {
       if (report.type === 'exit') exited.resolve(Number(report.code));
       else if (report.type !== 'reply') onOutput(Buffer.from(String(report.data), 'base64'), report.type);
     });
-    this.#send({ type: 'spawn', id, argv, cwd, env, terminal });
+    this.#send({ type: 'spawn', id, argv, cwd, env, terminal, resident });
     return {
       exited: exited.promise,
       write: (data) => this.#send({ type: 'write', id, data: base64(data) }),

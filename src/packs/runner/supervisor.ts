@@ -17,6 +17,7 @@ interface Channel {
   end(): void;
   /** Also the id of its process group. */
   readonly pid?: number;
+  readonly resident?: boolean;
   /** Set on a connection. */
   destroy?(): void;
 }
@@ -144,14 +145,15 @@ async function obey(order: Order): Promise<void> {
   const channel = channels.get(id);
   if (order.type === 'spawn') {
     const env = { ...process.env, ...order.env, HEDDLE_PROCESS: `${TAG}:${id}` };
-    channels.set(id, (order.terminal ? spawnInTerminal : spawnPiped)(order, env));
+    channels.set(id, { ...(order.terminal ? spawnInTerminal : spawnPiped)(order, env), resident: order.resident });
   } else if (order.type === 'connect') channels.set(id, dial(id, order.port));
   else if (order.type === 'write') channel?.write(Buffer.from(order.data, 'base64'));
   else if (order.type === 'end') channel?.end();
   else if (order.type === 'interrupt') signal(-(channel?.pid ?? Number.NaN), 'SIGINT');
   else {
     if (order.type === 'kill') await kill(order.target);
-    report({ type: 'reply', id, yes: family().length > 0 });
+    const residents = [...channels.values()].flatMap(({ resident, pid }) => (resident ? pid : []));
+    report({ type: 'reply', id, yes: family().some((pid) => !residents.includes(Math.abs(pid))) });
   }
 }
 

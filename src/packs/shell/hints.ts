@@ -1,3 +1,6 @@
+const GIT_HINT =
+  '.git is read-only here. To commit, load the "git" tools and use commit. To restore a file, use: git show HEAD:PATH > PATH. For anything else, call again with unsandboxed: true, which asks the user.';
+
 /** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
 const HINTS: readonly (readonly [RegExp, string, 'network'?])[] = [
   [
@@ -5,10 +8,7 @@ const HINTS: readonly (readonly [RegExp, string, 'network'?])[] = [
     'The sandbox has no network. If the command needs it, call again with network: true, which asks the user.',
     'network',
   ],
-  [
-    /\.git\b.*(Read-only|EROFS|busy)|(Read-only|EROFS).*\.git\b/i,
-    '.git is read-only here. To commit, load the "git" tools and use commit.',
-  ],
+  [/\.git\b.*(Read-only|EROFS|busy)|(Read-only|EROFS).*\.git\b/i, GIT_HINT],
   [
     /Read-only file system|EROFS/i,
     'The sandbox can write only to the workspace (but not its heddle.toml), /tmp and its own home. To write elsewhere, call again with unsandboxed: true, which asks the user.',
@@ -19,6 +19,8 @@ const HINTS: readonly (readonly [RegExp, string, 'network'?])[] = [
   ],
 ];
 
-export function hintFor(output: string, hadNetwork: boolean): string | undefined {
+export function hintFor(command: string, output: string, hadNetwork: boolean): string | undefined {
+  // It fails without a word.
+  if (/\bgit stash\b/.test(command)) return GIT_HINT;
   return HINTS.find(([pattern, , about]) => !(about === 'network' && hadNetwork) && pattern.test(output))?.[1];
 }

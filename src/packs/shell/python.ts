@@ -7,12 +7,13 @@ import { DEFAULT_SECONDS, timeoutSeconds } from './shell.ts';
 // Requests come a line at a time on stdin. All output goes to stdout, and stderr carries only how each request
 // ended, with a count of the bytes so far, since the two streams can arrive in either order.
 const DRIVER = `
-import ast, json, os, select, signal, sys, threading, traceback
+import ast, json, os, select, signal, sys, threading, traceback, types
 requests, done, out = os.fdopen(os.dup(0)), os.dup(2), os.dup(1)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 source, sink = os.pipe()
 os.dup2(sink, 1); os.dup2(sink, 2)
-lock, count, scope = threading.Lock(), [0], {'__name__': '__main__'}
+driver, sys.modules['__main__'] = sys.modules['__main__'], types.ModuleType('__main__')
+lock, count, scope = threading.Lock(), [0], vars(sys.modules['__main__'])
 def drain():
     with lock:
         while select.select([source], [], [], 0)[0]:
@@ -92,7 +93,7 @@ export class Interpreter {
     const { reach } = await assessReach(ctx, {});
     this.#job = await (await ctx.require(Jobs)).start(
       ctx,
-      { argv: ['python3', '-u', '-c', DRIVER], env: { PYTHONIOENCODING: 'utf-8' }, ...reach },
+      { argv: ['python3', '-u', '-c', DRIVER], env: { PYTHONIOENCODING: 'utf-8' }, resident: true, ...reach },
       divert,
     );
     remember(ctx, STARTED, 'yes');

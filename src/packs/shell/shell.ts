@@ -68,7 +68,7 @@ export const shell = defineCommand({
     const exitCode = ended ? await job.process.exited : null;
     const output = takeNews(job, ctx);
     const confined = (await ctx.require(Runner)).kind === 'sandbox' && !reach.unconfined;
-    const hint = confined && exitCode ? hintFor(output, permissions.includes('network')) : undefined;
+    const hint = confined && exitCode ? hintFor(command, output, permissions.includes('network')) : undefined;
     return produced<Ran>({ job: job.id, output, exitCode, hint });
   },
   observe: show,

@@ -5,7 +5,7 @@ import type { Context } from '../../kernel/index.ts';
 import { snapshotSettings } from './settings.ts';
 import { Tree } from './tree.ts';
 import { type Author, lstatIfPresent, Vault, vaultPath } from './vault.ts';
-import { type Change, isLost, partsOf, type Version } from './version.ts';
+import { type Change, isAboutGit, isLost, partsOf, type Version } from './version.ts';
 
 /** A step that has begun and not ended. With `before`, it touches only those paths. */
 interface OpenStep extends Author {
@@ -28,8 +28,12 @@ function newlyProtected(changes: readonly Change[]): Change[] {
   return named.filter((change) => isNew(change) && !named.some(({ before }) => before === change.after));
 }
 
-const undoable = (changes: readonly Change[]) =>
-  changes.filter(({ before, after }) => ![before, after].some((version) => partsOf(version).kind === 'git'));
+/** A `.git` is not copied, so all that can be taken back is its moving, which shows as its inode going and coming. */
+function undoable(changes: readonly Change[]): Change[] {
+  const gits = changes.filter(isAboutGit);
+  const moved = ({ before, after }: Change) => gits.some((other) => other.before === after && other.after === before);
+  return changes.filter((change) => !isAboutGit(change) || moved(change));
+}
 
 export function lockFolder(ctx: Context, root: string, signal: AbortSignal): Promise<Disposable> {
   const onWait = () => ctx.emit(notice(`Waiting for another run to finish a step in ${root}.`));
@@ -152,6 +156,6 @@ export class Folder {
     const planted = policed ? newlyProtected(changes) : [];
     for (const { path } of planted) this.setAside.push(setAside(join(this.vault.root, path)));
     const all = planted.length > 0 ? [...changes, ...(await scan())] : changes;
-    return undoable(all).filter(({ path }) => !planted.some((change) => change.path === path));
+    return all.filter(({ path }) => !planted.some((change) => change.path === path));
   }
 }

@@ -20,8 +20,9 @@ export function netChanges(vault: Vault, changes: readonly StoredChange[]): File
       else stretches.push(change);
     }
     const real = stretches.filter(({ before, after }) => before !== after && (hasContent(before) || hasContent(after)));
-    return real.map(({ id, before, after }) => ({
+    return real.map(({ id, certain, before, after }) => ({
       id,
+      certain: certain === 1,
       root: vault.root,
       path,
       before: fileOf(vault, before),

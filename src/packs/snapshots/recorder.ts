@@ -25,7 +25,6 @@ export class Recorder implements Snapshots, AsyncDisposable {
   /** In a fixed order, so that two runs never wait for each other's locks. */
   readonly #roots: readonly string[];
   readonly #folders = new Map<string, Folder>();
-  readonly #created = new Set<string>();
   #lingering: Author | undefined;
   #inStep = false;
 
@@ -43,10 +42,9 @@ export class Recorder implements Snapshots, AsyncDisposable {
   async changesOf(runId: string, { afterId = 0 } = {}): Promise<FileChange[]> {
     const folders = await this.existingFolders();
     return folders.flatMap(({ vault }) =>
-      netChanges(
-        vault,
-        vault.changesOf(runId).filter(({ id, certain, undone }) => id > afterId && certain && !undone),
-      ),
+      vault
+        .changesOf(runId)
+        .flatMap((change) => (change.id > afterId && !change.undone ? netChanges(vault, [change]) : [])),
     );
   }
 
@@ -120,9 +118,10 @@ export class Recorder implements Snapshots, AsyncDisposable {
         const folder = await this.#folder(root);
         const gaps = await folder.begin(author, paths, ctx.signal);
         begun.push(folder);
-        // What the run made itself is taken back by deleting it.
-        const [gap] = gaps.map((path) => join(root, path)).filter((path) => !this.#created.has(path));
-        if (gap) problem ??= `${workspace.display(gap)} is too large (snapshots.max_file_mb) or cannot be read`;
+        // A large file that a run built is nobody's work to lose.
+        const gap = gaps.find((path) => !folder.vault.isRunsOwn(path));
+        if (gap)
+          problem ??= `${workspace.display(join(root, gap))} is too large (snapshots.max_file_mb) or cannot be read`;
       } catch (error) {
         ctx.signal.throwIfAborted();
         problem ??= `${root}: ${messageOf(error).replace(/\.$/, '')}`;
@@ -159,7 +158,6 @@ export class Recorder implements Snapshots, AsyncDisposable {
       const busy = await this.#runner.isBusy();
       for (const { path, before, after } of await folder.end()) {
         const real = join(folder.vault.root, path);
-        if (before === null) this.#created.add(real);
         if (hasContent(before) || hasContent(after)) ctx.emit({ type: 'file.changed', path: workspace.display(real) });
       }
       this.#lingering = busy ? author : undefined;

@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, realpathSync, renameSync, rmdirSync, rmSync, syml
 import { dirname, join } from 'node:path';
 import { messageOf, systemCode } from '../../kernel/index.ts';
 import { lstatIfPresent, type StoredChange, type Vault } from './vault.ts';
-import { hasContent, isLost, partsOf, type Version } from './version.ts';
+import { hasContent, isAboutGit, isLost, partsOf, type Version } from './version.ts';
 
 export interface Restoration {
   readonly restored: string[];
@@ -79,8 +79,7 @@ function put(vault: Vault, real: string, { path, target }: Plan): void {
   }
 }
 
-/** Takes changes back. Whatever someone else has changed since is left as it is, and named. It is safe to do again. */
-export function restore(vault: Vault, changes: readonly StoredChange[]): Restoration {
+function restoreFiles(vault: Vault, changes: readonly StoredChange[]): Restoration {
   const result: Restoration = { restored: [], conflicts: [], kept: [] };
   const plans = Array.from(
     Map.groupBy(changes, ({ path }) => path),
@@ -128,4 +127,35 @@ export function restore(vault: Vault, changes: readonly StoredChange[]): Restora
       vault.db.query('UPDATE changes SET undone = 1 WHERE id = ?', id);
   });
   return result;
+}
+
+/** Moves each `.git` back to where it first was, now that its folder is there again. True if any moved. */
+function returnRepositories(vault: Vault, changes: readonly StoredChange[]): boolean {
+  const returned = Array.from(
+    Map.groupBy(changes, ({ before, after }) => before ?? after),
+    ([version, moves]) => {
+      const [from, to] = [moves.findLast(({ after }) => after)?.path, moves.find(({ before }) => before)?.path];
+      if (!from || !to || isDiverted(vault.root, from) || isDiverted(vault.root, to)) return false;
+      const [source, target] = [join(vault.root, from), join(vault.root, to)];
+      const isSame = String(lstatIfPresent(source)?.ino) === partsOf(version).content;
+      if (!isSame || lstatIfPresent(target) || !lstatIfPresent(dirname(target))?.isDirectory()) return false;
+      renameSync(source, target);
+      return true;
+    },
+  );
+  return returned.includes(true);
+}
+
+/** Takes changes back. Whatever someone else has changed since is left as it is, and named. It is safe to do again. */
+export function restore(vault: Vault, changes: readonly StoredChange[]): Restoration {
+  const ofFiles = changes.filter((change) => !isAboutGit(change));
+  const result = restoreFiles(vault, ofFiles);
+  if (!returnRepositories(vault, changes.filter(isAboutGit))) return result;
+  return {
+    ...result,
+    kept: restoreFiles(
+      vault,
+      ofFiles.filter(({ path }) => result.kept.includes(path)),
+    ).kept,
+  };
 }

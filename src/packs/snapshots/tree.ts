@@ -132,12 +132,11 @@ export class Tree {
     const children = folder.children ?? new Map<string, Entry>();
     folder.children = children;
     const found = readdirSync(folder.realPath, { withFileTypes: true });
-    const names = found.map(({ name }) => name);
     const { exclude } = this.#settings;
     for (const item of found) {
       const entry = children.get(item.name) ?? this.#entry(folder.path ? `${folder.path}/${item.name}` : item.name);
       // One that is covered already stays covered, or adding a Cargo.toml would look like deleting the folder beside it.
-      const rebuildable = item.isDirectory() && !children.has(item.name) && isRebuildable(item.name, names);
+      const rebuildable = item.isDirectory() && !children.has(item.name) && isRebuildable(entry.realPath);
       const excluded = exclude.some((pattern) => [item.name, entry.path].includes(pattern.replace(/^\.\/|\/$/g, '')));
       if (!rebuildable && !excluded && !this.#isHidden(entry.realPath)) children.set(item.name, entry);
       else if (children.delete(item.name)) this.#forget(entry, walk);

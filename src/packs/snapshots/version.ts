@@ -22,3 +22,6 @@ export function partsOf(version: Version): { kind?: string; mode: number; conten
 export const isLost = (version: Version): boolean => version?.includes(':!') ?? false;
 
 export const hasContent = (version: Version): boolean => /^(file|link):/.test(version ?? '');
+
+export const isAboutGit = ({ before, after }: Change): boolean =>
+  [before, after].some((version) => partsOf(version).kind === 'git');
