@@ -250,3 +250,16 @@ test("an idle Python interpreter does not make the user's changes uncertain", as
   await w.run();
   expect([w.results()[0], w.has('heddle.toml'), (await undo(w)).stderr]).toEqual(['True', true, '']);
 });
+
+// Each file is a dump of a folder's snapshots in that format, and is never edited.
+test.each([1])('snapshots of format %i can still be undone', async (version) => {
+  const w = await stepping([write('other', '')], { files: { a: 'new\n', made: 'x\n' } });
+  const { runId } = (await w.run()).result;
+  for (const name of ['a', 'made']) chmodSync(join(w.workspace, name), 0o644);
+  const vault = join(w.home, 'snapshots', readdirSync(join(w.home, 'snapshots'))[0]);
+  rmSync(vault);
+  const db = new DatabaseSync(vault);
+  db.exec(readFileSync(join(root, `test/stores/snapshots-${version}.sql`), 'utf8').replaceAll('RUN_ID', runId));
+  db.close();
+  expect([(await undo(w)).code, w.read('a'), w.has('made')]).toEqual([0, 'old\n', false]);
+});

@@ -1,6 +1,7 @@
 export * from './code.ts';
 export * from './events.ts';
 export * from './find.ts';
+export * from './ignore.ts';
 export * from './journal.ts';
 export * from './model.ts';
 export * from './prompt.ts';

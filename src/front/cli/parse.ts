@@ -33,8 +33,11 @@ const CALL = ['call <name>', "Run any command directly, the model's tools includ
 
 const usageError = (message: string) => new HeddleError('invalid_input', message);
 const isHelp = (word: string | undefined) => word === '--help' || word === '-h';
+/** Commands that share a first word stay together, whichever packs they come from. */
 const listing = (commands: readonly Command[]) =>
-  commands.map(({ name, description }) => [name, description.replace(/(?<=\.) .*/s, '')]);
+  [...Map.groupBy(commands, ({ name }) => name.split(' ')[0]).values()]
+    .flat()
+    .map(({ name, description }) => [name, description.replace(/(?<=\.) .*/s, '')]);
 
 function overview(commands: readonly Command[]): string {
   return `Heddle drives a goal to an answer, using a codebase or any other folder.

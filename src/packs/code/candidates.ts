@@ -1,11 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { rgPath } from '@vscode/ripgrep';
-import { type Context, gitRoot, HeddleError, isInside } from '../../kernel/index.ts';
+import { ignoreFlags } from '../../contracts/index.ts';
+import { type Context, HeddleError, isInside } from '../../kernel/index.ts';
 import { oneLine } from '../../text/clip.ts';
 import { EXTENSIONS } from './languages/index.ts';
 
@@ -24,16 +22,6 @@ const FLAGS = [
   '--no-unicode',
   '--fixed-strings',
 ];
-
-/** Outside a repository of the workspace's own, ripgrep would climb out of the workspace for ignore files. */
-function ignoreFlags(root: string, target: string): string[] {
-  const repository = gitRoot(target);
-  if (repository && (isInside(root, repository) || !isInside(repository, homedir()))) return [];
-  const above: string[] = [];
-  for (let folder = target; folder !== root; folder = dirname(folder))
-    above.unshift(join(dirname(folder), '.gitignore'));
-  return ['--no-require-git', '--no-ignore-parent', ...above.filter(existsSync).map((file) => `--ignore-file=${file}`)];
-}
 
 /** Only the ASCII in a name has the same bytes in UTF-8 and Windows-1252. */
 function patternFlags(name: string): string[] {

@@ -1,12 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { basename, dirname, join, relative, sep } from 'node:path';
+import { basename, relative, sep } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
 import picomatch from 'picomatch';
-import { Workspace } from '../../contracts/index.ts';
-import { type Context, gitRoot, HeddleError, isInside } from '../../kernel/index.ts';
+import { ignoreFlags, Workspace } from '../../contracts/index.ts';
+import { type Context, HeddleError, isInside } from '../../kernel/index.ts';
 import { head, oneLine } from '../../text/clip.ts';
 import { notFound, statIfPresent } from './text-file.ts';
 
@@ -40,19 +38,6 @@ function globMatcher(glob: string): (paths: readonly string[]) => boolean {
   // Parentheses are common in folder names, and would otherwise open a group.
   const matches = picomatch(glob.replace(/[()]/g, '\\$&'), { dot: true, noextglob: true });
   return (paths) => paths.some((path) => matches(glob.includes('/') ? path : basename(path)));
-}
-
-/**
- * In a repository, ripgrep finds the right ignore files itself. Elsewhere it would climb out of the workspace for
- * them, as it would to a repository of dotfiles at home, which often ignores everything.
- */
-function ignoreFlags(root: string, target: string): string[] {
-  const repository = gitRoot(target);
-  if (repository && (isInside(root, repository) || !isInside(repository, homedir()))) return [];
-  const above: string[] = [];
-  for (let folder = target; folder !== root; folder = dirname(folder))
-    above.unshift(join(dirname(folder), '.gitignore'));
-  return ['--no-require-git', '--no-ignore-parent', ...above.filter(existsSync).map((file) => `--ignore-file=${file}`)];
 }
 
 export async function openSearch(ctx: Context, path: string, glob: string | undefined): Promise<Search> {

@@ -1,0 +1,29 @@
+BEGIN TRANSACTION;
+CREATE TABLE changes (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     run TEXT NOT NULL,
+     step INTEGER NOT NULL,
+     path TEXT NOT NULL,
+     before TEXT,
+     after TEXT,
+     certain INTEGER NOT NULL,
+     undone INTEGER NOT NULL DEFAULT 0,
+     at INTEGER NOT NULL
+   ) STRICT;
+INSERT INTO "changes" VALUES(1,'RUN_ID',1,'a','file:644:AdCdGcITmkauv7V3eA0SPXOW6XIBvH6tIQouv_gjne4','file:644:eqelNZFz0Ftjz9aC48OEh_PLT38dYGWf5Z-rFQWXfUw',1,0,1798208991894);
+INSERT INTO "changes" VALUES(2,'RUN_ID',1,'made',NULL,'file:644:c8s4WKaHqElMozIwUwFigvPa051Cz2LKTnndoqrH2aw',1,0,1798208991894);
+CREATE TABLE contents (digest TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL) STRICT;
+INSERT INTO "contents" VALUES('AdCdGcITmkauv7V3eA0SPXOW6XIBvH6tIQouv_gjne4',X'6F6C640A');
+INSERT INTO "contents" VALUES('eqelNZFz0Ftjz9aC48OEh_PLT38dYGWf5Z-rFQWXfUw',X'6E65770A');
+INSERT INTO "contents" VALUES('c8s4WKaHqElMozIwUwFigvPa051Cz2LKTnndoqrH2aw',X'780A');
+CREATE TABLE entries (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, version TEXT NOT NULL) STRICT, WITHOUT ROWID;
+INSERT INTO "entries" VALUES('a','','file:644:eqelNZFz0Ftjz9aC48OEh_PLT38dYGWf5Z-rFQWXfUw');
+INSERT INTO "entries" VALUES('made','','file:644:c8s4WKaHqElMozIwUwFigvPa051Cz2LKTnndoqrH2aw');
+CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;
+INSERT INTO "marks" VALUES('generation','0.20683049129877829');
+INSERT INTO "marks" VALUES('pruned','1798208991850');
+CREATE INDEX changes_by_run ON changes (run);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('changes',2);
+COMMIT;
+PRAGMA user_version = 1;
