@@ -60,7 +60,7 @@ export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessme
   const outside = { permissions: ['destroy', 'network'], reach: { unconfined: true } } as const;
   if (runner.kind === 'sandbox' && wanted.unconfined) {
     const why =
-      'It would run outside the sandbox, where nothing can be undone. The user can allow a command with --allow "COMMAND".';
+      'It would run outside the sandbox, where nothing can be undone. A run started with --allow "COMMAND" needs no asking.';
     return { ...outside, ask: ['destroy'], why };
   }
   const problem = await runner.problem({ start: true });
@@ -72,7 +72,7 @@ export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessme
   if (runner.hasNetwork) return { permissions: ['network'], ask: [], reach: {} };
   if (!wanted.network) return { permissions: [], ask: [], reach: {} };
   const why =
-    'It would reach the network from the sandbox. The user can allow that with --sandbox-network, or --allow "network: COMMAND".';
+    'It would reach the network from the sandbox. A run started with --sandbox-network, or --allow "network: COMMAND", needs no asking.';
   return { permissions: ['network'], ask: ['network'], why, reach: { network: true } };
 }
 
