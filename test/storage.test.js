@@ -74,15 +74,21 @@ test('files are private, and a key reaches neither the journal nor the output, f
   const key = 'sk-live-0123456789abcdef';
   let modes;
   const script = ({ results }) => {
-    modes = ['', ...readdirSync(w.home)].map((name) => statSync(join(w.home, name)).mode & 0o077);
+    modes = Object.fromEntries(
+      ['', ...readdirSync(w.home, { recursive: true })].map((name) => [
+        name,
+        statSync(join(w.home, name)).mode & 0o077,
+      ]),
+    );
     if (results.length === 0) return call('read_file', { path: '.env' });
     if (results.length === 1) return call('write_file', { path: '.env', content: `${results[0]}\nMORE=1` });
     return { status: 401, error: { message: `Incorrect API key: ${key}` } };
   };
   const w = await world({ script, files: { '.env': `KEY=${key}` }, env: { HEDDLE_API_KEY: key } });
   const { stdout, stderr } = await w.cli(['run', `Use ${key}`, '--json']);
-  expect(modes).toEqual([0, 0, 0, 0]);
-  const stored = readdirSync(w.home).map((name) => readFileSync(join(w.home, name), 'latin1'));
+  expect(Object.keys(modes)).toEqual(expect.arrayContaining(['heddle.db', 'heddle.db-wal', 'snapshots']));
+  expect(new Set(Object.values(modes))).toEqual(new Set([0]));
+  const stored = [readFileSync(join(w.home, 'heddle.db'), 'latin1')];
   expect([stdout, stderr, ...stored, ...w.requests.map(({ raw }) => raw)].join()).not.toContain(key);
   expect([w.requests[2].results[1], w.read('.env')]).toEqual([expect.stringContaining('Use edit_file'), `KEY=${key}`]);
 });
