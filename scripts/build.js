@@ -35,6 +35,17 @@ const leanSdk = {
   },
 };
 
+/** An `import` of one of Node's modules reads every export, and so loads whatever those load lazily. This does not. */
+const lazyBuiltins = {
+  name: 'lazy-builtins',
+  setup(builder) {
+    builder.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
+    builder.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
+    }));
+  },
+};
+
 /** The licences of the packages whose code is in the bundle. */
 function notices(inputs) {
   const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
@@ -66,7 +77,7 @@ const { metafile } = await build({
   external: ['@lydell/node-pty', '@vscode/ripgrep'],
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: { js: 'const require = (id) => process.getBuiltinModule(id);' },
-  plugins: [leanSdk],
+  plugins: [leanSdk, lazyBuiltins],
   legalComments: 'none',
   metafile: true,
   logLevel: 'warning',
