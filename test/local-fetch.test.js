@@ -84,7 +84,7 @@ test('at a terminal it asks first', async (context) => {
   requires(context, hasProgram('script'), 'apt-get install bsdutils');
   const w = await withHub();
   const { child, done, output } = w.terminal(['run', 'go']);
-  await expect.poll(output, { timeout: 20_000 }).toMatch(/Download Qwen.*200 kB.*Go ahead\?/s);
+  await expect.poll(output, { timeout: 20_000 }).toMatch(/^Download Qwen.*200 kB.*Go ahead\? \[y\/N\]/ms);
   child.stdin.write('n\r');
   expect([(await done).code, w.ranges]).toEqual([3, []]);
 });

@@ -107,8 +107,14 @@ export async function killAtRandom({ kills, seed, folder }) {
         );
         if (code === 0) break;
         totals.kills += Number(killed);
-        // A kill before the run was stored leaves nothing to resume, and must have done nothing.
-        if (!killed) assert.ok(shown.every(({ type }) => type === 'error') && errors.includes('no runs yet'), errors);
+        // A kill before the run was stored leaves nothing to resume, and must have done nothing. Notices have no seq yet.
+        if (!killed)
+          assert.ok(
+            shown.every(({ seq }) => !seq) &&
+              !existsSync(join(options.cwd, 'log.txt')) &&
+              errors.includes('no runs yet'),
+            errors,
+          );
         args = killed ? ['resume', 'last'] : ['run', 'go'];
       }
       const log = join(options.cwd, 'log.txt');
