@@ -6,6 +6,7 @@ import { filesPack } from './packs/files/index.ts';
 import { gitPack } from './packs/git/index.ts';
 import { localPack } from './packs/local/index.ts';
 import { modelsPack } from './packs/models/index.ts';
+import { readersPack } from './packs/readers/index.ts';
 import { rulesPack } from './packs/rules/index.ts';
 import { runnerPack } from './packs/runner/index.ts';
 import { shellPack } from './packs/shell/index.ts';
@@ -28,6 +29,7 @@ export const BUILT_IN_PACKS = [
   gitPack,
   rulesPack,
   codePack,
+  readersPack,
   modelsPack,
   localPack,
   tracingPack,
