@@ -1,14 +1,13 @@
 import { statSync } from 'node:fs';
-import { Databases, HealthCheck, Journal, Locks, Troubles } from '../../contracts/index.ts';
+import { Databases, HealthCheck, Index, Journal, Locks, Troubles } from '../../contracts/index.ts';
 import { definePack, provide } from '../../kernel/index.ts';
 import { formatBytes } from '../../text/format.ts';
 import { SqliteJournal } from './journal.ts';
 import { createLocks } from './locks.ts';
 import { MIGRATIONS } from './schema.ts';
-import { SqliteStore, Store, storePath } from './store.ts';
+import { SqliteIndex } from './search/index.ts';
+import { BLOCK_MS, SqliteStore, Store, storePath } from './store.ts';
 import { storedTroubles } from './troubles.ts';
-
-const BLOCK_MS = 200;
 
 const checkStore: HealthCheck = async (ctx) => {
   await ctx.require(SqliteStore);
@@ -22,6 +21,7 @@ export const sqlitePack = definePack({
     provide(Databases, () => Store.open),
     provide(Journal, async (ctx) => new SqliteJournal(await ctx.require(SqliteStore))),
     provide(Troubles, async (ctx) => storedTroubles(await ctx.require(SqliteStore))),
+    provide(Index, ({ home }) => new SqliteIndex(home)),
     provide(Locks, ({ home }) => createLocks(home)),
     provide(HealthCheck, () => checkStore, { name: 'store' }),
   ],

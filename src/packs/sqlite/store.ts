@@ -6,6 +6,8 @@ import { defineContract, HeddleError, messageOf, systemCode } from '../../kernel
 import { isBusy, isFull, openPrivate } from './driver.ts';
 
 const BUSY_MS = 30_000;
+/** A `blockMs` that keeps signals and timers prompt. */
+export const BLOCK_MS = 200;
 
 export const storePath = (home: string): string => join(home, 'heddle.db');
 
@@ -31,13 +33,16 @@ export class Store implements Database {
     this.#path = path;
   }
 
-  /** SQLite waits for another process's lock without yielding. With a short `blockMs`, write through `patiently`. */
-  static async open(path: string, migrations: readonly string[], blockMs = BUSY_MS): Promise<Store> {
+  /**
+   * SQLite waits for another process's lock without yielding. With a short `blockMs`, write through `patiently`.
+   * `layout` holds the pragmas that a file takes only while it is empty.
+   */
+  static async open(path: string, migrations: readonly string[], blockMs = BUSY_MS, layout = ''): Promise<Store> {
     let store: Store | undefined;
     try {
       store = new Store(path, blockMs);
       const opened = store;
-      await opened.patiently(() => opened.#migrate(migrations));
+      await opened.patiently(() => opened.#migrate(migrations, layout));
       return store;
     } catch (error) {
       await store?.[Symbol.asyncDispose]();
@@ -55,8 +60,9 @@ export class Store implements Database {
     }
   }
 
-  transaction<T>(work: () => T): T {
-    this.query('BEGIN IMMEDIATE');
+  /** A `DEFERRED` one that only reads sees a single state, and neither waits for a writer nor holds one up. */
+  transaction<T>(work: () => T, mode: 'IMMEDIATE' | 'DEFERRED' = 'IMMEDIATE'): T {
+    this.query(`BEGIN ${mode}`);
     try {
       const result = work();
       this.query('COMMIT');
@@ -92,7 +98,7 @@ export class Store implements Database {
     this.#db.close();
   }
 
-  #migrate(migrations: readonly string[]): void {
+  #migrate(migrations: readonly string[], layout: string): void {
     const readVersion = () => {
       const version = this.query<{ user_version: number }>('PRAGMA user_version')[0]?.user_version ?? 0;
       if (version <= migrations.length) return version;
@@ -104,6 +110,7 @@ export class Store implements Database {
       );
     };
     const version = readVersion();
+    if (version === 0) this.#db.exec(layout);
     this.#db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON');
     if (version === migrations.length) return;
     this.transaction(() => {
