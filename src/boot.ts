@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { BUILT_IN_PACKS } from './built-in.ts';
 import { openHost } from './kernel/host.ts';
-import { type Approve, findPlace, type Pack, type Scope } from './kernel/index.ts';
+import { type Approve, expandHome, findPlace, type Pack, type Scope } from './kernel/index.ts';
 import { Registry } from './kernel/registry.ts';
 
 export interface OpenOptions {
@@ -40,7 +40,7 @@ export function boot(registry: Registry, options: Omit<OpenOptions, 'packs'>): S
     env,
     approve,
     trust,
-    home: resolve(home.replace(/^~(?=$|[/\\])/, () => homedir())),
+    home: resolve(expandHome(home)),
     place: findPlace(cwd, workspace),
     guards: { tools },
     config: config && { values: config, origin: () => 'open({ config })' },

@@ -2,6 +2,7 @@ import { agentPack } from './packs/agent/index.ts';
 import { codePack } from './packs/code/index.ts';
 import { configPack } from './packs/config/index.ts';
 import { consentPack } from './packs/consent/index.ts';
+import { documentsPack } from './packs/documents/index.ts';
 import { filesPack } from './packs/files/index.ts';
 import { gitPack } from './packs/git/index.ts';
 import { localPack } from './packs/local/index.ts';
@@ -30,6 +31,7 @@ export const BUILT_IN_PACKS = [
   rulesPack,
   codePack,
   readersPack,
+  documentsPack,
   modelsPack,
   localPack,
   tracingPack,

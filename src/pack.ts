@@ -1,4 +1,13 @@
 // What a pack may use beyond the main entry point. Everything here is supported for good, so add sparingly.
-export type { Decision, Message, Model, ModelRequest, Reply } from './contracts/index.ts';
-export { HealthCheck, ModelError, Models, Prompt, Provider, Workspace } from './contracts/index.ts';
+export type { Decision, Document, DocumentFile, Message, Model, ModelRequest, Reply } from './contracts/index.ts';
+export {
+  HealthCheck,
+  ModelError,
+  Models,
+  Prompt,
+  Provider,
+  Reader,
+  SearchStage,
+  Workspace,
+} from './contracts/index.ts';
 export { API_VERSION, type Contract, defineContract, defineSettings, HeddleError, provide } from './kernel/index.ts';

@@ -1,4 +1,5 @@
 import type { Outcome } from '../kernel/index.ts';
+import type { Citation } from './citation.ts';
 import type { Decision } from './model.ts';
 
 export type Stop = 'answered' | 'waiting' | 'budget_exhausted' | 'no_decision' | 'failed' | 'cancelled';
@@ -27,6 +28,8 @@ export interface RunResult {
   readonly verdict: 'verified' | 'rejected' | 'unchecked';
   /** Present if the run was started or resumed with `--require-verified`. */
   readonly requireVerified?: true;
+  /** Present if the answer cites anything. */
+  readonly citations?: readonly Citation[];
   readonly cause: Cause | null;
   readonly question: Question | null;
   /** The files that the run changed. */
@@ -44,8 +47,17 @@ export interface RunResult {
 /** Events that any command may emit. They are live only, and never stored. */
 export type LiveEvent =
   | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string }
-  | { readonly type: 'progress'; readonly label: string; readonly doneBytes: number; readonly totalBytes: number }
+  | {
+      readonly type: 'progress';
+      readonly label: string;
+      readonly doneBytes: number;
+      readonly totalBytes: number;
+      /** How far it is, where bytes would mean little to a person. */
+      readonly detail?: string;
+    }
   | { readonly type: 'text.delta' | 'reasoning.delta'; readonly text: string }
+  /** The next part of a command's result, as people read it. */
+  | { readonly type: 'answer.delta'; readonly text: string }
   /** A person is being asked about a command, or has answered. */
   | { readonly type: 'consent.asked' | 'consent.answered'; readonly command: string }
   /** A command's output as it comes. */
@@ -75,6 +87,8 @@ export type StoredEvent =
       Decision,
       'model' | 'tier'
     >)
+  /** The answer went back to the model. */
+  | { readonly type: 'objected'; readonly by: string; readonly objection: string }
   | ({ readonly type: 'tool.started'; readonly input: unknown } & AboutCall)
   | ({
       readonly type: 'tool.finished';

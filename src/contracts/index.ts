@@ -1,3 +1,4 @@
+export * from './citation.ts';
 export * from './code.ts';
 export * from './embedder.ts';
 export * from './events.ts';
@@ -7,6 +8,7 @@ export * from './journal.ts';
 export * from './model.ts';
 export * from './prompt.ts';
 export * from './reader.ts';
+export * from './retrieval.ts';
 export * from './run.ts';
 export * from './runner.ts';
 export * from './search-index.ts';

@@ -1,4 +1,5 @@
 import { defineContract, type Guards, type Outcome, type Permission, type Place } from '../kernel/index.ts';
+import type { Citation } from './citation.ts';
 import type { Cause, Question, Stop } from './events.ts';
 import type { Decision, ModelCall } from './model.ts';
 
@@ -68,6 +69,14 @@ export type JournalEvent =
     }
   /** The call stays open until its `tool.finished`, whose observation is the user's own words. */
   | { readonly type: 'asked'; readonly index: number; readonly question: Question }
+  /** What a `FinishHook` made of the best attempt. With an `objection`, the model is told and the run goes on. */
+  | {
+      readonly type: 'reviewed';
+      readonly by: string;
+      readonly objection?: string;
+      readonly answer?: string;
+      readonly citations?: readonly Citation[];
+    }
   /** `draft` is the text of a reply that was still streaming. */
   | { readonly type: 'run.stopped'; readonly stop: Stop; readonly cause?: Cause; readonly draft?: string };
 

@@ -1,4 +1,5 @@
 import { type Context, defineContract } from '../kernel/index.ts';
+import type { Citation } from './citation.ts';
 import type { Question, RunResult } from './events.ts';
 import type { JournalEntry, SpanIds } from './journal.ts';
 
@@ -62,3 +63,26 @@ export function tellModel(ctx: Context, text: string): void {
 export type Briefing = (ctx: Context) => Promise<string | undefined>;
 
 export const Briefing = defineContract<Briefing>('Briefing');
+
+/** A run that is about to end with an answer. */
+export interface Finishing {
+  /** As the hooks before this one have left it. */
+  readonly answer: string;
+  /** The calls of this run that succeeded, with what the model was shown. */
+  readonly calls: readonly { readonly name: string; readonly input: unknown; readonly observation: string }[];
+  /** How often this hook has sent an answer back already. */
+  readonly objections: number;
+}
+
+export interface Review {
+  /** Sends the answer back to the model with these words, if the run has the budget for another try. */
+  readonly objection?: string;
+  /** The answer as people are to see it, should no better one come. */
+  readonly answer?: string;
+  readonly citations?: readonly Citation[];
+}
+
+/** Looks at an answer before it is given. Provided under any name. */
+export type FinishHook = (finishing: Finishing, ctx: Context) => Promise<Review | undefined>;
+
+export const FinishHook = defineContract<FinishHook>('FinishHook');

@@ -16,7 +16,7 @@ export {
   type Permission,
   tighten,
 } from './permission.ts';
-export { findPlace, findProgram, gitRoot, isInside, type Place, realFolder } from './place.ts';
+export { expandHome, findPlace, findProgram, gitRoot, isInside, type Place, realFolder, realPath } from './place.ts';
 export { type JsonSchema, toJsonSchema } from './schema.ts';
 export {
   defineSettings,

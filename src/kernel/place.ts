@@ -1,7 +1,7 @@
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { HeddleError } from './errors.ts';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { HeddleError, systemCode } from './errors.ts';
 
 /** Where work happens. Every path is real, with no links in it. */
 export interface Place {
@@ -15,6 +15,25 @@ export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
+
+const MOST_LINKS = 40;
+
+/** Where a path really leads, even if its end does not exist yet or is a link to nothing. */
+export function realPath(path: string, links = 0): string {
+  if (links > MOST_LINKS)
+    throw new HeddleError('not_found', `${basename(path)} is a link that leads round in a circle.`);
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (!['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '') || dirname(path) === path) throw error;
+    const parent = realPath(dirname(path), links);
+    const here = join(parent, basename(path));
+    const isLink = systemCode(error) === 'ENOENT' && lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
+    return isLink ? realPath(resolve(parent, readlinkSync(here)), links + 1) : here;
+  }
+}
+
+export const expandHome = (path: string): string => path.replace(/^~(?=$|[/\\])/, () => homedir());
 
 export function realFolder(path: string): string {
   const stats = existsSync(path) ? statSync(path) : undefined;

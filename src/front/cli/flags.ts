@@ -20,6 +20,11 @@ function fromWord(word: string, schema: JsonSchema): unknown {
   return parseJson(word) ?? word;
 }
 
+const parserFor = (schema: JsonSchema) => (word: string, before: unknown) =>
+  schema.type === 'array'
+    ? [...(Array.isArray(before) ? before : []), fromWord(word, asSchema(schema.items))]
+    : fromWord(word, schema);
+
 function optionsFor(name: string, schema: JsonSchema): Option[] {
   const flag = kebab(name);
   const { description = '', default: fallback } = schema;
@@ -29,12 +34,7 @@ function optionsFor(name: string, schema: JsonSchema): Option[] {
   const numeric = allows(schema, 'integer') || allows(schema, 'number');
   const valueName = schema.valueName ?? schema.enum?.join('|') ?? (numeric ? 'n' : 'value');
   const note = schema.type === 'array' ? ' (repeatable)' : fallback === undefined ? '' : ` (${fallback})`;
-  const option = new Option(`--${flag} <${valueName}>`, description + note).argParser(
-    (word: string, before: unknown) =>
-      schema.type === 'array'
-        ? [...(Array.isArray(before) ? before : []), fromWord(word, asSchema(schema.items))]
-        : fromWord(word, schema),
-  );
+  const option = new Option(`--${flag} <${valueName}>`, description + note).argParser(parserFor(schema));
   const mayBeOff = alternatives(schema).some((choice) => choice.const === false);
   return mayBeOff ? [option, new Option(`--no-${flag}`, `Use no ${flag}`)] : [option];
 }
@@ -44,16 +44,17 @@ export function declareInput(parser: Parser, command: Command): () => Record<str
   const { properties = {}, required = [] } = toJsonSchema(command.input);
   const positional = command.cli?.positional ?? [];
   const attributes = new Map<string, string>();
+  const spell = (name: string) => kebab(name) + (asSchema(properties[name]).type === 'array' ? '...' : '');
 
   for (const name of positional) {
     const schema = asSchema(properties[name]);
-    const argument = new Argument(`[${kebab(name)}]`, schema.description ?? ' ');
-    parser.addArgument(argument.argParser((word: string) => fromWord(word, schema)));
+    const argument = new Argument(`[${spell(name)}]`, schema.description ?? ' ');
+    parser.addArgument(argument.argParser(parserFor(schema)));
   }
   parser.usage(
     [
       '[options]',
-      ...positional.map((name) => (required.includes(name) ? `<${kebab(name)}>` : `[${kebab(name)}]`)),
+      ...positional.map((name) => (required.includes(name) ? `<${spell(name)}>` : `[${spell(name)}]`)),
     ].join(' '),
   );
   for (const [name, schema] of Object.entries(properties)) {

@@ -1,4 +1,4 @@
-import { Asker } from '../../contracts/index.ts';
+import { Asker, type LiveEvent } from '../../contracts/index.ts';
 import {
   type Approve,
   type Command,
@@ -72,6 +72,9 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
   const show = progressFor(screen, shared.quiet === true || (shared.json === true && streams));
   const onEvent = (event: Event) => {
     if (shared.json && streams) screen.print(JSON.stringify(event));
+    const live = event as LiveEvent;
+    if (live.type === 'answer.delta' && !shared.json) screen.printPart(live.text);
+    if (live.type === 'text.discarded') screen.abandonPart();
     // A run's summary comes after its answer.
     if (event.type !== 'result') show(event);
   };
@@ -100,8 +103,10 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
       );
     else if (!streams) screen.print(JSON.stringify(value ?? null, null, 2));
     if (streams) show(value as Event);
+    if (command.cli?.summary && !shared.quiet) screen.say(command.cli.summary(value), 'dim');
     return command.cli?.exitCode?.(value, input) ?? 0;
   }
+  screen.abandonPart();
   if (shared.json) screen.print(asJson(outcome));
   if (outcome.kind === 'failed') return fail(outcome, screen, command);
   if (!shared.json) screen.say(outcome.reason);

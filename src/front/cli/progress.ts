@@ -7,10 +7,10 @@ import type { Screen } from './screen.ts';
 
 const BAR_WIDTH = 24;
 
-function bar({ label, doneBytes, totalBytes }: Extract<LiveEvent, { type: 'progress' }>): string {
+function bar({ label, doneBytes, totalBytes, detail }: Extract<LiveEvent, { type: 'progress' }>): string {
   const share = totalBytes > 0 ? doneBytes / totalBytes : 1;
   const filled = '█'.repeat(Math.floor(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
-  return `${label} ${filled} ${Math.floor(share * 100)}% of ${formatBytes(totalBytes)}`;
+  return `${label} ${filled} ${Math.floor(share * 100)}%${detail ? `, ${detail}` : ` of ${formatBytes(totalBytes)}`}`;
 }
 
 function summarise(result: RunResult, screen: Screen): void {
@@ -74,6 +74,9 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
       case 'step':
         streamed = '';
         if (event.calls > 0 && event.text.trim()) screen.say(oneLine(event.text, 300));
+        break;
+      case 'objected':
+        screen.say(`↩ ${oneLine(event.objection, 200)}`, 'dim');
         break;
       case 'tool.started':
         screen.say(`→ ${describeCall(event.name, event.input)}`, 'dim');

@@ -8,27 +8,46 @@ type Style = 'dim' | 'red' | 'yellow';
 export class Screen {
   readonly #live = process.stderr.isTTY && process.env.TERM !== 'dumb';
   #hasStatus = false;
+  /** What has gone to stdout of a result that is still coming. */
+  #begun = '';
+  /** Whether that left the terminal's cursor inside a line. */
+  #inLine = false;
 
   /** Whether `status` shows anything. */
   get isLive(): boolean {
     return this.#live;
   }
 
-  /** To stdout, which holds results and nothing else. */
+  /** To stdout, which holds results and nothing else. What `printPart` has shown of the text is not shown again. */
   print(text: string): void {
+    const rest = text.startsWith(this.#begun) ? text.slice(this.#begun.length) : `\n\n${text}`;
+    if (text) this.printPart(`${rest}\n`);
+    else this.clearStatus();
+    this.#begun = '';
+  }
+
+  printPart(text: string): void {
     this.clearStatus();
-    if (text) process.stdout.write(`${inert(text)}\n`);
+    process.stdout.write(inert(text));
+    this.#begun += text;
+    this.#inLine = process.stdout.isTTY && !text.endsWith('\n');
+  }
+
+  /** Ends a result that broke off, so that the next starts on a line of its own. */
+  abandonPart(): void {
+    if (this.#begun) this.print(this.#begun);
   }
 
   /** A lasting line on stderr. */
   say(text: string, style?: Style): void {
     this.clearStatus();
-    process.stderr.write(`${this.#styled(inert(text), style)}\n`);
+    process.stderr.write(`${this.#inLine ? '\n' : ''}${this.#styled(inert(text), style)}\n`);
+    this.#inLine = false;
   }
 
   /** A line on stderr that the next output replaces. */
   status(text: string): void {
-    if (!this.#live) return;
+    if (!this.#live || this.#inLine) return;
     const line = head(inert(text).replace(/\s+/g, ' '), (process.stderr.columns || 80) - 1);
     // Wrapping is off while it is written, because wide characters can make it longer than it looks.
     process.stderr.write(`\r\x1b[K\x1b[?7l${this.#styled(line, 'dim')}\x1b[?7h`);

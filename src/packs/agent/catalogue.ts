@@ -1,7 +1,14 @@
 import type { ToolSpec } from '../../contracts/index.ts';
-import { type Command, type Context, toJsonSchema, toolName } from '../../kernel/index.ts';
+import { type Command, type Context, isTable, type JsonSchema, toJsonSchema, toolName } from '../../kernel/index.ts';
 import { groupKey, loadTools } from './load-tools.ts';
 import type { RunState } from './state.ts';
+
+/** Without the inputs that are marked `model: false`, which are for people. */
+function schemaFor({ input }: Command): JsonSchema {
+  const schema = toJsonSchema(input);
+  const shown = Object.entries(schema.properties ?? {}).filter(([, value]) => !isTable(value) || value.model !== false);
+  return { ...schema, properties: Object.fromEntries(shown) };
+}
 
 /** The tools that the model is shown: the core ones, the groups that it has loaded, and a line for each other group. */
 export class Catalogue {
@@ -30,7 +37,7 @@ export class Catalogue {
     const spec = this.#specs.get(command) ?? {
       name: toolName(command.name),
       description: command.description,
-      schema: toJsonSchema(command.input),
+      schema: schemaFor(command),
     };
     this.#specs.set(command, spec);
     return spec;

@@ -32,6 +32,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
     questions: 0,
     told: {},
     attempt: { text: '', isAnswer: false },
+    objections: {},
     files: [],
     memory: {},
   };
@@ -130,6 +131,22 @@ function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunSt
   };
 }
 
+function reviewed(state: RunState, { by, objection, answer, citations }: EventOf<'reviewed'>): RunState {
+  const before = state.attempt.reviewed;
+  const attempt = {
+    ...state.attempt,
+    reviewed: { answer: answer ?? before?.answer, citations: citations ?? before?.citations },
+  };
+  if (!objection) return { ...state, attempt };
+  return {
+    ...state,
+    attempt,
+    messages: [...state.messages, { role: 'user', text: objection, note: true }],
+    turn: { kind: 'open' },
+    objections: { ...state.objections, [by]: (state.objections[by] ?? 0) + 1 },
+  };
+}
+
 /** A model that was told to stop, or that gave up, must be told to go on. */
 function resumed(state: RunState, terms: EventOf<'run.resumed'>): RunState {
   const raised = JSON.stringify(terms.limits) !== JSON.stringify(state.terms.limits);
@@ -155,6 +172,8 @@ export function apply(state: RunState, event: JournalEvent): RunState {
       return decided(state, event);
     case 'noted':
       return noted(state, event);
+    case 'reviewed':
+      return reviewed(state, event);
     case 'tool.started':
       return { ...state, calls: changeCall(state, event.index, { permissions: event.permissions }) };
     case 'asked':

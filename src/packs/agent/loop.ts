@@ -1,6 +1,7 @@
 import { Asker, type Message, type Meter, Models, renderPrompt, SharedBudget } from '../../contracts/index.ts';
 import { type Context, HeddleError, toFailure } from '../../kernel/index.ts';
 import { Budget, charge } from './budget.ts';
+import { finish } from './finish.ts';
 import type { RunLog } from './log.ts';
 import { type Effect, nextEffect } from './next.ts';
 import { answerEvent } from './questions.ts';
@@ -82,8 +83,8 @@ async function perform(effect: Effect, run: Run): Promise<void> {
       const text = await renderPrompt(run.ctx, effect.prompt, effect.values);
       return run.log.record({ type: 'noted', about: effect.about, cause: effect.cause, text });
     }
-    case 'stop':
-      return run.log.record({ type: 'run.stopped', stop: effect.stop, cause: effect.cause });
+    case 'finish':
+      return finish(effect, run.log, run.ctx);
   }
 }
 

@@ -11,7 +11,8 @@ export type Effect =
       EventOf<'noted'>,
       'about' | 'cause'
     >)
-  | { readonly type: 'stop'; readonly stop: Stop; readonly cause?: Cause };
+  /** With `mayRetry`, a hook may still send the answer back. */
+  | { readonly type: 'finish'; readonly stop: Stop; readonly cause?: Cause; readonly mayRetry?: boolean };
 
 export const MOST_FAILURES = 3;
 const MOST_SLIPS = 3;
@@ -24,13 +25,13 @@ const SLIPS: Readonly<Record<Slip, string>> = {
 
 export const keepsFailing = (state: RunState, call: Call): boolean => (state.failures[call.key] ?? 0) >= MOST_FAILURES;
 
-function ending({ turn, slips }: RunState, { spent }: Budget): Effect | undefined {
-  if (turn.kind === 'answer') return { type: 'stop', stop: 'answered' };
-  if (spent) return { type: 'stop', stop: 'budget_exhausted', cause: spent };
-  if (turn.kind === 'over') return { type: 'stop', stop: turn.stop, cause: turn.cause };
+function ending({ turn, slips }: RunState, { spent, nearlySpent }: Budget): Effect | undefined {
+  if (turn.kind === 'answer') return { type: 'finish', stop: 'answered', mayRetry: !spent && !nearlySpent };
+  if (spent) return { type: 'finish', stop: 'budget_exhausted', cause: spent };
+  if (turn.kind === 'over') return { type: 'finish', stop: turn.stop, cause: turn.cause };
   if (turn.kind !== 'slip' || slips < MOST_SLIPS) return undefined;
   const message = `The model's last ${MOST_SLIPS} replies were of no use, and the last was ${SLIPS[turn.slip]}. Try another model with --model.`;
-  return { type: 'stop', stop: 'no_decision', cause: { code: `${turn.slip}_reply`, message } };
+  return { type: 'finish', stop: 'no_decision', cause: { code: `${turn.slip}_reply`, message } };
 }
 
 function dueNote(state: RunState, budget: Budget): Effect | undefined {

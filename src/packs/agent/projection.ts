@@ -21,6 +21,8 @@ export function project(event: JournalEvent, state: RunState): StoredEvent | und
       tier: event.tier,
     };
   }
+  if (event.type === 'reviewed' && event.objection)
+    return { type: 'objected', by: event.by, objection: event.objection };
   if (event.type !== 'tool.started' && event.type !== 'tool.finished') return undefined;
   const call = state.calls[event.index];
   if (!call) return undefined;

@@ -1,6 +1,6 @@
-import { callsOf, type RunResult } from '../../contracts/index.ts';
+import type { RunResult } from '../../contracts/index.ts';
 import { describeCall, describeQuestion } from '../../text/run.ts';
-import { inputOf } from './projection.ts';
+import { successfulCalls } from './finish.ts';
 import { type EventOf, openQuestion, type RunState, type Spending } from './state.ts';
 
 const MOST_LISTED = 10;
@@ -12,14 +12,10 @@ export function usageOf({ modelCalls, inputTokens, outputTokens, costUsd, priced
 }
 
 /** What there is to show for a run whose model has worked but not yet spoken. */
-function workSoFar({ messages }: RunState): string {
-  const done = messages.flatMap((message) =>
-    message.role === 'user'
-      ? []
-      : callsOf(message.parts).filter((_, index) => message.results?.[index]?.failed === false),
-  );
+function workSoFar(state: RunState): string {
+  const done = successfulCalls(state);
   if (done.length === 0) return '';
-  const lines = done.slice(-MOST_LISTED).map((call) => `- ${describeCall(call.name, inputOf(call))}`);
+  const lines = done.slice(-MOST_LISTED).map((call) => `- ${describeCall(call.name, call.input)}`);
   const earlier = done.length > MOST_LISTED ? [`- (${done.length - MOST_LISTED} earlier calls)`] : [];
   return ['No answer was reached. The work so far:', ...earlier, ...lines].join('\n');
 }
@@ -29,7 +25,7 @@ export function bestAttempt(state: RunState): string {
   if (question && !state.attempt.isAnswer) {
     return [state.attempt.text, describeQuestion(question)].filter(Boolean).join('\n\n');
   }
-  return state.attempt.text || workSoFar(state);
+  return (state.attempt.reviewed?.answer ?? state.attempt.text) || workSoFar(state);
 }
 
 export function resultOf(
@@ -37,6 +33,7 @@ export function resultOf(
   state: RunState,
   { stop, cause }: Pick<EventOf<'run.stopped'>, 'stop' | 'cause'>,
 ): RunResult {
+  const citations = state.attempt.reviewed?.citations;
   return {
     type: 'result',
     ...run,
@@ -45,6 +42,7 @@ export function resultOf(
     answer: bestAttempt(state),
     verdict: 'unchecked',
     ...(state.terms.requireVerified && { requireVerified: true }),
+    ...(citations && { citations }),
     cause: cause ?? null,
     question: (stop === 'waiting' && openQuestion(state)?.question) || null,
     files: state.files,

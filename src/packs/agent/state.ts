@@ -1,4 +1,13 @@
-import type { CallPart, CallResult, Cause, JournalEvent, Message, Question, Terms } from '../../contracts/index.ts';
+import type {
+  CallPart,
+  CallResult,
+  Cause,
+  JournalEvent,
+  Message,
+  Question,
+  Review,
+  Terms,
+} from '../../contracts/index.ts';
 import type { Permission } from '../../kernel/index.ts';
 
 export type EventOf<Type extends JournalEvent['type']> = Extract<JournalEvent, { type: Type }>;
@@ -57,7 +66,13 @@ export interface RunState {
   /** The error of the latest model request, if it failed. */
   readonly fault?: string;
   /** The best text so far. One that was meant as an answer outranks a remark made beside a call. */
-  readonly attempt: { readonly text: string; readonly isAnswer: boolean };
+  readonly attempt: {
+    readonly text: string;
+    readonly isAnswer: boolean;
+    readonly reviewed?: Omit<Review, 'objection'>;
+  };
+  /** How often each `FinishHook` has sent an answer back. */
+  readonly objections: Readonly<Record<string, number>>;
   readonly files: readonly string[];
   /** What calls have given to `remember`. */
   readonly memory: Readonly<Record<string, string>>;

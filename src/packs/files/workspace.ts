@@ -1,8 +1,8 @@
-import { type Dirent, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
+import { type Dirent, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { isProtectedName, isRebuildable, type Workspace } from '../../contracts/index.ts';
-import { type Context, HeddleError, isInside, systemCode } from '../../kernel/index.ts';
+import { type Context, expandHome, HeddleError, isInside, realPath } from '../../kernel/index.ts';
 
 /** Under the user's home folder. */
 const CREDENTIALS = [
@@ -24,23 +24,6 @@ const CREDENTIALS = [
   '.local/share/keyrings',
   'Library/Keychains',
 ];
-
-const MOST_LINKS = 40;
-
-/** Where a path really leads, even if its end does not exist yet or is a link to nothing. */
-function realPath(path: string, links = 0): string {
-  if (links > MOST_LINKS)
-    throw new HeddleError('not_found', `${basename(path)} is a link that leads round in a circle.`);
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if (!['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '') || dirname(path) === path) throw error;
-    const parent = realPath(dirname(path), links);
-    const here = join(parent, basename(path));
-    const isLink = systemCode(error) === 'ENOENT' && lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink();
-    return isLink ? realPath(resolve(parent, readlinkSync(here)), links + 1) : here;
-  }
-}
 
 function realPathIfReadable(path: string): string {
   try {
@@ -84,10 +67,7 @@ export function openWorkspace({ place, home }: Context): Workspace {
     display: (path) => (isInside(root, path) ? relative(root, path).replaceAll(sep, '/') || '.' : path),
     resolve(path, access) {
       if (path.includes('\0')) throw new HeddleError('invalid_input', 'A path cannot hold a NUL character.');
-      const named = resolve(
-        root,
-        path.replace(/^~(?=$|[/\\])/, () => homedir()),
-      );
+      const named = resolve(root, expandHome(path));
       const real = realPath(named);
       const within = roots.find((folder) => isInside(folder, real));
       if (!within) {

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { Workspace } from '../../contracts/index.ts';
-import { type Context, isInside, systemCode } from '../../kernel/index.ts';
+import { type Context, expandHome, isInside, systemCode } from '../../kernel/index.ts';
 import { SUPERVISOR } from './supervised.ts';
 
 /** What a sandbox can see, whatever confines it. Nothing else is there. */
@@ -110,12 +110,7 @@ export async function layOut(ctx: Context, scratch: string, more: readonly strin
     .split(delimiter)
     .filter(isAbsolute)
     .map((folder) => resolve(folder));
-  const configured = more.map((path) =>
-    resolve(
-      root,
-      path.replace(/^~(?=$|\/)/, () => homedir()),
-    ),
-  );
+  const configured = more.map((path) => resolve(root, expandHome(path)));
   const wanted = [
     ...SYSTEM,
     ...onPath.flatMap(toolchainOf),

@@ -39,6 +39,8 @@ function stepsOf(entries: readonly JournalEntry[]) {
       Object.assign(steps.at(-1)?.calls[event.index] ?? {}, { outcome: event.outcome, observation: event.observation });
     } else if (event.type === 'noted') {
       steps.at(-1)?.notes.push(event.text);
+    } else if (event.type === 'reviewed' && event.objection) {
+      steps.at(-1)?.notes.push(event.objection);
     }
   });
   return { steps, state };
@@ -70,6 +72,7 @@ export const runsShow = defineCommand({
     const ending = {
       answer: bestAttempt(state),
       verdict: 'unchecked',
+      citations: state.attempt.reviewed?.citations ?? [],
       cause: stopped?.cause ?? null,
       question: openQuestion(state)?.question ?? null,
     };

@@ -1,0 +1,72 @@
+import { CurrentRun, type Finishing, type Review, renderPrompt, Workspace } from '../../../contracts/index.ts';
+import { type Context, isTable } from '../../../kernel/index.ts';
+import { countBreaks } from '../place.ts';
+import { Citations, type Shown, shownPassage } from './check.ts';
+import { type Citable, passageKey } from './citable.ts';
+import { replaceMarkers } from './markers.ts';
+import { listCitations, markOf } from './show.ts';
+
+const PLACE_LINE = /^\[(?:Page (?<page>\d+)|Slide (?<slide>\d+)|Sheet (?<sheet>.+))\]$/gm;
+/** What `read_file` adds after a file's own text. */
+const FOOTERS = /(?:\n+(?:\[Lines \d+-\d+ of .*\]|\[This line is too long.*\]|To cite it, write .*))*$/;
+
+/** What one `read_file` call showed. A packed document's lines are the tool's own, so its place is a page or the like. */
+function shownFile(source: string, firstLine: number, observation: string): Shown {
+  const text = observation.replace(FOOTERS, '');
+  const isPacked = observation.slice(text.length).includes('To cite it');
+  return {
+    source,
+    text,
+    locate({ start, end }) {
+      if (!isPacked) return { lines: [firstLine + countBreaks(text, 0, start), firstLine + countBreaks(text, 0, end)] };
+      const { page, slide, sheet } = [...text.slice(0, start).matchAll(PLACE_LINE)].at(-1)?.groups ?? {};
+      return { ...(page && { page: Number(page) }), ...(slide && { slide: Number(slide) }), ...(sheet && { sheet }) };
+    },
+  };
+}
+
+/** Checks the citations in a run's answer against what the run's own calls showed the model. */
+export async function reviewCitations(
+  { answer, calls, objections }: Finishing,
+  ctx: Context,
+): Promise<Review | undefined> {
+  const workspace = ctx.place.workspace === null ? undefined : await ctx.require(Workspace);
+  const sourceAt = (path: string) => {
+    try {
+      return workspace?.display(workspace.resolve(path, 'read')) ?? path;
+    } catch {
+      return path;
+    }
+  };
+  const passage = (id: string | undefined): Shown[] => {
+    const stored = ctx.bound(CurrentRun)?.recall(passageKey(Number(id)));
+    return stored ? [shownPassage(JSON.parse(stored) as Citable)] : [];
+  };
+  const shown = calls.toReversed().flatMap(({ name, input, observation }): Shown[] => {
+    if (name === 'search') return [...observation.matchAll(/^\[P(\d+)\]/gm)].flatMap(([, id]) => passage(id));
+    const isRead = name === 'read_file' && isTable(input) && typeof input.path === 'string';
+    return isRead ? [shownFile(sourceAt(String(input.path)), Number(input.offset) || 1, observation)] : [];
+  });
+  const citations = new Citations((cited) =>
+    /^P\d+$/.test(cited) ? passage(cited.slice(1)) : shown.filter(({ source }) => source === sourceAt(cited)),
+  );
+
+  // Elsewhere "[1]" and "[P1]" have their own meanings, such as a list or a bug's priority.
+  const usedDocuments = calls.some(
+    ({ name, observation }) => name === 'search' || observation.includes('\nTo cite it'),
+  );
+  const marked = replaceMarkers(answer, ({ cited, quote }) =>
+    quote || usedDocuments ? markOf(citations.add(cited, quote)) : undefined,
+  );
+  if (citations.all.length === 0) return undefined;
+
+  const problems = citations.all.flatMap((citation) => (citation.supported ? [] : `- ${citation.problem}`));
+  const mayObject = problems.length > 0 && objections === 0;
+  return {
+    answer: `${marked}\n\n${listCitations(citations.all)}`,
+    citations: citations.all,
+    objection: mayObject
+      ? await renderPrompt(ctx, 'citations.failed', { problems: [...new Set(problems)].join('\n') })
+      : undefined,
+  };
+}

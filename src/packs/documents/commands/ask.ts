@@ -1,0 +1,58 @@
+import * as z from 'zod';
+import { defineCommand, failed, nothing, produced } from '../../../kernel/index.ts';
+import { describeUsage } from '../../../text/run.ts';
+import { type AskResult, renderAnswer } from '../ask/show.ts';
+import { hasDocuments, nothingIndexed } from '../shelf.ts';
+import { pipelineName, queryText } from './search.ts';
+
+function exitCode(result: AskResult): number {
+  if ('remaining' in result && result.remaining > 0) return 1;
+  const replies = 'documents' in result ? result.documents : [result];
+  return replies.some((reply) => 'citations' in reply && reply.citations.some(({ supported }) => !supported)) ? 5 : 0;
+}
+
+export const ask = defineCommand({
+  name: 'ask',
+  description: 'Answer a question from the indexed documents, with citations that are checked.',
+  permissions: ['read'],
+  // The answers so far are kept, for a resume.
+  permissionsFor: ({ each }) => (each ? ['write'] : []),
+  input: z.strictObject({
+    question: queryText.describe('What to ask; "-" reads it from stdin'),
+    path: z.string().min(1).optional().meta({ description: 'Only this file or folder', valueName: 'path' }),
+    each: z
+      .boolean()
+      .default(false)
+      .describe('Put the question to every document in turn. Repeat the command to resume'),
+    limit: z
+      .int()
+      .min(1)
+      .max(200)
+      .default(8)
+      .describe('The most passages to give the model, of documents too long to read whole'),
+    pipeline: pipelineName,
+    model: z
+      .string()
+      .trim()
+      .min(1)
+      .optional()
+      .meta({ description: 'The model that answers', valueName: 'provider/name' }),
+    maxCost: z
+      .number()
+      .positive()
+      .optional()
+      .meta({ description: 'With --each, stop once this much is spent', valueName: 'dollars' }),
+  }),
+  async run(input, ctx) {
+    if (input.maxCost && !input.each) return failed('invalid_input', '--max-cost applies only with --each.');
+    if (!(await hasDocuments(ctx))) return nothing(nothingIndexed(ctx));
+    return produced(await (await import('../ask/ask.ts')).askDocuments(input, ctx));
+  },
+  render: renderAnswer,
+  cli: {
+    positional: ['question'],
+    stdin: 'question',
+    exitCode,
+    summary: ({ model, usage }) => `${model} · ${describeUsage(usage)}`,
+  },
+});

@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { defineCommand, failed, nothing, produced } from '../../../kernel/index.ts';
+import { columns, formatCount, plural } from '../../../text/format.ts';
+import { nothingIndexed } from '../shelf.ts';
+
+export const sourcesList = defineCommand({
+  name: 'sources list',
+  description: "List the files in this workspace's index, with any that could not be read.",
+  permissions: ['read'],
+  input: z.strictObject({
+    path: z.string().min(1).optional().describe('Only this file or folder'),
+    problems: z.boolean().default(false).describe('Only files that are unreadable, changed or deleted'),
+  }),
+  async run({ path, problems }, ctx) {
+    const all = await (await import('../sources.ts')).listSources(path, ctx);
+    const sources = all.filter(({ problem, stale }) => !problems || problem || stale);
+    if (sources.length > 0) return produced({ sources });
+    return nothing(all.length > 0 ? 'No indexed file has a problem.' : nothingIndexed(ctx));
+  },
+  render: ({ sources }) =>
+    columns([
+      ['SOURCE', 'PASSAGES', 'NOTE'],
+      ...sources.map(({ source, passages, problem, stale }) => [
+        source,
+        formatCount(passages),
+        stale ? `It has been ${stale} since it was indexed.` : (problem?.reason ?? ''),
+      ]),
+    ]),
+  cli: { positional: ['path'] },
+});
+
+export const sourcesRemove = defineCommand({
+  name: 'sources remove',
+  description: 'Remove files or folders from the index. The files themselves stay.',
+  permissions: ['destroy'],
+  input: z.strictObject({
+    paths: z.array(z.string().min(1)).min(1, 'name a file or a folder').describe('What to remove'),
+  }),
+  async run({ paths }, ctx) {
+    const outcome = await (await import('../sources.ts')).removeSources(paths, ctx);
+    return 'unknown' in outcome
+      ? failed(
+          'invalid_input',
+          `Nothing is indexed at ${outcome.unknown}, so nothing was removed. See "heddle sources list".`,
+        )
+      : produced(outcome);
+  },
+  render: ({ removed, stillUnder }) =>
+    `Removed ${plural(removed, 'file')} from the index.${
+      stillUnder.length > 0
+        ? ` The next "heddle index" of ${stillUnder.join(' or ')} adds them again, unless a .gitignore or .ignore file there lists them.`
+        : ''
+    }`,
+  cli: { positional: ['paths'] },
+});

@@ -1,0 +1,26 @@
+import { FinishHook, providePrompts, SearchStage } from '../../contracts/index.ts';
+import { definePack, provide } from '../../kernel/index.ts';
+import { ask } from './commands/ask.ts';
+import { evalRetrieval } from './commands/eval-retrieval.ts';
+import { indexDocuments } from './commands/index-documents.ts';
+import { search } from './commands/search.ts';
+import { sourcesList, sourcesRemove } from './commands/sources.ts';
+import { prompts } from './prompts.ts';
+import { searchSettings } from './settings.ts';
+
+const STAGES = ['keyword', 'vector', 'fuse', 'phrase', 'rerank'] as const;
+
+/** An answer with no bracket in it loads none of this. */
+const checkCitations: FinishHook = async (finishing, ctx) =>
+  finishing.answer.includes('[') ? (await import('./cite/review.ts')).reviewCitations(finishing, ctx) : undefined;
+
+export const documentsPack = definePack({
+  name: 'documents',
+  settings: [searchSettings],
+  commands: [indexDocuments, search, ask, sourcesList, sourcesRemove, evalRetrieval],
+  provides: [
+    ...STAGES.map((name) => provide(SearchStage, async () => (await import('./search/stages.ts'))[name], { name })),
+    provide(FinishHook, () => checkCitations, { name: 'citations' }),
+    ...providePrompts(prompts),
+  ],
+});

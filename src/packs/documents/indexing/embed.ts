@@ -1,0 +1,51 @@
+import { notice, SearchModels } from '../../../contracts/index.ts';
+import { type Context, HeddleError } from '../../../kernel/index.ts';
+import { plural } from '../../../text/format.ts';
+import type { Shelf } from '../shelf.ts';
+import { fullText } from './chunk.ts';
+import { progressOf } from './progress.ts';
+
+/** Each batch is stored as it ends, so this is all that a kill can lose. */
+const BATCH = 64;
+const WORTH_A_NOTICE = 200;
+
+export const mismatch = (recorded: string, configured: string): HeddleError =>
+  new HeddleError(
+    'embedder_mismatch',
+    `The index was embedded with ${recorded}, and the embedder is now ${configured}. Set models.embedder back, or run: heddle index --reembed`,
+  );
+
+/** Gives a vector to every passage that lacks one. */
+export async function embedMissing(shelf: Shelf, { reembed }: { reembed: boolean }, ctx: Context): Promise<void> {
+  let totals = await shelf.totals();
+  if (totals.chunks === 0 || (totals.embedded === totals.chunks && !reembed)) return;
+  const embedder = await (await ctx.require(SearchModels)).embedder(ctx, { fetch: true });
+  if (reembed) {
+    // The old vectors go only once the new embedder has been seen to work.
+    await embedder.embed(['test'], 'passage', ctx);
+    await shelf.clearVectors();
+    totals = await shelf.totals();
+  }
+  if (totals.embedder && totals.embedder !== embedder.id) throw mismatch(totals.embedder, embedder.id);
+
+  const count = totals.chunks - totals.embedded;
+  if (count >= WORTH_A_NOTICE) {
+    const meanwhile = 'Keyword search works already. If this is stopped, "heddle index" goes on from there.';
+    ctx.emit(notice(`Embedding ${plural(count, 'passage')} with ${embedder.id}. ${meanwhile}`));
+  }
+  const bytes = Math.ceil((totals.characters * count) / totals.chunks);
+  const advance = progressOf(ctx, 'Embedding', { count, noun: 'passage', bytes });
+  for (let batch = await shelf.unembedded(BATCH); batch.length > 0; batch = await shelf.unembedded(BATCH)) {
+    const vectors = await embedder.embed(batch.map(fullText), 'passage', ctx);
+    if (vectors.length !== batch.length)
+      throw new HeddleError('error', `${embedder.id} gave ${vectors.length} vectors for ${batch.length} passages.`);
+    await shelf.putVectors(
+      embedder.id,
+      batch.map(({ id }, i) => ({ id, vector: vectors[i] as Float32Array })),
+    );
+    advance(
+      batch.reduce((sum, { text }) => sum + text.length, 0),
+      batch.length,
+    );
+  }
+}

@@ -1,0 +1,56 @@
+import { hash as digest } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import type { NewChunk, Readers, Source } from '../../../contracts/index.ts';
+import { systemCode, toFailure } from '../../../kernel/index.ts';
+import type { Where } from '../place.ts';
+import type { Facts } from '../shelf.ts';
+import { HASH } from '../stamp.ts';
+import { chunkDocument } from './chunk.ts';
+
+/** A file that has to be looked at. */
+export interface Job {
+  readonly name: string;
+  readonly size: number;
+  readonly stamp: string;
+  readonly recipe: string;
+  /** What the index has, if that would still hold for the same content. */
+  readonly before?: Facts;
+}
+
+export type Entry = Source<Facts> & { readonly chunks?: readonly NewChunk<Where>[] };
+
+const SYSTEM_FAULTS: Readonly<Record<string, string>> = {
+  EACCES: 'It may not be read by this user. Change its permissions.',
+  ENOENT: 'It disappeared while it was being indexed.',
+};
+
+/** What to store for a file. Whatever is wrong with the file becomes its fault, and is not thrown. */
+export async function readEntry(
+  { name, size, stamp, recipe, before }: Job,
+  { readers, password, signal }: { readers: Readers; password: string | undefined; signal: AbortSignal },
+): Promise<Entry> {
+  const { conditions } = readers;
+  let hash: string | undefined;
+  try {
+    readers.checkSize(size);
+    const bytes = await readFile(name, { signal });
+    hash = digest(HASH, bytes);
+    if (before?.hash === hash) return { name, facts: { ...before, stamp } };
+    const document = await readers.read({ name: basename(name), bytes, password }, signal);
+    const { gaps } = document;
+    return {
+      name,
+      facts: { stamp, hash, recipe, ...(gaps && { gaps, conditions }) },
+      chunks: chunkDocument(document, basename(name)),
+    };
+  } catch (error) {
+    signal.throwIfAborted();
+    const { code, reason } = toFailure(error);
+    const fault =
+      code === 'error'
+        ? { code: 'unreadable', reason: SYSTEM_FAULTS[systemCode(error) ?? ''] ?? `It cannot be read: ${reason}` }
+        : { code, reason };
+    return { name, facts: { stamp, hash, recipe, fault, conditions }, chunks: [] };
+  }
+}

@@ -1,0 +1,84 @@
+import {
+  type Collection,
+  type Scored,
+  type Search,
+  SearchModels,
+  type SourceFilter,
+} from '../../../contracts/index.ts';
+import { type Context, messageOf } from '../../../kernel/index.ts';
+import { formatCount, plural } from '../../../text/format.ts';
+import { termsOf } from '../../../text/terms.ts';
+import { mismatch } from '../indexing/embed.ts';
+import type { Pipeline } from './pipelines.ts';
+
+export interface Query {
+  readonly query: string;
+  readonly limit: number;
+  readonly within?: SourceFilter;
+  readonly exact?: boolean;
+}
+
+export interface Retrieval {
+  /** At least as long as the limit, if there are that many matches. */
+  readonly ranking: readonly Scored[];
+  /** A stage that left things as they were has no ranking. */
+  readonly stages: readonly { readonly name: string; readonly ms: number; readonly ranking?: readonly Scored[] }[];
+  /** How the search fell short of its pipeline. */
+  readonly notes: readonly string[];
+}
+
+export async function retrieve(
+  collection: Collection<unknown, unknown>,
+  { steps }: Pipeline,
+  { query, limit, within, exact }: Query,
+  ctx: Context,
+): Promise<Retrieval> {
+  const totals = await collection.totals(within);
+  const notes = new Set<string>();
+  const rankings = new Map<string, readonly Scored[]>();
+  let latest: readonly Scored[] | undefined;
+
+  async function embed(text: string): Promise<Float32Array | undefined> {
+    try {
+      const embedder = totals.embedder && (await (await ctx.require(SearchModels)).embedder(ctx, { fetch: false }));
+      if (!embedder || totals.embedded === 0)
+        throw new Error('No passage is embedded yet; "heddle index" does that, or says why it cannot.');
+      if (totals.embedder !== embedder.id) throw mismatch(totals.embedder ?? '', embedder.id);
+      return (await embedder.embed([text], 'query', ctx))[0];
+    } catch (error) {
+      ctx.signal.throwIfAborted();
+      notes.add(`This search was by keyword only. ${messageOf(error)}`);
+      return undefined;
+    }
+  }
+
+  const search: Search = {
+    query,
+    limit,
+    rankings,
+    get latest() {
+      return latest ?? [];
+    },
+    embedded: totals.embedded / (totals.chunks || 1),
+    byKeyword: (text, depth) => collection.matching(termsOf(text), { limit: depth, within }),
+    async byMeaning(text, depth) {
+      const vector = totals.chunks > 0 ? await embed(text) : undefined;
+      if (vector && totals.embedded < totals.chunks) {
+        const share = `${formatCount(totals.embedded)} of ${plural(totals.chunks, 'passage')}`;
+        notes.add(`Only ${share} are embedded so far, and the rest are found by keyword only.`);
+      }
+      return vector && collection.nearest(vector, { limit: depth, within, exact });
+    },
+    passages: (ranking) => collection.chunks(ranking.map(({ id }) => id)),
+  };
+
+  const stages = [];
+  for (const { name, stage, options } of steps) {
+    const started = performance.now();
+    const ranking = await stage.run(search, options, ctx);
+    stages.push({ name, ms: performance.now() - started, ranking });
+    if (ranking) rankings.set(name, ranking);
+    latest = ranking ?? latest;
+  }
+  return { ranking: latest ?? (await search.byKeyword(query, limit)), stages, notes: [...notes] };
+}

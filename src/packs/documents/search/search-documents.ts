@@ -1,0 +1,101 @@
+import {
+  DEFAULT_OUTPUT_LIMIT,
+  type Location,
+  OutputLimit,
+  remember,
+  type Staleness,
+} from '../../../contracts/index.ts';
+import type { Context } from '../../../kernel/index.ts';
+import { type Citable, citableOf, passageKey } from '../cite/citable.ts';
+import { present } from '../cite/show.ts';
+import { locate } from '../place.ts';
+import { filterFor, openShelf } from '../shelf.ts';
+import { findPipeline } from './pipelines.ts';
+import { type Retrieval, retrieve } from './retrieve.ts';
+import { snippetPicker } from './snippet.ts';
+
+export interface Hit extends Location {
+  /** The passage's number, by which a model cites it. */
+  readonly id: number;
+  readonly source: string;
+  readonly text: string;
+  readonly score: number;
+  readonly snippet: string;
+  /** The title, the headings or the column names that the text stands under. */
+  readonly context: string;
+  readonly stale?: Staleness;
+  /** With `explain`: where each stage that ranked this passage put it. */
+  readonly stages?: Readonly<Record<string, { readonly rank: number; readonly score: number }>>;
+}
+
+export interface SearchResult {
+  readonly hits: readonly Hit[];
+  readonly pipeline: string;
+  readonly notes: readonly string[];
+  /** With `explain`. `ranked` is null for a stage that changed nothing. */
+  readonly stages?: readonly { readonly name: string; readonly ms: number; readonly ranked: number | null }[];
+}
+
+interface Input {
+  readonly query: string;
+  readonly limit?: number;
+  readonly path?: string;
+  readonly pipeline?: string;
+  readonly explain?: boolean;
+  readonly exact?: boolean;
+}
+
+/** A model pays for every passage on each later step, and can search again. */
+const USUAL_LIMIT = { person: 10, model: 5 };
+const ROOM_FOR_NOTES = 600;
+
+const round = (value: number) => Number(value.toPrecision(5));
+
+const ranksOf = (id: number, stages: Retrieval['stages']): Hit['stages'] =>
+  Object.fromEntries(
+    stages.flatMap(({ name, ranking = [] }) => {
+      const at = ranking.findIndex((scored) => scored.id === id);
+      return at === -1 ? [] : [[name, { rank: at + 1, score: round(ranking[at]?.score ?? 0) }]];
+    }),
+  );
+
+/** A passage that was clipped could not be quoted, so a model gets fewer, whole. */
+function fitting(passages: readonly Citable[], ctx: Context): Citable[] {
+  let room = (ctx.bound(OutputLimit) ?? DEFAULT_OUTPUT_LIMIT) - ROOM_FOR_NOTES;
+  return passages.filter((passage, index) => {
+    room -= present({ ...passage, ...locate(passage) }).length + 2;
+    return index === 0 || room >= 0;
+  });
+}
+
+export async function searchDocuments(input: Input, ctx: Context): Promise<SearchResult> {
+  const byModel = ctx.caller === 'model';
+  const { query, limit = USUAL_LIMIT[byModel ? 'model' : 'person'], explain, exact } = input;
+  const shelf = await openShelf(ctx);
+  // A pipeline may download a model or spend money, so that is not a model's choice.
+  const pipeline = await findPipeline(byModel ? undefined : input.pipeline, ctx);
+  const within = await filterFor(input.path, shelf, ctx);
+  const { ranking, stages, notes } = await retrieve(shelf, pipeline, { query, limit, within, exact }, ctx);
+
+  const scores = new Map(ranking.slice(0, limit).map(({ id, score }) => [id, score]));
+  const found = await citableOf(await shelf.chunks([...scores.keys()]), shelf, ctx);
+  const snippetOf = snippetPicker(query);
+  const hits = (byModel ? fitting(found, ctx) : found).map((passage): Hit => {
+    const { where: _, ...rest } = passage;
+    if (byModel) remember(ctx, passageKey(passage.id), JSON.stringify(passage));
+    const score = round(scores.get(passage.id) ?? 0);
+    return {
+      ...rest,
+      score,
+      ...locate(passage),
+      snippet: snippetOf(passage.text),
+      ...(explain && { stages: ranksOf(passage.id, stages) }),
+    };
+  });
+  const timed = stages.map(({ name, ms, ranking }) => ({
+    name,
+    ms: Number(ms.toFixed(1)),
+    ranked: ranking?.length ?? null,
+  }));
+  return { hits, pipeline: pipeline.name, notes, ...(explain && { stages: timed }) };
+}

@@ -1,0 +1,80 @@
+import * as z from 'zod';
+import { type Scored, SearchModels, type SearchStage } from '../../../contracts/index.ts';
+import { quoteFinder } from '../../../text/quote.ts';
+import { fullText } from '../indexing/chunk.ts';
+
+const defineStage = <Options extends z.ZodObject>(stage: SearchStage<Options>) => stage;
+const depth = (usual: number) => z.int().min(1).max(10_000).default(usual);
+
+const bestFirst = (scores: Iterable<readonly [number, number]>): Scored[] =>
+  Array.from(scores, ([id, score]) => ({ id, score })).sort((a, b) => b.score - a.score || a.id - b.id);
+
+/** Scores from 0 to 1. A ranking that ends early has every match there is, so what it lacks scored 0, not its least. */
+function scaled(ranking: readonly Scored[], isWhole = false): Scored[] {
+  const most = ranking[0]?.score ?? 0;
+  const least = Math.min(ranking.at(-1)?.score ?? 0, isWhole ? 0 : Infinity);
+  return ranking.map(({ id, score }) => ({ id, score: most > least ? (score - least) / (most - least) : 1 }));
+}
+
+const USUAL_DEPTH = 100;
+
+export const keyword = defineStage({
+  options: z.strictObject({ depth: depth(USUAL_DEPTH) }),
+  run: (search, { depth }) => search.byKeyword(search.query, Math.max(depth, search.limit)),
+});
+
+export const vector = defineStage({
+  options: z.strictObject({ depth: depth(USUAL_DEPTH) }),
+  run: (search, { depth }) => search.byMeaning(search.query, Math.max(depth, search.limit)),
+});
+
+/** The constant of reciprocal rank fusion, from Cormack, Clarke and Büttcher (2009). */
+const RANK_OFFSET = 60;
+
+export const fuse = defineStage({
+  options: z.strictObject({
+    by: z.enum(['score', 'rank']).default('score'),
+    weights: z.record(z.string(), z.number().min(0)).default({ keyword: 0.5, vector: 0.5 }),
+  }),
+  async run({ rankings, embedded }, { by, weights }) {
+    const fused = new Map<number, number>();
+    for (const [name, given] of Object.entries(weights)) {
+      const ranking = rankings.get(name) ?? [];
+      // While embedding is under way, the nearest vectors may be only the nearest of a few.
+      const weight = name === 'vector' ? given * embedded ** 2 : given;
+      const scores =
+        by === 'score'
+          ? scaled(ranking, name === 'keyword' && ranking.length < USUAL_DEPTH)
+          : ranking.map(({ id }, rank) => ({ id, score: (RANK_OFFSET + 1) / (RANK_OFFSET + 1 + rank) }));
+      for (const { id, score } of scores) fused.set(id, (fused.get(id) ?? 0) + weight * score);
+    }
+    return bestFirst(fused);
+  },
+});
+
+/** Puts first the passages that have the query word for word, which is what a person who types a name wants. */
+export const phrase = defineStage({
+  options: z.strictObject({ depth: depth(30) }),
+  async run(search, { depth }) {
+    const find = quoteFinder(search.query);
+    const candidates = await search.passages((search.rankings.get('keyword') ?? search.latest).slice(0, depth));
+    const exact = new Set(candidates.filter(({ text }) => find(text)).map(({ id }) => id));
+    if (exact.size === 0) return undefined;
+    const lift = (search.latest[0]?.score ?? 0) - Math.min(0, search.latest.at(-1)?.score ?? 0);
+    return bestFirst(search.latest.map(({ id, score }) => [id, exact.has(id) ? score + lift : score]));
+  },
+});
+
+export const rerank = defineStage({
+  options: z.strictObject({ depth: depth(20), weight: z.number().min(0).max(1).default(0.5) }),
+  async run(search, { depth, weight }, ctx) {
+    const passages = await search.passages(search.latest.slice(0, depth));
+    if (passages.length === 0) return undefined;
+    const reranker = await (await ctx.require(SearchModels)).reranker(ctx);
+    const judged = await reranker.score(search.query, passages.map(fullText), ctx);
+    const scores = new Map(scaled(search.latest).map(({ id, score }) => [id, (1 - weight) * score]));
+    for (const { id, score } of scaled(bestFirst(passages.map(({ id }, i) => [id, judged[i] ?? 0]))))
+      scores.set(id, (scores.get(id) ?? 0) + weight * score);
+    return Array.from(scores, ([id, score]) => ({ id, score })).sort((a, b) => b.score - a.score);
+  },
+});

@@ -1,0 +1,19 @@
+import * as z from 'zod';
+import { defineSettings } from '../../kernel/index.ts';
+
+export const searchSettings = defineSettings({
+  section: 'search',
+  schema: z.strictObject({
+    pipeline: z.string().default('hybrid').describe('The retrieval pipeline to use'),
+    pipelines: z
+      .record(z.string(), z.looseObject({ from: z.string().optional(), stages: z.array(z.string()).min(1).optional() }))
+      .default({})
+      .describe('Your own pipelines, each with "from" or "stages", and a table of options for any stage'),
+    ask_tokens: z
+      .int()
+      .min(1000)
+      .default(12_000)
+      .describe('The most text that "ask" gives the model. Documents that fit are read whole'),
+  }),
+  env: { HEDDLE_PIPELINE: 'pipeline' },
+});

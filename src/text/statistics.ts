@@ -1,0 +1,19 @@
+const RESAMPLES = 10_000;
+
+export const mean = (values: readonly number[]): number =>
+  values.reduce((sum, value) => sum + value, 0) / values.length;
+
+export const quantile = (values: readonly number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))] ?? Number.NaN;
+
+/** A 95% percentile bootstrap interval for a mean. It is seeded, so the same values give the same interval. */
+export function bootstrap(values: readonly number[]): [low: number, high: number] {
+  let state = 1;
+  const draw = () => {
+    // Park and Miller's generator.
+    state = (state * 48_271) % 2_147_483_647;
+    return values[Math.floor((state / 2_147_483_647) * values.length)] ?? 0;
+  };
+  const means = Array.from({ length: RESAMPLES }, () => mean(values.map(draw)));
+  return [quantile(means, 0.025), quantile(means, 0.975)];
+}
