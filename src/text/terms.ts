@@ -14,7 +14,7 @@ export const UNSPACED = String.raw`[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\
 
 const LETTER = String.raw`[\p{L}\p{N}\p{M}]`;
 const WORD = `[${LETTER}--${UNSPACED}]+`;
-const TOKEN = new RegExp(`${WORD}(?:(?:[.-]|_+|::)${WORD})*|[${LETTER}&&${UNSPACED}]+`, 'gv');
+const TOKEN = new RegExp(`${WORD}(?:(?:\\.|-|_+|::)${WORD})*|[${LETTER}&&${UNSPACED}]+`, 'gv');
 const ASCII_TOKEN = /[A-Za-z\d]+(?:(?:[.-]|_+|::)[A-Za-z\d]+)*/g;
 const IS_UNSPACED = new RegExp(`^${UNSPACED}`, 'v');
 const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
