@@ -223,7 +223,7 @@ export function indexContract(openIndex) {
       });
     for (const [size, numRuns] of [
       [3, 20],
-      [1020, 5],
+      [2044, 3],
       [8188, 2],
     ])
       await fc.assert(holds(size), { seed: size, numRuns });

@@ -10,22 +10,30 @@ import type {
 } from '../../../contracts/index.ts';
 import { BLOCK_MS, Store } from '../store.ts';
 import type { Hit } from './best.ts';
-import { rankByTerms } from './bm25.ts';
+import { Bm25 } from './bm25.ts';
 import { condition, type SlotFilter, slotsWithin } from './filter.ts';
 import { rankByVector } from './nearest.ts';
 import { replaceChunks } from './replace.ts';
 import { LAYOUT, MIGRATIONS } from './schema.ts';
 import { SketchCache } from './sketches.ts';
+import { BODY, parseBody } from './texts.ts';
 import { addToTotal, readTotals, totalsWithin } from './totals.ts';
 import { clearVectors, type Embedded, putVectors } from './vectors.ts';
 
 type Chunks = readonly NewChunk<unknown>[];
 
+/** What is worked out once for a revision. */
+interface Kept {
+  readonly revision?: number;
+  bm25?: Bm25;
+  /** The last one, because both rankings of a hybrid search ask for the same. */
+  filter?: { readonly key: string; readonly allowed: SlotFilter };
+}
+
 export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisposable {
   readonly #store: Store;
   readonly #sketches = new SketchCache();
-  /** Both rankings of a hybrid search ask for the same one. */
-  #lastFilter?: { readonly key: string; readonly allowed: SlotFilter };
+  #kept: Kept = {};
 
   private constructor(store: Store) {
     this.#store = store;
@@ -97,7 +105,10 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
   }
 
   matching(terms: readonly string[], ranking: Ranking) {
-    return this.#rank(ranking, (allowed) => rankByTerms(this.#store, terms, ranking.limit, allowed));
+    return this.#rank(ranking, (allowed) => {
+      this.#kept.bm25 ??= new Bm25(this.#store);
+      return this.#kept.bm25.rank(terms, ranking.limit, allowed);
+    });
   }
 
   nearest(vector: Float32Array, ranking: Ranking & { readonly exact?: boolean }) {
@@ -162,19 +173,18 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
 
   async #select(from: string, ...values: (string | number)[]): Promise<Chunk<unknown>[]> {
     const rows = await this.#read(() =>
-      this.#store.query<{ id: number; name: string; place: string; content: string }>(
-        `SELECT chunks.id, name, place, content FROM ${from}`,
+      this.#store.query<{ id: number; name: string; body: string }>(
+        `SELECT chunks.id, name, (SELECT ${BODY} FROM texts WHERE texts.id = chunks.id) AS body FROM ${from}`,
         ...values,
       ),
     );
-    return rows.map(({ id, name, place, content }) => {
-      const [context, text] = JSON.parse(content) as [string, string];
-      return { id, source: name, text, context, where: JSON.parse(place) as unknown };
-    });
+    return rows.map(({ id, name, body }) => ({ id, source: name, ...parseBody(body) }));
   }
 
   #rank({ within }: Ranking, rank: (allowed?: SlotFilter) => Hit[]): Promise<Scored[]> {
     return this.#read(() => {
+      const { revision } = readTotals(this.#store);
+      if (this.#kept.revision !== revision) this.#kept = { revision };
       const hits = rank(within && this.#slotsWithin(within));
       return this.#store
         .query<{ id: number; rank: number }>(
@@ -187,8 +197,8 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
   }
 
   #slotsWithin(within: SourceFilter): SlotFilter {
-    const key = JSON.stringify([readTotals(this.#store).revision, within]);
-    if (this.#lastFilter?.key !== key) this.#lastFilter = { key, allowed: slotsWithin(this.#store, within) };
-    return this.#lastFilter.allowed;
+    const key = JSON.stringify(within);
+    if (this.#kept.filter?.key !== key) this.#kept.filter = { key, allowed: slotsWithin(this.#store, within) };
+    return this.#kept.filter.allowed;
   }
 }

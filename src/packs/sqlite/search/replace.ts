@@ -1,7 +1,8 @@
 import type { NewChunk } from '../../../contracts/index.ts';
 import type { Store } from '../store.ts';
-import { type Posted, packTerms, post, unpost } from './postings.ts';
+import { isPosted, type Posted, post, unpost } from './postings.ts';
 import { Slots } from './slots.ts';
+import { addText, BODY, blankTexts, compactTexts, parseBody } from './texts.ts';
 import { copyVectors, dropVectors } from './vectors.ts';
 
 interface OldChunk {
@@ -20,14 +21,17 @@ interface Planned {
   readonly twin?: number;
 }
 
-/** As JSON, because a NUL or half a surrogate pair would not come back from a text column. */
-const contentOf = ({ context, text }: NewChunk<unknown>) => JSON.stringify([context, text]);
+const contentOf = ({ context, text }: { context: string; text: string }) => `${context.length} ${context}${text}`;
 
 function takeOut(store: Store, source: number): OldChunk[] {
-  const old = store.query<OldChunk>(
-    'SELECT slot, content, id NOT IN unembedded AS embedded FROM chunks WHERE source = ? ORDER BY id',
-    source,
-  );
+  const old = store
+    .query<{ slot: number; body: string; embedded: number }>(
+      `SELECT slot, ${BODY}, id NOT IN unembedded AS embedded FROM chunks CROSS JOIN texts USING (id) WHERE source = ? ORDER BY id`,
+      source,
+    )
+    .map(({ slot, body, embedded }) => ({ slot, content: contentOf(parseBody(body)), embedded }));
+  if (old.length === 0) return old;
+  blankTexts(store, source);
   store.query('DELETE FROM unembedded WHERE id IN (SELECT id FROM chunks WHERE source = ?)', source);
   store.query('DELETE FROM chunks WHERE source = ?', source);
   return old;
@@ -45,8 +49,7 @@ function plan(store: Store, old: readonly OldChunk[], chunks: readonly NewChunk<
     const content = contentOf(chunk);
     const heir = unclaimed.get(content)?.pop();
     if (heir?.embedded) twins.set(content, heir.slot);
-    const sameTerms = 'SELECT 1 FROM terms WHERE slot = ? AND terms = ?';
-    const posted = !!heir && store.query(sameTerms, heir.slot, packTerms(chunk.terms)).length > 0;
+    const posted = !!heir && isPosted(store, { slot: heir.slot, terms: chunk.terms });
     return { chunk, heir, posted, twin: twins.get(content) };
   });
   return { planned, gone: [...unclaimed.values()].flat() };
@@ -71,14 +74,14 @@ function describeSource(store: Store, source: number, planned: readonly Planned[
 }
 
 function insert(store: Store, source: number, slot: number, { chunk, twin }: Planned): void {
-  store.query(
-    'INSERT INTO chunks (source, slot, place, content) VALUES (?, ?, ?, ?)',
+  for (const { id } of store.query<{ id: number }>(
+    'INSERT INTO chunks VALUES (NULL, ?, ?) RETURNING id',
     source,
     slot,
-    JSON.stringify(chunk.where ?? null),
-    contentOf(chunk),
-  );
-  if (twin === undefined) store.query('INSERT INTO unembedded VALUES (last_insert_rowid())');
+  )) {
+    addText(store, id, chunk);
+    if (twin === undefined) store.query('INSERT INTO unembedded VALUES (?)', id);
+  }
 }
 
 /** Gives each source, by its key, these chunks in place of those that it has. Returns how many old ones are gone. */
@@ -110,5 +113,6 @@ export function replaceChunks(store: Store, sources: ReadonlyMap<number, readonl
   slots.save();
   post(store, unposted);
   copyVectors(store, copies);
+  compactTexts(store);
   return gone.length;
 }

@@ -5,19 +5,20 @@ export const LAYOUT = 'PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL';
  * Each takes a collection from the version of its index to the next. A released one is never edited.
  *
  * A chunk has an id, which is never used again, and a slot, which is. Postings, lengths and vectors go by slot, so
- * they stay dense however often sources are replaced. Numbers in blobs are 32 bits wide and little-endian.
+ * they stay dense however often sources are replaced. Numbers in blobs are little-endian.
  */
 export const MIGRATIONS: readonly string[] = [
   `CREATE TABLE totals (
      chunks INTEGER NOT NULL,
      characters INTEGER NOT NULL,
      terms INTEGER NOT NULL,
+     blanked INTEGER NOT NULL,
      embedded INTEGER NOT NULL,
      embedder TEXT,
      dimensions INTEGER,
      revision INTEGER NOT NULL
    ) STRICT;
-   INSERT INTO totals VALUES (0, 0, 0, 0, NULL, NULL, 0);
+   INSERT INTO totals VALUES (0, 0, 0, 0, 0, NULL, NULL, 0);
    CREATE TABLE sources (
      key INTEGER PRIMARY KEY,
      name TEXT NOT NULL UNIQUE,
@@ -29,19 +30,18 @@ export const MIGRATIONS: readonly string[] = [
    CREATE TABLE chunks (
      id INTEGER PRIMARY KEY AUTOINCREMENT,
      source INTEGER NOT NULL,
-     slot INTEGER NOT NULL UNIQUE,
-     place TEXT NOT NULL,
-     content TEXT NOT NULL
+     slot INTEGER NOT NULL UNIQUE
    ) STRICT;
    CREATE INDEX chunks_by_source ON chunks (source);
-   CREATE TABLE terms (slot INTEGER PRIMARY KEY, terms BLOB NOT NULL) STRICT;
+   CREATE TABLE texts (id INTEGER PRIMARY KEY, body BLOB NOT NULL) STRICT;
+   CREATE TABLE terms (slot INTEGER PRIMARY KEY, keys BLOB NOT NULL) STRICT;
    CREATE TABLE shelves (shelf INTEGER PRIMARY KEY, lengths BLOB NOT NULL) STRICT;
    CREATE TABLE postings (
      shelf INTEGER NOT NULL,
-     term TEXT NOT NULL,
+     term INTEGER NOT NULL,
      list BLOB NOT NULL,
-     PRIMARY KEY (shelf, term)
-   ) STRICT, WITHOUT ROWID;
+     UNIQUE (shelf, term)
+   ) STRICT;
    CREATE TABLE unembedded (id INTEGER PRIMARY KEY) STRICT;
    CREATE TABLE vectors (slot INTEGER PRIMARY KEY, vector BLOB NOT NULL) STRICT;
    CREATE TABLE sketches (

@@ -3,7 +3,7 @@ import { asFloats, asWords, toBlob } from './blobs.ts';
 import { meanOf, recordOf, type Sketch, slotIn, splitRecords } from './sketch.ts';
 
 /** Slots to a sketch. A search makes a table for each sketch, and a change rewrites a whole one. */
-const BLOCK = 1024;
+const BLOCK = 2048;
 
 interface StoredSketch extends Sketch {
   readonly revision: number;

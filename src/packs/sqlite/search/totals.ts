@@ -6,6 +6,8 @@ export interface StoredTotals {
   readonly chunks: number;
   readonly characters: number;
   readonly terms: number;
+  /** The bytes of removed texts that still take room. */
+  readonly blanked: number;
   readonly embedded: number;
   /** These two mean something only while there is a vector. */
   readonly embedder: string | null;
