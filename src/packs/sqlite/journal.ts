@@ -139,8 +139,7 @@ export class SqliteJournal implements Journal {
         this.#leases.refuseIfHeld(run);
       this.#store.query('DELETE FROM sessions WHERE id = ?', sessionId);
     });
-    // The write-ahead log still holds the deleted text.
-    this.#store.query('PRAGMA wal_checkpoint(TRUNCATE)');
+    await this.#store.emptyLog();
   }
 
   #write<T>(work: () => T): Promise<T> {

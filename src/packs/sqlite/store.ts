@@ -6,6 +6,7 @@ import { defineContract, HeddleError, messageOf, systemCode } from '../../kernel
 import { isBusy, isFull, openPrivate } from './driver.ts';
 
 const BUSY_MS = 30_000;
+const LOG_BUSY_MS = 2000;
 /** A `blockMs` that keeps signals and timers prompt. */
 export const BLOCK_MS = 200;
 
@@ -92,6 +93,12 @@ export class Store implements Database {
         if (!isBusy(error instanceof HeddleError ? error.cause : error) || Date.now() > deadline) throw error;
       }
     }
+  }
+
+  /** The write-ahead log holds deleted text until this. If other processes keep it busy, the last to close does it. */
+  async emptyLog(): Promise<void> {
+    const isHeld = () => this.query<{ busy: number }>('PRAGMA wal_checkpoint(TRUNCATE)')[0]?.busy;
+    for (const deadline = Date.now() + LOG_BUSY_MS; isHeld() && Date.now() < deadline; ) await sleep(10);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

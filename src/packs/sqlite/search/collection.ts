@@ -70,7 +70,7 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
       }
       return replaceChunks(this.#store, replaced);
     });
-    if (gone > 0) this.#emptyLog();
+    if (gone > 0) await this.#store.emptyLog();
   }
 
   async remove(names: readonly string[]): Promise<void> {
@@ -81,7 +81,7 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
       replaceChunks(this.#store, new Map(rows.map(({ key }) => [key, []])));
       for (const { key } of rows) this.#store.query('DELETE FROM sources WHERE key = ?', key);
     });
-    this.#emptyLog();
+    await this.#store.emptyLog();
   }
 
   chunks(ids: readonly number[]) {
@@ -164,11 +164,6 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
       return work();
     };
     return this.#store.patiently(() => this.#store.withoutSync(() => this.#store.transaction(change)));
-  }
-
-  /** The write-ahead log still holds deleted text. */
-  #emptyLog(): void {
-    this.#store.query('PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   async #select(from: string, ...values: (string | number)[]): Promise<Chunk<unknown>[]> {
