@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { type Context, defineContract, HeddleError, type JsonSchema } from '../kernel/index.ts';
+import type { Embedder, Reranker } from './embedder.ts';
 
 export const ROLES = ['agent', 'plan', 'judge', 'fast', 'vision'] as const;
 export type Role = (typeof ROLES)[number];
@@ -104,6 +105,9 @@ export interface Provider {
   check(name: string, ctx: Context): Promise<string>;
   /** `contextTokens` is the user's choice of window, if they made one. */
   open(name: string, ctx: Context, options: { readonly contextTokens?: number }): Promise<Model>;
+  /** Asked at each search, so it should keep what it loads. Its vectors are brought to unit length for it. */
+  embedder?(name: string, ctx: Context, options: { readonly fetch: boolean }): Promise<Embedder>;
+  reranker?(name: string, ctx: Context): Promise<Reranker>;
 }
 
 /** Provided under the provider's name. */

@@ -3,14 +3,31 @@ import { freemem, homedir, totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Context, HeddleError } from '../../kernel/index.ts';
 import { formatBytes } from '../../text/format.ts';
-import { AUTO, RANKING } from './ranking.ts';
+import type { Purpose } from './purpose.ts';
+import { AUTO, ORIGINALS } from './ranking.ts';
+import type { Format } from './runtime.ts';
 
-export const cachedFile = (home: string, repo: string): string =>
-  join(home, 'models', `${repo.replace('/', '--')}.gguf`);
+export interface Weights {
+  readonly name: string;
+  readonly path: string;
+  readonly format: Format;
+}
+
+export const cachedWeights = (home: string, name: string, format: Format): Weights => ({
+  name,
+  format,
+  path: join(home, 'models', `${name.replace('/', '--')}.${format}`),
+});
+
+export const findCached = (home: string, repo: string, { converted }: Purpose): Weights | undefined =>
+  [converted, 'gguf' as const].map((format) => cachedWeights(home, repo, format)).find(({ path }) => existsSync(path));
+
+export const companionOf = (path: string): string => `${path}.json`;
 
 /** What a name after `local/` stands for, as far as can be told without the network. */
 export type Source =
-  | { readonly kind: 'file' | 'folder'; readonly name: string; readonly path: string }
+  | ({ readonly kind: 'file' } & Weights)
+  | ({ readonly kind: 'folder' } & Weights)
   | { readonly kind: 'hub'; readonly repos: readonly string[] };
 
 const REPO = /^\w[\w.-]*\/\w[\w.-]*$/;
@@ -21,31 +38,33 @@ function usableMemory(): number {
   return process.platform === 'linux' ? Math.min(limit, freemem()) : limit * 0.7;
 }
 
-function rankedRepos(): string[] {
+function rankedRepos({ ranking, noun, otherwise }: Purpose): string[] {
   const memory = usableMemory();
-  const repos = RANKING.filter((candidate) => candidate.memory <= memory).map(({ repo }) => repo);
+  const repos = ranking.filter((candidate) => (candidate.memory ?? 0) <= memory).map(({ repo }) => repo);
   if (repos.length > 0) return repos;
-  const advice = "Free some, or set a provider's key, such as ANTHROPIC_API_KEY.";
   throw new HeddleError(
     'not_ready',
-    `No local model fits in the ${formatBytes(memory)} of memory that is free. ${advice}`,
+    `No local ${noun} fits in the ${formatBytes(memory)} of memory that is free. Free some, or ${otherwise}.`,
   );
 }
 
-export function sourceOf(name: string, ctx: Context): Source {
+export function sourceOf(name: string, ctx: Context, purpose: Purpose): Source {
   if (name !== AUTO) {
     const path = resolve(
       ctx.cwd,
       name.replace(/^~(?=[/\\])/, () => homedir()),
     );
-    if (existsSync(path)) return { kind: statSync(path).isDirectory() ? 'folder' : 'file', name, path };
+    const found = existsSync(path) ? statSync(path) : undefined;
+    // An embedder's name is kept with its vectors, and must mean the same from any folder.
+    const named = { name: purpose.kind === 'chat' ? name : path, path };
+    if (found?.isDirectory()) return { kind: 'folder', ...named, format: purpose.converted };
+    if (found) return { kind: 'file', ...named, format: 'gguf' };
     if (!REPO.test(name) || /\.gguf$/i.test(name)) {
-      const forms =
-        'After "local/" comes "auto", the path of a GGUF file, or a hub repository such as Qwen/Qwen3-4B-GGUF.';
+      const forms = `After "local/" comes "auto", the path of a GGUF file, or a hub repository such as ${purpose.ranking[0]?.repo}.`;
       throw new HeddleError('not_ready', `${path} does not exist. ${forms}`);
     }
   }
-  const repos = name === AUTO ? rankedRepos() : [name];
-  const cached = repos.find((repo) => existsSync(cachedFile(ctx.home, repo)));
-  return cached ? { kind: 'file', name: cached, path: cachedFile(ctx.home, cached) } : { kind: 'hub', repos };
+  const repos = name === AUTO ? rankedRepos(purpose) : [ORIGINALS.get(name) ?? name];
+  const [cached] = repos.flatMap((repo) => findCached(ctx.home, repo, purpose) ?? []);
+  return cached ? { kind: 'file', ...cached } : { kind: 'hub', repos };
 }

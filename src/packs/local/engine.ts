@@ -1,10 +1,8 @@
-import { availableParallelism } from 'node:os';
 import { type Message, ModelError, type ModelRequest, type Reply, textOf } from '../../contracts/index.ts';
-import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
+import type { Context } from '../../kernel/index.ts';
 import { toGrammarSchema } from './grammar.ts';
 import type { ChatItem, ChatWrapper, Llama, LlamaChat, LlamaModel } from './llama.ts';
-import { importRuntime } from './runtime.ts';
+import { loadGguf } from './load-gguf.ts';
 
 const MOST_REPLY_TOKENS = 2048;
 const LEAST_REPLY_TOKENS = 128;
@@ -37,25 +35,10 @@ export class Engine implements AsyncDisposable {
     this.#parts = parts;
   }
 
-  static async load(ctx: Context, path: string, options: { contextTokens: number; threads?: number }): Promise<Engine> {
-    const runtime = await importRuntime(ctx);
-    const threads = options.threads ?? (availableParallelism() <= 4 ? availableParallelism() : undefined);
-    let complaint = '';
-    let llama: Llama | undefined;
-    try {
-      const logger = (level: string, message: string) => {
-        if (level === 'error') complaint ||= message;
-      };
-      llama = await runtime.getLlama({
-        build: 'never',
-        skipDownload: true,
-        progressLogs: false,
-        maxThreads: threads,
-        logger,
-      });
-      const model = await llama.loadModel({ modelPath: path, loadSignal: ctx.signal });
+  static load(ctx: Context, path: string, contextTokens: number): Promise<Engine> {
+    return loadGguf(ctx, path, async ({ runtime, llama, model, threads }) => {
       const context = await model.createContext({
-        contextSize: Math.min(options.contextTokens, model.trainContextSize),
+        contextSize: Math.min(contextTokens, model.trainContextSize),
         threads,
       });
       // A grammar leaves a model no room to think aloud, so one that would is told not to.
@@ -65,15 +48,7 @@ export class Engine implements AsyncDisposable {
       });
       const chat = new runtime.LlamaChat({ contextSequence: context.getSequence(), chatWrapper: wrapper });
       return new Engine({ llama, model, wrapper, chat, contextTokens: context.contextSize });
-    } catch (error) {
-      await llama?.dispose();
-      ctx.signal.throwIfAborted();
-      const cause = oneLine(complaint || messageOf(error), 300).replace(/\.$/, '');
-      throw new HeddleError(
-        'not_ready',
-        `Cannot load ${path} as a model: ${cause}. It must be a whole GGUF file that fits in memory.`,
-      );
-    }
+    });
   }
 
   get contextTokens(): number {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { Http, type HttpResponse } from '../../contracts/index.ts';
 import { type Context, HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
 import { parseJson } from '../../text/json.ts';
+import type { Purpose } from './purpose.ts';
 import { localSettings } from './settings.ts';
 
 export interface HubFile {
@@ -18,7 +19,8 @@ export interface Offer {
 }
 
 const LISTING_MS = 20_000;
-const QUANTISATIONS = [/q4_k_m/i, /q8_0/i, /./];
+// Encoders are small, and lose more by being made smaller.
+const QUANTISATIONS = { chat: [/q4_k_m/i, /q8_0/i, /./], encoder: [/q8_0/i, /f16/i, /./] };
 const listing = z.array(
   z.object({ path: z.string(), size: z.number(), lfs: z.object({ oid: z.string() }).optional() }),
 );
@@ -37,16 +39,17 @@ export async function askHub(
   } catch (error) {
     ctx.signal.throwIfAborted();
     const cause = signal.aborted ? 'it did not answer' : (systemCode(error) ?? messageOf(error));
-    const advice = 'Check the connection, or name a model on disk or at a provider with --model.';
+    const advice = 'Check the connection, or name a model that is on disk or at a provider.';
     throw new HeddleError('not_ready', `Cannot reach ${hub_url} to fetch a local model (${cause}). ${advice}`);
   }
 }
 
 /** What a repository offers, or why it is of no use. */
-export async function findOffer(ctx: Context, repo: string): Promise<Offer | string> {
+export async function findOffer(ctx: Context, repo: string, purpose: Purpose): Promise<Offer | string> {
+  const needed = [...purpose.files, 'model.safetensors'];
   const response = await askHub(
     ctx,
-    `api/models/${repo}/tree/main`,
+    `api/models/${repo}/tree/main${needed.some((path) => path.includes('/')) ? '?recursive=true' : ''}`,
     AbortSignal.any([ctx.signal, AbortSignal.timeout(LISTING_MS)]),
   );
   const entries = listing.safeParse(parseJson(await response.text())).data;
@@ -54,16 +57,15 @@ export async function findOffer(ctx: Context, repo: string): Promise<Offer | str
     return response.ok ? 'the hub sent no file list' : `the hub answered HTTP ${response.status}`;
   // Names become paths on disk, so only plain ones are taken.
   const files = entries
-    .filter(({ path }) => /^\w[\w.-]*$/.test(path))
+    .filter(({ path }) => needed.includes(path) || /^\w[\w.-]*$/.test(path))
     .map(({ path, size, lfs }) => ({ path, size, sha256: lfs?.oid }));
 
   const whole = files.filter(({ path }) => /\.gguf$/i.test(path) && !/-\d+-of-\d+\.|^mmproj/i.test(path));
-  const [gguf] = QUANTISATIONS.flatMap((pattern) => whole.filter(({ path }) => pattern.test(path)));
+  const preferred = QUANTISATIONS[purpose.kind === 'chat' ? 'chat' : 'encoder'];
+  const [gguf] = preferred.flatMap((pattern) => whole.filter(({ path }) => pattern.test(path)));
   if (gguf) return { repo, format: 'gguf', files: [gguf] };
 
-  const needed = ['config.json', 'tokenizer.json', 'tokenizer_config.json', 'model.safetensors'];
   const parts = needed.flatMap((name) => files.filter(({ path }) => path === name));
-  return parts.length === needed.length
-    ? { repo, format: 'safetensors', files: parts }
-    : 'it has neither a GGUF file nor one model.safetensors';
+  const missing = needed.findLast((name) => !parts.some(({ path }) => path === name));
+  return missing ? `it has neither a GGUF file nor ${missing}` : { repo, format: 'safetensors', files: parts };
 }

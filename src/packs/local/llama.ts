@@ -4,9 +4,23 @@ export type ChatItem =
   | { readonly type: 'system' | 'user'; readonly text: string }
   | { readonly type: 'model'; readonly response: readonly string[] };
 
+interface EncodingOptions {
+  readonly contextSize: number;
+  readonly batchSize: number;
+  readonly threads?: number;
+}
+
 export interface LlamaModel {
   readonly trainContextSize: number;
   readonly tokenizer: unknown;
+  readonly tokens: { readonly bos: number; readonly shouldPrependBosToken: boolean };
+  readonly fileInfo: { readonly architectureMetadata: { readonly pooling_type?: number } };
+  readonly fileInsights: { readonly supportsRanking: boolean };
+  tokenize(text: string): number[];
+  createEmbeddingContext(
+    options: EncodingOptions,
+  ): Promise<{ getEmbeddingFor(tokens: number[]): Promise<{ vector: readonly number[] }> }>;
+  createRankingContext(options: EncodingOptions): Promise<{ rank(query: number[], text: number[]): Promise<number> }>;
   createContext(options: {
     contextSize: number;
     threads?: number;

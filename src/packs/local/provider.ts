@@ -1,60 +1,89 @@
 import { notice, type Provider } from '../../contracts/index.ts';
 import { type Context, HeddleError } from '../../kernel/index.ts';
-import { type Source, sourceOf } from './cache.ts';
+import { type Source, sourceOf, type Weights } from './cache.ts';
+import type { Encoder } from './encoder.ts';
 import { Engine } from './engine.ts';
+import { loadGgufEncoder } from './gguf-encoder.ts';
+import { Loaded } from './loaded.ts';
 import { obtain } from './obtain.ts';
+import { loadOnnxEncoder } from './onnx-encoder.ts';
+import { CHAT, EMBEDDING, type Purpose, RERANKING } from './purpose.ts';
 import { AUTO, CONTEXT_TOKENS } from './ranking.ts';
 import { findRuntime } from './runtime.ts';
 import { localSettings } from './settings.ts';
 
-const OTHER_MODELS = "set a provider's key, such as ANTHROPIC_API_KEY, or name a model in HEDDLE_MODEL";
+async function inspect(
+  name: string,
+  ctx: Context,
+  purpose: Purpose,
+  fetch = true,
+): Promise<{ source: Source; present: boolean }> {
+  const source = sourceOf(name, ctx, purpose);
+  const present = source.kind !== 'hub' && (await findRuntime(ctx, source.format)) !== undefined;
+  const { offline } = await ctx.settings(localSettings);
+  if (present || (fetch && !offline)) return { source, present };
+  const missing = source.kind === 'hub' ? `no local ${purpose.noun} is` : 'the local runtime is not';
+  throw new HeddleError(
+    purpose === EMBEDDING ? 'not_downloaded' : 'not_ready',
+    offline
+      ? `HEDDLE_OFFLINE is set, and ${missing} downloaded yet. Run once without it, or ${purpose.otherwise}.`
+      : `The local ${purpose.noun} is not downloaded yet. "heddle index" fetches it.`,
+  );
+}
 
-async function inspect(name: string, ctx: Context): Promise<{ source: Source; present: boolean }> {
-  const source = sourceOf(name, ctx);
-  const present = source.kind !== 'hub' && (await findRuntime(ctx)) !== undefined;
-  if (!present && (await ctx.settings(localSettings)).offline) {
-    const missing = source.kind === 'hub' ? 'no local model' : 'the local runtime';
-    const problem = `HEDDLE_OFFLINE is set, and ${missing} is ${source.kind === 'hub' ? '' : 'not '}downloaded yet`;
-    throw new HeddleError('not_ready', `${problem}. Run once without it, or ${OTHER_MODELS}.`);
+async function loadEncoder(ctx: Context, weights: Weights, purpose: Purpose): Promise<Encoder> {
+  const encoder = await (weights.format === 'onnx' ? loadOnnxEncoder : loadGgufEncoder)(ctx, weights, purpose);
+  if (encoder) return encoder;
+  const problem = `${weights.name} is not the kind of model that can be the ${purpose.noun}`;
+  throw new HeddleError('not_ready', `${problem}. To go on, ${purpose.otherwise}.`);
+}
+
+/** One text at a time needs no padding, keeps memory flat, and lets an abort or another caller in between. */
+async function inTurn<T>(texts: readonly string[], { signal }: Context, work: (text: string) => Promise<T>) {
+  const results: T[] = [];
+  for (const text of texts) {
+    signal.throwIfAborted();
+    results.push(await work(text));
   }
-  return { source, present };
+  return results;
 }
 
 export function createLocalProvider(): Provider & AsyncDisposable {
-  const engines = new Map<string, Promise<Engine>>();
+  const engines = new Loaded<Engine>();
+  const encoders = new Loaded<Encoder>();
 
-  async function engineFor(path: string, contextTokens: number, ctx: Context): Promise<Engine> {
+  async function openEncoder(name: string, ctx: Context, purpose: Purpose, fetch?: boolean) {
+    const weights = await obtain(ctx, (await inspect(name, ctx, purpose, fetch)).source, purpose);
     const { threads } = await ctx.settings(localSettings);
-    const key = `${contextTokens} ${threads} ${path}`;
-    const engine = engines.get(key) ?? Engine.load(ctx, path, { contextTokens, threads });
-    engines.set(key, engine);
-    engine.catch(() => engines.delete(key));
-    return engine;
+    const key = `${purpose.kind} ${threads} ${weights.path}`;
+    return { id: `local/${weights.name}`, encoder: await encoders.get(key, () => loadEncoder(ctx, weights, purpose)) };
   }
 
   return {
     async defaultModel({ env }) {
       if (/^(0|false|)$/i.test(env.CI ?? '')) return AUTO;
       const problem = 'No model is configured, and with CI set Heddle does not fall back on a local one';
-      throw new HeddleError('not_ready', `${problem}. To go on, ${OTHER_MODELS} (local/auto is the local one).`);
+      throw new HeddleError('not_ready', `${problem}. To go on, ${CHAT.otherwise} (local/auto is the local one).`);
     },
 
     async check(name, ctx) {
-      const { source, present } = await inspect(name, ctx);
+      const { source, present } = await inspect(name, ctx, CHAT);
       return present && source.kind !== 'hub' ? `from ${source.path}` : '(to be downloaded on first use)';
     },
 
     async open(name, ctx, { contextTokens = CONTEXT_TOKENS }) {
-      const weights = await obtain(ctx, (await inspect(name, ctx)).source);
+      const weights = await obtain(ctx, (await inspect(name, ctx, CHAT)).source, CHAT);
       const id = `local/${weights.name}`;
       if (name === AUTO) {
         ctx.emit(
           notice(
-            `Using ${id}. A model this small is for trying Heddle out, and will make mistakes. For real work, ${OTHER_MODELS}.`,
+            `Using ${id}. A model this small is for trying Heddle out, and will make mistakes. For real work, ${CHAT.otherwise}.`,
           ),
         );
       }
-      const engine = await engineFor(weights.path, contextTokens, ctx);
+      const { threads } = await ctx.settings(localSettings);
+      const key = `${contextTokens} ${threads} ${weights.path}`;
+      const engine = await engines.get(key, () => Engine.load(ctx, weights.path, contextTokens));
       return {
         id,
         contextTokens: engine.contextTokens,
@@ -63,10 +92,19 @@ export function createLocalProvider(): Provider & AsyncDisposable {
       };
     },
 
+    async embedder(name, ctx, { fetch }) {
+      const { id, encoder } = await openEncoder(name, ctx, EMBEDDING, fetch);
+      return { id, embed: (texts, _kind, caller) => inTurn(texts, caller, (text) => encoder.embed(text)) };
+    },
+
+    async reranker(name, ctx) {
+      const { id, encoder } = await openEncoder(name, ctx, RERANKING);
+      return { id, score: (query, texts, caller) => inTurn(texts, caller, (text) => encoder.score(query, text)) };
+    },
+
     async [Symbol.asyncDispose]() {
-      for (const loaded of await Promise.allSettled(engines.values())) {
-        if (loaded.status === 'fulfilled') await loaded.value[Symbol.asyncDispose]();
-      }
+      await engines[Symbol.asyncDispose]();
+      await encoders[Symbol.asyncDispose]();
     },
   };
 }

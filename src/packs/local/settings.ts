@@ -1,5 +1,6 @@
+import { availableParallelism } from 'node:os';
 import * as z from 'zod';
-import { defineSettings } from '../../kernel/index.ts';
+import { type Context, defineSettings } from '../../kernel/index.ts';
 
 export const localSettings = defineSettings({
   section: 'local',
@@ -16,3 +17,7 @@ export const localSettings = defineSettings({
   needsTrust: (key, value) => key.startsWith('hub_') || (key === 'offline' && value === false),
   isSecret: (key) => key === 'hub_token',
 });
+
+/** On a large machine the runtime chooses, because it can tell cores from hyperthreads. */
+export const threadsOf = async (ctx: Context): Promise<number | undefined> =>
+  (await ctx.settings(localSettings)).threads ?? (availableParallelism() <= 4 ? availableParallelism() : undefined);

@@ -11,7 +11,7 @@ export interface ModelName {
 
 const LAST_RESORT = 'local';
 
-function parseName(text: string, providers: readonly string[]): ModelName {
+export function parseName(text: string, providers: readonly string[]): ModelName {
   const [, prefix, name] = /^([^/]+)\/(.+)$/s.exec(text) ?? [];
   if (!prefix || !name) {
     const form = 'A model is provider/name, such as ollama/qwen3:4b';

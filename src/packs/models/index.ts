@@ -1,5 +1,5 @@
-import { HealthCheck, Models, Provider, providePrompts, ROLES } from '../../contracts/index.ts';
-import { definePack, provide } from '../../kernel/index.ts';
+import { HealthCheck, Models, Provider, providePrompts, ROLES, SearchModels } from '../../contracts/index.ts';
+import { definePack, provide, toFailure } from '../../kernel/index.ts';
 import { checkChain } from './chain.ts';
 import { hostedProvider } from './hosted.ts';
 import { listModels } from './list-models.ts';
@@ -20,14 +20,27 @@ const checkModels: HealthCheck = async (ctx) => {
   return [...found].join(', ');
 };
 
+const checkEmbedder: HealthCheck = async (ctx) => {
+  try {
+    return (await (await ctx.require(SearchModels)).embedder(ctx, { fetch: false })).id;
+  } catch (error) {
+    const { code, reason } = toFailure(error);
+    // Search still works without vectors.
+    if (code === 'no_embedder' || code === 'not_downloaded') return reason;
+    throw error;
+  }
+};
+
 export const modelsPack = definePack({
   name: 'models',
   settings: [modelSettings, providerSettings],
   commands: [listModels, route],
   provides: [
     provide(Models, createModels, { lifetime: 'run' }),
+    provide(SearchModels, async () => (await import('./search-models.ts')).searchModels),
     ...Object.entries(VENDORS).map(([name, vendor]) => provide(Provider, () => hostedProvider(name, vendor), { name })),
     ...providePrompts(prompts),
     provide(HealthCheck, () => checkModels, { name: 'model' }),
+    provide(HealthCheck, () => checkEmbedder, { name: 'embedder' }),
   ],
 });

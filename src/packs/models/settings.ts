@@ -12,6 +12,10 @@ const providersIn = (chain: unknown): string[] =>
     .toLowerCase()
     .match(/(?<=^\s*|,\s*)[^\s,/]+(?=\/)/g) ?? [];
 
+export const NO_EMBEDDER = 'none';
+const LOCAL_DEFAULT = 'local/auto';
+const searchModel = (description: string) => z.string().trim().min(1).default(LOCAL_DEFAULT).describe(description);
+
 const price = z.number().min(0).optional();
 const facts = z.strictObject({
   input: price,
@@ -30,6 +34,8 @@ export const modelSettings = defineSettings({
     judge: chain('The model that judges the work'),
     fast: chain('The model for small jobs'),
     vision: chain('The model that looks at images'),
+    embedder: searchModel('The model that turns text into vectors for search, or "none" to search by keyword only'),
+    reranker: searchModel('The model that reorders the results of a search'),
     context_tokens: z.int().min(1024).optional().describe("The model's context window, in place of the known one"),
     tool_calling: z
       .enum(['auto', 'structured'])
@@ -52,6 +58,8 @@ export const modelSettings = defineSettings({
   env: {
     HEDDLE_MODEL: 'default',
     ...Object.fromEntries(ROLES.map((role) => [`HEDDLE_MODEL_${role.toUpperCase()}`, role])),
+    HEDDLE_EMBEDDER: 'embedder',
+    HEDDLE_RERANKER: 'reranker',
     HEDDLE_CONTEXT_TOKENS: 'context_tokens',
     HEDDLE_TOOL_CALLING: 'tool_calling',
   },
@@ -59,6 +67,8 @@ export const modelSettings = defineSettings({
   needsTrust(key, value, usersOwn) {
     // A lower price would loosen a limit in dollars.
     if (key.startsWith('catalog.')) return !key.endsWith('.context_tokens');
+    // A hosted embedder is sent every document that is indexed.
+    if (key === 'embedder' || key === 'reranker') return ![LOCAL_DEFAULT, NO_EMBEDDER, usersOwn].includes(value);
     // Another provider would be sent the files that the user meant for their own.
     const moved =
       usersOwn !== undefined && providersIn(value).some((provider) => !providersIn(usersOwn).includes(provider));

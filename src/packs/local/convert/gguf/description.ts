@@ -1,9 +1,6 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import * as z from 'zod';
-import { HeddleError, messageOf } from '../../../kernel/index.ts';
-import { oneLine } from '../../../text/clip.ts';
-import type { Metadata } from './gguf.ts';
+import { readJson } from '../files.ts';
+import type { Metadata } from './format.ts';
 
 // These accept only what the conversion is known to get right: SmolLM2's kind of Llama, and its kind of tokeniser.
 const configFile = z.object({
@@ -38,30 +35,13 @@ const tokenizerFile = z.object({
 const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 };
 const MOSTLY_Q8_0 = 7;
 
-export const unconvertible = (folder: string, problem: string) =>
-  new HeddleError(
-    'not_ready',
-    `Cannot convert ${folder} (${problem}). Only models built like SmolLM2 can be; use a GGUF file.`,
-  );
-
-async function readJson<T>(folder: string, name: string, schema: z.ZodType<T>): Promise<T> {
-  try {
-    return schema.parse(JSON.parse(await readFile(join(folder, name), 'utf8')));
-  } catch (error) {
-    throw unconvertible(
-      folder,
-      `${name}: ${oneLine(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error), 120)}`,
-    );
-  }
-}
-
 export interface Description {
   readonly config: z.output<typeof configFile>;
   readonly metadata: Metadata;
 }
 
 /** A model's shape and tokeniser, under the keys that llama.cpp reads. */
-export async function describeModel(folder: string): Promise<Description> {
+export async function describeLlama(folder: string): Promise<Description> {
   const config = await readJson(folder, 'config.json', configFile);
   const tokenizer = await readJson(folder, 'tokenizer.json', tokenizerFile);
   const { chat_template } = await readJson(folder, 'tokenizer_config.json', z.object({ chat_template: z.string() }));

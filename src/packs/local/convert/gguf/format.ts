@@ -1,5 +1,7 @@
 // The parts of the GGUF format (version 3) that a converted model needs. Everything is little-endian.
 
+import { bytesOf } from '../plan.ts';
+
 export type Metadata = Readonly<
   Record<
     string,
@@ -25,7 +27,6 @@ const ALIGNMENT = 32;
 const BLOCK = 32;
 const BLOCK_BYTES = 2 + BLOCK;
 
-const bytesOf = (numbers: ArrayBufferView) => Buffer.from(numbers.buffer, numbers.byteOffset, numbers.byteLength);
 const uint32 = (value: number) => bytesOf(Uint32Array.of(value));
 const uint64 = (value: number) => bytesOf(BigUint64Array.of(BigInt(value)));
 const string = (text: string) => Buffer.concat([uint64(Buffer.byteLength(text)), Buffer.from(text)]);
