@@ -3,7 +3,9 @@ import { type Context, defineContract, HeddleError, type JsonSchema } from '../k
 import type { Embedder, Reranker } from './embedder.ts';
 
 export const ROLES = ['agent', 'plan', 'judge', 'fast', 'vision'] as const;
-export type Role = (typeof ROLES)[number];
+export type ChatRole = (typeof ROLES)[number];
+/** What a request is counted under. */
+export type Role = ChatRole | 'embedder';
 
 /** What a provider attached to a part, such as a signature. It goes back only to the model that made it. */
 export type PartMeta = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
@@ -156,15 +158,15 @@ export interface Decision extends Pick<Reply, 'parts' | 'finish'> {
 /** Models by role. Whatever the role, each request is retried, failed over and metered here. */
 export interface Models {
   /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. */
-  prepare(role: Role): Promise<Pick<Model, 'id' | 'contextTokens'>>;
+  prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'>>;
   /** The models of a role's chain whose prices are unknown. */
-  unpriced(role: Role): Promise<string[]>;
+  unpriced(role: ChatRole): Promise<string[]>;
   /** Opens a connection for a role while a person types. A failure is only a warning. */
-  warm(role: Role): Promise<void>;
+  warm(role: ChatRole): Promise<void>;
   /** Tool calls or an answer, from a model with or without native tool calling. */
-  decide(role: Role, request: DecisionRequest): Promise<Decision>;
+  decide(role: ChatRole, request: DecisionRequest): Promise<Decision>;
   /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. */
-  structured<T>(role: Role, request: Conversation & { schema: z.ZodType<T> }): Promise<{ value: T; tier: Tier }>;
+  structured<T>(role: ChatRole, request: Conversation & { schema: z.ZodType<T> }): Promise<{ value: T; tier: Tier }>;
 }
 
 export const Models = defineContract<Models>('Models');

@@ -23,11 +23,12 @@ async function inspect(
   const { offline } = await ctx.settings(localSettings);
   if (present || (fetch && !offline)) return { source, present };
   const missing = source.kind === 'hub' ? `no local ${purpose.noun} is` : 'the local runtime is not';
+  const model = source.kind === 'hub' ? source.repos[0] : source.name;
   throw new HeddleError(
     purpose === EMBEDDING ? 'not_downloaded' : 'not_ready',
     offline
       ? `HEDDLE_OFFLINE is set, and ${missing} downloaded yet. Run once without it, or ${purpose.otherwise}.`
-      : `The local ${purpose.noun} is not downloaded yet. "heddle index" fetches it.`,
+      : `The local ${purpose.noun}, ${model}, is not downloaded yet. "heddle index" fetches it.`,
   );
 }
 

@@ -60,10 +60,17 @@ const TABLE: Readonly<Record<string, Row>> = {
   'inception/mercury-2': [128_000, 0.25, 0.75, 0.03],
 };
 
+const EMBEDDER_PRICES: Readonly<Record<string, number>> = {
+  'openai/text-embedding-3-small': 0.02,
+  'openai/text-embedding-3-large': 0.13,
+  'google/gemini-embedding-001': 0.15,
+};
+
 export type Overrides = Readonly<Record<string, Facts>>;
 
 function builtIn(id: string): Facts {
   if (id.startsWith('local/')) return { input: 0, output: 0 };
+  if (EMBEDDER_PRICES[id]) return { input: EMBEDDER_PRICES[id] };
   const row = TABLE[id.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '')];
   if (!row) return {};
   const [context_tokens, input, output, cache_read, cache_write, long] = row;

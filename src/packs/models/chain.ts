@@ -1,4 +1,4 @@
-import { Provider, type Role } from '../../contracts/index.ts';
+import { type ChatRole, Provider } from '../../contracts/index.ts';
 import { type Context, HeddleError, suggest } from '../../kernel/index.ts';
 import { modelSettings } from './settings.ts';
 import { providerSettings } from './vendors.ts';
@@ -43,7 +43,7 @@ async function defaultModel(ctx: Context, providers: readonly string[]): Promise
 }
 
 /** The models for a role, best first: its own setting, else the agent's, else the first provider that is set up. */
-export async function chainFor(role: Role, ctx: Context): Promise<ModelName[]> {
+export async function chainFor(role: ChatRole, ctx: Context): Promise<ModelName[]> {
   const settings = await ctx.settings(modelSettings);
   const providers = ctx.names(Provider);
   const configured = settings[role] ?? settings.agent ?? (await defaultModel(ctx, providers));
@@ -58,7 +58,10 @@ export interface ReadyModel extends ModelName {
 }
 
 /** A role's chain, with each model found ready or not. It makes no request. */
-export async function checkChain(role: Role, ctx: Context): Promise<(ReadyModel | (ModelName & { error: Error }))[]> {
+export async function checkChain(
+  role: ChatRole,
+  ctx: Context,
+): Promise<(ReadyModel | (ModelName & { error: Error }))[]> {
   const checked = (await chainFor(role, ctx)).map(async (model) => {
     try {
       return { ...model, where: await (await ctx.require(Provider, model.provider)).check(model.name, ctx) };

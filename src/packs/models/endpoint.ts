@@ -6,6 +6,8 @@ export interface Endpoint {
   readonly vendor: Vendor;
   readonly baseUrl: string;
   readonly apiKey: string | undefined;
+  /** The flag or variable with which a person chooses another model. */
+  readonly chosenBy: string;
 }
 
 /** Ollama's own variable is usually a bare host, with or without a port. */
@@ -25,7 +27,12 @@ function baseUrlOf(provider: string, vendor: Vendor, address: string): string {
   return `${url.origin}${version || url.pathname.replace(/(\/chat\/completions)?\/*$/, '')}`;
 }
 
-export async function endpointOf(provider: string, vendor: Vendor, ctx: Context): Promise<Endpoint> {
+export async function endpointOf(
+  provider: string,
+  vendor: Vendor,
+  ctx: Context,
+  chosenBy = '--model',
+): Promise<Endpoint> {
   const { base_url: address = vendor.baseUrl, api_key: apiKey } =
     (await ctx.settings(providerSettings))[provider] ?? {};
   const [keyVariable] = vendor.keyVariables;
@@ -34,7 +41,7 @@ export async function endpointOf(provider: string, vendor: Vendor, ctx: Context)
     throw new HeddleError('not_ready', `The provider "${provider}" has no address. ${advice}`);
   }
   if (!apiKey && !vendor.keyOptional) {
-    const advice = `Set ${keyVariable}, or choose another model with --model.`;
+    const advice = `Set ${keyVariable}, or choose another model with ${chosenBy}.`;
     throw new HeddleError('not_ready', `The provider "${provider}" needs a key. ${advice}`);
   }
   if (apiKey && /[^ -~]/.test(apiKey)) {
@@ -43,5 +50,5 @@ export async function endpointOf(provider: string, vendor: Vendor, ctx: Context)
       `${keyVariable} holds a line break or another character that no key has. Copy it again.`,
     );
   }
-  return { provider, vendor, apiKey, baseUrl: baseUrlOf(provider, vendor, address) };
+  return { provider, vendor, apiKey, chosenBy, baseUrl: baseUrlOf(provider, vendor, address) };
 }

@@ -23,7 +23,7 @@ const BY_WORDS: readonly (readonly [ModelFault, RegExp])[] = [
   ],
   [
     'context_overflow',
-    /context[ _](length|window|size)|prompt is too long|input token count.*exceeds|request_too_large/i,
+    /context[ _](length|window|size)|prompt is too long|input token count.*exceeds|request_too_large|input.* too large to process|maximum input length/i,
   ],
   [
     'tools_unsupported',
@@ -59,19 +59,19 @@ function retryAfterMs(headers: unknown, body: string): number | undefined {
   return wait === undefined ? undefined : Math.max(0, wait);
 }
 
-function adviceFor(fault: ModelFault, { vendor }: Endpoint): string {
+function adviceFor(fault: ModelFault, { vendor, chosenBy }: Endpoint): string {
   switch (fault) {
     case 'unauthorized':
       return `Check ${vendor.keyVariables[0]}.`;
     case 'model_not_found':
       return `Check the model's name, and the address in ${vendor.urlVariable}.`;
     case 'out_of_credit':
-      return 'Add credit, or choose another model with --model.';
+      return `Add credit, or choose another model with ${chosenBy}.`;
     case 'context_overflow':
       return 'Choose a model with a larger context window, or split the goal.';
     case 'unavailable':
     case 'rate_limited':
-      return 'Try again later, or choose another model with --model.';
+      return `Try again later, or choose another model with ${chosenBy}.`;
     default:
       return '';
   }

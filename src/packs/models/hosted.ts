@@ -78,7 +78,15 @@ function callOptions(
 }
 
 export function hostedProvider(provider: string, vendor: Vendor): Provider {
+  const { embeddingBatch } = vendor;
   return {
+    ...(embeddingBatch && {
+      async embedder(name, ctx) {
+        const endpoint = await endpointOf(provider, vendor, ctx, 'HEDDLE_EMBEDDER');
+        return (await import('./hosted-embedder.ts')).hostedEmbedder(endpoint, name, embeddingBatch);
+      },
+    }),
+
     async defaultModel(ctx) {
       return (await ctx.settings(providerSettings))[provider]?.api_key ? vendor.defaultModel : undefined;
     },

@@ -1,12 +1,13 @@
 import {
+  type ChatRole,
   type Delta,
   Meter,
   type Model,
+  type ModelCall,
   ModelError,
   type ModelRequest,
   type Part,
   type Reply,
-  type Role,
   warning,
 } from '../../contracts/index.ts';
 import { type Context, messageOf } from '../../kernel/index.ts';
@@ -29,7 +30,31 @@ function promptTexts({ system, messages }: ModelRequest): string[] {
   return [system, ...said];
 }
 
-/** Sends one model's requests. It is the one point that every request passes, to be counted and priced. */
+type Bill = Pick<ModelCall, 'usage' | 'costUsd' | 'inputPrice'>;
+
+/** The one point that every request passes, to be counted and priced. */
+export async function metered<T>(
+  ctx: Context,
+  call: Pick<ModelCall, 'role' | 'model'>,
+  work: { signal: AbortSignal; request(): Promise<T>; bill(reply: T): Bill; costOfFailure?(): number | undefined },
+): Promise<T> {
+  const meter = ctx.bound(Meter);
+  await meter?.before(call);
+  const started = performance.now();
+  const ms = () => Math.round(performance.now() - started);
+  let reply: T;
+  try {
+    reply = await work.request();
+  } catch (error) {
+    const code = work.signal.aborted ? 'cancelled' : error instanceof ModelError ? error.code : 'error';
+    meter?.after({ ...call, ms: ms(), costUsd: work.costOfFailure?.(), error: { code, message: messageOf(error) } });
+    throw error;
+  }
+  meter?.after({ ...call, ms: ms(), ...work.bill(reply) });
+  return reply;
+}
+
+/** Sends one chat model's requests. */
 export class MeteredModel {
   readonly model: Model;
   readonly #facts: Facts;
@@ -42,12 +67,7 @@ export class MeteredModel {
     this.#ctx = ctx;
   }
 
-  async send(role: Role, request: ModelRequest): Promise<Reply> {
-    const meter = this.#ctx.bound(Meter);
-    const call = { role, model: this.model.id };
-    await meter?.before(call);
-    const started = performance.now();
-    const ms = () => Math.round(performance.now() - started);
+  async send(role: ChatRole, request: ModelRequest): Promise<Reply> {
     const streamed: string[] = [];
     const onDelta = (delta: Delta) => {
       streamed.push(delta.text);
@@ -57,20 +77,20 @@ export class MeteredModel {
       inputTokens: tokensIn(promptTexts(request)),
       outputTokens: tokensIn(said),
     });
-    let reply: Reply;
-    try {
-      reply = await this.model.generate({ ...request, onDelta });
-    } catch (error) {
-      const code = request.signal.aborted ? 'cancelled' : error instanceof ModelError ? error.code : 'error';
+    const call = { role, model: this.model.id };
+    const reply = await metered(this.#ctx, call, {
+      signal: request.signal,
+      request: () => this.model.generate({ ...request, onDelta }),
+      bill: ({ usage, parts }) => ({
+        usage,
+        // A limit in dollars must hold even with a server that reports no usage.
+        costUsd: costOf(usage ?? estimate(textsOf(parts)), this.#facts),
+        inputPrice: this.#facts.input,
+      }),
       // Vendors bill a reply that had begun, though its usage never arrives.
-      const costUsd = streamed.length > 0 ? costOf(estimate(streamed), this.#facts) : undefined;
-      meter?.after({ ...call, ms: ms(), costUsd, error: { code, message: messageOf(error) } });
-      throw error;
-    }
-    const { usage, parts } = reply;
-    // A limit in dollars must hold even with a server that reports no usage.
-    const costUsd = costOf(usage ?? estimate(textsOf(parts)), this.#facts);
-    meter?.after({ ...call, ms: ms(), usage, costUsd, inputPrice: this.#facts.input });
+      costOfFailure: () => (streamed.length > 0 ? costOf(estimate(streamed), this.#facts) : undefined),
+    });
+    const { usage } = reply;
     if (usage?.inputTokens && !this.#warnedOfCut) this.#checkForCut(promptTexts(request), usage.inputTokens);
     return reply;
   }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Journal, type ModelCall, ROLES, type Role } from '../../contracts/index.ts';
+import { type ChatRole, Journal, type ModelCall, ROLES } from '../../contracts/index.ts';
 import { type Context, defineCommand, produced } from '../../kernel/index.ts';
 import { columns, formatTime, plural } from '../../text/format.ts';
 import { checkChain } from './chain.ts';
@@ -7,7 +7,7 @@ import { Health } from './health.ts';
 
 const RECENT_RUNS = 100;
 
-async function recentCalls(role: Role, ctx: Context): Promise<{ runs: number; calls: ModelCall[] }> {
+async function recentCalls(role: ChatRole, ctx: Context): Promise<{ runs: number; calls: ModelCall[] }> {
   const journal = await ctx.require(Journal);
   const runs = await journal.list({ limit: RECENT_RUNS });
   const calls: ModelCall[] = [];

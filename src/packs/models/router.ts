@@ -1,21 +1,18 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  type ChatRole,
   type Model,
   ModelError,
-  type ModelFault,
   type ModelRequest,
-  notice,
   Provider,
   type Reply,
-  type Role,
   warning,
 } from '../../contracts/index.ts';
 import { type Context, toFailure } from '../../kernel/index.ts';
-import { formatTime } from '../../text/format.ts';
 import { factsOf } from './catalog.ts';
 import { checkChain, type ReadyModel } from './chain.ts';
 import { Health } from './health.ts';
 import { MeteredModel } from './metering.ts';
+import { isPassing, LONGEST_WAIT_MS, waitToRetry } from './retry.ts';
 import { modelSettings } from './settings.ts';
 
 /** What a run has found out about a model. */
@@ -39,16 +36,13 @@ interface Opened extends Omit<Link, 'model' | 'send'> {
   readonly metered: MeteredModel;
 }
 
-const PASSING: readonly ModelFault[] = ['unreachable', 'unavailable', 'rate_limited'];
-const FIRST_WAIT_MS = 500;
-const LONGEST_BACKOFF_MS = 30_000;
 /** With another model to turn to, there is less reason to be patient. */
-const PATIENCE = { alone: { retries: Infinity, waitMs: 60_000 }, backed: { retries: 2, waitMs: 10_000 } };
+const PATIENCE = { alone: { retries: Infinity, waitMs: LONGEST_WAIT_MS }, backed: { retries: 2, waitMs: 10_000 } };
 
 export class Router {
   readonly #ctx: Context;
   readonly #health: Health;
-  readonly #chains = new Map<Role, Promise<ReadyModel[]>>();
+  readonly #chains = new Map<ChatRole, Promise<ReadyModel[]>>();
   readonly #opened = new Map<string, Promise<Opened>>();
   /** Models that would fail this run again in the same way, such as one whose window is too small. */
   readonly #unfit = new Set<string>();
@@ -59,7 +53,7 @@ export class Router {
   }
 
   /** The models of a role's chain that are ready. Those that are not get one warning. */
-  chain(role: Role): Promise<ReadyModel[]> {
+  chain(role: ChatRole): Promise<ReadyModel[]> {
     const check = async () => {
       const checked = await checkChain(role, this.#ctx);
       const ready = checked.filter((model) => 'where' in model);
@@ -74,7 +68,7 @@ export class Router {
   }
 
   /** Does `work` with the first model of a role's chain that does not fail at it. */
-  async use<T>(role: Role, work: (link: Link) => Promise<T>): Promise<T> {
+  async use<T>(role: ChatRole, work: (link: Link) => Promise<T>): Promise<T> {
     const queue = [...(await this.#healthiestFirst(await this.chain(role)))];
     const tries = queue.length;
     let hurried: ReadyModel | undefined;
@@ -88,7 +82,7 @@ export class Router {
         const { code, reason } = toFailure(error);
         if (!(error instanceof ModelError || code === 'not_ready')) throw error;
         if (error instanceof ModelError) await this.#health.gaveUp(name, error);
-        const passing = PASSING.includes(code as ModelFault);
+        const passing = isPassing(error);
         if (passing) hurried ??= name;
         else this.#unfit.add(name.id);
         // A model that was given up early, for a fallback that proved broken, gets the patience it would have had alone.
@@ -131,7 +125,7 @@ export class Router {
   }
 
   async #send(
-    role: Role,
+    role: ChatRole,
     opened: Opened,
     request: Omit<ModelRequest, 'signal'>,
     patience: typeof PATIENCE.alone,
@@ -148,27 +142,15 @@ export class Router {
       } catch (error) {
         // The budget refused a retry. Its last call should go to a model that is not failing.
         if (attempt > 0 && toFailure(error).code === 'budget_exhausted') this.#unfit.add(name.id);
-        if (!(error instanceof ModelError) || !PASSING.includes(error.code)) throw error;
-        const { code, message, retryAfterMs } = error;
+        if (!isPassing(error)) throw error;
         const broken = (await this.#health.requestFailed(name, error)) && patience === PATIENCE.backed;
-        if (retryAfterMs !== undefined && retryAfterMs > patience.waitMs) {
-          throw new ModelError(
-            code,
-            `${message} It asks for no requests until ${formatTime(Date.now() + retryAfterMs)}.`,
-            retryAfterMs,
-          );
-        }
-        if (broken || attempt >= (code === 'unreachable' && !found.reached ? Math.min(1, retries) : retries))
-          throw error;
-
-        // Jitter keeps runs that failed together from coming back together.
-        const backoff = Math.min(LONGEST_BACKOFF_MS, FIRST_WAIT_MS * 2 ** attempt) * (0.5 + Math.random() / 2);
-        const wait = retryAfterMs === undefined ? backoff : retryAfterMs * (1 + Math.random() / 10);
-        if (wait >= 1000)
-          this.#ctx.emit(
-            notice(`${name.id} is ${code.replace('_', ' ')}. Trying again in ${Math.round(wait / 1000)} s.`),
-          );
-        await sleep(wait, undefined, { signal });
+        const tries = {
+          attempt,
+          retries: broken ? 0 : retries,
+          longestWaitMs: patience.waitMs,
+          reached: found.reached,
+        };
+        await waitToRetry(name.id, error, tries, this.#ctx);
       }
     }
   }

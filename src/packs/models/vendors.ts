@@ -11,6 +11,8 @@ export interface Vendor {
   readonly keyOptional?: boolean;
   /** Used when no model is configured and this vendor's key is set. */
   readonly defaultModel?: string;
+  /** How many texts one request for embeddings may hold. Absent if the vendor has no embedders. */
+  readonly embeddingBatch?: number;
 }
 
 /** In the order in which a default is looked for. */
@@ -28,6 +30,7 @@ export const VENDORS: Readonly<Record<string, Vendor>> = {
     urlVariable: 'OPENAI_BASE_URL',
     keyVariables: ['OPENAI_API_KEY'],
     defaultModel: 'gpt-6.2-sol',
+    embeddingBatch: 2048,
   },
   google: {
     protocol: 'google',
@@ -35,6 +38,7 @@ export const VENDORS: Readonly<Record<string, Vendor>> = {
     urlVariable: 'GOOGLE_GEMINI_BASE_URL',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'],
     defaultModel: 'gemini-3.8-flash',
+    embeddingBatch: 100,
   },
   openrouter: {
     protocol: 'chat',
@@ -42,6 +46,7 @@ export const VENDORS: Readonly<Record<string, Vendor>> = {
     urlVariable: 'OPENROUTER_BASE_URL',
     keyVariables: ['OPENROUTER_API_KEY'],
     defaultModel: 'anthropic/claude-sonnet-5.5',
+    embeddingBatch: 64,
   },
   inception: {
     protocol: 'chat',
@@ -56,8 +61,15 @@ export const VENDORS: Readonly<Record<string, Vendor>> = {
     urlVariable: 'OLLAMA_HOST',
     keyVariables: ['OLLAMA_API_KEY'],
     keyOptional: true,
+    embeddingBatch: 32,
   },
-  compatible: { protocol: 'chat', urlVariable: 'HEDDLE_BASE_URL', keyVariables: ['HEDDLE_API_KEY'], keyOptional: true },
+  compatible: {
+    protocol: 'chat',
+    urlVariable: 'HEDDLE_BASE_URL',
+    keyVariables: ['HEDDLE_API_KEY'],
+    keyOptional: true,
+    embeddingBatch: 32,
+  },
 };
 
 const endpoint = z

@@ -1,0 +1,58 @@
+import * as z from 'zod';
+import { Http, ModelError } from '../../contracts/index.ts';
+import type { Context } from '../../kernel/index.ts';
+import { oneLine } from '../../text/clip.ts';
+import { parseJson } from '../../text/json.ts';
+import { type Embedded, type TextKind, wireOf } from './embedding-wire.ts';
+import type { Endpoint } from './endpoint.ts';
+import { explainFault } from './faults.ts';
+import { modelSettings } from './settings.ts';
+
+const faultBody = z.object({
+  error: z.union([z.string().transform((message) => ({ message })), z.looseObject({ message: z.string() })]),
+});
+
+export function badReply({ provider, vendor }: Endpoint, name: string, problem: string): ModelError {
+  const advice = `Check that it is an embedding model, and the address in ${vendor.urlVariable}.`;
+  return new ModelError('request_rejected', `${provider}/${name} sent unusable embeddings (${problem}). ${advice}`);
+}
+
+async function post(endpoint: Endpoint, name: string, texts: readonly string[], kind: TextKind, ctx: Context) {
+  const id = `${endpoint.provider}/${name}`;
+  const { path, headers, body } = wireOf(endpoint).request(endpoint, name, texts, kind);
+  const { idle_seconds } = await ctx.settings(modelSettings);
+  const late = AbortSignal.timeout(Math.ceil(idle_seconds * 1000));
+  try {
+    const response = await (await ctx.require(Http)).fetch(`${endpoint.baseUrl}/${path}`, {
+      method: 'POST',
+      headers: { ...headers, 'content-type': 'application/json' },
+      body: JSON.stringify(body),
+      signal: AbortSignal.any([ctx.signal, late]),
+    });
+    const responseBody = await response.text();
+    const reply = parseJson(responseBody);
+    const data = faultBody.safeParse(reply).data?.error;
+    if (response.ok && !data) return reply;
+    // In the shape of the AI SDK's errors. OpenRouter can report a fault, with its own code, under status 200.
+    throw Object.assign(new Error(response.statusText), data, {
+      statusCode: response.ok ? undefined : response.status,
+      responseHeaders: Object.fromEntries(response.headers),
+      responseBody,
+      data,
+    });
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    if (late.aborted) throw new ModelError('unavailable', `${id} did not answer in ${idle_seconds} s.`);
+    throw explainFault(error, id, endpoint);
+  }
+}
+
+/** Makes one request, and never retries. Throws a `ModelError`. */
+export async function requestEmbeddings(...request: Parameters<typeof post>): Promise<Embedded> {
+  const [endpoint, name, texts] = request;
+  const { data, error } = wireOf(endpoint).reply.safeParse(await post(...request));
+  if (error) throw badReply(endpoint, name, oneLine(z.prettifyError(error).replace(/[✖→] /g, ''), 120));
+  if (data.vectors.length !== texts.length)
+    throw badReply(endpoint, name, `${data.vectors.length} for ${texts.length} texts`);
+  return data;
+}
