@@ -58,16 +58,18 @@ function notices(inputs) {
       folder,
       readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry)) ?? 'LICENSE',
     );
-    return `${name} ${version} (${license})\n\n${existsSync(file) ? readFileSync(file, 'utf8').trim() : ''}\n`;
+    // unpdf keeps the licences of what it has bundled itself here.
+    const nested = join(root, folder, 'dist/licenses');
+    const files = [file, ...(existsSync(nested) ? readdirSync(nested).map((entry) => join(nested, entry)) : [])];
+    const texts = files.filter(existsSync).map((path) => readFileSync(path, 'utf8').trim());
+    return `${name} ${version} (${license})\n\n${texts.join('\n\n')}\n`;
   });
 }
 
 const digest = sourceDigest();
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-const { metafile } = await build({
+const bundling = {
   absWorkingDir: root,
-  entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'],
-  outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,
@@ -83,8 +85,19 @@ const { metafile } = await build({
   legalComments: 'none',
   metafile: true,
   logLevel: 'warning',
-});
-writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices(Object.keys(metafile.inputs)).join('\n---\n\n'));
+};
+const bundles = await Promise.all([
+  build({ ...bundling, entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'], outdir: 'dist' }),
+  // Apart, because code shared with the readers would split the main bundle into more files to load at start-up.
+  build({
+    ...bundling,
+    entryPoints: ['formats/*.ts', 'worker/worker.ts', 'worker/watchdog.ts'].map((path) => `src/packs/readers/${path}`),
+    entryNames: '[name]',
+    outdir: 'dist/readers',
+  }),
+]);
+const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices(inputs).join('\n---\n\n'));
 
 // The supervisor runs inside the sandbox, so it is one file that needs no other.
 await build({

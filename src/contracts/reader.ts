@@ -46,6 +46,8 @@ export interface Reader {
   readonly module: string;
   /** Raise it when the same file would now give other text, so that indexes read their files again. */
   readonly version?: number;
+  /** Set if the files mean nothing as plain text, so that `read_file` shows what this reader gives. */
+  readonly packed?: boolean;
 }
 
 export const Reader = defineContract<Reader>('Reader');
@@ -72,6 +74,8 @@ export interface Readers {
   readonly conditions: string;
   /** Throws `too_large` for a file over the limit, so that it need not be loaded. */
   checkSize(bytes: number): void;
+  /** A text file's content in whatever encoding it has, with "\n" for every line end. Undefined for a binary file. */
+  decode(bytes: Uint8Array): Promise<{ text: string; encoding: string } | undefined>;
   /**
    * Throws a `HeddleError` whose code is a `ReadFault`, and whose message is a sentence or two that start with "It"
    * and give the way forward. Any number of calls may be under way at once.

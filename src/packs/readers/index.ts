@@ -1,3 +1,30 @@
-import { definePack } from '../../kernel/index.ts';
+import { Reader, Readers } from '../../contracts/index.ts';
+import { definePack, provide } from '../../kernel/index.ts';
+import { readerSettings } from './settings.ts';
 
-export const readersPack = definePack({ name: 'readers' });
+const CODE = `c h cc cpp cxx hh hpp cs go rs java kt kts scala swift m mm js mjs cjs jsx ts mts cts tsx vue svelte py pyi
+  rb php pl lua r jl dart ex exs erl hs ml clj zig sh bash zsh ps1 sql css scss less proto graphql tf toml yaml yml json`;
+
+/** The build makes each file in `formats/` a module of the same name in `dist/readers/`. */
+const format = (name: string, extensions: string, packed = false) =>
+  provide(
+    Reader,
+    () => ({
+      extensions: extensions.split(/\s+/).map((extension) => `.${extension}`),
+      module: new URL(`../readers/${name}.js`, import.meta.url).href,
+      packed,
+    }),
+    { name },
+  );
+
+export const readersPack = definePack({
+  name: 'readers',
+  settings: [readerSettings],
+  provides: [
+    provide(Readers, async (ctx) => (await import('./readers.ts')).openReaders(ctx)),
+    format('text', 'txt'),
+    format('markdown', 'md markdown mdx'),
+    format('code', CODE),
+    format('pdf', 'pdf', true),
+  ],
+});
