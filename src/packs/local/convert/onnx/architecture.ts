@@ -3,8 +3,7 @@ import type { Graph } from './graph.ts';
 
 export const commonConfig = z.object({
   architectures: z.array(z.string()).default([]),
-  hidden_size: z.int().multipleOf(32),
-  intermediate_size: z.int().multipleOf(32),
+  hidden_size: z.int(),
   num_hidden_layers: z.int().min(1).max(100),
   num_attention_heads: z.int(),
   max_position_embeddings: z.int(),

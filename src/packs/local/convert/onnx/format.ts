@@ -2,7 +2,7 @@
 
 import { bytesOf } from '../plan.ts';
 
-export const ELEMENT = { float: 1, uint8: 2, int64: 7 };
+export const ELEMENT = { float: 1, int8: 3, int64: 7 };
 
 export type Attributes = Readonly<Record<string, number | { float: number } | readonly number[]>>;
 
@@ -74,12 +74,12 @@ export const encodeModel = (nodes: readonly Node[], inputs: readonly string[], o
     ),
   ]);
 
-export type Values = Float32Array | Uint8Array | BigInt64Array;
+export type Values = Float32Array | Int8Array | BigInt64Array;
 
 /** A graph that holds one constant. A parser merges a repeated message, so this can be appended to a model. */
 export function encodeConstant(name: string, shape: readonly number[], values: Values): Buffer {
   const element =
-    values instanceof Float32Array ? ELEMENT.float : values instanceof Uint8Array ? ELEMENT.uint8 : ELEMENT.int64;
+    values instanceof Float32Array ? ELEMENT.float : values instanceof Int8Array ? ELEMENT.int8 : ELEMENT.int64;
   const dimensions = shape.map((size) => int(1, size));
   return message(7, message(5, ...dimensions, int(2, element), text(8, name), message(9, bytesOf(values))));
 }

@@ -1,25 +1,10 @@
 import type { Plan, Step } from '../plan.ts';
 import type { StoredTensor } from '../safetensors.ts';
 import { type Attributes, ELEMENT, encodeConstant, encodeModel, type Node, type Values } from './format.ts';
+import { quantise, transpose } from './quantise.ts';
 
-/** How many weights share a scale. The runtime scales the activations in the same blocks, which contains outliers. */
-const BLOCK = 128;
-const ZERO = 128;
-/** Has the runtime multiply in 8 bits. */
-const INT8_ACCURACY = 4;
-
-function quantise(values: Float32Array, block: number): { bytes: Uint8Array; scales: Float32Array } {
-  const bytes = new Uint8Array(values.length);
-  const scales = new Float32Array(values.length / block);
-  for (let start = 0; start < values.length; start += block) {
-    let largest = 0;
-    for (let i = start; i < start + block; i++) largest = Math.max(largest, Math.abs(values[i] as number));
-    scales[start / block] = largest / 127;
-    const factor = largest && 127 / largest;
-    for (let i = start; i < start + block; i++) bytes[i] = (values[i] as number) * factor + ZERO + 0.5;
-  }
-  return { bytes, scales };
-}
+/** Weights have 7 bits, because on a processor without VNNI a sum of two products of 8 bits can overflow. */
+const TOP = { table: 127, weight: 63 };
 
 /** Builds the computation for one text. Each method adds to it, and gives the name of its result. */
 export class Graph {
@@ -70,21 +55,39 @@ export class Graph {
   /** The rows of a large table, which is kept in 8 bits. */
   lookUp(part: string, indices: string): string {
     const stored = this.#stored(`${part}.weight`);
-    const [rows = 0, width = 0] = stored.shape;
-    const [bytes, scales] = this.#quantised(stored, width, [rows, width], [rows, 1]);
-    const floats = this.op('Cast', [this.op('Gather', [bytes, indices])], { to: ELEMENT.float });
-    return this.op('Mul', [this.op('Sub', [floats, this.float(ZERO)]), this.op('Gather', [scales, indices])]);
+    const [rows = 0] = stored.shape;
+    const encode = (values: Float32Array) => {
+      const { bytes, scales } = quantise(values, rows, TOP.table);
+      return [
+        encodeConstant(`${part}.bytes`, stored.shape, bytes),
+        encodeConstant(`${part}.scales`, [rows, 1], scales),
+      ];
+    };
+    this.#steps.push({ stored, encode });
+    const floats = this.op('Cast', [this.op('Gather', [`${part}.bytes`, indices])], { to: ELEMENT.float });
+    return this.op('Mul', [floats, this.op('Gather', [`${part}.scales`, indices])]);
   }
 
+  /** A dense layer, multiplied in integers. */
   linear(part: string, input: string): string {
     const stored = this.#stored(`${part}.weight`);
-    const [N = 0, K = 0] = stored.shape;
-    const block = K % BLOCK === 0 ? BLOCK : 32;
-    const weights = this.#quantised(stored, block, [N, K / block, block], [N, K / block]);
-    const attributes = { K, N, bits: 8, block_size: block, accuracy_level: INT8_ACCURACY };
-    const product = this.op('ms.MatMulNBits', [input, ...weights], attributes);
+    const [rows = 0, width = 0] = stored.shape;
+    const encode = (values: Float32Array) => {
+      const { bytes, scales } = quantise(values, rows, TOP.weight);
+      return [
+        encodeConstant(`${part}.bytes`, [width, rows], transpose(bytes, rows)),
+        encodeConstant(`${part}.scales`, [rows], scales),
+      ];
+    };
+    this.#steps.push({ stored, encode });
+    // The runtime rounds all tokens on one scale. Levelling them first keeps one large token from blurring the rest.
+    const largest = this.op('ReduceMax', [this.op('Abs', [input]), this.integer(2)]);
+    const scale = this.op('Max', [largest, this.float(1e-12)]);
+    const levelled = this.op('Div', [input, scale]);
+    const product = this.op('ms.DynamicQuantizeMatMul', [levelled, `${part}.bytes`, `${part}.scales`]);
+    const result = this.op('Mul', [product, scale]);
     const [bias] = this.#bias(part);
-    return bias ? this.op('Add', [product, bias]) : product;
+    return bias ? this.op('Add', [result, bias]) : result;
   }
 
   norm(part: string, input: string, epsilon: number): string {
@@ -110,15 +113,5 @@ export class Graph {
 
   #bias(part: string): string[] {
     return this.#tensors.has(`${part}.bias`) ? [this.weight(`${part}.bias`)] : [];
-  }
-
-  #quantised(stored: StoredTensor, block: number, shape: number[], scalesShape: number[]): [string, string] {
-    const names: [string, string] = [`${stored.name}.bytes`, `${stored.name}.scales`];
-    const encode = (values: Float32Array) => {
-      const { bytes, scales } = quantise(values, block);
-      return [encodeConstant(names[0], shape, bytes), encodeConstant(names[1], scalesShape, scales)];
-    };
-    this.#steps.push({ stored, encode });
-    return names;
   }
 }
