@@ -168,6 +168,28 @@ describe('the choice of embedder', () => {
     expect(existsSync(join(w.home, 'models'))).toBe(false);
   });
 
+  test('falls back on the next in the ranking, and downloads nothing that was refused', async () => {
+    const paths = ['config.json', 'tokenizer.json', 'modules.json', '1_Pooling/config.json', 'model.safetensors'];
+    const asked = [];
+    const hub = await listen(({ url }, response) => {
+      asked.push(url);
+      if (url.includes('granite')) response.writeHead(403).end();
+      else response.end(JSON.stringify(paths.map((path) => ({ path, size: 1e6 }))));
+    });
+    onTestFinished(hub.close);
+    const summaries = [];
+    const approve = ({ summary }) => !summaries.push(summary);
+    const heddle = await (await world()).open({ packs, approve, config: { local: { hub_url: hub.url } } });
+    expect(await heddle.invoke('embed', { texts: ['a'] })).toMatchObject({
+      code: 'consent_refused',
+      reason: expect.stringContaining('HEDDLE_EMBEDDER'),
+    });
+    expect(summaries).toEqual([
+      expect.stringMatching(/the embedder .*all-MiniLM-L6-v2 \(5 MB\) and ONNX Runtime \(310 MB\)/),
+    ]);
+    expect(asked.filter((url) => !url.startsWith('/api/'))).toEqual([]);
+  });
+
   test.each([
     ['embedder = "compatible/e"', true],
     ['embedder = "local/someone/model"', true],

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { definePack, produced } from 'heddle';
 import { expect, test } from 'vitest';
+import { tool } from './support/pack.js';
 import { networkEnv, put, requires, root, world } from './support/world.js';
 
 const REPO = 'HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -45,4 +47,83 @@ test('a file that is no model, and a prompt that outgrows the window, each get a
     code: 2,
     stderr: expect.stringMatching(/^Cannot load .*fake\.gguf.*\n$/),
   });
+});
+
+/** Runs `work` inside a command, as a pack would use the models. */
+async function withSearchModels(context, work, models = {}) {
+  const run = async (_input, ctx) => produced(await work(await ctx.require({ name: 'SearchModels' }), ctx));
+  const packs = [definePack({ name: 'searching', commands: [tool('work', ['read'], run)] })];
+  const heddle = await (await realWorld(context)).open({ home, packs, config: { models } });
+  const outcome = await heddle.invoke('work');
+  if (outcome.kind !== 'produced') throw new Error(outcome.reason);
+  return outcome.value;
+}
+
+const dot = (a, b) => a.reduce((total, value, i) => total + value * b[i], 0);
+const near = (values, margin) => values.map((value) => expect.toSatisfy((got) => Math.abs(got - value) < margin));
+
+// The last is longer than the window of ModernBERT's local attention.
+const TEXTS = [
+  'summit define',
+  'The summit is the highest point of a mountain.',
+  '',
+  'Crème brûlée à São Paulo',
+  '東京は日本の首都です。',
+  'def f(x):\n    return [1, 2]',
+  'a [SEP] b [CLS]',
+  Array.from({ length: 30 }, (_, i) => `Camp ${i} lies below ridge ${i * 7}.`).join(' '),
+];
+
+// Each text's cosine with the first, from a float32 forward pass in NumPy over the published weights.
+const COSINES = [1.0, 0.836, 0.834, 0.714, 0.758, 0.786, 0.79, 0.774];
+
+test('the default embedder is fetched and converted, and gives the right vectors', {
+  timeout: 600_000,
+}, async (context) => {
+  const { id, vectors } = await withSearchModels(context, async (models, ctx) => {
+    const embedder = await models.embedder(ctx, { fetch: true });
+    return { id: embedder.id, vectors: await embedder.embed(TEXTS, 'passage', ctx) };
+  });
+  expect(id).toBe('local/ibm-granite/granite-embedding-small-english-r2');
+  expect(vectors.map((vector) => dot(vector, vectors[0]))).toEqual(near(COSINES, 0.01));
+});
+
+test('the embedder cuts a huge text, serves callers at once, and stops on an abort', {
+  timeout: 600_000,
+}, async (context) => {
+  const { huge, cut, together, alone, aborted } = await withSearchModels(context, async (models, ctx) => {
+    const embedder = await models.embedder(ctx, { fetch: true });
+    const embed = (texts, caller = ctx) => embedder.embed(texts, 'passage', caller);
+    const [huge, cut] = await embed(['word '.repeat(2_000_000), 'word '.repeat(1100)]);
+    const endless = embed(Array(100_000).fill(TEXTS[1]), ctx.with({ signal: AbortSignal.timeout(100) }));
+    const aborted = endless.catch(({ name }) => name);
+    const together = (await Promise.all(TEXTS.map((text) => embed([text])))).flat();
+    return { huge, cut, together, alone: await embed(TEXTS), aborted: await aborted };
+  });
+  expect(huge).toEqual(cut);
+  expect(together).toEqual(alone);
+  expect(aborted).toBe('TimeoutError');
+});
+
+test("the reranker gives its model card's scores, and is refused as an embedder", {
+  timeout: 600_000,
+}, async (context) => {
+  const passages = [
+    'Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.',
+    'Berlin is well known for its museums.',
+  ];
+  const { scores, overlong } = await withSearchModels(context, async (models, ctx) => {
+    const reranker = await models.reranker(ctx);
+    return {
+      scores: await reranker.score('How many people live in Berlin?', passages, ctx),
+      overlong: await reranker.score('why '.repeat(900), ['because '.repeat(900)], ctx),
+    };
+  });
+  expect(scores).toEqual(near([8.607, -4.32], 0.2));
+  expect(overlong).toEqual([expect.toSatisfy(Number.isFinite)]);
+
+  const embedder = 'local/cross-encoder/ms-marco-MiniLM-L6-v2';
+  await expect(
+    withSearchModels(context, (models, ctx) => models.embedder(ctx, { fetch: true }), { embedder }),
+  ).rejects.toThrow('not the kind of model that can be the embedder');
 });
