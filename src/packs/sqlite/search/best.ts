@@ -3,13 +3,13 @@ export interface Hit {
   readonly score: number;
 }
 
-/** Keeps the slots with the highest scores of those that it is offered. Of equals it keeps the first. */
+/** Keeps the slots with the highest scores of those that it is offered. */
 export class Best {
   /** What a score must beat. A hot loop does well to look before it offers. */
   floor: number;
   readonly #limit: number;
-  #slots: number[] = [];
-  #scores: number[] = [];
+  /** Once it is full, a heap with the worst at its root. */
+  readonly #hits: Hit[] = [];
 
   constructor(limit: number, floor = -Infinity) {
     this.#limit = limit;
@@ -18,24 +18,27 @@ export class Best {
 
   offer(slot: number, score: number): void {
     if (score <= this.floor) return;
-    this.#slots.push(slot);
-    if (this.#scores.push(score) >= 2 * this.#limit) this.#trim();
+    const hits = this.#hits;
+    if (hits.length >= this.#limit) this.#replaceWorst({ slot, score });
+    else if (hits.push({ slot, score }) >= this.#limit) hits.sort((a, b) => a.score - b.score);
+    else return;
+    this.floor = (hits[0] as Hit).score;
   }
 
-  /** In the order in which they were offered. */
-  hits(): Hit[] {
-    this.#trim();
-    return this.#slots.map((slot, i) => ({ slot, score: this.#scores[i] as number }));
+  /** In no order. */
+  hits(): readonly Hit[] {
+    return this.#hits;
   }
 
-  #trim(): void {
-    if (this.#scores.length <= this.#limit) return;
-    const top = new Float64Array(this.#scores).sort().subarray(-this.#limit);
-    const floor = top[0] as number;
-    let equals = top.lastIndexOf(floor) + 1;
-    const stays = this.#scores.map((score) => score > floor || (score === floor && equals-- > 0));
-    this.#slots = this.#slots.filter((_, i) => stays[i]);
-    this.#scores = this.#scores.filter((_, i) => stays[i]);
-    this.floor = floor;
+  #replaceWorst(hit: Hit): void {
+    const hits = this.#hits;
+    let at = 0;
+    for (let child = 1; child < hits.length; child = 2 * at + 1) {
+      if (child + 1 < hits.length && (hits[child + 1] as Hit).score < (hits[child] as Hit).score) child++;
+      if ((hits[child] as Hit).score >= hit.score) break;
+      hits[at] = hits[child] as Hit;
+      at = child;
+    }
+    hits[at] = hit;
   }
 }

@@ -46,7 +46,7 @@ export class Bm25 {
     this.#scores = new Float64Array(this.#norms.length);
   }
 
-  rank(terms: readonly string[], limit: number, allowed?: SlotFilter): Hit[] {
+  rank(terms: readonly string[], limit: number, allowed?: SlotFilter): readonly Hit[] {
     const scores = this.#scores.fill(0);
     for (const [term, repeats] of Map.groupBy(terms, (term) => term)) {
       const lists = this.#listsOf(term);

@@ -176,7 +176,7 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
     return rows.map(({ id, name, body }) => ({ id, source: name, ...parseBody(body) }));
   }
 
-  #rank({ within }: Ranking, rank: (allowed?: SlotFilter) => Hit[]): Promise<Scored[]> {
+  #rank({ within }: Ranking, rank: (allowed?: SlotFilter) => readonly Hit[]): Promise<Scored[]> {
     return this.#read(() => {
       const { revision } = readTotals(this.#store);
       if (this.#kept.revision !== revision) this.#kept = { revision };

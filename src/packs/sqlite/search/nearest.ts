@@ -1,8 +1,9 @@
 import { HeddleError } from '../../../kernel/index.ts';
 import type { Store } from '../store.ts';
 import { Best, type Hit } from './best.ts';
+import { estimate } from './estimate.ts';
 import type { SlotFilter } from './filter.ts';
-import { dot, estimate, slotIn, splitRecords } from './sketch.ts';
+import { dot, slotIn, splitRecords } from './sketch.ts';
 import { readVectors, type SketchCache } from './sketches.ts';
 import { readTotals } from './totals.ts';
 
@@ -17,7 +18,7 @@ export function rankByVector(
   cache: SketchCache,
   query: Float32Array,
   { limit, exact, allowed }: { limit: number; exact?: boolean; allowed?: SlotFilter },
-): Hit[] {
+): readonly Hit[] {
   const { embedded, embedder, dimensions } = readTotals(store);
   if (embedded === 0) return [];
   if (query.length !== dimensions) {
