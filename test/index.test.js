@@ -33,6 +33,16 @@ test('asking for a collection makes no file, and opening one makes private files
   expect([join(home, 'indexes'), ...filesOf(home)].map((path) => statSync(path).mode & 0o077)).toEqual([0, 0, 0, 0]);
 });
 
+test('a damaged collection is an error only for whoever opens it', async () => {
+  const home = tempFolder();
+  await writer(home, 'a', 1).done;
+  const [path] = filesOf(home);
+  put(path, 'nonsense '.repeat(99));
+  const index = await indexAt(home);
+  expect(await index.has('shared')).toBe(true);
+  await expect(index.open('shared')).rejects.toThrow(`Cannot use ${path}: file is not a database`);
+});
+
 test('endless replacing leaves no old word in the files, and does not make them grow', async () => {
   const home = tempFolder();
   const collection = await (await indexAt(home)).open('a');

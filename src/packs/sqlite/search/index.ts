@@ -21,8 +21,13 @@ export class SqliteIndex implements Index, AsyncDisposable {
 
   async has(name: string): Promise<boolean> {
     if (!existsSync(this.#pathOf(name))) return false;
-    const { chunks } = await (await this.open(name)).totals();
-    return chunks > 0;
+    try {
+      const { chunks } = await (await this.open(name)).totals();
+      return chunks > 0;
+    } catch {
+      // A damaged file must not stop runs that never search. Whoever opens it is told what is wrong.
+      return true;
+    }
   }
 
   open<Facts, Where>(name: string): Promise<Collection<Facts, Where>> {
