@@ -1,11 +1,15 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile as readBytes } from 'node:fs/promises';
+import { basename } from 'node:path';
 import * as z from 'zod';
-import { defineCommand, failed, nothing, produced } from '../../kernel/index.ts';
+import { type Document, Readers } from '../../contracts/index.ts';
+import { type Context, defineCommand, failed, HeddleError, nothing, produced } from '../../kernel/index.ts';
 import { clip } from '../../text/clip.ts';
-import { decode, toLineFeeds } from '../../text/encoding.ts';
+import { detectEncoding, toLineFeeds } from '../../text/encoding.ts';
 import { plural } from '../../text/format.ts';
 import { noteRead } from './seen.ts';
 import { fileTool, fitting, locate, outputRoom } from './shared.ts';
-import { loadTextFile } from './text-file.ts';
+import { isPdf, MOST_FILE_BYTES, notText, sizeOfFile, tooLarge } from './text-file.ts';
 
 interface Page {
   readonly path: string;
@@ -13,18 +17,81 @@ interface Page {
   readonly firstLine: number;
   readonly lastLine: number;
   readonly totalLines: number;
+  /** What to know of how the file was read. */
+  readonly note?: string;
+  readonly packed?: true;
 }
 
-function show({ text, firstLine, lastLine, totalLines }: Page): string {
-  if (firstLine === 1 && lastLine === totalLines) return text;
-  const more = lastLine < totalLines ? ` Continue with offset ${lastLine + 1}.` : '';
-  return `${text}\n[Lines ${firstLine}-${lastLine} of ${totalLines}.${more}]`;
+interface Content extends Pick<Page, 'text' | 'note' | 'packed'> {
+  /** Only of a file that is shown as it is, and so counts as seen. */
+  readonly bytes?: Buffer;
 }
+
+/** The last document read, because a long one is asked for a page at a time. */
+const latest = new WeakMap<Readers, { name: string; bytes: Buffer; content: Content }>();
+
+function asText({ blocks }: Document): string {
+  let place = '';
+  const parts = blocks.map(({ text, heading, header, page, slide, sheet, row }) => {
+    const before = place;
+    place = (page && `[Page ${page}]`) || (slide && `[Slide ${slide}]`) || (sheet && `[Sheet ${sheet}]`) || place;
+    const line = heading ? `${'#'.repeat(heading)} ${text}` : text;
+    if (place !== before) return `\n\n${place}\n${line}`;
+    return `${header || row ? '\n' : '\n\n'}${line}`;
+  });
+  return parts.join('').trimStart();
+}
+
+async function unpack(ctx: Context, readers: Readers, real: string, shown: string, size: number): Promise<Content> {
+  const name = basename(real);
+  try {
+    readers.checkSize(size);
+    const bytes = await readBytes(real);
+    const known = latest.get(readers);
+    if (known?.name === name && known.bytes.equals(bytes)) return known.content;
+    const document = await readers.read({ name, bytes }, ctx.signal);
+    const { gaps } = document;
+    const content: Content = { text: asText(document), packed: true, ...(gaps && { note: `Not shown: ${gaps}.` }) };
+    latest.set(readers, { name, bytes, content });
+    return content;
+  } catch (error) {
+    throw error instanceof HeddleError ? new HeddleError(error.code, `${shown}: ${error.message}`) : error;
+  }
+}
+
+async function load(ctx: Context, real: string, shown: string): Promise<Content> {
+  const size = sizeOfFile(real, shown);
+  const bytes = size > MOST_FILE_BYTES ? undefined : await readBytes(real);
+  const edited = bytes && detectEncoding(bytes);
+  // Nearly every file ends here, without the readers being loaded.
+  if (bytes && edited?.name === 'utf-8' && isUtf8(bytes) && !isPdf(bytes)) {
+    return { bytes, text: toLineFeeds(bytes.toString('utf8', edited.mark.length)) };
+  }
+  const readers = await ctx.require(Readers);
+  if (readers.isPacked(basename(real))) return unpack(ctx, readers, real, shown, size);
+  if (!bytes) throw tooLarge(shown, size);
+  const decoded = await readers.decode(bytes);
+  // What the other tools take for binary is shown only if UTF-16 accounts for its zeros.
+  if (!decoded || !(edited || decoded.encoding.startsWith('utf-16'))) throw notText(shown, size);
+  const { text, encoding } = decoded;
+  if (encoding === edited?.name) return { bytes, text };
+  const editing = edited ? 'edit_file can match and write only ASCII in it' : 'only a shell command can change it';
+  return { bytes, text, note: `The file is saved as ${encoding}, so ${editing}.` };
+}
+
+function show({ text, firstLine, lastLine, totalLines, note }: Page): string {
+  const noted = note ? `${text}\n[${note}]` : text;
+  if (firstLine === 1 && lastLine === totalLines) return noted;
+  const more = lastLine < totalLines ? ` Continue with offset ${lastLine + 1}.` : '';
+  return `${noted}\n[Lines ${firstLine}-${lastLine} of ${totalLines}.${more}]`;
+}
+
+const howToCite = (path: string) => `To cite it, write [${path}: "exact words"] after the claim.`;
 
 export const readFile = defineCommand({
   ...fileTool,
   name: 'read_file',
-  description: 'Read a text file.',
+  description: 'Read a text, PDF, Office or EPUB file.',
   permissions: ['read'],
   input: z.strictObject({
     path: z.string().min(1),
@@ -34,11 +101,10 @@ export const readFile = defineCommand({
   paths: ({ path }) => [path],
   async run({ path, offset, limit }, ctx) {
     const { real, shown } = await locate(ctx, path, 'read');
-    const { bytes, encoding } = await loadTextFile(real, shown);
-    const content = toLineFeeds(await decode(bytes, encoding));
+    const { bytes, text: content, ...about } = await load(ctx, real, shown);
     if (content === '') {
-      noteRead(ctx, real, bytes);
-      return nothing(`${shown} is empty.`);
+      if (bytes) noteRead(ctx, real, bytes);
+      return nothing(`${shown} ${bytes ? 'is empty' : 'has no text'}.`);
     }
 
     const lines = content.replace(/\n$/, '').split('\n');
@@ -49,8 +115,8 @@ export const readFile = defineCommand({
         `${shown} has ${plural(lines.length, 'line')}, so offset ${offset} is past its end.`,
       );
     }
-    noteRead(ctx, real, bytes);
-    const room = outputRoom(ctx);
+    if (bytes) noteRead(ctx, real, bytes);
+    const room = outputRoom(ctx) - (about.note?.length ?? 0) - (about.packed ? howToCite(shown).length : 0);
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);
     const count = Math.max(1, fitting(wanted, room));
     const page = wanted.slice(0, count).join('\n');
@@ -58,9 +124,10 @@ export const readFile = defineCommand({
       page.length > room
         ? `${clip(page, room)}\n[This line is too long to show. grep shows the part around a match.]`
         : page;
-    return produced<Page>({ path: shown, text, firstLine, lastLine: firstLine + count - 1, totalLines: lines.length });
+    const lastLine = firstLine + count - 1;
+    return produced<Page>({ path: shown, text, firstLine, lastLine, totalLines: lines.length, ...about });
   },
-  observe: show,
+  observe: (page: Page) => (page.packed ? `${show(page)}\n${howToCite(page.path)}` : show(page)),
   render: show,
   cli: { positional: ['path'] },
 });

@@ -28,19 +28,32 @@ export function notFound(realPath: string, shown: string): HeddleError {
   return new HeddleError('not_found', `${shown} does not exist. ${advice}`);
 }
 
-/** Reads a file, or says in plain words why it is not text that a tool can use. */
-export async function loadTextFile(realPath: string, shown: string): Promise<TextFile> {
+/** The size of a file, or in plain words why the path is not one. */
+export function sizeOfFile(realPath: string, shown: string): number {
   const stats = statIfPresent(realPath);
   if (!stats) throw notFound(realPath, shown);
   if (stats.isDirectory()) throw new HeddleError('not_a_file', `${shown} is a folder. list_files shows what is in it.`);
   if (!stats.isFile()) throw new HeddleError('not_a_file', `${shown} is a pipe, socket or device, not a file.`);
-  const size = formatBytes(stats.size);
-  if (stats.size > MOST_FILE_BYTES) {
-    const limit = formatBytes(MOST_FILE_BYTES);
-    throw new HeddleError('too_large', `${shown} is ${size}, over the limit of ${limit}. grep can still search it.`);
-  }
+  return stats.size;
+}
+
+export function tooLarge(shown: string, size: number): HeddleError {
+  const problem = `${shown} is ${formatBytes(size)}, over the limit of ${formatBytes(MOST_FILE_BYTES)}`;
+  return new HeddleError('too_large', `${problem}. grep can still search it.`);
+}
+
+export const notText = (shown: string, size: number): HeddleError =>
+  new HeddleError('binary', `${shown} is a binary file (${formatBytes(size)}), so it cannot be used as text.`);
+
+/** A PDF may have no zero byte near its start, or anywhere. */
+export const isPdf = (bytes: Buffer): boolean => bytes.toString('latin1', 0, 5) === '%PDF-';
+
+/** Reads a file, or says in plain words why it is not text that a tool can use. */
+export async function loadTextFile(realPath: string, shown: string): Promise<TextFile> {
+  const size = sizeOfFile(realPath, shown);
+  if (size > MOST_FILE_BYTES) throw tooLarge(shown, size);
   const bytes = await readFile(realPath);
-  const encoding = detectEncoding(bytes);
-  if (!encoding) throw new HeddleError('binary', `${shown} is a binary file (${size}), so it cannot be used as text.`);
+  const encoding = isPdf(bytes) ? undefined : detectEncoding(bytes);
+  if (!encoding) throw notText(shown, size);
   return { bytes, encoding };
 }

@@ -25,6 +25,13 @@ export const readersPack = definePack({
     format('text', 'txt'),
     format('markdown', 'md markdown mdx'),
     format('code', CODE),
+    format('html', 'html htm xhtml'),
+    format('csv', 'csv tsv psv'),
+    format('jsonl', 'jsonl ndjson'),
     format('pdf', 'pdf', true),
+    format('docx', 'docx docm dotx', true),
+    format('pptx', 'pptx pptm ppsx', true),
+    format('xlsx', 'xlsx xlsm xltx', true),
+    format('epub', 'epub', true),
   ],
 });

@@ -9,6 +9,9 @@ type Picture = Awaited<ReturnType<typeof extractImages>>[number];
 
 const { HEDDLE_TESSERACT: tesseract = '', HEDDLE_OCR_LANGUAGES: languages = 'eng', TESSDATA_PREFIX } = process.env;
 
+// About 160 dots to the inch, below which Tesseract confuses thin letters.
+const LEAST_WIDTH = 1400;
+
 export const canReadScans = tesseract !== '';
 
 /** A page's pictures from the top down, if they cover enough of it to be a scan. */
@@ -18,6 +21,17 @@ export async function scanOf(pdf: PDFDocumentProxy, page: PDFPageProxy): Promise
   const covered = pictures.reduce((sum, { bounds }) => sum + bounds.width * bounds.height, 0);
   const top = ({ bounds }: Picture) => bounds.y + bounds.height;
   return covered > (width * height) / 4 ? pictures.sort((a, b) => top(b) - top(a)) : [];
+}
+
+/** Twice as wide and high, with each new pixel the mean of its neighbours. */
+function doubled(image: Uint8Array, width: number): Uint8Array {
+  return new Uint8Array(image.length * 4).map((_, index) => {
+    const [x, y] = [index % (width * 2), Math.floor(index / (width * 2))];
+    const at = (y >> 1) * width + (x >> 1);
+    const [across, down] = [x & 1, (y & 1) * width];
+    const sum = (image[at] ?? 255) + (image[at + across] ?? 255);
+    return (sum + (image[at + down] ?? 255) + (image[at + down + across] ?? 255)) >> 2;
+  });
 }
 
 /** Strips of one width as a single PGM image, on white. */
@@ -30,7 +44,11 @@ function toGreyImage(strips: readonly Picture[]): Buffer {
       return 255 - ((255 - grey) * (data[at + 3] ?? 255)) / 255;
     }),
   );
-  return Buffer.concat([Buffer.from(`P5\n${strips[0]?.width} ${height}\n255\n`), ...pixels]);
+  const width = strips[0]?.width ?? 0;
+  const scale = width < LEAST_WIDTH ? 2 : 1;
+  const image = Buffer.concat(pixels);
+  const header = Buffer.from(`P5\n${width * scale} ${height * scale}\n255\n`);
+  return Buffer.concat([header, scale === 2 ? doubled(image, width) : image]);
 }
 
 function runTesseract(image: Buffer): string {
