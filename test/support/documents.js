@@ -199,3 +199,22 @@ export function epub(chapters, { title = 'A book', locked = false } = {}) {
     }),
   });
 }
+
+const GLYPHS = {
+  H: ['#...#', '#...#', '#...#', '#####', '#...#', '#...#', '#...#'],
+  E: ['#####', '#....', '#....', '####.', '#....', '#....', '#####'],
+  L: ['#....', '#....', '#....', '#....', '#....', '#....', '#####'],
+  T: ['#####', '..#..', '..#..', '..#..', '..#..', '..#..', '..#..'],
+  F: ['#####', '#....', '#....', '####.', '#....', '#....', '#....'],
+  I: ['.###.', '..#..', '..#..', '..#..', '..#..', '..#..', '.###.'],
+};
+
+/** A page for `pdf` that is only a picture of a line of text, in the capitals E, F, H, I, L and T. */
+export function scan(line) {
+  const [width, height, dot] = [700, 400, 3];
+  const pixels = Buffer.alloc(width * height).map((_, index) => {
+    const [x, y] = [Math.floor((index % width) / dot) - 10, Math.floor(index / width / dot) - 20];
+    return GLYPHS[line[Math.floor(x / 6)]]?.[y]?.[x % 6] === '#' ? 0 : 255;
+  });
+  return { width, height, pixels };
+}

@@ -64,7 +64,8 @@ export class Archive {
     this.#bytes = toBuffer(bytes);
     this.#limit = mostUnpackedBytes;
     if (this.#bytes.toString('hex', 0, 8) === OLE_SIGNATURE) {
-      if (this.#bytes.includes('EncryptedPackage', 0, 'utf16le')) throw encrypted();
+      // Searching for a string as UTF-16 can spin for ever in a buffer that starts at an odd address.
+      if (this.#bytes.includes(Buffer.from('EncryptedPackage', 'utf16le'))) throw encrypted();
       throw fault('unsupported', 'It is in an old Office format, despite its name. Save it again in the current one.');
     }
     this.#entries = directoryOf(this.#bytes);

@@ -17,6 +17,8 @@ const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 
 
 /** The byte order of UTF-16 that has no mark, if that is what gives these bytes their zeros. */
 function wideEncoding(sample: Buffer): string | undefined {
+  // Pairs of ASCII letters look like Chinese, so text with a stray zero would pass.
+  if (/[\n -~]{40}/.test(sample.toString('latin1'))) return undefined;
   const even = Buffer.from(sample.subarray(0, sample.length & ~1));
   const isText = (text: string) => /[\n ]|^[ -~]{2,}$/.test(text) && !/[^\P{C}\t\n\r\f\p{Cf}]/u.test(text.slice(0, -1));
   if (isText(even.toString('utf16le'))) return 'utf-16le';
