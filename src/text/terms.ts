@@ -53,6 +53,9 @@ function tokenTerms(token: string): string[] {
   return [...[...parts, ...unsplit].flatMap(wordTerms), ...joined.map(lower)];
 }
 
+/** Whether a term comes from a compound such as `DEC-0054`, `1.0.21` or `parseFile`. */
+export const isCompound = (term: string): boolean => term.includes('_');
+
 const remembered = new Map<string, readonly string[]>();
 
 /** What a text is indexed and searched by, with repeats. Nothing in it is syntax. */

@@ -6,7 +6,7 @@ import type { IndexReport } from '../indexing/index-paths.ts';
 const MOST_LISTED = 20;
 
 /** With these, the person has chosen to do without an embedder. */
-const BY_CHOICE = ['no_embedder', 'consent_refused'];
+const BY_CHOICE = ['no_embedder', 'not_downloaded', 'consent_refused'];
 
 function render(report: IndexReport): string {
   const { problems, passages, embedded, embedder, embeddingFault } = report;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type Scored, SearchModels, type SearchStage } from '../../../contracts/index.ts';
 import { quoteFinder } from '../../../text/quote.ts';
+import { isCompound, termsOf } from '../../../text/terms.ts';
 import { fullText } from '../indexing/chunk.ts';
 
 const defineStage = <Options extends z.ZodObject>(stage: SearchStage<Options>) => stage;
@@ -52,13 +53,24 @@ export const fuse = defineStage({
   },
 });
 
-/** Puts first the passages that have the query word for word, which is what a person who types a name wants. */
+function withIdentifiers<Passage extends { text: string }>(query: string, passages: readonly Passage[]): Passage[] {
+  const wanted = termsOf(query).filter(isCompound);
+  const hasAll = (terms: readonly string[]) => wanted.every((term) => terms.includes(term));
+  return wanted.length === 0 ? [] : passages.filter(({ text }) => hasAll(termsOf(text)));
+}
+
+/**
+ * Puts first the passages that have the query word for word, or else the few that have every identifier in it.
+ * An embedder can hardly tell one number or name from another.
+ */
 export const phrase = defineStage({
-  options: z.strictObject({ depth: depth(30) }),
-  async run(search, { depth }) {
+  options: z.strictObject({ depth: depth(30), few: z.int().min(0).default(3) }),
+  async run(search, { depth, few }) {
     const find = quoteFinder(search.query);
     const candidates = await search.passages((search.rankings.get('keyword') ?? search.latest).slice(0, depth));
-    const exact = new Set(candidates.filter(({ text }) => find(text)).map(({ id }) => id));
+    const verbatim = candidates.filter(({ text }) => find(text));
+    const named = verbatim.length > 0 ? [] : withIdentifiers(search.query, candidates);
+    const exact = new Set([...verbatim, ...(named.length <= few ? named : [])].map(({ id }) => id));
     if (exact.size === 0) return undefined;
     const lift = (search.latest[0]?.score ?? 0) - Math.min(0, search.latest.at(-1)?.score ?? 0);
     return bestFirst(search.latest.map(({ id, score }) => [id, exact.has(id) ? score + lift : score]));
