@@ -29,6 +29,7 @@ export function snippetPicker(query: string): (text: string) => string {
         : (/(?<=^|\n|[.!?]\s)(?:(?![.!?]\s).)*$/.exec(text.slice(Math.max(0, found - LEAD), found))?.[0] ?? '');
     const whole = lead.length < LEAD ? lead : lead.replace(/^\S*\s/, '');
     const start = found === undefined ? bestStart(text) : found - whole.length;
-    return `${start > 0 ? '… ' : ''}${oneLine(text.slice(start), LENGTH).toWellFormed()}`;
+    const rowsApart = text.slice(start).replace(/^(.* \| .*)\n(?=.)/gm, '$1 ⏎ ');
+    return `${start > 0 ? '… ' : ''}${oneLine(rowsApart, LENGTH).toWellFormed()}`;
   };
 }
