@@ -318,7 +318,7 @@ describe('the agent', () => {
   test('may cite a file that it read, as far as it read it', async () => {
     const reads = {
       calls: [
-        { name: 'read_file', args: { path: 'travel.pdf' } },
+        { name: 'read_file', args: { path: 'travel.pdf', offset: 5 } },
         { name: 'read_file', args: { path: './leave.md', offset: 3, limit: 1 } },
       ],
     };

@@ -58,10 +58,13 @@ test('chunks lose no text, keep to their size, and give true line numbers', asyn
     { weight: 1, arbitrary: fc.integer({ min: 1, max: 2000 }).map((count) => '😀字'.repeat(count)) },
   );
   const line = fc.array(word, { maxLength: 200, size: 'medium' }).map((words) => words.join(' '));
-  const texts = fc.sample(fc.array(fc.oneof(line, fc.constant('')), { minLength: 1, maxLength: 25, size: 'max' }), {
-    seed: 5,
-    numRuns: 20,
-  });
+  const texts = await fc.sample(
+    fc.array(fc.oneof(line, fc.constant('')), { minLength: 1, maxLength: 25, size: 'max' }),
+    {
+      seed: 5,
+      numRuns: 20,
+    },
+  );
   for (const [i, lines] of texts.entries()) put(join(w.workspace, `${i}.txt`), `${lines.join('\n')}\nend`);
   await w.index({ embed: false });
   for (const [i, given] of texts.entries()) {
@@ -188,7 +191,7 @@ test('a bad file is listed with its reason, and stops no other', async () => {
   rmSync(join(w.home, 'config.toml'));
   await w.cli(['index', '--password', '-'], { input: 'sesame\n' });
   expect(await problems()).toEqual(['corrupt']);
-  await w.cli(['index']);
+  await w.cli(['index', '--force']);
   expect((await w.cli(['search', 'vault code', '--json'])).json.hits[0]).toMatchObject({
     source: 'locked.pdf',
     page: 1,

@@ -64,7 +64,7 @@ test('a query is never read as syntax', async () => {
   const odd = fc.string({
     unit: fc.oneof(fc.string({ unit: 'binary', maxLength: 1 }), fc.constantFrom(...'"*^():-%_\\ \uD800')),
   });
-  for (const query of fc.sample(odd, { seed: 3, numRuns: 100 }))
+  for (const query of await fc.sample(odd, { seed: 3, numRuns: 100 }))
     expect(sourcesOf(await w.hits(`${query} cats`))).toEqual(['a.md']);
 });
 

@@ -42,6 +42,12 @@ function asText({ blocks }: Document): string {
   return parts.join('').trimStart();
 }
 
+/** The line that says where a document's line is, if that line comes before it. */
+function placeAbove(lines: readonly string[], index: number): string {
+  const at = lines.findLastIndex((line, i) => i <= index && /^\[(Page \d+|Slide \d+|Sheet .{1,40})\]$/.test(line));
+  return at === -1 || at === index ? '' : `${lines[at]}\n`;
+}
+
 async function unpack(ctx: Context, readers: Readers, real: string, shown: string, size: number): Promise<Content> {
   const name = basename(real);
   try {
@@ -120,10 +126,11 @@ export const readFile = defineCommand({
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);
     const count = Math.max(1, fitting(wanted, room));
     const page = wanted.slice(0, count).join('\n');
-    const text =
+    const body =
       page.length > room
         ? `${clip(page, room)}\n[This line is too long to show. grep shows the part around a match.]`
         : page;
+    const text = (about.packed ? placeAbove(lines, firstLine - 1) : '') + body;
     const lastLine = firstLine + count - 1;
     return produced<Page>({ path: shown, text, firstLine, lastLine, totalLines: lines.length, ...about });
   },

@@ -8,7 +8,8 @@ import { listCitations, markOf } from './show.ts';
 
 const PLACE_LINE = /^\[(?:Page (?<page>\d+)|Slide (?<slide>\d+)|Sheet (?<sheet>.+))\]$/gm;
 /** What `read_file` adds after a file's own text. */
-const FOOTERS = /(?:\n+(?:\[Lines \d+-\d+ of .*\]|\[This line is too long.*\]|To cite it, write .*))*$/;
+const FOOTERS =
+  /(?:\n(?:\[(?:Lines \d|This line is too long|Not shown:|The file is saved).*\]|To cite it, write .*)){1,4}$/;
 
 /** What one `read_file` call showed. A packed document's lines are the tool's own, so its place is a page or the like. */
 function shownFile(source: string, firstLine: number, observation: string): Shown {

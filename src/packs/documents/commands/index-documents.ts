@@ -36,7 +36,12 @@ export const indexDocuments = defineCommand({
   permissions: ['write'],
   input: z.strictObject({
     paths: z.array(z.string().min(1)).default([]).describe('By default those indexed before, or else the workspace'),
-    password: z.string().min(1).optional().describe('Tried on encrypted PDFs, and not stored; "-" reads it from stdin'),
+    password: z
+      .string()
+      .overwrite((text) => text.replace(/\r?\n$/, ''))
+      .min(1)
+      .optional()
+      .describe('Tried on encrypted PDFs, and not stored; "-" reads it from stdin'),
     embed: z.boolean().default(true).describe('Index keywords only, for now'),
     reembed: z.boolean().default(false).describe('Replace every vector, with the embedder that is configured now'),
     force: z.boolean().default(false).describe('Read every file again, changed or not'),

@@ -14,8 +14,9 @@ export interface Job {
   readonly size: number;
   readonly stamp: string;
   readonly recipe: string;
-  /** What the index has, if that would still hold for the same content. */
   readonly before?: Facts;
+  /** Whether reading the same content would give what the index has. */
+  readonly holds: boolean;
 }
 
 export type Entry = Source<Facts> & { readonly chunks?: readonly NewChunk<Where>[] };
@@ -27,7 +28,7 @@ const SYSTEM_FAULTS: Readonly<Record<string, string>> = {
 
 /** What to store for a file. Whatever is wrong with the file becomes its fault, and is not thrown. */
 export async function readEntry(
-  { name, size, stamp, recipe, before }: Job,
+  { name, size, stamp, recipe, before, holds }: Job,
   { readers, password, signal }: { readers: Readers; password: string | undefined; signal: AbortSignal },
 ): Promise<Entry> {
   const { conditions } = readers;
@@ -36,7 +37,7 @@ export async function readEntry(
     readers.checkSize(size);
     const bytes = await readFile(name, { signal });
     hash = digest(HASH, bytes);
-    if (before?.hash === hash) return { name, facts: { ...before, stamp } };
+    if (holds && before?.hash === hash) return { name, facts: { ...before, stamp } };
     const document = await readers.read({ name: basename(name), bytes, password }, signal);
     const { gaps } = document;
     return {
@@ -47,6 +48,9 @@ export async function readEntry(
   } catch (error) {
     signal.throwIfAborted();
     const { code, reason } = toFailure(error);
+    // It was opened with a password before, which is not to be had now.
+    if (code === 'encrypted' && before && before.hash === hash && !before.fault)
+      return { name, facts: { ...before, stamp, recipe, conditions: undefined } };
     const fault =
       code === 'error'
         ? { code: 'unreadable', reason: SYSTEM_FAULTS[systemCode(error) ?? ''] ?? `It cannot be read: ${reason}` }

@@ -22,7 +22,7 @@ interface Options {
   readonly force?: boolean;
 }
 
-const MOST_AT_ONCE = 16;
+const MOST_AT_ONCE = 128;
 const MOST_BYTES_AT_ONCE = 50e6;
 // A kill loses no more work than this.
 const BATCH_CHUNKS = 1000;
@@ -53,10 +53,10 @@ export async function survey(shelf: Shelf, roots: readonly string[], { password,
     }
     gone.delete(name);
     const recipe = `${edition} ${CHUNKING}`;
-    const facts = known.get(name);
-    const before = facts && !force && stillHolds(facts, recipe) ? facts : undefined;
-    if (before?.stamp === file.stamp) counts[isDocument(before) ? 'unchanged' : 'skipped']++;
-    else jobs.push({ name, ...file, recipe, before });
+    const before = known.get(name);
+    const holds = before !== undefined && !force && stillHolds(before, recipe);
+    if (holds && before.stamp === file.stamp) counts[isDocument(before) ? 'unchanged' : 'skipped']++;
+    else jobs.push({ name, ...file, recipe, before, holds });
   }
   return { known, jobs, gone: [...gone], counts };
 }
