@@ -51,11 +51,11 @@ const cutsThrough = (before: string, after: string) =>
 /** Gives a function that finds the first place where a text has these very words. Nothing may be left out of them. */
 export function quoteFinder(quote: string): (text: string) => Match | undefined {
   const wanted = trace(quote).folded.replace(/^[\s.'…]+(?!\d)|(?<![\s.,;:'。…])[\s.,;:'。…]+$/g, '');
-  const [longestWord = ''] = wanted.split(' ').sort((a, b) => b.length - a.length);
-  const giveaway = /^[\p{ASCII}]+$/u.test(longestWord) ? longestWord : '';
+  const words = wanted.match(/[a-z\d]+|\P{ASCII}/gu) ?? [];
   return (text) => {
     // Tracing is slow, and most texts that a search looks at lack the words altogether.
-    if (!wanted || !fold(text).includes(giveaway)) return undefined;
+    const rough = fold(text);
+    if (!wanted || !words.every((word) => rough.includes(word))) return undefined;
     const { folded, starts, ends } = trace(text);
     for (let at = folded.indexOf(wanted); at !== -1; at = folded.indexOf(wanted, at + 1)) {
       const end = at + wanted.length;

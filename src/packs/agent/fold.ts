@@ -38,7 +38,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
   };
 }
 
-function spent(spending: Spending, { usage, costUsd, ms, error, inputPrice = 0 }: ModelCall): Spending {
+function spent(spending: Spending, { role, usage, costUsd, ms, error, inputPrice = 0 }: ModelCall): Spending {
   if (error) return { ...spending, costUsd: spending.costUsd + (costUsd ?? 0) };
   return {
     modelCalls: spending.modelCalls,
@@ -46,7 +46,7 @@ function spent(spending: Spending, { usage, costUsd, ms, error, inputPrice = 0 }
     outputTokens: spending.outputTokens + (usage?.outputTokens ?? 0),
     costUsd: spending.costUsd + (costUsd ?? 0),
     priced: usage && costUsd !== undefined && spending.priced !== 'some' ? 'all' : 'some',
-    next: { costUsd: costUsd ?? 0, ms, inputPrice },
+    next: role === 'agent' ? { costUsd: costUsd ?? 0, ms, inputPrice } : spending.next,
   };
 }
 
