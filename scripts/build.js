@@ -1,6 +1,6 @@
 // Bundles src/ into dist/, with type declarations. Runs on Node 20.
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
@@ -98,6 +98,9 @@ const bundles = await Promise.all([
 ]);
 const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices(inputs).join('\n---\n\n'));
+
+// Without these, the text of many Chinese, Japanese and Korean PDFs cannot be read. Their licence is among them.
+cpSync(join(root, 'node_modules/pdfjs-dist/cmaps'), join(root, 'dist/readers/cmaps'), { recursive: true });
 
 // The supervisor runs inside the sandbox, so it is one file that needs no other.
 await build({

@@ -15,6 +15,7 @@ test('a hit has its place in every format', async () => {
     'main.py': 'import os\n\n\ndef feed():\n    return "the buffalo"\n',
     'page.html': '<html><body>\n<h1>Zoo</h1>\n<p>A cheetah sleeps.</p>\n<script>var dingo;</script></body></html>',
     'paper.pdf': pdf(['First page.', 'An elephant walks.']),
+    'chinese.pdf': pdf(['今天讨论了部署方案']),
     'memo.docx': docx(['# Birds', 'A flamingo stands.']),
     'talk.pptx': pptx([{ title: 'Welcome' }, { title: 'Apes', body: 'A gorilla climbs.' }]),
     'stock.xlsx': xlsx({
@@ -34,6 +35,7 @@ test('a hit has its place in every format', async () => {
   expect(await first('cheetah')).toMatchObject({ source: 'page.html', lines: [2, 3] });
   expect(await first('dingo')).toBeUndefined();
   expect(await first('elephant')).toMatchObject({ source: 'paper.pdf', page: 2 });
+  expect(await first('部署')).toMatchObject({ source: 'chinese.pdf', page: 1 });
   expect(await first('flamingo')).toMatchObject({ source: 'memo.docx', section: 'Birds' });
   expect(await first('gorilla')).toMatchObject({ source: 'talk.pptx', slide: 2 });
   expect(await first('hippo')).toMatchObject({ source: 'stock.xlsx', sheet: 'Mammals', rows: [1, 2] });

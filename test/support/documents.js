@@ -52,7 +52,7 @@ function typeset(text) {
 
 /**
  * A page is a string, a list of `{ text, x, y, size }` with `y` from the foot of a page of 612 by 792, or a scan:
- * `{ width, height, pixels }` in grey. Text is Latin-1, with the ligature "ﬁ".
+ * `{ width, height, pixels }` in grey. Text is Latin-1, with the ligature "ﬁ", or Chinese in a font that is not embedded.
  */
 export function pdf(pages, { title, password } = {}) {
   const lock = password && security(password);
@@ -64,8 +64,13 @@ export function pdf(pages, { title, password } = {}) {
   const font = add(
     '<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</BaseEncoding/WinAnsiEncoding/Differences[1/fi]>>>>',
   );
+  const collection = '/CIDSystemInfo<</Registry(Adobe)/Ordering(GB1)/Supplement 2>>';
+  const described = `/BaseFont/STSong-Light/FontDescriptor<</FontName/STSong-Light/Flags 6>>${collection}`;
+  const chinese = `<</Subtype/Type0/BaseFont/STSong-Light/Encoding/UniGB-UCS2-H/DescendantFonts[<</Subtype/CIDFontType0${described}>>]>>`;
   const show = ({ text, x, y, size = 11 }) =>
-    `BT /F ${size} Tf ${x} ${y} Td (${text.replace(/[\\()]/g, '\\$&').replaceAll('ﬁ', '\\001')}) Tj ET`;
+    /\p{sc=Han}/u.test(text)
+      ? `BT /C ${size} Tf ${x} ${y} Td <${Buffer.from(text, 'utf16le').swap16().toString('hex')}> Tj ET`
+      : `BT /F ${size} Tf ${x} ${y} Td (${text.replace(/[\\()]/g, '\\$&').replaceAll('ﬁ', '\\001')}) Tj ET`;
 
   const kids = pages.map((page) => {
     const keys = `/Subtype/Image/Width ${page.width}/Height ${page.height}/ColorSpace/DeviceGray/BitsPerComponent 8`;
@@ -73,7 +78,7 @@ export function pdf(pages, { title, password } = {}) {
     const drawing = image
       ? '612 0 0 792 0 0 cm /I Do'
       : (typeof page === 'string' ? typeset(page) : page).map(show).join('\n');
-    const resources = `/Font<</F ${font}>>${image ? `/XObject<</I ${image}>>` : ''}`;
+    const resources = `/Font<</F ${font}/C ${chinese}>>${image ? `/XObject<</I ${image}>>` : ''}`;
     const contents = stream('', Buffer.from(drawing, 'latin1'));
     return add(`<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<<${resources}>>/Contents ${contents}>>`);
   });

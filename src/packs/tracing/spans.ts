@@ -134,7 +134,7 @@ export class RunTrace implements Trace {
   #modelCall({ model, role, ms, usage, costUsd, error }: ModelCall, at: number): void {
     const attributes = modelAttributes(model);
     const span = this.#child(
-      'chat',
+      role === 'embedder' ? 'embeddings' : 'chat',
       String(attributes['gen_ai.request.model']),
       at - ms,
       SpanKind.CLIENT,

@@ -11,11 +11,17 @@ import { canReadScans, recognise, scanOf } from '../pdf/scan.ts';
 // A scan may have a little real text, such as a stamp or a page number.
 const MOST_STAMP_CHARACTERS = 60;
 const MOST_PAGES_NAMED = 10;
+const CHARACTER_MAPS = `${import.meta.dirname}/cmaps/`;
 const INSTALL = 'Install Tesseract ("apt install tesseract-ocr" or "brew install tesseract")';
 
 async function open({ bytes, password }: DocumentFile): Promise<PDFDocumentProxy> {
   try {
-    return await getDocumentProxy(new Uint8Array(bytes), { password, verbosity: 0 });
+    return await getDocumentProxy(new Uint8Array(bytes), {
+      password,
+      verbosity: 0,
+      cMapUrl: CHARACTER_MAPS,
+      cMapPacked: true,
+    });
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'PasswordException') throw error;
     const problem = password ? 'It is encrypted, and the password does not open it' : 'It is encrypted';
