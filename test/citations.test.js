@@ -70,7 +70,7 @@ describe('ask', () => {
   test('a quote may differ in typesetting, but not in what it says', async () => {
     let quote;
     const text =
-      'The **ﬁnal** fee is “25 euros”,\nwhich isn’t refunded — ever. It is unsafe above 5.5 bar. 今天讨论了\n部署方案。';
+      "The **ﬁnal** fee is “25 euros”,\nwhich isn’t refunded — ever. It is unsafe above 5.5 bar. 今天讨论了\n部署方案。 Non-refundable fares can't go under -500 euros for _all_ of\n> the year.";
     const w = await indexed({ 'a.md': text }, { script: (request) => says(request, ['So it is.', quote, 'fee is']) });
     const holds = async (words) => {
       quote = words;
@@ -81,6 +81,7 @@ describe('ask', () => {
       lines: [1, 2],
       quote: text.slice(0, text.indexOf('. It')),
     });
+    expect(await holds('-500 euros for all of the year')).toMatchObject({ supported: true, lines: [3, 4] });
     expect(await holds('…讨论了部署方案')).toMatchObject({ supported: true, lines: [2, 3] });
     for (const words of [
       'safe above 5.5 bar',
@@ -88,6 +89,9 @@ describe('ask', () => {
       'It is unsafe above 5',
       'which is refunded',
       'The final fee … refunded',
+      'refundable fares',
+      'Non-refundable fares can',
+      '500 euros for all',
       'fee is',
       'It is',
       '',
@@ -120,9 +124,11 @@ describe('ask', () => {
 
   test('marks that the model writes itself are not shown', async () => {
     const w = await indexed(FILES, {
-      script: inTurn([['You get 25 days [7] [P9: "made up"], as `days[0]` says.', LEAVE]]),
+      script: inTurn([['You get 25 days[7] [P9: "made up"], in [1, 25], as `days[1]` says.', LEAVE]]),
     });
-    expect((await w.invoke('ask', { question: 'Leave?' })).answer).toBe('You get 25 days, as `days[0]` says. [1]');
+    expect((await w.invoke('ask', { question: 'Leave?' })).answer).toBe(
+      'You get 25 days(7), in [1, 25], as `days[1]` says. [1]',
+    );
   });
 
   test('each copy of a repeated paragraph is cited at its own place', async () => {
@@ -186,7 +192,7 @@ describe('ask', () => {
     const w = await indexed(FILES, { script: inTurn([['You get 25 days.', LEAVE]]) });
     put(join(w.workspace, 'leave.md'), 'Staff get 30 days.');
     expect((await w.cli(['ask', 'Leave?'])).stdout).toMatch(
-      /\[1\] leave\.md, line 3 \(changed since it was indexed\).*1 file has changed/s,
+      /\[1\] leave\.md, line 3 \(changed since it was indexed\).*1 file has changed or gone/s,
     );
   });
 
@@ -267,10 +273,14 @@ describe('the agent', () => {
 
   test('has its citations checked, numbered and listed', async () => {
     const w = await indexed(FILES, {
-      script: searchThen(`It is 25 days [@: "${LEAVE}"], see \`list[1]\` and rows[2].`),
+      script: searchThen(
+        `It is 25 days [@: "${LEAVE}"], in [1, 25].\n\n- So:\n    \`\`\`\n    say("a", [2])\n    \`\`\``,
+      ),
     });
     const { result } = await w.run();
-    expect(result.answer).toBe(`It is 25 days [1], see \`list[1]\` and rows[2].\n\n[1] leave.md, line 3: "${LEAVE}"`);
+    expect(result.answer).toBe(
+      `It is 25 days [1], in [1, 25].\n\n- So:\n    \`\`\`\n    say("a", [2])\n    \`\`\`\n\n[1] leave.md, line 3: "${LEAVE}"`,
+    );
     expect(result.citations).toEqual([
       { supported: true, number: 1, source: 'leave.md', section: 'Leave', lines: [3, 3], quote: LEAVE },
     ]);
@@ -280,20 +290,43 @@ describe('the agent', () => {
     });
   });
 
-  test.for(['[@: "Staff get 40 days of paid leave"]', `[P999: "${LEAVE}"]`, `[unread.md: "${LEAVE}"]`, '[@]', '[1]'])(
-    'is sent back once for %s, which is then marked unsupported',
-    async (marker) => {
-      const w = await indexed(FILES, { script: searchThen(`It is 40 days ${marker}.`) });
-      const { result, events } = await w.run();
-      expect(result).toMatchObject({
-        stop: 'answered',
-        citations: [{ supported: false }],
-        answer: expect.stringMatching(/^It is 40 days \[unsupported\]\./),
-      });
-      expect(events.filter(({ type }) => type === 'objected')).toHaveLength(1);
-      expect(w.requests).toHaveLength(3);
-    },
-  );
+  test.for([
+    '[@: "Staff get 40 days of paid leave"]',
+    `[P999: "${LEAVE}"]`,
+    `[unread.md: "${LEAVE}"]`,
+    '[leave.md:3: "Staff get 40 days"]',
+    '[@]',
+    '[1]',
+  ])('is sent back once for %s, which is then marked unsupported', async (marker) => {
+    const w = await indexed(FILES, { script: searchThen(`It is 40 days ${marker}.`) });
+    const { result, events } = await w.run();
+    expect(result).toMatchObject({
+      stop: 'answered',
+      citations: [{ supported: false }],
+      answer: expect.stringMatching(/^It is 40 days \[unsupported\]\./),
+    });
+    expect(events.filter(({ type }) => type === 'objected')).toHaveLength(1);
+    expect(w.requests).toHaveLength(3);
+  });
+
+  test.for([
+    [`A [@: "${LEAVE}" (line 3)]\nB.\nC [@: 「${LEAVE}」] D.`, 'A [1]\nB.\nC [1] D.'],
+    [`A [@: "${LEAVE}"; @: "It is unsafe to carry"].`, 'A [1][2].'],
+    [`A [@: "${LEAVE}"] and a car[1].`, 'A [1] and a car[unsupported].'],
+    [`A [P7: "never closed. B [@: "${LEAVE}"].`, 'A [P7: "never closed. B [1].'],
+  ])('writes %j, and people see %j', async ([written, seen]) => {
+    const w = await indexed(FILES, { script: searchThen(written) });
+    expect((await (await w.openLibrary()).run('Leave?')).answer.split('\n\n')[0]).toBe(seen);
+  });
+
+  test('never gets a mark that its answer uses for something else', async () => {
+    const script = [
+      call('read_file', { path: 'my [v2] notes.md' }),
+      `Step [1] is leave [my [v2] notes.md: "${LEAVE}"].`,
+    ];
+    const w = await shelf({ 'my [v2] notes.md': LEAVE }, { script });
+    expect((await w.run()).result.answer).toMatch(/^Step \[1\] is leave \[2\]\.\n\n\[2\] my \[v2\] notes/);
+  });
 
   test('may correct a citation, after a kill too', async () => {
     const answers = searchThen('Forty [@: "Staff get 40 days of paid leave"].', '', `It is 25 [@: "${LEAVE}"].`);
@@ -332,7 +365,8 @@ describe('the agent', () => {
   });
 
   test('keeps its brackets when it has used no document', async () => {
-    const answer = 'Steps [1] and [2] fix the [P1] bug. The map is [key: "value"].';
+    const answer =
+      'Steps [1] and [2] fix [P1: login] in [Node.js "22"]. Try [key: "value"] or [f.name for f in "abc"].';
     const w = await shelf(FILES, { script: [answer] });
     expect((await w.run()).result).toMatchObject({ answer, usage: { modelCalls: 1 } });
   });

@@ -138,6 +138,15 @@ test('only what changed is indexed and embedded again, and deleted files are dro
   expect(await w.hits('banana', { pipeline: 'keyword' })).toEqual([]);
 });
 
+test('a folder that is renamed keeps its vectors', async () => {
+  const w = await indexed({ 'old/a.md': paragraphs(3, 'apple'), 'old/b.md': '# B\n\nbanana' });
+  w.embedder.texts.length = 0;
+  renameSync(join(w.workspace, 'old'), join(w.workspace, 'new'));
+  expect(await w.index()).toMatchObject({ added: 2, removed: 2, passages: 4, embedded: 4 });
+  expect(w.embedder.texts).toEqual([]);
+  expect((await w.hits('banana'))[0]).toMatchObject({ source: 'new/b.md' });
+});
+
 test('an edit that keeps the size and the time is noticed', async () => {
   const w = await shelf({ 'a.md': 'first' });
   const path = join(w.workspace, 'a.md');

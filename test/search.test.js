@@ -30,6 +30,7 @@ test('words are found however they are written, and ahead of their near misses',
     ['ＡＢＣ１２３', 'Part abc123.', 'Part abd124.'],
     ['hyphenation', 'Soft hy\u00ADphen\u00ADation.', 'Soft cheese.'],
     ['running costs', 'What a run cost.', 'What a ruin it is.'],
+    ['zebra', 'A \x1b[31mzebra\x1b[0m and a stray\0.', 'A zebu.'],
     ['WHO', 'The WHO advises it.', 'Those who advise it.'],
     ['javascript', 'Written in JavaScript.', 'A script in Java.'],
   ];

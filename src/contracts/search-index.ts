@@ -55,6 +55,8 @@ export interface Collection<Facts, Where> {
    */
   put(sources: readonly (Source<Facts> & { readonly chunks?: readonly NewChunk<Where>[] })[]): Promise<void>;
   remove(names: readonly string[]): Promise<void>;
+  /** Gives sources new names and facts, and keeps their chunks. No source may have a new name already. */
+  rename(moves: readonly { readonly from: string; readonly to: Source<Facts> }[]): Promise<void>;
   /** In the order of `ids`, without those that are gone. */
   chunks(ids: readonly number[]): Promise<Chunk<Where>[]>;
   /** By source name, and then in the order in which they were put. */

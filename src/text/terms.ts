@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { stem } from 'porter2';
 
 /** Raise it when a text would give other terms, so that indexes are built again. */
@@ -59,7 +60,9 @@ export const isCompound = (term: string): boolean => term.includes('_');
 const remembered = new Map<string, readonly string[]>();
 
 /** What a text is indexed and searched by, with repeats. Nothing in it is syntax. */
-export function termsOf(text: string): string[] {
+export function termsOf(given: string): string[] {
+  // A log's colour codes would join the next word.
+  const text = given.includes('\x1b') ? stripVTControlCharacters(given) : given;
   const tokens = /\P{ASCII}/u.test(text) ? plain(text).match(TOKEN) : text.match(ASCII_TOKEN);
   const terms: string[] = [];
   for (const token of tokens ?? []) {

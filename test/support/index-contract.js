@@ -67,6 +67,9 @@ export function indexContract(openIndex) {
       { name: 'c', facts: { name: 'c' }, chunks: 1 },
     ]);
     expect(ids(await collection.chunksOf(['b']))).toEqual([one, two]);
+    await collection.rename([{ from: 'b', to: { name: 'd', facts: 'moved' } }]);
+    expect(await collection.sources(['b', 'd'])).toEqual([{ name: 'd', facts: 'moved', chunks: 2 }]);
+    expect(ids(await collection.chunksOf(['d']))).toEqual([one, two]);
   });
 
   test('a term is never read as syntax, split or folded', async () => {

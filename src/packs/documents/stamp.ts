@@ -14,6 +14,9 @@ export function stampOf(path: string): { stamp: string; size: number } | undefin
   }
 }
 
+/** The part of a stamp that moving the file leaves as it was. */
+export const sizeAndTime = (stamp: string): string => stamp.replace(/ \d+$/, '');
+
 export const HASH = 'sha256';
 
 /** A file is opened only if it has been touched and still has its old size. */

@@ -13,6 +13,8 @@ export interface Answer {
   /** With a mark after each statement. Empty if the passages do not answer the question. */
   readonly text: string;
   readonly citations: readonly Citation[];
+  /** Set if the model gave an answer, and took it all back when its citations failed. */
+  readonly withdrawn?: boolean;
 }
 
 /** The quote comes first, so that a statement follows from its evidence, and can be checked as soon as it ends. */
@@ -31,14 +33,20 @@ function finishedIn(streamed: string): Statement[] {
   return parsed.slice(0, parsed.includes(undefined) ? parsed.indexOf(undefined) : undefined) as Statement[];
 }
 
+/** The only marks in an answer are those that code has put there. */
+function withoutMarks(one: Statement): string {
+  const said = replaceMarkers(one.statement, ({ form, cited }) => {
+    if (form === 'number') return `(${cited.slice(1, -1)})`;
+    return cited === citedBy(one) || (form === 'quoted' && /^P\d+$/.test(cited)) ? '\0' : undefined;
+  });
+  return said.replace(/ ?\0/g, '').trim();
+}
+
 function write(statements: readonly Statement[], citations: Citations): string {
   let text = '';
   let previous: string | undefined;
   for (const one of statements) {
-    // The only marks in an answer are those that code has put there.
-    const said = replaceMarkers(one.statement, () => '\0')
-      .replace(/ ?\0/g, '')
-      .trim();
+    const said = withoutMarks(one);
     const mark = markOf(citations.add(citedBy(one), one.quote));
     // The same statement twice in a row is one statement with two citations.
     if (said === previous) text += text.endsWith(mark) ? '' : mark;
@@ -90,7 +98,8 @@ export async function answerFrom({ question, passages, tally, onText }: Asking, 
   const asked: Message = { role: 'user', text: await renderPrompt(ctx, 'ask.question', { passages: shown, question }) };
   let statements = await request([asked], []);
   const kept = soundStart(statements);
-  if (kept.length < statements.length) {
+  const hadFailures = kept.length < statements.length;
+  if (hadFailures) {
     const problems = statements.flatMap((one, i) =>
       problemWith(one) ? `- Statement ${i + 1}: ${problemWith(one)}` : [],
     );
@@ -107,5 +116,9 @@ export async function answerFrom({ question, passages, tally, onText }: Asking, 
       ctx.emit(warning(`The model could not correct its citations. ${messageOf(error)}`));
     }
   }
-  return { text: write(statements, checker), citations: checker.all };
+  return {
+    text: write(statements, checker),
+    citations: checker.all,
+    withdrawn: hadFailures && statements.length === 0,
+  };
 }

@@ -34,6 +34,9 @@ const SHARE_OF_WINDOW = 0.5;
 /** Faults of one document's request. Any other would meet the next document too. */
 const OWN_FAULTS = ['no_decision', 'context_overflow', 'request_rejected'];
 
+const WITHDRAWN =
+  'No answer was found in the documents. The model gave one, and took it back when its citations failed.';
+
 async function replyFrom(
   within: SourceFilter | undefined,
   asking: Asking,
@@ -42,11 +45,16 @@ async function replyFrom(
 ): Promise<Reply> {
   const { passages, whole, notes } = await gather(asking, within, ctx);
   notes.forEach(asking.warn);
-  const { text, citations } = await answerFrom({ ...asking, passages, onText }, ctx);
+  const { text, citations, withdrawn } = await answerFrom({ ...asking, passages, onText }, ctx);
   const none = whole
     ? 'The documents do not answer this question.'
     : `The documents do not answer this question, as far as a search shows (${plural(passages.length, 'passage')} read).`;
-  return { answer: text || none, answered: citations.some(({ supported }) => supported), citations, readWhole: whole };
+  return {
+    answer: text || (withdrawn ? WITHDRAWN : none),
+    answered: citations.some(({ supported }) => supported),
+    citations,
+    readWhole: whole,
+  };
 }
 
 async function askAll(within: SourceFilter | undefined, asking: Asking, ctx: Context): Promise<Reply> {

@@ -50,16 +50,17 @@ export interface Unread {
   readonly unreadable: number;
   readonly partlyRead: number;
   readonly notIndexed: number;
+  /** Changed or deleted since they were indexed. */
   readonly changed: number;
 }
 
 export async function countUnread(shelf: Shelf, within: SourceFilter | undefined, ctx: Context): Promise<Unread> {
   const [path] = within ?? [];
   const roots = (await rootsOf(shelf)).filter((root) => !path || isInside(root, path) || isInside(path, root));
-  const { known, jobs } = await survey(shelf, roots, {}, ctx);
+  const { known, jobs, gone } = await survey(shelf, roots, {}, ctx);
   const isAsked = (name: string) => !path || isInside(path, name);
   const documents = [...known].filter(([name, facts]) => isAsked(name) && isDocument(facts)).map(([, facts]) => facts);
-  const counts = { notIndexed: 0, changed: 0 };
+  const counts = { notIndexed: 0, changed: [...gone].filter(isAsked).length };
   for (const { name } of jobs.filter((job) => isAsked(job.name))) {
     const facts = known.get(name);
     if (!facts) counts.notIndexed++;

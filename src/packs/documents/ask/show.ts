@@ -27,7 +27,7 @@ function describeUnread({ unreadable, partlyRead, notIndexed, changed }: Unread)
     files(unreadable, 'could not be read'),
     files(partlyRead, 'could be read only in part'),
     files(notIndexed, `${notIndexed === 1 ? 'is' : 'are'} not indexed yet`),
-    files(changed, `${changed === 1 ? 'has' : 'have'} changed since indexing`),
+    files(changed, `${changed === 1 ? 'has' : 'have'} changed or gone since indexing`),
   ].filter(Boolean);
   const advice = notIndexed + changed > 0 ? 'Run "heddle index".' : 'See "heddle sources list --problems".';
   return parts.length > 0 ? `${parts.join('; ')}. ${advice}` : '';

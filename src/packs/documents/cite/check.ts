@@ -28,10 +28,13 @@ function isTooSlight(text: string, { start, end }: Match): boolean {
 export class Citations {
   readonly all: Citation[] = [];
   readonly #numbered = new Map<string, Citation>();
+  readonly #text: string;
+  #number = 0;
   readonly #lookUp: (cited: string) => readonly Shown[];
 
-  /** `lookUp` gives what the model was shown under a name, such as "P12". */
-  constructor(lookUp: (cited: string) => readonly Shown[]) {
+  /** `lookUp` gives what the model was shown under a name, such as "P12". A mark that is in `text` already is not used. */
+  constructor(lookUp: (cited: string) => readonly Shown[], text = '') {
+    this.#text = text;
     this.#lookUp = lookUp;
   }
 
@@ -48,31 +51,36 @@ export class Citations {
       this.all.push(failure);
       return failure;
     }
-    const { shown, match } = found;
+    const { shown, match, extent } = found;
     const { source, stale } = shown;
     const facts = {
       source,
-      ...shown.locate(match),
+      ...shown.locate(extent),
       quote: shown.text.slice(match.start, match.end),
       ...(stale && { stale }),
     };
     const key = JSON.stringify([cited, facts]);
     const known = this.#numbered.get(key);
     if (known) return known;
-    const citation = { supported: true, number: this.#numbered.size + 1, ...facts } as const;
+    do this.#number++;
+    while (this.#text.includes(`[${this.#number}]`));
+    const citation = { supported: true, number: this.#number, ...facts } as const;
     this.#numbered.set(key, citation);
     this.all.push(citation);
     return citation;
   }
 
-  #find(cited: string, quote: string): { shown: Shown; match: Match } | string {
+  #find(cited: string, quote: string): { shown: Shown; match: Match; extent: Match } | string {
     const candidates = this.#lookUp(cited);
     if (!quote.trim()) return `${cited} is cited with no quote`;
     if (candidates.length === 0) return `${cited} was not retrieved or read in this run`;
     const find = quoteFinder(quote);
     for (const shown of candidates) {
-      const match = find(shown.text);
-      if (match) return isTooSlight(shown.text, match) ? `"${quote}" is too short to show anything` : { shown, match };
+      const [match, ...others] = find(shown.text);
+      if (!match) continue;
+      if (isTooSlight(shown.text, match)) return `"${quote}" is too short to show anything`;
+      // Nothing tells which of several copies is meant, so the place takes them all in.
+      return { shown, match, extent: { start: match.start, end: others.at(-1)?.end ?? match.end } };
     }
     return `${cited} does not contain the words "${oneLine(quote, 200)}"`;
   }

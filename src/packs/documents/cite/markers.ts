@@ -1,30 +1,35 @@
-const CODE = /^ {0,3}(?<fence>```+|~~~+)[\s\S]*?(?:^ {0,3}\k<fence>|(?![\s\S]))|`[^`\n]+`/;
-const NAME = String.raw`P\d+|[^\[\]\n"“:]{1,300}\.[A-Za-z]\w{0,7}`;
-/** `[P3: "words"]` or `[report.pdf: "words"]`, with whatever a model puts between, such as ", page 2". */
-const QUOTED = new RegExp(
-  String.raw`\[(?<cited>${NAME})(?:[, ][^\[\]\n"“:]{0,40}:?|:) *(?<quote>["“'][\s\S]{0,2000}?["”'])\.? *\]`,
-);
+const FENCED = /^[ \t]*(?<fence>```+|~~~+)[\s\S]*?(?:^[ \t]*\k<fence>|(?![\s\S]))/;
+const INDENTED = /^(?: {4}|\t)[ \t]*(?![-*+] |\d+[.)] )[^\n"“]*$/;
+const INLINE = /`[^`\n]+`/;
+/** `[P3: "words"]` or `[report.pdf, page 2: "words"]`. A quote never runs on into another citation or paragraph. */
+const QUOTED =
+  /\[(?<cited>(?:[^[\]\n"“]|\[[^[\]\n]*\]){1,300}?): *["“'「«](?<quote>(?:(?!\[[^[\]\n]{1,300}: *["“]|\n\n)[\s\S]){0,2000}?)["”'」»][^[\]\n"”]{0,40}\]/;
 /** `[P3]`, `[P3: words]` or `[P3, P4]`. */
-const LOOSE = /\[(?<loose>P\d+)\b(?::(?<words>[^\]\n]{0,2000})|[^\]\n]{0,100})\]/;
-/** `[3]` or `[3, 4]`, but not an array's index or a link. */
-const NUMBERED = /(?<![\w\]])(?<numbers>(?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])+)(?![(:])/;
+const LOOSE = /\[(?<loose>P\d+)\b(?::(?<words>[^[\]\n]{0,2000})|[^[\]\n]{0,100})\]/;
+/** `[3]`, but not a link or its address. */
+const NUMBER = /\[(?<number>[1-9]\d?)\](?!\(|: *<?https?:)/;
 
-const MARKER = new RegExp([CODE, QUOTED, LOOSE, NUMBERED].map(({ source }) => source).join('|'), 'gm');
+const MARKER = new RegExp(
+  [FENCED, INDENTED, INLINE, QUOTED, LOOSE, NUMBER].map(({ source }) => source).join('|'),
+  'gm',
+);
 
+/** Something in brackets that may be a citation, or that a reader would take for one. */
 export interface Marker {
-  /** A passage such as "P3", a file's path, or bracketed numbers of the model's own. */
+  readonly form: 'quoted' | 'loose' | 'number';
+  /** A passage such as "P3", a file's path, or the number with its brackets. */
   readonly cited: string;
   readonly quote: string;
-  /** Set on plain numbers, which a reader would take for citations that had been checked. */
-  readonly isNumber: boolean;
 }
 
-/** Replaces each citation outside code. Where `replace` gives undefined, the text stays. */
+/** Replaces each marker outside code. Where `replace` gives undefined, the text stays. */
 export function replaceMarkers(text: string, replace: (marker: Marker) => string | undefined): string {
-  return text.replace(MARKER, (whole: string, ...rest: unknown[]) => {
-    const { cited, quote, loose, words, numbers } = rest.at(-1) as Record<string, string | undefined>;
-    const name = cited ?? loose ?? numbers;
-    const said = (quote?.slice(1, -1) ?? words ?? '').replaceAll('\\"', '"').trim();
-    return (name && replace({ cited: name.trim(), quote: said, isNumber: numbers !== undefined })) ?? whole;
+  const oneEach = text.replace(/(?<=["”])[;,] *(?=P\d+: *["“])/g, '][');
+  return oneEach.replace(MARKER, (whole: string, ...rest: unknown[]) => {
+    const { cited, quote = '', loose, words = '', number } = rest.at(-1) as Record<string, string | undefined>;
+    const name = cited?.trim().replace(/^p(\d+)(?:[, ].*)?$/i, 'P$1');
+    if (name) return replace({ form: 'quoted', cited: name, quote: quote.replaceAll('\\"', '"').trim() }) ?? whole;
+    if (loose) return replace({ form: 'loose', cited: loose, quote: words.trim() }) ?? whole;
+    return (number && replace({ form: 'number', cited: whole, quote: '' })) ?? whole;
   });
 }

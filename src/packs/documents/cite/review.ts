@@ -1,15 +1,25 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { CurrentRun, type Finishing, type Review, renderPrompt, Workspace } from '../../../contracts/index.ts';
 import { type Context, isTable } from '../../../kernel/index.ts';
 import { countBreaks } from '../place.ts';
 import { Citations, type Shown, shownPassage } from './check.ts';
 import { type Citable, passageKey } from './citable.ts';
-import { replaceMarkers } from './markers.ts';
+import { type Marker, replaceMarkers } from './markers.ts';
 import { listCitations, markOf } from './show.ts';
 
 const PLACE_LINE = /^\[(?:Page (?<page>\d+)|Slide (?<slide>\d+)|Sheet (?<sheet>.+))\]$/gm;
 /** What `read_file` adds after a file's own text. */
 const FOOTERS =
   /(?:\n(?:\[(?:Lines \d|This line is too long|Not shown:|The file is saved).*\]|To cite it, write .*)){1,4}$/;
+
+const DOCUMENT = /\.(pdf|docx|pptx|xlsx|epub|csv|md|txt|html?)$/i;
+
+const isPassage = (cited: string) => /^P\d+$/.test(cited);
+
+/** Models add a place, as in "a.md:3" or "a.pdf, page 2". Code works the true one out. */
+const withoutPlace = (cited: string) =>
+  cited.replace(/:[\d:-]+$|,? \(?(?:pp?\.|(?:page|line|slide|sheet|row)s?\b).*$/i, '');
 
 /** What one `read_file` call showed. A packed document's lines are the tool's own, so its place is a page or the like. */
 function shownFile(source: string, firstLine: number, observation: string): Shown {
@@ -48,16 +58,25 @@ export async function reviewCitations(
     const isRead = name === 'read_file' && isTable(input) && typeof input.path === 'string';
     return isRead ? [shownFile(sourceAt(String(input.path)), Number(input.offset) || 1, observation)] : [];
   });
-  const citations = new Citations((cited) =>
-    /^P\d+$/.test(cited) ? passage(cited.slice(1)) : shown.filter(({ source }) => source === sourceAt(cited)),
-  );
+  const filesNamed = (name: string) => shown.filter(({ source }) => source === sourceAt(name));
+  const lookUp = (cited: string) =>
+    isPassage(cited) ? passage(cited.slice(1)) : [...new Set([cited, withoutPlace(cited)])].flatMap(filesNamed);
 
-  // Elsewhere "[1]" and "[P1]" have their own meanings, such as a list or a bug's priority.
-  const usedDocuments = calls.some(
-    ({ name, observation }) => name === 'search' || observation.includes('\nTo cite it'),
+  // Elsewhere "[1]" and "[P1]" have their own meanings, such as an index or a bug's priority.
+  const searched = calls.some(({ name }) => name === 'search');
+  const usedDocuments = searched || calls.some(({ observation }) => observation.includes('\nTo cite it'));
+  function isCitation({ form, cited }: Marker): boolean {
+    if (form !== 'quoted') return form === 'loose' ? searched : usedDocuments;
+    const path = withoutPlace(cited);
+    const exists = ctx.place.workspace !== null && existsSync(join(ctx.place.workspace, path));
+    return isPassage(cited) || DOCUMENT.test(path) || exists || lookUp(cited).length > 0;
+  }
+  const citations = new Citations(
+    lookUp,
+    replaceMarkers(answer, (marker) => (isCitation(marker) ? '' : undefined)),
   );
-  const marked = replaceMarkers(answer, ({ cited, quote }) =>
-    quote || usedDocuments ? markOf(citations.add(cited, quote)) : undefined,
+  const marked = replaceMarkers(answer, (marker) =>
+    isCitation(marker) ? markOf(citations.add(marker.cited, marker.quote)) : undefined,
   );
   if (citations.all.length === 0) return undefined;
 

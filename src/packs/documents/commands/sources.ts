@@ -15,7 +15,13 @@ export const sourcesList = defineCommand({
     const all = await (await import('../sources.ts')).listSources(path, ctx);
     const sources = all.filter(({ problem, stale }) => !problems || problem || stale);
     if (sources.length > 0) return produced({ sources });
-    return nothing(all.length > 0 ? 'No indexed file has a problem.' : nothingIndexed(ctx));
+    return nothing(
+      all.length > 0
+        ? 'No indexed file has a problem.'
+        : path
+          ? `No document is indexed at ${path}.`
+          : nothingIndexed(ctx),
+    );
   },
   render: ({ sources }) =>
     columns([

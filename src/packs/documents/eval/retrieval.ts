@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Index, SearchModels } from '../../../contracts/index.ts';
-import { type Context, HeddleError, realFolder } from '../../../kernel/index.ts';
+import { type Context, HeddleError, messageOf, realFolder } from '../../../kernel/index.ts';
 import { bootstrap, mean, quantile } from '../../../text/statistics.ts';
 import { CHUNKING, chunkDocument } from '../indexing/chunk.ts';
 import { embedMissing } from '../indexing/embed.ts';
@@ -47,9 +47,9 @@ async function scorePipeline(pipeline: Pipeline, queries: readonly JudgedQuery[]
   for (const { id, text, relevant } of queries) {
     await setImmediate(undefined, { signal: ctx.signal });
     const started = performance.now();
-    const { ranking, notes } = await retrieve(shelf, pipeline, { query: text, limit: DEPTH }, ctx);
+    const { ranking, fellShort, notes } = await retrieve(shelf, pipeline, { query: text, limit: DEPTH }, ctx);
     const ms = performance.now() - started;
-    if (notes.length > 0)
+    if (fellShort)
       throw new HeddleError('not_ready', `The pipeline ${pipeline.name} cannot be scored. ${notes.join(' ')}`);
     // A document ranks as its best passage does. BEIR leaves out a document that is the query itself.
     const ranked = new Set((await shelf.chunks(ranking.map((scored) => scored.id))).map(({ source }) => source));
@@ -58,6 +58,16 @@ async function scorePipeline(pipeline: Pipeline, queries: readonly JudgedQuery[]
     advance(1);
   }
   return scores;
+}
+
+async function embedderFor(ctx: Context) {
+  try {
+    return await (await ctx.require(SearchModels)).embedder(ctx, { fetch: true });
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    const advice = 'To score keywords alone, set HEDDLE_PIPELINE=keyword and pass --pipeline keyword.';
+    throw new HeddleError('not_ready', `${messageOf(error)} ${advice}`);
+  }
 }
 
 export async function evaluateRetrieval(
@@ -73,7 +83,7 @@ export async function evaluateRetrieval(
   const queries = await judgedQueries(folder, input.split);
 
   const needsVectors = pipelines.some(({ steps }) => steps.some(({ name }) => name === 'vector'));
-  const embedder = needsVectors ? await (await ctx.require(SearchModels)).embedder(ctx, { fetch: true }) : undefined;
+  const embedder = needsVectors ? await embedderFor(ctx) : undefined;
   // One index for each embedder, so that comparing two does not embed the corpus again each time.
   const shelf: Shelf = await (await ctx.require(Index)).open(`eval ${folder} ${embedder?.id ?? ''}`);
   const documents = await indexCorpus(folder, shelf, ctx);

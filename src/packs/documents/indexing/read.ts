@@ -21,6 +21,9 @@ export interface Job {
 
 export type Entry = Source<Facts> & { readonly chunks?: readonly NewChunk<Where>[] };
 
+/** Other binary files are passed over in silence. */
+const MEANT_AS_TEXT = /\.(txt|md|csv|tsv|html?|jsonl)$/i;
+
 const SYSTEM_FAULTS: Readonly<Record<string, string>> = {
   EACCES: 'It may not be read by this user. Change its permissions.',
   ENOENT: 'It disappeared while it was being indexed.',
@@ -51,10 +54,11 @@ export async function readEntry(
     // It was opened with a password before, which is not to be had now.
     if (code === 'encrypted' && before && before.hash === hash && !before.fault)
       return { name, facts: { ...before, stamp, recipe, conditions: undefined } };
+    const isMisnamed = code === 'binary' && MEANT_AS_TEXT.test(name);
     const fault =
       code === 'error'
         ? { code: 'unreadable', reason: SYSTEM_FAULTS[systemCode(error) ?? ''] ?? `It cannot be read: ${reason}` }
-        : { code, reason };
+        : { code: isMisnamed ? 'corrupt' : code, reason };
     return { name, facts: { stamp, hash, recipe, fault, conditions }, chunks: [] };
   }
 }

@@ -1,10 +1,12 @@
 import { basename } from 'node:path';
 import { Readers } from '../../../contracts/index.ts';
 import { type Context, isInside } from '../../../kernel/index.ts';
+import { forgetAnswers } from '../ask/saved.ts';
 import { type Facts, isDocument, rootsOf, type Shelf, under } from '../shelf.ts';
 import { stampOf } from '../stamp.ts';
 import { CHUNKING } from './chunk.ts';
 import { listFiles } from './list.ts';
+import { findMoves } from './moves.ts';
 import { progressOf } from './progress.ts';
 import { type Entry, type Job, readEntry } from './read.ts';
 
@@ -58,7 +60,7 @@ export async function survey(shelf: Shelf, roots: readonly string[], { password,
     if (holds && before.stamp === file.stamp) counts[isDocument(before) ? 'unchanged' : 'skipped']++;
     else jobs.push({ name, ...file, recipe, before, holds });
   }
-  return { known, jobs, gone: [...gone], counts };
+  return { known, jobs, gone, counts };
 }
 
 /** Reads ahead of its consumer, but never holds much more than `MOST_BYTES_AT_ONCE` of files. */
@@ -82,9 +84,14 @@ async function* readAhead(jobs: readonly Job[], read: (job: Job) => Promise<Entr
 
 /** Brings the keyword index into step with the files at some roots. */
 export async function update(shelf: Shelf, roots: readonly string[], options: Options, ctx: Context): Promise<Changes> {
-  const { known, jobs, gone, counts } = await survey(shelf, roots, options, ctx);
-  const changes = { added: 0, updated: 0, removed: gone.length, ...counts };
-  if (gone.length > 0) await shelf.remove(gone);
+  const { known, gone, counts, ...found } = await survey(shelf, roots, options, ctx);
+  const changes = { added: 0, updated: 0, removed: gone.size, ...counts };
+  const { jobs, moves } = findMoves(found.jobs, new Map([...known].filter(([name]) => gone.has(name))));
+  if (gone.size > 0) {
+    await forgetAnswers(shelf, [...gone]);
+    await shelf.rename(moves);
+    await shelf.remove([...gone]);
+  }
 
   const reading = { readers: await ctx.require(Readers), password: options.password, signal: ctx.signal };
   const bytes = jobs.reduce((sum, { size }) => sum + size, 0);
@@ -99,7 +106,7 @@ export async function update(shelf: Shelf, roots: readonly string[], options: Op
   try {
     for await (const [job, entry] of readAhead(jobs, (next) => readEntry(next, reading))) {
       if (!isDocument(entry.facts)) changes.skipped++;
-      else if (!entry.chunks) changes.unchanged++;
+      else if (!entry.chunks && known.has(entry.name)) changes.unchanged++;
       else if (!entry.facts.fault) changes[known.has(entry.name) ? 'updated' : 'added']++;
       batch.entries.push(entry);
       batch.chunks += entry.chunks?.length ?? 1;

@@ -23,7 +23,9 @@ export interface Retrieval {
   readonly ranking: readonly Scored[];
   /** A stage that left things as they were has no ranking. */
   readonly stages: readonly { readonly name: string; readonly ms: number; readonly ranking?: readonly Scored[] }[];
-  /** How the search fell short of its pipeline. */
+  /** Whether vectors were asked for, and some or all were missing. */
+  readonly fellShort: boolean;
+  /** What a person should know of how the search went. */
   readonly notes: readonly string[];
 }
 
@@ -35,6 +37,7 @@ export async function retrieve(
 ): Promise<Retrieval> {
   const totals = await collection.totals(within);
   const notes = new Set<string>();
+  let fellShort = false;
   const rankings = new Map<string, readonly Scored[]>();
   let latest: readonly Scored[] | undefined;
 
@@ -42,7 +45,7 @@ export async function retrieve(
     try {
       const embedder = totals.embedder && (await (await ctx.require(SearchModels)).embedder(ctx, { fetch: false }));
       if (!embedder || totals.embedded === 0)
-        throw new Error('No passage is embedded yet; "heddle index" does that, or says why it cannot.');
+        throw new Error('The index has no vectors; "heddle index" adds them if there is an embedder.');
       if (totals.embedder !== embedder.id) throw mismatch(totals.embedder ?? '', embedder.id);
       return (await embedder.embed([text], 'query', ctx))[0];
     } catch (error) {
@@ -60,9 +63,15 @@ export async function retrieve(
       return latest ?? [];
     },
     embedded: totals.embedded / (totals.chunks || 1),
-    byKeyword: (text, depth) => collection.matching(termsOf(text), { limit: depth, within }),
+    byKeyword(text, depth) {
+      const terms = termsOf(text);
+      if (terms.length === 0 && totals.embedded === 0)
+        notes.add('The query has no keyword. Common words such as "the" are not indexed.');
+      return collection.matching(terms, { limit: depth, within });
+    },
     async byMeaning(text, depth) {
       const vector = totals.chunks > 0 ? await embed(text) : undefined;
+      fellShort ||= !vector || totals.embedded < totals.chunks;
       if (vector && totals.embedded < totals.chunks) {
         const share = `${formatCount(totals.embedded)} of ${plural(totals.chunks, 'passage')}`;
         notes.add(`Only ${share} are embedded so far, and the rest are found by keyword only.`);
@@ -80,5 +89,5 @@ export async function retrieve(
     if (ranking) rankings.set(name, ranking);
     latest = ranking ?? latest;
   }
-  return { ranking: latest ?? (await search.byKeyword(query, limit)), stages, notes: [...notes] };
+  return { ranking: latest ?? (await search.byKeyword(query, limit)), stages, fellShort, notes: [...notes] };
 }

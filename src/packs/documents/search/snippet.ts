@@ -22,7 +22,7 @@ export function snippetPicker(query: string): (text: string) => string {
   }
 
   return (text) => {
-    const found = findPhrase(text)?.start;
+    const found = findPhrase(text)[0]?.start;
     const lead =
       found === undefined
         ? ''

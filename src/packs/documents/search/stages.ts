@@ -53,8 +53,11 @@ export const fuse = defineStage({
   },
 });
 
+/** Shorter ones, such as "IL-6" or "2.5", are more often ordinary words of their field. */
+const SHORTEST_IDENTIFIER = 6;
+
 function withIdentifiers<Passage extends { text: string }>(query: string, passages: readonly Passage[]): Passage[] {
-  const wanted = termsOf(query).filter(isCompound);
+  const wanted = termsOf(query).filter((term) => isCompound(term) && term.length >= SHORTEST_IDENTIFIER);
   const hasAll = (terms: readonly string[]) => wanted.every((term) => terms.includes(term));
   return wanted.length === 0 ? [] : passages.filter(({ text }) => hasAll(termsOf(text)));
 }
@@ -68,7 +71,7 @@ export const phrase = defineStage({
   async run(search, { depth, few }) {
     const find = quoteFinder(search.query);
     const candidates = await search.passages((search.rankings.get('keyword') ?? search.latest).slice(0, depth));
-    const verbatim = candidates.filter(({ text }) => find(text));
+    const verbatim = candidates.filter(({ text }) => find(text).length > 0);
     const named = verbatim.length > 0 ? [] : withIdentifiers(search.query, candidates);
     const exact = new Set([...verbatim, ...(named.length <= few ? named : [])].map(({ id }) => id));
     if (exact.size === 0) return undefined;

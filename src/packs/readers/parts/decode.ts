@@ -34,7 +34,7 @@ async function encodingOf(bytes: Buffer, declared?: string): Promise<string | un
   if (wide) return wide;
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what marks a binary file.
   const controls = count(sample.toString('latin1'), /[\0-\x06\x0e-\x19\x1c-\x1f]/g);
-  if (controls > sample.length / (sample.includes(0) ? 100 : 20)) return undefined;
+  if (controls > Math.max(1, sample.length / (sample.includes(0) ? 100 : 20))) return undefined;
   if (isUtf8(bytes)) return 'utf-8';
   const text = bytes.toString();
   const mostlyUtf8 = count(text, /[^\p{ASCII}\uFFFD]/gu) >= count(text, /\uFFFD/g);

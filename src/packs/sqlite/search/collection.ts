@@ -84,6 +84,18 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
     await this.#store.emptyLog();
   }
 
+  rename(moves: readonly { from: string; to: Source<unknown> }[]): Promise<void> {
+    return this.#write(() => {
+      for (const { from, to } of moves)
+        this.#store.query(
+          'UPDATE sources SET name = ?, facts = ? WHERE name = ?',
+          to.name,
+          JSON.stringify(to.facts ?? null),
+          from,
+        );
+    });
+  }
+
   chunks(ids: readonly number[]) {
     return this.#select(
       'json_each(?) AS wanted CROSS JOIN chunks ON chunks.id = value CROSS JOIN sources ON sources.key = source ORDER BY wanted.key',
