@@ -3,23 +3,28 @@ import { codePack } from './packs/code/index.ts';
 import { configPack } from './packs/config/index.ts';
 import { consentPack } from './packs/consent/index.ts';
 import { documentsPack } from './packs/documents/index.ts';
+import { exercisePack } from './packs/exercise/index.ts';
 import { filesPack } from './packs/files/index.ts';
 import { gitPack } from './packs/git/index.ts';
 import { localPack } from './packs/local/index.ts';
 import { modelsPack } from './packs/models/index.ts';
 import { readersPack } from './packs/readers/index.ts';
+import { reportPack } from './packs/report/index.ts';
 import { rulesPack } from './packs/rules/index.ts';
 import { runnerPack } from './packs/runner/index.ts';
 import { shellPack } from './packs/shell/index.ts';
 import { snapshotsPack } from './packs/snapshots/index.ts';
 import { sqlitePack } from './packs/sqlite/index.ts';
 import { systemPack } from './packs/system/index.ts';
+import { tasksPack } from './packs/tasks/index.ts';
 import { tracingPack } from './packs/tracing/index.ts';
+import { writingPack } from './packs/writing/index.ts';
 
 /** The only list of the built-in packs. Help and the model's tools follow its order. */
 export const BUILT_IN_PACKS = [
   agentPack,
   snapshotsPack,
+  reportPack,
   configPack,
   consentPack,
   systemPack,
@@ -27,11 +32,14 @@ export const BUILT_IN_PACKS = [
   filesPack,
   runnerPack,
   shellPack,
+  exercisePack,
   gitPack,
   rulesPack,
   codePack,
   readersPack,
   documentsPack,
+  writingPack,
+  tasksPack,
   modelsPack,
   localPack,
   tracingPack,

@@ -1,6 +1,7 @@
 import type { Outcome } from '../kernel/index.ts';
 import type { Citation } from './citation.ts';
 import type { Decision } from './model.ts';
+import type { Receipt, Verdict } from './proof.ts';
 
 export type Stop = 'answered' | 'waiting' | 'budget_exhausted' | 'no_decision' | 'failed' | 'cancelled';
 
@@ -25,7 +26,8 @@ export interface RunResult {
   readonly stop: Stop;
   /** The best attempt so far, whatever the stop. Empty if there is none. */
   readonly answer: string;
-  readonly verdict: 'verified' | 'rejected' | 'unchecked';
+  readonly verdict: Verdict;
+  readonly receipt: Receipt;
   /** Present if the run was started or resumed with `--require-verified`. */
   readonly requireVerified?: true;
   /** Present if the answer cites anything. */
@@ -87,6 +89,8 @@ export type StoredEvent =
       Decision,
       'model' | 'tier'
     >)
+  | { readonly type: 'criteria'; readonly criteria: readonly string[] }
+  | { readonly type: 'assessed'; readonly verdict: Verdict; readonly receipt: Receipt }
   /** The answer went back to the model. */
   | { readonly type: 'objected'; readonly by: string; readonly objection: string }
   | ({ readonly type: 'tool.started'; readonly input: unknown } & AboutCall)

@@ -2,6 +2,7 @@ import { defineContract, type Guards, type Outcome, type Permission, type Place 
 import type { Citation } from './citation.ts';
 import type { Cause, Question, Stop } from './events.ts';
 import type { Decision, ModelCall } from './model.ts';
+import type { Evidence, Receipt, Verdict } from './proof.ts';
 
 export interface Limits {
   readonly maxSteps: number;
@@ -26,6 +27,10 @@ export interface Terms {
   readonly guards: Guards;
   readonly limits: Limits;
   readonly requireVerified?: boolean;
+  /** Whether criteria are written and judged, and holds apply. */
+  readonly verify?: boolean;
+  /** The user's commands, which Heddle runs on the final tree. */
+  readonly checks?: readonly string[];
   readonly span?: SpanIds;
 }
 
@@ -37,6 +42,7 @@ export type JournalEvent =
       readonly goal: string;
       readonly system: string;
       readonly place: Place;
+      readonly mode?: string;
       /** The sections of the configuration that hold guards, as they were at the start. A resume keeps to them. */
       readonly pinned?: Readonly<Record<string, unknown>>;
       /** Earlier messages that the caller keeps. A session's earlier turns are in their own journals. */
@@ -66,6 +72,8 @@ export type JournalEvent =
       readonly memory?: Readonly<Record<string, string>>;
       /** What the call gave to `tellModel`. */
       readonly notes?: readonly string[];
+      /** What the call gave to `attest`. */
+      readonly evidence?: Evidence;
     }
   /** The call stays open until its `tool.finished`, whose observation is the user's own words. */
   | { readonly type: 'asked'; readonly index: number; readonly question: Question }
@@ -77,6 +85,19 @@ export type JournalEvent =
       readonly answer?: string;
       readonly citations?: readonly Citation[];
     }
+  /** The criteria, which nothing changes afterwards, and `note`, which gives them to the model. None if it was small talk, or the call failed. */
+  | {
+      readonly type: 'planned';
+      readonly criteria: readonly string[];
+      readonly workflow?: string;
+      readonly note?: string;
+    }
+  /** A piece of a workflow's work. */
+  | { readonly type: 'kept'; readonly key: string; readonly json: string }
+  /** An event of the child that the open `delegate` call started. */
+  | { readonly type: 'delegated'; readonly event: JournalEvent }
+  /** The verdict on the latest answer. It stands until the model's next decision. */
+  | { readonly type: 'assessed'; readonly verdict: Verdict; readonly receipt: Receipt }
   /** `draft` is the text of a reply that was still streaming. */
   | { readonly type: 'run.stopped'; readonly stop: Stop; readonly cause?: Cause; readonly draft?: string };
 

@@ -2,6 +2,7 @@ import { type Context, defineContract } from '../kernel/index.ts';
 import type { Citation } from './citation.ts';
 import type { Question, RunResult } from './events.ts';
 import type { JournalEntry, SpanIds } from './journal.ts';
+import type { Evidence } from './proof.ts';
 
 /** Bound by a front end that has a person at hand. It gives undefined if they leave the question for later. */
 export type Asker = (question: Question, signal: AbortSignal) => Promise<string | undefined>;
@@ -47,11 +48,17 @@ export const CurrentRun = defineContract<CurrentRun>('CurrentRun');
 /** What a call adds to its own entry in the journal. These events go no further. */
 export type CallEvent =
   | { readonly type: 'call.remember'; readonly key: string; readonly value: string }
+  | { readonly type: 'call.evidence'; readonly evidence: Evidence }
   | { readonly type: 'call.note'; readonly text: string };
 
 /** Stores a short value with the call's result. Outside a run it does nothing. */
 export function remember(ctx: Context, key: string, value: string): void {
   if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.remember', key, value });
+}
+
+/** Stores what a call has seen for itself, for the verdict. Outside a run it does nothing. */
+export function attest(ctx: Context, evidence: Evidence): void {
+  if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.evidence', evidence });
 }
 
 /** Tells the model something in Heddle's own voice, after the call's result. Outside a run it does nothing. */

@@ -28,6 +28,15 @@ export function bestAttempt(state: RunState): string {
   return (state.attempt.reviewed?.answer ?? state.attempt.text) || workSoFar(state);
 }
 
+/** A run that stopped before its work was assessed has its criteria, and no proof of them. */
+export function verdictOf({ assessment, plan, terms, stopped }: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
+  if (assessment) return { verdict: assessment.verdict, receipt: assessment.receipt };
+  const criteria = (plan?.criteria ?? []).map((text) => ({ text, status: 'unproven', reason: '', steps: [] }) as const);
+  const answered = terms.verify ? 'There was nothing to verify.' : 'Verification was off.';
+  const reason = stopped?.stop === 'answered' ? answered : 'The run has not come to an answer.';
+  return { verdict: 'unchecked', receipt: { reason, criteria, checks: [], commands: [], altered: [] } };
+}
+
 export function resultOf(
   run: { runId: string; seq: number },
   state: RunState,
@@ -40,7 +49,7 @@ export function resultOf(
     sessionId: state.start.sessionId,
     stop,
     answer: bestAttempt(state),
-    verdict: 'unchecked',
+    ...verdictOf(state),
     ...(state.terms.requireVerified && { requireVerified: true }),
     ...(citations && { citations }),
     cause: cause ?? null,

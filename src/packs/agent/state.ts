@@ -76,6 +76,8 @@ export interface RunState {
   readonly files: readonly string[];
   /** What calls have given to `remember`. */
   readonly memory: Readonly<Record<string, string>>;
+  readonly plan?: EventOf<'planned'>;
+  readonly assessment?: EventOf<'assessed'>;
   readonly stopped?: EventOf<'run.stopped'>;
 }
 

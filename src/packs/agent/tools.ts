@@ -1,6 +1,7 @@
 import {
   type CallEvent,
   DEFAULT_OUTPUT_LIMIT,
+  type Evidence,
   type LiveEvent,
   OutputLimit,
   type Question,
@@ -86,11 +87,13 @@ export class Toolbox {
     const files = new Set<string>();
     const memory = new Map<string, string>();
     const notes: string[] = [];
+    let evidence: Evidence | undefined;
     // A call that is interrupted while it waits for its own consent has not run, so a resume may run it.
     const unasked = () => this.#log.record({ type: 'tool.started', index: call.index, permissions: [] });
     const onEvent = (event: Event) => {
       const known = event as LiveEvent | CallEvent;
       if (known.type === 'call.remember') memory.set(known.key, known.value);
+      else if (known.type === 'call.evidence') evidence = known.evidence;
       else if (known.type === 'call.note') notes.push(known.text);
       else if (known.type !== 'file.changed' || !files.has(known.path)) this.#ctx.emit(event);
       if (known.type === 'file.changed') files.add(known.path);
@@ -110,6 +113,7 @@ export class Toolbox {
       files: files.size > 0 ? [...files] : undefined,
       memory: memory.size > 0 ? Object.fromEntries(memory) : undefined,
       notes: notes.length > 0 ? notes : undefined,
+      evidence,
     });
     // The loop flushes before its next act. A slower call beside this one could hold that up for long.
     if (this.#log.state.calls.some((other) => other.permissions && !other.result)) await this.#log.flush();

@@ -7,7 +7,7 @@ import { describeCall, describeUsage } from '../../../text/run.ts';
 import { replay } from '../fold.ts';
 import { ledgerOf, renderLedger } from '../ledger.ts';
 import { inputOf } from '../projection.ts';
-import { bestAttempt, usageOf } from '../result.ts';
+import { bestAttempt, usageOf, verdictOf } from '../result.ts';
 import { openQuestion } from '../state.ts';
 
 interface Step extends Pick<Decision, 'model' | 'tier'> {
@@ -71,7 +71,7 @@ export const runsShow = defineCommand({
     const { start, terms, stopped, files, spending } = state;
     const ending = {
       answer: bestAttempt(state),
-      verdict: 'unchecked',
+      ...verdictOf(state),
       citations: state.attempt.reviewed?.citations ?? [],
       cause: stopped?.cause ?? null,
       question: openQuestion(state)?.question ?? null,

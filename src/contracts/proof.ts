@@ -1,0 +1,52 @@
+import { type Context, defineContract } from '../kernel/index.ts';
+
+export type Verdict = 'verified' | 'rejected' | 'unchecked';
+
+export interface Criterion {
+  readonly text: string;
+  /** `unproven` is one that was not judged, or whose "met" was discarded for its evidence. */
+  readonly status: 'met' | 'unmet' | 'blocked' | 'unproven';
+  readonly reason: string;
+  /** The steps of the journal that show it. */
+  readonly steps: readonly number[];
+}
+
+/** Something that Heddle itself ran on the final tree. */
+export interface Check {
+  readonly kind: 'command' | 'exercise' | 'citations';
+  /** The command, the exercise's name, or a count of citations. */
+  readonly name: string;
+  readonly chosenBy: 'user' | 'model';
+  readonly passed: boolean;
+  /** The end of a command's output, an exercise's report, or why it could not run. */
+  readonly output: string;
+  /** For a command that ran to its end. */
+  readonly exitCode?: number;
+  /**
+   * Whether it passed when it was run again with original files back in place, if it was. For a command those are the
+   * run's `altered` files, and it must pass. For an exercise they are all that the run changed, and it must fail.
+   */
+  readonly passedOnOriginals?: boolean;
+}
+
+/** What a verdict rests on. The files changed and the cost are beside it, in the result. */
+export interface Receipt {
+  /** Why the verdict is what it is, in a sentence. */
+  readonly reason: string;
+  readonly criteria: readonly Criterion[];
+  readonly checks: readonly Check[];
+  /** The commands that the model ran after its last change. */
+  readonly commands: readonly { readonly step: number; readonly command: string; readonly exitCode: number }[];
+  /** Files that were there before, that a check names or `verify.protect` matches, and that the run changed. */
+  readonly altered: readonly string[];
+}
+
+/** What a call has seen for itself. The journal keeps it with the call's result. */
+export type Evidence =
+  | { readonly kind: 'command'; readonly command: string; readonly exitCode: number }
+  | { readonly kind: 'exercise'; readonly name: string; readonly passed: boolean };
+
+/** Runs an `exercise` call again from its input as the journal has it, through the `Runner` and with no gate. */
+export type Exercises = (input: unknown, ctx: Context) => Promise<{ name: string; passed: boolean; report: string }>;
+
+export const Exercises = defineContract<Exercises>('Exercises');
