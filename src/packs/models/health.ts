@@ -33,6 +33,13 @@ export class Health {
     return own && own.until > Date.now() ? { ...own, kind: 'cooldown' } : undefined;
   }
 
+  /** A model in trouble goes last, and is never dropped: when all else has failed, it costs one request to ask. */
+  async healthiestFirst(chain: readonly ReadyModel[], unfit?: ReadonlySet<string>): Promise<ReadyModel[]> {
+    if (chain.length === 1) return [...chain];
+    const troubled = await Promise.all(chain.map(async (name) => unfit?.has(name.id) || !!(await this.resting(name))));
+    return [...chain.filter((_, i) => !troubled[i]), ...chain.filter((_, i) => troubled[i])];
+  }
+
   async succeeded(model: ReadyModel): Promise<void> {
     for (const key of [modelKey(model), providerKey(model)]) await this.#update(key, () => undefined);
   }

@@ -1,21 +1,23 @@
 import * as z from 'zod';
-import { type ChatRole, Journal, type ModelCall, ROLES } from '../../contracts/index.ts';
+import { type ChatRole, type ModelCall, ROLES } from '../../contracts/index.ts';
 import { type Context, defineCommand, produced } from '../../kernel/index.ts';
 import { columns, formatTime, plural } from '../../text/format.ts';
 import { checkChain } from './chain.ts';
 import { Health } from './health.ts';
+import { FEWEST_JUDGED, fromRecentRuns, isRecordOf, judgedIn, rank, type Standing, standingOf } from './ranking.ts';
+import { orderOf } from './settings.ts';
 
-const RECENT_RUNS = 100;
+async function recent(role: ChatRole, ctx: Context) {
+  const runs = await fromRecentRuns(ctx, (run) => ({
+    calls: run.events.flatMap((event) => (event.type === 'model.finished' && event.role === role ? [event] : [])),
+    judged: judgedIn(run),
+  }));
+  return { runs: runs.length, calls: runs.flatMap(({ calls }) => calls), judged: runs.flatMap(({ judged }) => judged) };
+}
 
-async function recentCalls(role: ChatRole, ctx: Context): Promise<{ runs: number; calls: ModelCall[] }> {
-  const journal = await ctx.require(Journal);
-  const runs = await journal.list({ limit: RECENT_RUNS });
-  const calls: ModelCall[] = [];
-  for (const { id } of runs) {
-    for (const { event } of await journal.read(id))
-      if (event.type === 'model.finished' && event.role === role) calls.push(event);
-  }
-  return { runs: runs.length, calls };
+function describeStanding({ verified, rejected, score }: Standing): string {
+  if (verified + rejected === 0) return 'none';
+  return `${verified} verified, ${rejected} rejected${score === null ? '' : ` (score ${score.toFixed(2)})`}`;
 }
 
 function summarise(calls: readonly ModelCall[]) {
@@ -29,7 +31,7 @@ function summarise(calls: readonly ModelCall[]) {
 
 export const route = defineCommand({
   name: 'route',
-  description: "Show a role's fallback chain, each model's health, and how its recent requests went.",
+  description: "Show a role's fallback chain and its order, with each model's health, recent requests and verdicts.",
   permissions: ['read'],
   input: z.strictObject({
     role: z
@@ -39,13 +41,15 @@ export const route = defineCommand({
   }),
   async run({ role }, ctx) {
     const health = new Health(ctx);
-    const { runs, calls } = await recentCalls(role, ctx);
-    const chain = (await checkChain(role, ctx)).map(async (model) => {
-      // Requests are recorded under the model that `local/auto` stood for.
-      const own = calls.filter(
-        (call) => call.model === model.id || (model.id === 'local/auto' && call.model.startsWith('local/')),
-      );
-      const about = { model: model.id, ...summarise(own) };
+    const { runs, calls, judged } = await recent(role, ctx);
+    const checked = await checkChain(role, ctx);
+    const chain = checked.map(async (model) => {
+      const own = calls.filter((call) => isRecordOf(model, call.model));
+      const about = {
+        model: model.id,
+        ...summarise(own),
+        verdicts: role === 'agent' ? standingOf(model, judged) : null,
+      };
       if ('error' in model) return { ...about, health: 'not_ready', reason: model.error.message, until: null };
       const rest = await health.resting(model);
       return {
@@ -55,20 +59,30 @@ export const route = defineCommand({
         until: rest ? new Date(rest.until).toISOString() : null,
       };
     });
-    return produced({ role, runs, chain: await Promise.all(chain) });
+    const order = await orderOf(role, ctx);
+    const ready = checked.filter((model) => 'where' in model);
+    const inForce = await health.healthiestFirst(order === 'verdicts' ? rank(ready, judged) : ready);
+    return produced({ role, runs, chain: await Promise.all(chain), order, inForce: inForce.map(({ id }) => id) });
   },
-  render({ runs, chain }) {
-    const rows = chain.map(({ model, outcomes, medianMs, health, reason, until }) => [
+  render({ runs, chain, order, inForce }) {
+    const rows = chain.map(({ model, outcomes, medianMs, verdicts, health, reason, until }) => [
       model,
       Object.entries(outcomes)
         .map(([code, count]) => `${count} ${code}`)
         .join(', ') || 'none',
       medianMs === null ? '-' : `${medianMs} ms`,
+      verdicts ? describeStanding(verdicts) : '-',
       [health.replace('_', ' '), until && ` until ${formatTime(until)}`, reason && `: ${reason}`]
         .filter(Boolean)
         .join(''),
     ]);
-    return `${columns([['MODEL', 'REQUESTS', 'MEDIAN', 'HEALTH'], ...rows])}\n\nRequests are counted over the last ${plural(runs, 'run')}.`;
+    const basis = order === 'given' ? 'as given' : `by score, among models with ${FEWEST_JUDGED} verdicts or more`;
+    return [
+      columns([['MODEL', 'REQUESTS', 'MEDIAN', 'VERDICTS', 'HEALTH'], ...rows]),
+      '',
+      `Order in force: ${inForce.join(', ') || 'no model is ready'} (healthy first, then ${basis}).`,
+      `Requests and verdicts are counted over the last ${plural(runs, 'run')}.`,
+    ].join('\n');
   },
   cli: { positional: ['role'] },
 });

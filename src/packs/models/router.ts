@@ -7,13 +7,14 @@ import {
   type Reply,
   warning,
 } from '../../contracts/index.ts';
-import { type Context, toFailure } from '../../kernel/index.ts';
+import { type Context, messageOf, toFailure } from '../../kernel/index.ts';
 import { factsOf } from './catalog.ts';
 import { checkChain, type ReadyModel } from './chain.ts';
 import { Health } from './health.ts';
 import { MeteredModel } from './metering.ts';
+import { fromRecentRuns, judgedIn, rank } from './ranking.ts';
 import { isPassing, LONGEST_WAIT_MS, waitToRetry } from './retry.ts';
-import { modelSettings } from './settings.ts';
+import { modelSettings, orderOf } from './settings.ts';
 
 /** What a run has found out about a model. */
 interface Findings {
@@ -60,7 +61,7 @@ export class Router {
       const broken = checked.filter((model) => 'error' in model);
       if (ready.length === 0) throw broken[0]?.error;
       for (const { id, error } of broken) this.#ctx.emit(warning(`Leaving ${id} out of the chain. ${error.message}`));
-      return ready;
+      return this.#ranked(role, ready);
     };
     const chain = this.#chains.get(role) ?? check();
     this.#chains.set(role, chain);
@@ -69,7 +70,7 @@ export class Router {
 
   /** Does `work` with the first model of a role's chain that does not fail at it. */
   async use<T>(role: ChatRole, work: (link: Link) => Promise<T>): Promise<T> {
-    const queue = [...(await this.#healthiestFirst(await this.chain(role)))];
+    const queue = await this.#health.healthiestFirst(await this.chain(role), this.#unfit);
     const tries = queue.length;
     let hurried: ReadyModel | undefined;
     for (const [index, name] of queue.entries()) {
@@ -95,13 +96,14 @@ export class Router {
     throw new Error('A chain is never empty.');
   }
 
-  /** A model in trouble goes last, and is never dropped: when all else has failed, it costs one request to ask. */
-  async #healthiestFirst(chain: readonly ReadyModel[]): Promise<readonly ReadyModel[]> {
-    if (chain.length === 1) return chain;
-    const troubled = await Promise.all(
-      chain.map(async (name) => this.#unfit.has(name.id) || !!(await this.#health.resting(name))),
-    );
-    return [...chain.filter((_, i) => !troubled[i]), ...chain.filter((_, i) => troubled[i])];
+  async #ranked(role: ChatRole, chain: ReadyModel[]): Promise<ReadyModel[]> {
+    if (chain.length === 1 || (await orderOf(role, this.#ctx)) === 'given') return chain;
+    try {
+      return rank(chain, (await fromRecentRuns(this.#ctx, judgedIn)).flat());
+    } catch (error) {
+      this.#ctx.emit(warning(`Keeping the chain as given, because earlier runs cannot be read. ${messageOf(error)}`));
+      return chain;
+    }
   }
 
   #open(name: ReadyModel): Promise<Opened> {

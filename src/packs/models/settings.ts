@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { ROLES } from '../../contracts/index.ts';
-import { defineSettings } from '../../kernel/index.ts';
+import { type ChatRole, ROLES } from '../../contracts/index.ts';
+import { type Context, defineSettings } from '../../kernel/index.ts';
 
 const chain = (description: string) => z.string().trim().min(1).optional().describe(description);
 
@@ -34,6 +34,10 @@ export const modelSettings = defineSettings({
     judge: chain('The model that judges the work'),
     fast: chain('The model for small jobs'),
     vision: chain('The model that looks at images'),
+    order: z
+      .enum(['given', 'verdicts'])
+      .default('given')
+      .describe('"verdicts" reorders the agent\'s fallback chain by how often each model\'s work was verified'),
     embedder: searchModel('The model that turns text into vectors for search, or "none" to search by keyword only'),
     reranker: searchModel('The model that reorders the results of a search'),
     context_tokens: z.int().min(1024).optional().describe("The model's context window, in place of the known one"),
@@ -75,3 +79,7 @@ export const modelSettings = defineSettings({
     return moved || loadsLocalFile(value);
   },
 });
+
+/** A verdict is on the agent's work, so it says nothing of a model in another role. */
+export const orderOf = async (role: ChatRole, ctx: Context): Promise<'given' | 'verdicts'> =>
+  role === 'agent' ? (await ctx.settings(modelSettings)).order : 'given';
