@@ -1,0 +1,48 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, mkdirSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { type Context, expandHome, HeddleError, messageOf, realPath, systemCode } from '../../kernel/index.ts';
+import { OPENING } from './page.ts';
+
+const named = (out: string, ctx: Context) => realPath(resolve(ctx.cwd, expandHome(out)));
+
+function isReport(file: string): boolean {
+  const expected = Buffer.from(String(OPENING));
+  const start = Buffer.alloc(expected.length);
+  const descriptor = openSync(file, 'r');
+  try {
+    readSync(descriptor, start);
+    return start.equals(expected);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** The real path of the file that `out` names, if there is one and it is not an earlier report. */
+export function wouldReplace(out: string, ctx: Context): string | undefined {
+  const file = named(out, ctx);
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (stats && !stats.isFile())
+    throw new HeddleError('invalid_input', `${file} is not a regular file. Give --out a file's name, or "-" to print.`);
+  return stats && !isReport(file) ? file : undefined;
+}
+
+/** Writes the page whole or not at all, and gives its path. */
+export function save({ runId, html, out }: { runId: string; html: string; out?: string }, ctx: Context): string {
+  const file = out ? named(out, ctx) : join(ctx.home, 'reports', `${runId}.html`);
+  const draft = join(dirname(file), `.heddle-${randomUUID()}`);
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: out ? 0o777 : 0o700 });
+    const mode = out ? (statSync(file, { throwIfNoEntry: false })?.mode ?? 0o666) : 0o600;
+    try {
+      writeFileSync(draft, html, { flag: 'wx', mode });
+      renameSync(draft, file);
+    } finally {
+      rmSync(draft, { force: true });
+    }
+    return file;
+  } catch (error) {
+    const cause = systemCode(error) ?? messageOf(error);
+    throw new HeddleError('write_failed', `${file} could not be written (${cause}). Name another place with --out.`);
+  }
+}

@@ -1,0 +1,77 @@
+import {
+  type Cause,
+  type Citation,
+  Journal,
+  type JournalEntry,
+  type Question,
+  type Receipt,
+  type RunRecord,
+  type RunResult,
+  type Verdict,
+} from '../../contracts/index.ts';
+import { type Context, HeddleError, type Outcome } from '../../kernel/index.ts';
+
+export interface Call {
+  readonly name: string;
+  readonly input: unknown;
+  readonly outcome: Outcome['kind'] | null;
+  readonly observation: string | null;
+  readonly delegated?: readonly Call[];
+}
+
+export interface Step {
+  readonly step: number;
+  readonly model: string;
+  readonly reasoning: string;
+  readonly text: string;
+  readonly calls: readonly Call[];
+  readonly notes: readonly string[];
+}
+
+/** What the page uses of the result of `runs show`. */
+export interface Run extends RunRecord {
+  readonly model: string;
+  readonly answer: string;
+  readonly verdict: Verdict;
+  readonly receipt: Receipt;
+  readonly citations: readonly Citation[];
+  readonly cause: Cause | null;
+  readonly question: Question | null;
+  readonly files: readonly string[];
+  readonly usage: RunResult['usage'];
+  readonly ledger: readonly {
+    readonly model: string;
+    readonly role: string;
+    readonly calls: number;
+    readonly inputTokens: number;
+    readonly cacheReadTokens: number;
+    readonly outputTokens: number;
+    readonly costUsd: number | null;
+  }[];
+  readonly seconds: number;
+  readonly steps: readonly Step[];
+}
+
+/** The result of `runs diff`. */
+export interface Diff {
+  readonly files: readonly { readonly path: string; readonly change: string }[];
+  readonly patch: string;
+  readonly uncertain: readonly string[];
+}
+
+export interface Facts {
+  readonly run: Run;
+  readonly diff: Outcome<Diff>;
+  readonly entries: readonly JournalEntry[];
+}
+
+export async function gather(name: string, ctx: Context): Promise<Facts> {
+  const shown = (await ctx.invoke('runs show', { run: name })) as Outcome<Run>;
+  if (shown.kind !== 'produced') throw new HeddleError('code' in shown ? shown.code : 'not_found', shown.reason);
+  const run = shown.value;
+  // Its warning of uncertain changes names a flag that this command lacks. The page lists them instead.
+  const diff = (await ctx.with({ onEvent() {} }).invoke('runs diff', { run: run.id })) as Outcome<Diff>;
+  // Read last, so that it covers every step of a run that is still going.
+  const entries = await (await ctx.require(Journal)).read(run.id);
+  return { run, diff, entries };
+}

@@ -1,0 +1,100 @@
+import type { Check, Citation, Criterion, Receipt } from '../../contracts/index.ts';
+import { clip } from '../../text/clip.ts';
+import { formatCost, formatCount } from '../../text/format.ts';
+import type { Run } from './gather.ts';
+import { type Content, html } from './html.ts';
+import { aside, badge, block, LONGEST_TEXT, pathList, prose, rows, stepLink, type Tone } from './parts.ts';
+
+const TONES: Readonly<Record<Criterion['status'], Tone>> = {
+  met: 'good',
+  unmet: 'bad',
+  blocked: 'warn',
+  unproven: 'plain',
+};
+
+const judged = (state: Content, body: Content) => html`<div class="judged">${state}<div>${body}</div></div>`;
+const command = (text: string) => html`<code class="prose">${clip(text, LONGEST_TEXT)}</code>`;
+
+export function criteria({ receipt, steps }: Run): Content {
+  const cite = (step: number) =>
+    steps[step - 1] ? stepLink(step) : html`<span class="cite muted">Step ${step} (no such step)</span>`;
+  return rows(
+    receipt.criteria.map(({ text, status, reason, steps: cited }) =>
+      judged(badge(TONES[status], status), [
+        html`<div class="lead">${prose(text)}</div><div class="muted">${prose(reason)}</div>`,
+        cited.length > 0 && html`<p>${cited.map((step) => [cite(step), ' '])}</p>`,
+      ]),
+    ),
+  );
+}
+
+function onOriginals({ kind, passedOnOriginals: passed }: Check): Content {
+  if (passed === undefined) return false;
+  // A command must survive the original tests. An exercise must tell the new work from the old.
+  const [tone, text]: [Tone, string] =
+    kind === 'exercise'
+      ? passed
+        ? ['warn', 'Passes on the original files too, so it shows nothing about the change']
+        : ['good', 'Fails on the original files, so it tests the change']
+      : passed
+        ? ['good', 'Passes with the altered files put back as they were']
+        : ['bad', 'Fails with the altered files put back as they were'];
+  return html`<p class="originals">${badge(tone, text)}</p>`;
+}
+
+function check(one: Check): Content {
+  const { kind, name, chosenBy, passed, output, exitCode } = one;
+  return judged(passed ? badge('good', 'passed') : badge('bad', 'failed'), [
+    html`<p class="lead">${kind === 'command' ? command(name) : clip(name, LONGEST_TEXT)}</p>`,
+    aside([
+      html`<span class="capital">${kind}</span> chosen by <strong>the ${chosenBy}</strong>`,
+      exitCode !== undefined && ` · exit code ${exitCode}`,
+    ]),
+    onOriginals(one),
+    output.trim() && html`<details${!passed && html` open`}><summary>Output</summary>${block(output)}</details>`,
+  ]);
+}
+
+export const checks = ({ checks: all, commands }: Receipt): Content => [
+  rows(all.map(check)) || aside('Heddle ran no check on the final tree.'),
+  commands.length > 0 && html`<h3>What the model ran after its last change</h3>`,
+  rows(
+    commands.map(({ step, command: text, exitCode }) =>
+      judged(badge(exitCode === 0 ? 'good' : 'bad', `exit ${exitCode}`), [command(text), ' ', stepLink(step)]),
+    ),
+  ),
+];
+
+export const altered = (receipt: Receipt): Content =>
+  receipt.altered.length > 0 && [
+    aside('The run changed these existing files, which a check names or verify.protect matches.'),
+    pathList(receipt.altered),
+  ];
+
+const LOCATORS = ['page', 'slide', 'sheet', 'section', 'rows', 'lines'] as const;
+
+function citation(cited: Citation): Content {
+  const quote = cited.quote && html`<blockquote>${prose(cited.quote)}</blockquote>`;
+  if (!cited.supported) return judged(badge('bad', 'unsupported'), [command(cited.cited), quote, aside(cited.problem)]);
+  const where = LOCATORS.map((key) => cited[key] && `, ${key} ${[...new Set([cited[key]].flat())].join('–')}`);
+  return judged(badge('good', 'supported'), [
+    html`<p>[${cited.number}] ${command(cited.source)}${where}</p>`,
+    quote,
+    cited.stale && badge('warn', `${cited.stale} since it was indexed`),
+  ]);
+}
+
+export const citations = (run: Run): Content => rows(run.citations.map(citation));
+
+export const price = (costUsd: number | null): string => (costUsd === null ? 'unknown' : formatCost(costUsd));
+
+export function cost({ ledger }: Run): Content {
+  if (ledger.length === 0) return false;
+  const heads = ['Model', 'Role', 'Calls', 'Tokens in', 'Cached', 'Tokens out', 'Cost'];
+  const lines = ledger.map(({ model, role, calls, inputTokens, cacheReadTokens, outputTokens, costUsd }) => {
+    const counts = [calls, inputTokens, cacheReadTokens, outputTokens].map(formatCount);
+    return html`<tr>${[model, role, ...counts, price(costUsd)].map((cell) => html`<td>${cell}</td>`)}</tr>`;
+  });
+  return html`<div class="card scroll" tabindex="0"><table class="ledger">
+<thead><tr>${heads.map((head) => html`<th scope="col">${head}</th>`)}</tr></thead><tbody>${lines}</tbody></table></div>`;
+}
