@@ -10,8 +10,5 @@ export function wilson(successes: number, trials: number): [low: number, high: n
   const centre = successes + Z ** 2 / 2;
   const margin = Z * Math.sqrt((successes * (trials - successes)) / trials + Z ** 2 / 4);
   const scale = trials + Z ** 2;
-  return [
-    successes === 0 ? 0 : (centre - margin) / scale,
-    successes === trials ? 1 : (centre + margin) / scale,
-  ];
+  return [successes === 0 ? 0 : (centre - margin) / scale, successes === trials ? 1 : (centre + margin) / scale];
 }
