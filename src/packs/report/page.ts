@@ -7,7 +7,7 @@ import { changes } from './changes.ts';
 import type { Facts, Run } from './gather.ts';
 import { type Content, type Html, html } from './html.ts';
 import { aside, duration, prose, sign, type Tone } from './parts.ts';
-import { altered, checks, citations, cost, criteria, price } from './receipt.ts';
+import { altered, checks, citations, cost, criteria, holds, price } from './receipt.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
 
@@ -36,15 +36,15 @@ const STATES: Readonly<Record<Run['status'], string>> = {
 const terms = (pairs: Readonly<Record<string, string>>) =>
   html`<dl>${Object.entries(pairs).map(([term, value]) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`)}</dl>`;
 
-const share = <T>(items: readonly T[], holds: (item: T) => boolean) =>
-  items.length > 0 ? `${items.filter(holds).length} of ${items.length}` : 'none';
+const share = <T>(items: readonly T[], counts: (item: T) => boolean) =>
+  items.length > 0 ? `${items.filter(counts).length} of ${items.length}` : 'none';
 
 function banner({ verdict, receipt, status, cause, question, steps, seconds, usage }: Run): Content {
   const [tone, word] = VERDICTS[verdict];
   const state = [STATES[status], cause?.message, question && describeQuestion(question)].filter(Boolean).join(' ');
   const figures = terms({
     'Criteria met': share(receipt.criteria, (criterion) => criterion.status === 'met'),
-    'Checks passed': share(receipt.checks, (check) => check.passed),
+    'Checks that hold': share(receipt.checks, holds),
     Steps: formatCount(steps.length),
     Time: duration(seconds * 1000),
     Cost: price(usage.costUsd),

@@ -42,9 +42,13 @@ function onOriginals({ kind, passedOnOriginals: passed }: Check): Content {
   return html`<p class="originals">${badge(tone, text)}</p>`;
 }
 
+/** Whether a check passed, and the original files did not take that away. */
+export const holds = ({ kind, passed, passedOnOriginals }: Check): boolean =>
+  passed && passedOnOriginals !== (kind === 'exercise');
+
 function check(one: Check): Content {
   const { kind, name, chosenBy, passed, output, exitCode } = one;
-  return judged(passed ? badge('good', 'passed') : badge('bad', 'failed'), [
+  return judged(passed ? badge(holds(one) ? 'good' : 'warn', 'passed') : badge('bad', 'failed'), [
     html`<p class="lead">${kind === 'command' ? command(name) : clip(name, LONGEST_TEXT)}</p>`,
     aside([
       html`<span class="capital">${kind}</span> chosen by <strong>the ${chosenBy}</strong>`,
@@ -60,7 +64,10 @@ export const checks = ({ checks: all, commands }: Receipt): Content => [
   commands.length > 0 && html`<h3>What the model ran after its last change</h3>`,
   rows(
     commands.map(({ step, command: text, exitCode }) =>
-      judged(badge(exitCode === 0 ? 'good' : 'bad', `exit ${exitCode}`), [command(text), ' ', stepLink(step)]),
+      judged(
+        badge(exitCode === 0 ? 'good' : 'bad', `exit ${exitCode}`),
+        html`<div class="line">${command(text)}${stepLink(step)}</div>`,
+      ),
     ),
   ),
 ];
