@@ -1,3 +1,15 @@
-import { definePack } from '../../kernel/index.ts';
+import { providePrompts, Workflow } from '../../contracts/index.ts';
+import { definePack, provide } from '../../kernel/index.ts';
+import { prompts } from './prompts.ts';
+import { writeDocx } from './write-docx.ts';
 
-export const writingPack = definePack({ name: 'writing' });
+const document: Workflow = {
+  description: 'writing a new long document, of over about 1,000 words or of several sections',
+  run: async (job, ctx) => (await import('./workflow.ts')).writeDocument(job, ctx),
+};
+
+export const writingPack = definePack({
+  name: 'writing',
+  commands: [writeDocx],
+  provides: [provide(Workflow, () => document, { name: 'document' }), ...providePrompts(prompts)],
+});
