@@ -19,6 +19,8 @@ interface DriveOptions {
   readonly timeout?: number | string;
   readonly verify?: boolean;
   readonly noVerify?: boolean;
+  /** Commands that Heddle runs on the final files, and that must pass. */
+  readonly check?: readonly string[];
   readonly requireVerified?: boolean;
   readonly readOnly?: boolean;
   readonly network?: boolean;
@@ -36,6 +38,7 @@ export interface RunOptions extends DriveOptions {
   readonly noWorkspace?: boolean;
   readonly addDir?: readonly string[];
   readonly session?: string;
+  readonly mode?: string;
   readonly sandbox?: 'auto' | 'none' | `container:${string}`;
   readonly sandboxNetwork?: boolean;
   readonly allow?: readonly string[];

@@ -85,17 +85,18 @@ export type JournalEvent =
       readonly answer?: string;
       readonly citations?: readonly Citation[];
     }
-  /** The criteria, which nothing changes afterwards, and `note`, which gives them to the model. None if it was small talk, or the call failed. */
+  /** The criteria, which nothing changes afterwards, and `note`, which gives them to the model. None if it was small talk, or the call `failed`. */
   | {
       readonly type: 'planned';
       readonly criteria: readonly string[];
       readonly workflow?: string;
+      readonly failed?: true;
       readonly note?: string;
     }
   /** A piece of a workflow's work. */
   | { readonly type: 'kept'; readonly key: string; readonly json: string }
-  /** An event of the child that the open `delegate` call started. */
-  | { readonly type: 'delegated'; readonly event: JournalEvent }
+  /** An event of the child that a `delegate` call started. */
+  | { readonly type: 'delegated'; readonly index: number; readonly event: JournalEvent }
   /** The verdict on the latest answer. It stands until the model's next decision. */
   | { readonly type: 'assessed'; readonly verdict: Verdict; readonly receipt: Receipt }
   /** `draft` is the text of a reply that was still streaming. */

@@ -144,6 +144,8 @@ export interface DecisionRequest extends Omit<ModelRequest, 'schema' | 'signal'>
   readonly tools: readonly ToolSpec[];
   /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
   readonly goal?: string;
+  /** A model that decides in JSON is given no way to answer in words. */
+  readonly mustCall?: boolean;
 }
 
 export interface Decision extends Pick<Reply, 'parts' | 'finish'> {
@@ -157,8 +159,8 @@ export interface Decision extends Pick<Reply, 'parts' | 'finish'> {
 
 /** Models by role. Whatever the role, each request is retried, failed over and metered here. */
 export interface Models {
-  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. */
-  prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'>>;
+  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. The fallback is `local/auto`. */
+  prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'> & { readonly isFallback: boolean }>;
   /** The models of a role's chain whose prices are unknown. */
   unpriced(role: ChatRole): Promise<string[]>;
   /** Opens a connection for a role while a person types. A failure is only a warning. */

@@ -22,11 +22,10 @@ export interface Check {
   readonly output: string;
   /** For a command that ran to its end. */
   readonly exitCode?: number;
-  /**
-   * Whether it passed when it was run again with original files back in place, if it was. For a command those are the
-   * run's `altered` files, and it must pass. For an exercise they are all that the run changed, and it must fail.
-   */
+  /** Whether it passed again with the originals of the `altered` files in place, if there are any. */
   readonly passedOnOriginals?: boolean;
+  /** True for an exercise that passes without the run's changes too, and for citations that do not bear on the work. */
+  readonly provesNothing?: boolean;
 }
 
 /** What a verdict rests on. The files changed and the cost are beside it, in the result. */

@@ -1,7 +1,7 @@
 import { type Context, defineContract } from '../kernel/index.ts';
 import type { Citation } from './citation.ts';
 import type { Question, RunResult } from './events.ts';
-import type { JournalEntry, SpanIds } from './journal.ts';
+import type { JournalEntry, JournalEvent, SpanIds } from './journal.ts';
 import type { Evidence } from './proof.ts';
 
 /** Bound by a front end that has a person at hand. It gives undefined if they leave the question for later. */
@@ -49,6 +49,7 @@ export const CurrentRun = defineContract<CurrentRun>('CurrentRun');
 export type CallEvent =
   | { readonly type: 'call.remember'; readonly key: string; readonly value: string }
   | { readonly type: 'call.evidence'; readonly evidence: Evidence }
+  | { readonly type: 'call.child'; readonly event: JournalEvent }
   | { readonly type: 'call.note'; readonly text: string };
 
 /** Stores a short value with the call's result. Outside a run it does nothing. */

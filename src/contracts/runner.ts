@@ -52,6 +52,15 @@ export interface Runner {
 
 export const Runner = defineContract<Runner>('Runner');
 
+/** The command is an argument, never a part of this line. One stream keeps output and errors in their order. */
+export const shellArgv = (command: string): string[] => [
+  'sh',
+  '-c',
+  'exec "$(command -v bash || echo sh)" -c "$1" 2>&1',
+  'sh',
+  command,
+];
+
 export type Reach = Pick<SpawnOptions, 'network' | 'unconfined'>;
 
 /** How a process that asks for this reach will really run, and so the classes of the call that starts it. */

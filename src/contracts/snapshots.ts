@@ -1,4 +1,4 @@
-import { defineContract } from '../kernel/index.ts';
+import { type Context, defineContract } from '../kernel/index.ts';
 
 export interface FileVersion {
   readonly kind: 'file' | 'link';
@@ -20,7 +20,31 @@ export interface FileChange {
   readonly after: FileVersion | undefined;
 }
 
+/** A file that a run has left otherwise than it found it. */
+export interface ChangedFile {
+  /** Its real path. */
+  readonly path: string;
+  readonly existed: boolean;
+  readonly exists: boolean;
+  /** The `id` of its last change. */
+  readonly lastChange: number;
+  /** If it changed between steps, as a background job's files do, the last step before that. */
+  readonly uncertainSince?: number;
+}
+
 export interface Snapshots {
+  /** Up to this moment, what background jobs have done included. */
+  filesOf(runId: string): Promise<ChangedFile[]>;
+  /**
+   * Records what `work` changes as a step of a run. Meanwhile the real paths in `originals` are as they were before the
+   * run. If there are any, all of the run's files are put back afterwards, or after a crash.
+   */
+  step<T>(
+    author: { readonly runId: string; readonly step: number },
+    ctx: Context,
+    work: () => Promise<T>,
+    options?: { readonly originals: readonly string[] },
+  ): Promise<T>;
   /** What a run changed and was not undone, step by step. */
   changesOf(runId: string, options?: { readonly afterId?: number }): Promise<FileChange[]>;
 }

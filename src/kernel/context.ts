@@ -19,6 +19,8 @@ export interface Changes {
   /** Receives the new context's events, in place of its parent's listener. */
   readonly onEvent?: (event: Event) => void;
   readonly guards?: Guards;
+  /** What `require` and `bound` give for some contracts, in the new context alone. */
+  readonly bind?: readonly (readonly [Contract<unknown>, unknown])[];
   /** Has every call judged as this surface's. There is no way back to `cli`. */
   readonly caller?: Exclude<Surface, 'cli'>;
 }

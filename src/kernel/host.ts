@@ -16,7 +16,10 @@ export interface HostOptions extends Pick<Context, 'home' | 'cwd' | 'env' | 'pla
   readonly config?: Layer;
 }
 
-type View = Pick<Context, 'place' | 'trust' | 'caller' | 'guards' | 'signal'> & { onEvent(event: Event): void };
+type View = Pick<Context, 'place' | 'trust' | 'caller' | 'guards' | 'signal'> & {
+  readonly bind?: ScopeChanges['bind'];
+  onEvent(event: Event): void;
+};
 
 function change(view: View, changes: ScopeChanges): View {
   return {
@@ -26,6 +29,7 @@ function change(view: View, changes: ScopeChanges): View {
     guards: tighten(view.guards, changes.guards),
     signal: changes.signal ? AbortSignal.any([view.signal, changes.signal]) : view.signal,
     onEvent: changes.onEvent ?? view.onEvent,
+    bind: changes.bind ? [...changes.bind, ...(view.bind ?? [])] : view.bind,
   };
 }
 
@@ -63,15 +67,17 @@ export function openHost(options: HostOptions): Scope {
     }
 
     function createContext(view: View): Context {
-      const { onEvent, ...fields } = view;
+      const { onEvent, bind, ...fields } = view;
+      const own = <T>({ name }: Contract<T>) =>
+        bind?.find(([contract]) => contract.name === name)?.[1] as T | undefined;
       const ctx: Context = {
         ...fields,
         home,
         cwd,
         env,
         approve,
-        bound,
-        require,
+        bound: (contract) => own(contract) ?? bound(contract),
+        require: async (contract, name) => (name === undefined ? own(contract) : undefined) ?? require(contract, name),
         emit: onEvent,
         sections: () => registry.settings(),
         configuration: () => (configuration ??= loadConfiguration()),
@@ -83,7 +89,8 @@ export function openHost(options: HostOptions): Scope {
         permissionsOf: (name, input) => permissionsOf(registry, ctx, name, input),
         invoke: (name, input = {}) => invoke(registry, ctx, name, input),
         with: (changes) => createContext(change(view, changes)),
-        scope: (changes = {}) => openScope(change(view, changes), flags.concat(changes.settings ?? []), ctx),
+        scope: (changes = {}) =>
+          openScope(change({ ...view, bind: undefined }, changes), flags.concat(changes.settings ?? []), ctx),
       };
       return ctx;
     }

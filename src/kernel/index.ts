@@ -13,6 +13,7 @@ export {
   type Approve,
   type Assessment,
   type Guards,
+  needsConsent,
   type Permission,
   tighten,
 } from './permission.ts';

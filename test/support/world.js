@@ -94,6 +94,8 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
     HOME: user,
     HEDDLE_HOME: home,
     HEDDLE_MODEL: `${provider}/scripted`,
+    // A script is of the agent's replies alone, unless a test asks for criteria and a judge with --verify.
+    HEDDLE_VERIFY: '0',
     ...providerEnv(model.url),
     // Without bubblewrap every run would begin with a warning. The tests of the sandbox itself are skipped then.
     ...(!hasSandbox && { HEDDLE_SANDBOX: 'none' }),
@@ -135,7 +137,12 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
       const heddle = await open({
         workspace,
         home,
-        config: { providers, ...config, models: { default: 'compatible/scripted', ...config?.models } },
+        config: {
+          providers,
+          verify: { enabled: false },
+          ...config,
+          models: { default: 'compatible/scripted', ...config?.models },
+        },
         ...options,
       });
       onTestFinished(() => heddle.close());

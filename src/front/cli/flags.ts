@@ -29,6 +29,8 @@ function optionsFor(name: string, schema: JsonSchema): Option[] {
   const flag = kebab(name);
   const { description = '', default: fallback } = schema;
   if (schema.flag === false) return [];
+  if (typeof schema.negated === 'string')
+    return [new Option(`--${flag}`, description), new Option(`--no-${flag}`, schema.negated)];
   if (schema.type === 'boolean') return [new Option(fallback === true ? `--no-${flag}` : `--${flag}`, description)];
 
   const numeric = allows(schema, 'integer') || allows(schema, 'number');

@@ -1,7 +1,8 @@
 import type { LiveEvent, RunResult, StoredEvent } from '../../contracts/index.ts';
 import type { Event } from '../../kernel/index.ts';
 import { oneLine, tail } from '../../text/clip.ts';
-import { formatBytes } from '../../text/format.ts';
+import { formatBytes, indent, numbered } from '../../text/format.ts';
+import { receiptLines } from '../../text/receipt.ts';
 import { describeCall, describeQuestion, describeUsage } from '../../text/run.ts';
 import type { Screen } from './screen.ts';
 
@@ -13,7 +14,15 @@ function bar({ label, doneBytes, totalBytes, detail }: Extract<LiveEvent, { type
   return `${label} ${filled} ${Math.floor(share * 100)}%${detail ? `, ${detail}` : ` of ${formatBytes(totalBytes)}`}`;
 }
 
+function sayVerdict({ verdict, receipt }: RunResult, screen: Screen): void {
+  const style = ({ verified: 'green', rejected: 'red', unchecked: 'yellow' } as const)[verdict];
+  screen.say(`${verdict.replace(/^./, (first) => first.toUpperCase())}. ${receipt.reason}`, style);
+}
+
 function summarise(result: RunResult, screen: Screen): void {
+  const receipt = receiptLines(result.receipt);
+  if (receipt.length > 0) screen.say(['', ...receipt].join('\n'));
+  if (receipt.length > 0 || result.requireVerified) sayVerdict(result, screen);
   if (result.files.length > 0)
     screen.say(
       `Changed: ${oneLine(result.files.join(', '), 300)}. To take that back: heddle runs undo ${result.runId}`,
@@ -38,6 +47,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
     if (event.type === 'result' && event.cause) screen.say(event.cause.message, 'red');
     if (event.type === 'result' && event.question && !event.answer.includes(event.question.text))
       screen.say(describeQuestion(event.question));
+    if (quiet && event.type === 'result' && event.verdict === 'rejected') sayVerdict(event, screen);
     if (quiet) return;
 
     switch (event.type) {
@@ -74,6 +84,9 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
       case 'step':
         streamed = '';
         if (event.calls > 0 && event.text.trim()) screen.say(oneLine(event.text, 300));
+        break;
+      case 'criteria':
+        screen.say(`Done when:\n${indent(numbered(event.criteria))}`, 'dim');
         break;
       case 'objected':
         screen.say(`↩ ${oneLine(event.objection, 200)}`, 'dim');

@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 import { head } from '../../text/clip.ts';
 import { inert } from '../../text/terminal.ts';
 
-type Style = 'dim' | 'red' | 'yellow';
+type Style = 'dim' | 'green' | 'red' | 'yellow';
 
 /** Everything that the CLI writes. Text reaches the terminal only as text, whoever wrote it. */
 export class Screen {

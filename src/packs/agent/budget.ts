@@ -1,4 +1,5 @@
-import type { Cause, SharedBudget } from '../../contracts/index.ts';
+import { type Cause, SharedBudget } from '../../contracts/index.ts';
+import type { Context } from '../../kernel/index.ts';
 import { formatCost, plural } from '../../text/format.ts';
 import type { RunState } from './state.ts';
 
@@ -50,7 +51,7 @@ export class Budget {
     // Each other run keeps a last call too. Its cost is counted only afterwards, so one in flight is allowed for.
     const others = Math.max(0, (shared.spent?.running ?? 1) - 1);
     const all: (Omit<Gauge, 'limit'> & { limit?: number })[] = [
-      { code: 'max_steps', used: state.steps, limit: limits.maxSteps, next: 1 },
+      { code: 'max_steps', used: state.steps + state.childSteps, limit: limits.maxSteps, next: 1 },
       { code: 'max_calls', used: modelCalls, limit: limits.maxCalls, next: 1 },
       { code: 'max_cost', used: costUsd, limit: limits.maxCost, next: next.costUsd },
       {
@@ -92,11 +93,14 @@ export class Budget {
 
   /** Whether any model request, be it a retry or a tool's, may go out now. */
   get mayRequest(): boolean {
-    return !this.#gauges.some(
-      (gauge) => gauge.code !== 'max_steps' && (this.#state.lastCall ? isSpent : isNearlySpent)(gauge),
-    );
+    // Once there is an answer, the call that was kept for one is free for its judge.
+    const isLast = this.#state.lastCall || this.#state.turn.kind === 'answer';
+    return !this.#gauges.some((gauge) => gauge.code !== 'max_steps' && (isLast ? isSpent : isNearlySpent)(gauge));
   }
 }
+
+export const budgetOf = (log: { state: RunState; clock: { ms: number } }, ctx: Context): Budget =>
+  new Budget(log.state, log.clock.ms, ctx.bound(SharedBudget));
 
 export function charge(
   shared: SharedBudget | undefined,

@@ -12,15 +12,10 @@ function schemaFor({ input }: Command): JsonSchema {
 
 /** The tools that the model is shown: the core ones, the groups that it has loaded, and a line for each other group. */
 export class Catalogue {
-  readonly #ctx: Context;
   readonly #specs = new Map<Command, ToolSpec>();
 
-  constructor(ctx: Context) {
-    this.#ctx = ctx;
-  }
-
-  async offered({ memory }: RunState): Promise<ToolSpec[]> {
-    const commands = await this.#ctx.catalogue();
+  async offered({ memory }: RunState, ctx: Context): Promise<ToolSpec[]> {
+    const commands = await ctx.catalogue();
     const core = commands.filter((command) => !command.group && command !== loadTools);
     const grouped = commands.filter(({ group }) => group);
     // With `load_tools` out of reach, as when an embedder lists the tools, the groups are simply offered.

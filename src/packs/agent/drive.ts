@@ -27,6 +27,7 @@ import {
   toFailure,
 } from '../../kernel/index.ts';
 import { conversationBefore } from './conversation.ts';
+import { ParentLog } from './delegate.ts';
 import { begin } from './fold.ts';
 import { RunLog, withoutSecrets } from './log.ts';
 import { loop, meterFor } from './loop.ts';
@@ -35,6 +36,7 @@ import { askUser } from './questions.ts';
 import { resultOf } from './result.ts';
 import { agentSettings } from './settings.ts';
 import type { EventOf, RunState } from './state.ts';
+import { verifySettings } from './verify/settings.ts';
 import { Halt, watch } from './watch.ts';
 
 /** One stretch of a run, from a start or a resume to the next stop. */
@@ -85,6 +87,21 @@ async function checkedLimits({ input, from }: Stretch, ctx: Context): Promise<Li
     'not_ready',
     `A limit in dollars cannot be kept, because the price of ${unpriced} is unknown. ${advice}`,
   );
+}
+
+/** A resume may add checks, or turn verification on, and never the reverse. */
+async function verification(
+  { input, from }: Stretch,
+  isFallback: boolean,
+  ctx: Context,
+): Promise<Pick<Terms, 'verify' | 'checks'>> {
+  const { enabled, checks: configured } = await ctx.settings(verifySettings);
+  const before = from?.state.terms;
+  const checks = [...new Set([...(before ? (before.checks ?? []) : configured), ...input.check])];
+  const verify = before
+    ? before.verify || input.verify
+    : (input.verify ?? enabled ?? (!isFallback || input.requireVerified));
+  return { verify: verify || undefined, checks: checks.length > 0 ? checks : undefined };
 }
 
 function endingOf(error: unknown, ctx: Context, outer: Context): Ending {
@@ -161,6 +178,7 @@ export async function drive(stretch: Stretch, outer: Context): Promise<RunResult
         guards: ctx.guards,
         limits,
         requireVerified: input.requireVerified || from?.state.terms.requireVerified,
+        ...(await verification(stretch, model.isFallback, ctx)),
         span: trace?.ids,
       },
       ctx,
@@ -177,6 +195,7 @@ export async function drive(stretch: Stretch, outer: Context): Promise<RunResult
       },
       recall: (key) => log.state.memory[key],
     });
+    ctx.bind(ParentLog, log);
     ctx.bind(Meter, meterFor(log, ctx));
     ctx.bind(OutputLimit, Math.min(DEFAULT_OUTPUT_LIMIT, model.contextTokens ?? Infinity));
     for (const event of opening) log.record(event);

@@ -1,26 +1,12 @@
-import { callsOf, FinishHook, type Finishing } from '../../contracts/index.ts';
-import type { Context } from '../../kernel/index.ts';
-import type { RunLog } from './log.ts';
+import { FinishHook } from '../../contracts/index.ts';
 import type { Effect } from './next.ts';
-import { inputOf } from './projection.ts';
-import type { RunState } from './state.ts';
+import { successfulCalls } from './result.ts';
+import type { Run } from './run.ts';
 
-export const successfulCalls = ({ messages }: RunState): Finishing['calls'] =>
-  messages.flatMap((message) =>
-    message.role === 'user'
-      ? []
-      : callsOf(message.parts).flatMap((call, index) => {
-          const result = message.results?.[index];
-          return result?.failed === false ? { name: call.name, input: inputOf(call), observation: result.text } : [];
-        }),
-  );
+type Finish = Extract<Effect, { type: 'finish' }>;
 
-/** Shows the best attempt to each hook, and stops the run unless one sends it back. */
-export async function finish(
-  { stop, cause, mayRetry }: Extract<Effect, { type: 'finish' }>,
-  log: RunLog,
-  ctx: Context,
-): Promise<void> {
+/** Shows the best attempt to each hook. False if one sent it back. */
+async function passesHooks({ mayRetry }: Finish, { log, ctx }: Run): Promise<boolean> {
   const { state } = log;
   let answer = state.attempt.text;
   for (const by of answer ? ctx.names(FinishHook) : []) {
@@ -35,8 +21,20 @@ export async function finish(
     if (!review) continue;
     const objection = mayRetry ? review.objection : undefined;
     log.record({ type: 'reviewed', by, ...review, objection });
-    if (objection) return;
+    if (objection) return false;
     answer = review.answer ?? answer;
   }
-  log.record({ type: 'run.stopped', stop, cause });
+  return true;
+}
+
+/** Every run that the loop stops comes through here, and stops unless its answer is sent back. */
+export async function finish(effect: Finish, run: Run): Promise<void> {
+  const { log } = run;
+  if (!(await passesHooks(effect, run))) return;
+  const { terms, plan, attempt, isChild } = log.state;
+  const hasGrounds = plan?.criteria.length || plan?.failed || terms.checks?.length || attempt.reviewed?.citations;
+  const objection = hasGrounds && !isChild && (await (await import('./verify/assess.ts')).assess(run, effect));
+  log.record(
+    objection ? { type: 'reviewed', ...objection } : { type: 'run.stopped', stop: effect.stop, cause: effect.cause },
+  );
 }

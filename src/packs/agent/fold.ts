@@ -17,6 +17,8 @@ export function begin(start: EventOf<'run.started'>): RunState {
     terms: start,
     messages: [{ role: 'user', text: start.goal }],
     steps: 0,
+    childSteps: 0,
+    kept: {},
     spending: {
       modelCalls: 0,
       inputTokens: 0,
@@ -46,7 +48,7 @@ function spent(spending: Spending, { role, usage, costUsd, ms, error, inputPrice
     outputTokens: spending.outputTokens + (usage?.outputTokens ?? 0),
     costUsd: spending.costUsd + (costUsd ?? 0),
     priced: usage && costUsd !== undefined && spending.priced !== 'some' ? 'all' : 'some',
-    next: role === 'agent' ? { costUsd: costUsd ?? 0, ms, inputPrice } : spending.next,
+    next: role !== 'embedder' && role !== 'judge' ? { costUsd: costUsd ?? 0, ms, inputPrice } : spending.next,
   };
 }
 
@@ -84,6 +86,7 @@ function decided(state: RunState, event: EventOf<'decided'>): RunState {
     ...state,
     turn,
     calls,
+    assessment: undefined,
     steps: state.steps + 1,
     messages: [...state.messages, { role: 'assistant', model, parts }],
     slips: turn.kind === 'slip' ? state.slips + 1 : 0,
@@ -131,6 +134,12 @@ function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunSt
   };
 }
 
+function delegated(state: RunState, { event }: EventOf<'delegated'>): RunState {
+  if (event.type === 'decided') return { ...state, childSteps: state.childSteps + 1 };
+  const files = event.type === 'tool.finished' && event.files;
+  return files ? { ...state, files: [...new Set([...state.files, ...files])] } : state;
+}
+
 function reviewed(state: RunState, { by, objection, answer, citations }: EventOf<'reviewed'>): RunState {
   const before = state.attempt.reviewed;
   const attempt = {
@@ -172,6 +181,16 @@ export function apply(state: RunState, event: JournalEvent): RunState {
       return decided(state, event);
     case 'noted':
       return noted(state, event);
+    case 'planned': {
+      const note = event.note ? [{ role: 'user', text: event.note, note: true } as const] : [];
+      return { ...state, plan: event, messages: [...state.messages, ...note] };
+    }
+    case 'kept':
+      return { ...state, kept: { ...state.kept, [event.key]: event.json } };
+    case 'delegated':
+      return delegated(state, event);
+    case 'assessed':
+      return { ...state, assessment: event };
     case 'reviewed':
       return reviewed(state, event);
     case 'tool.started':

@@ -1,19 +1,39 @@
-import { providePrompts } from '../../contracts/index.ts';
-import { definePack } from '../../kernel/index.ts';
+import { Mode, providePrompts } from '../../contracts/index.ts';
+import { definePack, provide } from '../../kernel/index.ts';
 import { resume } from './commands/resume.ts';
 import { run } from './commands/run.ts';
 import { runsCancel } from './commands/runs-cancel.ts';
 import { runsList } from './commands/runs-list.ts';
 import { runsShow } from './commands/runs-show.ts';
+import { runsVerify } from './commands/runs-verify.ts';
 import { sessionCommands } from './commands/sessions.ts';
+import { delegate } from './delegate.ts';
 import { loadTools } from './load-tools.ts';
+import { MODES, switchMode } from './modes.ts';
 import { prompts } from './prompts.ts';
 import { askUser } from './questions.ts';
 import { agentSettings } from './settings.ts';
+import { verifyPrompts } from './verify/prompts.ts';
+import { verifySettings } from './verify/settings.ts';
 
 export const agentPack = definePack({
   name: 'agent',
-  settings: [agentSettings],
-  commands: [run, resume, runsList, runsShow, runsCancel, ...sessionCommands, askUser, loadTools],
-  provides: providePrompts(prompts),
+  settings: [agentSettings, verifySettings],
+  commands: [
+    run,
+    resume,
+    runsList,
+    runsShow,
+    runsVerify,
+    runsCancel,
+    ...sessionCommands,
+    askUser,
+    loadTools,
+    delegate,
+    switchMode,
+  ],
+  provides: [
+    ...providePrompts({ ...prompts, ...verifyPrompts }),
+    ...Object.entries(MODES).map(([name, mode]) => provide(Mode, () => mode, { name })),
+  ],
 });

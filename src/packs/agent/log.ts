@@ -10,7 +10,7 @@ export const withoutSecrets = <E extends JournalEvent>(event: E, secrets: readon
   redactAll(event, secrets, ['type', 'place', 'sessionId', 'model', 'chosenModel', 'files']);
 
 interface Options {
-  readonly journal: Journal;
+  readonly journal: Pick<Journal, 'create' | 'append'>;
   readonly runId: string;
   /** Undefined for a new run, whose first flush creates it. */
   readonly lease: Lease | undefined;
@@ -44,6 +44,10 @@ export class RunLog {
     this.#state = options.state;
     this.#seq = options.last.seq;
     this.#storedSeq = options.last.seq;
+  }
+
+  get runId(): string {
+    return this.#options.runId;
   }
 
   get lease(): Lease | undefined {

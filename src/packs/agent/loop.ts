@@ -1,21 +1,12 @@
 import { Asker, type Message, type Meter, Models, renderPrompt, SharedBudget } from '../../contracts/index.ts';
 import { type Context, HeddleError, toFailure } from '../../kernel/index.ts';
-import { Budget, charge } from './budget.ts';
+import { budgetOf, charge } from './budget.ts';
 import { finish } from './finish.ts';
 import type { RunLog } from './log.ts';
 import { type Effect, nextEffect } from './next.ts';
 import { answerEvent } from './questions.ts';
+import type { Run } from './run.ts';
 import { Toolbox } from './tools.ts';
-
-interface Run {
-  readonly log: RunLog;
-  readonly ctx: Context;
-  readonly tools: Toolbox;
-  /** The conversation before this turn. */
-  readonly earlier: readonly Message[];
-}
-
-const budgetOf = (log: RunLog, ctx: Context) => new Budget(log.state, log.clock.ms, ctx.bound(SharedBudget));
 
 /** Counts every model request against the run's budget, and stores the journal before the request leaves. */
 export function meterFor(log: RunLog, ctx: Context): Meter {
@@ -39,11 +30,11 @@ async function decide(answerOnly: boolean, { log, ctx, tools, earlier }: Run): P
   // Charged first, so that runs that share a budget cannot all take its last step.
   charge(ctx.bound(SharedBudget), 'steps');
   try {
-    const decision = await (await ctx.require(Models)).decide('agent', {
+    const decision = await (await ctx.require(Models)).decide((await tools.mode()).role, {
       system: start.system,
       goal: start.goal,
       messages: [...earlier, ...messages],
-      tools: await tools.catalogue.offered(log.state),
+      tools: await tools.offered(),
       answerOnly,
       onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
     });
@@ -75,6 +66,10 @@ async function perform(effect: Effect, run: Run): Promise<void> {
   switch (effect.type) {
     case 'decide':
       return decide(effect.answerOnly, run);
+    case 'plan':
+      return (await import('./verify/plan.ts')).plan(run);
+    case 'workflow':
+      return (await import('./workflow.ts')).runWorkflow(effect.name, run);
     case 'call':
       return run.tools.runNext(effect.calls);
     case 'ask':
@@ -84,7 +79,7 @@ async function perform(effect: Effect, run: Run): Promise<void> {
       return run.log.record({ type: 'noted', about: effect.about, cause: effect.cause, text });
     }
     case 'finish':
-      return finish(effect, run.log, run.ctx);
+      return finish(effect, run);
   }
 }
 

@@ -5,6 +5,8 @@ import { type Call, type EventOf, openQuestion, type RunState, type Slip } from 
 
 export type Effect =
   | { readonly type: 'decide'; readonly answerOnly: boolean }
+  | { readonly type: 'plan' }
+  | { readonly type: 'workflow'; readonly name: string }
   | { readonly type: 'call'; readonly calls: readonly Call[] }
   | { readonly type: 'ask'; readonly index: number; readonly question: Question }
   | ({ readonly type: 'note'; readonly prompt: string; readonly values?: Record<string, string> } & Pick<
@@ -34,6 +36,11 @@ function ending({ turn, slips }: RunState, { spent, nearlySpent }: Budget): Effe
   return { type: 'finish', stop: 'no_decision', cause: { code: `${turn.slip}_reply`, message } };
 }
 
+function opening({ terms, plan, attempt, isChild }: RunState): Effect | undefined {
+  if (terms.verify && !plan && !isChild) return { type: 'plan' };
+  return plan?.workflow && !attempt.isAnswer ? { type: 'workflow', name: plan.workflow } : undefined;
+}
+
 function dueNote(state: RunState, budget: Budget): Effect | undefined {
   const { turn, told } = state;
   if (turn.kind === 'slip') return { type: 'note', about: 'unusable', prompt: `agent.${turn.slip}` };
@@ -59,6 +66,8 @@ export function nextEffect(state: RunState, budget: Budget): Effect {
     .sort((a, b) => Number(a.name === askUser.name) - Number(b.name === askUser.name));
   if (calls.length > 0) return { type: 'call', calls };
   return (
-    ending(state, budget) ?? dueNote(state, budget) ?? { type: 'decide', answerOnly: state.lastCall !== undefined }
+    ending(state, budget) ??
+    opening(state) ??
+    dueNote(state, budget) ?? { type: 'decide', answerOnly: state.lastCall !== undefined }
   );
 }

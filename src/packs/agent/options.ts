@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { runName } from '../../contracts/index.ts';
 import { toLineFeeds } from '../../text/encoding.ts';
 import { duration } from './settings.ts';
+import { checkCommand } from './verify/settings.ts';
 
 const MOST_CHARACTERS = 1_000_000;
 
@@ -27,7 +28,15 @@ const terms = {
   timeout: duration
     .optional()
     .meta({ description: 'The longest to work in all: seconds, or 20m, or 2h', valueName: 'time' }),
-  verify: z.boolean().default(true).describe('Do not verify the answer'),
+  verify: z.boolean().optional().meta({
+    description: 'Write criteria and judge the work, even with the fallback local model',
+    negated: 'Write no criteria, and use no judge. Checks still run',
+  }),
+  check: z
+    .array(checkCommand)
+    .max(50)
+    .default([])
+    .meta({ description: 'A command that Heddle runs on the final files, and that must pass', valueName: 'command' }),
   requireVerified: z.boolean().default(false).describe('Exit with 5 unless the answer was verified'),
   readOnly: z.boolean().default(false).describe('Withhold every tool that changes something'),
   network: z.boolean().default(true).describe('Withhold every tool that reaches the network'),
@@ -64,6 +73,10 @@ export const runInput = z.strictObject({
     .regex(/^[^\p{C}]{1,128}$/u, 'expected up to 128 printable characters')
     .optional()
     .meta({ description: 'Go on with this session, or "last"; a new name starts one', valueName: 'id' }),
+  mode: z
+    .string()
+    .optional()
+    .meta({ description: 'How to work; plan and find change nothing', valueName: 'solve|plan|find|summarise' }),
   sandbox: z.string().optional().meta({
     description: 'Where commands run. "none" is your word that this machine is disposable',
     valueName: 'auto|none|container:NAME',

@@ -21,6 +21,8 @@ export function project(event: JournalEvent, state: RunState): StoredEvent | und
       tier: event.tier,
     };
   }
+  if (event.type === 'planned' && event.criteria.length > 0) return { type: 'criteria', criteria: event.criteria };
+  if (event.type === 'assessed') return event;
   if (event.type === 'reviewed' && event.objection)
     return { type: 'objected', by: event.by, objection: event.objection };
   if (event.type !== 'tool.started' && event.type !== 'tool.finished') return undefined;

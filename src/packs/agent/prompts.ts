@@ -8,6 +8,9 @@ When the goal is met, give a short, direct answer. Say so plainly if you could n
 
 Today is ${date}. ${workspace}`,
 
+  'agent.child': () =>
+    'You are helping another agent with one job. It will see nothing but your answer, so put in it all that it needs, with file names and exact figures.',
+
   'agent.empty': () => 'Your reply was empty. Call a tool, or give your answer.',
 
   'agent.cut_off': () => 'Your reply was cut off at the output limit. Give a shorter one that is complete.',

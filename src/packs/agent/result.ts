@@ -1,6 +1,6 @@
-import type { RunResult } from '../../contracts/index.ts';
+import { type Criterion, callsOf, type Finishing, type RunResult } from '../../contracts/index.ts';
 import { describeCall, describeQuestion } from '../../text/run.ts';
-import { successfulCalls } from './finish.ts';
+import { inputOf } from './projection.ts';
 import { type EventOf, openQuestion, type RunState, type Spending } from './state.ts';
 
 const MOST_LISTED = 10;
@@ -10,6 +10,16 @@ export const roundCost = (dollars: number): number => Number(dollars.toPrecision
 export function usageOf({ modelCalls, inputTokens, outputTokens, costUsd, priced }: Spending): RunResult['usage'] {
   return { modelCalls, inputTokens, outputTokens, costUsd: priced === 'all' ? roundCost(costUsd) : null };
 }
+
+export const successfulCalls = ({ messages }: RunState): Finishing['calls'] =>
+  messages.flatMap((message) =>
+    message.role === 'user'
+      ? []
+      : callsOf(message.parts).flatMap((call, index) => {
+          const result = message.results?.[index];
+          return result?.failed === false ? { name: call.name, input: inputOf(call), observation: result.text } : [];
+        }),
+  );
 
 /** What there is to show for a run whose model has worked but not yet spoken. */
 function workSoFar(state: RunState): string {
@@ -28,13 +38,19 @@ export function bestAttempt(state: RunState): string {
   return (state.attempt.reviewed?.answer ?? state.attempt.text) || workSoFar(state);
 }
 
+export const unjudged = ({ plan }: RunState): Criterion[] =>
+  (plan?.criteria ?? []).map((text) => ({ text, status: 'unproven', reason: '', steps: [] }));
+
 /** A run that stopped before its work was assessed has its criteria, and no proof of them. */
-export function verdictOf({ assessment, plan, terms, stopped }: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
+export function verdictOf(state: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
+  const { assessment, terms, stopped } = state;
   if (assessment) return { verdict: assessment.verdict, receipt: assessment.receipt };
-  const criteria = (plan?.criteria ?? []).map((text) => ({ text, status: 'unproven', reason: '', steps: [] }) as const);
   const answered = terms.verify ? 'There was nothing to verify.' : 'Verification was off.';
   const reason = stopped?.stop === 'answered' ? answered : 'The run has not come to an answer.';
-  return { verdict: 'unchecked', receipt: { reason, criteria, checks: [], commands: [], altered: [] } };
+  return {
+    verdict: 'unchecked',
+    receipt: { reason, criteria: unjudged(state), checks: [], commands: [], altered: [] },
+  };
 }
 
 export function resultOf(

@@ -51,6 +51,10 @@ export interface RunState {
   /** This turn's conversation, from its goal on. */
   readonly messages: readonly (Message & { readonly note?: true })[];
   readonly steps: number;
+  /** The decisions of the children that it has delegated to. */
+  readonly childSteps: number;
+  /** A child is given no criteria, and no verdict. */
+  readonly isChild?: boolean;
   readonly spending: Spending;
   /** The calls of the latest decision. */
   readonly calls: readonly Call[];
@@ -76,6 +80,8 @@ export interface RunState {
   readonly files: readonly string[];
   /** What calls have given to `remember`. */
   readonly memory: Readonly<Record<string, string>>;
+  /** What a workflow has stored, as JSON. */
+  readonly kept: Readonly<Record<string, string>>;
   readonly plan?: EventOf<'planned'>;
   readonly assessment?: EventOf<'assessed'>;
   readonly stopped?: EventOf<'run.stopped'>;

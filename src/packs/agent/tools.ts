@@ -3,18 +3,25 @@ import {
   DEFAULT_OUTPUT_LIMIT,
   type Evidence,
   type LiveEvent,
+  type Mode,
   OutputLimit,
   type Question,
+  type ToolSpec,
 } from '../../contracts/index.ts';
-import { type Context, type Event, type Failed, failed, messageOf, type Outcome } from '../../kernel/index.ts';
+import { type Context, type Event, type Failed, failed } from '../../kernel/index.ts';
 import { clip } from '../../text/clip.ts';
 import { bracketedSpans, parseJson } from '../../text/json.ts';
 import { Catalogue } from './catalogue.ts';
 import type { RunLog } from './log.ts';
+import { findMode, modeNameOf } from './modes.ts';
 import { keepsFailing, MOST_FAILURES } from './next.ts';
+import { observe } from './observe.ts';
 import { inputOf } from './projection.ts';
 import { askUser, MOST_QUESTIONS } from './questions.ts';
-import type { Call } from './state.ts';
+import type { Call, RunState } from './state.ts';
+import { holdOf } from './verify/target-hold.ts';
+
+type Memory = RunState['memory'];
 
 const MOST_AT_ONCE = 16;
 
@@ -25,37 +32,50 @@ const OUTCOME_UNKNOWN = failed(
 
 /** Runs the model's calls through `invoke`, and records what came of them. */
 export class Toolbox {
-  readonly catalogue: Catalogue;
+  readonly #catalogue = new Catalogue();
   readonly #ctx: Context;
   readonly #log: RunLog;
 
   constructor(ctx: Context, log: RunLog) {
     this.#ctx = ctx;
     this.#log = log;
-    this.catalogue = new Catalogue(ctx);
+  }
+
+  mode(): Promise<Mode> {
+    return findMode(modeNameOf(this.#log.state), this.#ctx);
+  }
+
+  async offered(): Promise<ToolSpec[]> {
+    return this.#catalogue.offered(this.#log.state, await this.#inMode());
+  }
+
+  async #inMode(): Promise<Context> {
+    return (await this.mode()).readOnly ? this.#ctx.with({ guards: { readOnly: true } }) : this.#ctx;
   }
 
   /** Runs the first of the pending calls. If it only reads, so do all the reads that follow it, at the same time. */
   async runNext(pending: readonly Call[]): Promise<void> {
+    const ctx = await this.#inMode();
     const [first] = pending;
     // It was started before a crash or an abort. Only a call that reads is safe to run twice.
-    if (first?.permissions?.some((permission) => permission !== 'read')) return this.#run(first, OUTCOME_UNKNOWN);
+    if (first?.permissions?.some((permission) => permission !== 'read')) return this.#run(first, ctx, OUTCOME_UNKNOWN);
 
-    const batch: { call: Call; refusal?: Failed }[] = [];
+    const batch: { call: Call; refusal?: Failed; memory?: Memory }[] = [];
     let onlyReads = true;
     for (const call of pending.slice(0, MOST_AT_ONCE)) {
       const refusal = this.#refusal(call);
-      const permissions = (!refusal && (await this.#ctx.permissionsOf(call.name, inputOf(call)))) || [];
+      const permissions = (!refusal && (await ctx.permissionsOf(call.name, inputOf(call)))) || [];
       const reads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
       if (!reads && batch.length > 0) break;
       onlyReads = reads;
-      this.#log.record({ type: 'tool.started', index: call.index, permissions });
-      batch.push({ call, refusal });
+      const held = await holdOf(call, permissions, this.#log.state, ctx);
+      this.#log.record({ type: 'tool.started', index: call.index, permissions: held ? [] : permissions });
+      batch.push({ call, refusal: refusal ?? held?.outcome, memory: held?.memory });
       if (!onlyReads) break;
     }
     // A read may safely run twice, so it need not wait for the disk. That halves the syncs of a reading step.
     await this.#log.flush({ sync: !onlyReads });
-    await Promise.all(batch.map(({ call, refusal }) => this.#run(call, refusal)));
+    await Promise.all(batch.map(({ call, refusal, memory }) => this.#run(call, ctx, refusal, memory)));
   }
 
   /** Why a call must not even reach `invoke`, if so. */
@@ -83,9 +103,9 @@ export class Toolbox {
     return failed('repeated_failure', `Not run: this exact call has already failed ${MOST_FAILURES} times in a row.`);
   }
 
-  async #run(call: Call, refusal: Failed | undefined): Promise<void> {
+  async #run(call: Call, ctx: Context, refusal: Failed | undefined, given: Memory = {}): Promise<void> {
     const files = new Set<string>();
-    const memory = new Map<string, string>();
+    const memory = new Map(Object.entries(given));
     const notes: string[] = [];
     let evidence: Evidence | undefined;
     // A call that is interrupted while it waits for its own consent has not run, so a resume may run it.
@@ -94,12 +114,14 @@ export class Toolbox {
       const known = event as LiveEvent | CallEvent;
       if (known.type === 'call.remember') memory.set(known.key, known.value);
       else if (known.type === 'call.evidence') evidence = known.evidence;
+      else if (known.type === 'call.child')
+        this.#log.record({ type: 'delegated', index: call.index, event: known.event });
       else if (known.type === 'call.note') notes.push(known.text);
       else if (known.type !== 'file.changed' || !files.has(known.path)) this.#ctx.emit(event);
       if (known.type === 'file.changed') files.add(known.path);
       if (known.type === 'consent.asked' || known.type === 'consent.answered') this.#awaitConsent(call, known, unasked);
     };
-    const outcome = refusal ?? (await this.#ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
+    const outcome = refusal ?? (await ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
     if (call.name === askUser.name && outcome.kind === 'produced') {
       return this.#log.record({ type: 'asked', index: call.index, question: outcome.value as Question });
     }
@@ -109,7 +131,7 @@ export class Toolbox {
       index: call.index,
       outcome: outcome.kind,
       code: outcome.kind === 'failed' ? outcome.code : undefined,
-      observation: clip(this.#log.redact(this.#observe(call, outcome)), limit),
+      observation: clip(this.#log.redact(observe(ctx.command(call.name), outcome, this.#catalogue)), limit),
       files: files.size > 0 ? [...files] : undefined,
       memory: memory.size > 0 ? Object.fromEntries(memory) : undefined,
       notes: notes.length > 0 ? notes : undefined,
@@ -125,22 +147,5 @@ export class Toolbox {
     if (command !== this.#ctx.command(call.name)?.name) return;
     if (asking) this.#ctx.signal.addEventListener('abort', onAbort);
     else this.#ctx.signal.removeEventListener('abort', onAbort);
-  }
-
-  #observe({ name }: Call, outcome: Outcome): string {
-    const command = this.#ctx.command(name);
-    if (outcome.kind === 'nothing') return outcome.reason;
-    if (outcome.kind === 'failed') {
-      const spec = outcome.code === 'invalid_input' && command && this.catalogue.specOf(command);
-      const hint =
-        spec && /^(Bad|The) arguments/.test(outcome.reason) ? ` The schema is ${JSON.stringify(spec.schema)}` : '';
-      return `Error: ${outcome.reason}${hint}`;
-    }
-    const { value } = outcome;
-    try {
-      return command?.observe?.(value) ?? (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
-    } catch (error) {
-      return `The call succeeded, but its result cannot be shown: ${messageOf(error)}`;
-    }
   }
 }

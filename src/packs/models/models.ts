@@ -31,7 +31,12 @@ export function createModels(ctx: Context): Models & AsyncDisposable {
   const router = new Router(ctx);
   const ended = new AbortController();
   return {
-    prepare: (role) => router.use(role, async ({ model, contextTokens }) => ({ id: model.id, contextTokens })),
+    prepare: (role) =>
+      router.use(role, async ({ name, model, contextTokens }) => ({
+        id: model.id,
+        contextTokens,
+        isFallback: name.id === 'local/auto',
+      })),
 
     decide: (role, request) => router.use(role, (link) => decide(link, request, ctx)),
 

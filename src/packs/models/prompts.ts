@@ -18,6 +18,8 @@ The result shows "port = 81", so you reply:
 After a change that was asked for, you reply:
 {"answer":"Done."}`,
 
+  'structured.calls': ({ tools }) => `Tools:\n${tools}\n\nEach reply of yours is one JSON object: a tool call.`,
+
   'structured.result': ({ tool, text, goal }) => `Result of ${tool}:
 ${text}
 

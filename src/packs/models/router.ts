@@ -26,6 +26,7 @@ interface Findings {
 
 /** A model as one run uses it. */
 export interface Link {
+  readonly name: ReadyModel;
   readonly model: Model;
   readonly contextTokens: number | undefined;
   readonly found: Findings;
@@ -33,7 +34,6 @@ export interface Link {
 }
 
 interface Opened extends Omit<Link, 'model' | 'send'> {
-  readonly name: ReadyModel;
   readonly metered: MeteredModel;
 }
 

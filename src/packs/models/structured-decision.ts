@@ -51,12 +51,12 @@ function nestedAt(pointer: string, schema: JsonSchema): JsonSchema {
   );
 }
 
-function decisionSchema(tools: readonly ToolSpec[]): JsonSchema {
+function decisionSchema(tools: readonly ToolSpec[], mustCall = false): JsonSchema {
   const answer = object({ answer: { type: 'string' } });
   const calls = tools.map(({ name, schema }, index) =>
     object({ tool: { type: 'string', const: name }, args: nestedAt(`#/anyOf/${index}/properties/args`, schema) }),
   );
-  return calls.length > 0 ? { anyOf: [...calls, answer] } : answer;
+  return calls.length > 0 ? { anyOf: mustCall ? calls : [...calls, answer] } : answer;
 }
 
 /** Earlier decisions, rewritten as the JSON that this model is asked for. */
@@ -113,8 +113,8 @@ export async function decideByCascade(link: Link, request: DecisionRequest, ctx:
   const wanted = {
     parser,
     described: true,
-    schema: decisionSchema(allowedTools(request)),
-    system: `${request.system}\n\n${await renderPrompt(ctx, 'structured.tools', { tools: listing.join('\n') || '(none)' })}`,
+    schema: decisionSchema(allowedTools(request), request.mustCall),
+    system: `${request.system}\n\n${await renderPrompt(ctx, request.mustCall ? 'structured.calls' : 'structured.tools', { tools: listing.join('\n') || '(none)' })}`,
     messages: (
       await Promise.all(
         request.messages.map((message) => asPlainText(message, clip(request.goal ?? '', RESTATED_GOAL_LENGTH), ctx)),

@@ -1,15 +1,16 @@
 import * as z from 'zod';
-import { assessReach, canRun, Runner } from '../../contracts/index.ts';
+import { assessReach, attest, canRun, Runner, shellArgv } from '../../contracts/index.ts';
 import { defineCommand, failed, produced } from '../../kernel/index.ts';
+import { head } from '../../text/clip.ts';
 import { hintFor } from './hints.ts';
 import { Jobs, takeNews, waitOn } from './jobs.ts';
+import { targetOf } from './target.ts';
 
 export const DEFAULT_SECONDS = 120;
 /** Long enough to see a background job fail at once, or say where it listens. */
 const BACKGROUND_SECONDS = 0.5;
 
-// The command is an argument, never a part of this line. One stream keeps output and errors in their order.
-const SHELL = ['sh', '-c', 'exec "$(command -v bash || echo sh)" -c "$1" 2>&1', 'sh'];
+const LONGEST_ATTESTED = 200;
 
 export const timeoutSeconds = z.number().positive().max(3600).optional();
 
@@ -49,9 +50,11 @@ export const shell = defineCommand({
     unsandboxed: z.boolean().optional().describe('Ask the user to run it outside the sandbox'),
   }),
   mentions: ({ command }) => command.match(/[^\s'"`;|&<>()=]+/g)?.slice(0, 200) ?? [],
+  target: ({ command, network, unsandboxed }, permissions) =>
+    permissions.includes('network') ? targetOf(command, Boolean(network || unsandboxed)) : undefined,
   async run({ command, timeoutSeconds, background, network, unsandboxed }, ctx) {
     const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed });
-    const job = await (await ctx.require(Jobs)).start(ctx, { argv: [...SHELL, command], ...reach });
+    const job = await (await ctx.require(Jobs)).start(ctx, { argv: shellArgv(command), ...reach });
     job.process.endInput();
     const seconds = timeoutSeconds ?? DEFAULT_SECONDS;
     const ended = await waitOn(job, job.process.exited, background ? BACKGROUND_SECONDS : seconds, ctx);
@@ -66,6 +69,7 @@ export const shell = defineCommand({
     if (!ended && timeoutSeconds) setTimeout(() => void job.process.kill(), timeoutSeconds * 1000).unref();
 
     const exitCode = ended ? await job.process.exited : null;
+    if (exitCode !== null) attest(ctx, { kind: 'command', command: head(command, LONGEST_ATTESTED), exitCode });
     const output = takeNews(job, ctx);
     const confined = (await ctx.require(Runner)).kind === 'sandbox' && !reach.unconfined;
     const hint = confined && exitCode ? hintFor(command, output, permissions.includes('network')) : undefined;

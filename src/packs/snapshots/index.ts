@@ -10,7 +10,7 @@ const RunRecorder = defineContract<Recorder>('RunRecorder');
 const aroundWrites: CallHook = async (call, ctx, next) => {
   const run = ctx.bound(CurrentRun);
   const writes = call.permissions.some((permission) => permission !== 'read' && permission !== 'network');
-  return run && writes && ctx.place.workspace !== null
+  return run && writes && !call.command.nests && ctx.place.workspace !== null
     ? (await ctx.require(RunRecorder)).around(call, run, ctx, next)
     : next();
 };
@@ -23,7 +23,11 @@ export const snapshotsPack = definePack({
     provide(RunRecorder, async (ctx) => (await import('./recorder.ts')).Recorder.open(ctx), { lifetime: 'run' }),
     provide(
       Snapshots,
-      (ctx) => ({ changesOf: async (...args) => (await ctx.require(RunRecorder)).changesOf(...args) }),
+      (ctx) => ({
+        changesOf: async (...args) => (await ctx.require(RunRecorder)).changesOf(...args),
+        filesOf: async (runId) => (await ctx.require(RunRecorder)).filesOf(runId),
+        step: async (...args) => (await ctx.require(RunRecorder)).step(...args),
+      }),
       { lifetime: 'run' },
     ),
     provide(CallHook, () => aroundWrites, { name: 'snapshots' }),

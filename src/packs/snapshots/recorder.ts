@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import {
-  type CurrentRun,
+  type ChangedFile,
   type FileChange,
   Runner,
   type Snapshots,
@@ -9,14 +9,31 @@ import {
   Workspace,
   warning,
 } from '../../contracts/index.ts';
-import { type AllowedCall, type Context, isInside, messageOf, type Outcome, seekConsent } from '../../kernel/index.ts';
+import {
+  type AllowedCall,
+  type Context,
+  isInside,
+  messageOf,
+  type Outcome,
+  produced,
+  seekConsent,
+} from '../../kernel/index.ts';
 import { Folder, lockFolder, setAside } from './folder.ts';
 import { netChanges } from './net.ts';
-import { type Author, vaultPath } from './vault.ts';
+import { originalsOf, swapBack, swapIn } from './swap.ts';
+import { type Author, type Vault, vaultPath } from './vault.ts';
 import { hasContent } from './version.ts';
 
 /** How long the end of a run waits for another run's step, before it leaves its last changes for the next to settle. */
 const LEAVING_MS = 300;
+
+type Step = Omit<AllowedCall, 'command'> & { readonly command: Pick<AllowedCall['command'], 'name' | 'paths'> };
+
+/** A check is the user's own command, so a snapshot that is incomplete does not hold it up. */
+const OWN_STEP: Step = { command: { name: 'check' }, input: {}, permissions: ['overwrite'] };
+
+const inside = (root: string, paths: readonly string[]) =>
+  paths.filter((path) => isInside(root, path)).map((path) => relative(root, path).replaceAll(sep, '/'));
 
 /** Takes the snapshots around one run's writing steps. */
 export class Recorder implements Snapshots, AsyncDisposable {
@@ -48,13 +65,56 @@ export class Recorder implements Snapshots, AsyncDisposable {
     );
   }
 
+  async filesOf(runId: string): Promise<ChangedFile[]> {
+    const files: ChangedFile[][] = [];
+    for (const folder of await this.existingFolders()) {
+      const { vault } = folder;
+      using _lock = await lockFolder(this.#ctx, vault.root, this.#ctx.signal);
+      await folder.settle();
+      files.push(
+        originalsOf(vault, runId).map(({ path, own, original, latest }) => ({
+          path: join(vault.root, path),
+          existed: hasContent(original),
+          exists: hasContent(latest),
+          lastChange: own.at(-1)?.id ?? 0,
+          uncertainSince: own.findLast(({ certain }) => !certain)?.step,
+        })),
+      );
+    }
+    return files.flat();
+  }
+
+  async step<T>(
+    author: Author,
+    ctx: Context,
+    work: () => Promise<T>,
+    { originals = [] }: { originals?: readonly string[] } = {},
+  ): Promise<T> {
+    const outcome = await this.around(OWN_STEP, author, ctx, async () => {
+      const swapped: Vault[] = [];
+      try {
+        for (const root of this.#roots) {
+          const paths = inside(root, originals);
+          if (paths.length === 0) continue;
+          const { vault } = await this.#folder(root);
+          swapped.push(vault);
+          swapIn(vault, author.runId, paths);
+        }
+        return produced(await work());
+      } finally {
+        for (const vault of swapped) swapBack(vault, { afterCrash: false });
+      }
+    });
+    return (outcome as { value: T }).value;
+  }
+
   existingFolders(): Promise<Folder[]> {
     return Promise.all(
       this.#roots.filter((root) => existsSync(vaultPath(this.#ctx.home, root))).map((root) => this.#folder(root)),
     );
   }
 
-  async around(call: AllowedCall, run: CurrentRun, ctx: Context, next: () => Promise<Outcome>): Promise<Outcome> {
+  async around(call: Step, run: Author, ctx: Context, next: () => Promise<Outcome>): Promise<Outcome> {
     // A nested call is inside its caller's snapshots already.
     if (this.#inStep) return next();
     this.#inStep = true;
@@ -93,7 +153,7 @@ export class Recorder implements Snapshots, AsyncDisposable {
   }
 
   /** The real paths that a call touches, or undefined for any. One that is refused is not touched. */
-  async #touched({ command, input }: AllowedCall): Promise<string[] | undefined> {
+  async #touched({ command, input }: Step): Promise<string[] | undefined> {
     const workspace = await this.#ctx.require(Workspace);
     return command.paths?.(input).flatMap((path) => {
       try {
@@ -104,15 +164,13 @@ export class Recorder implements Snapshots, AsyncDisposable {
     });
   }
 
-  async #step(call: AllowedCall, author: Author, ctx: Context, next: () => Promise<Outcome>): Promise<Outcome> {
+  async #step(call: Step, author: Author, ctx: Context, next: () => Promise<Outcome>): Promise<Outcome> {
     const workspace = await ctx.require(Workspace);
     const touched = await this.#touched(call);
     const begun: Folder[] = [];
     let problem: string | undefined;
     for (const root of this.#roots) {
-      const paths = touched
-        ?.filter((path) => isInside(root, path))
-        .map((path) => relative(root, path).replaceAll(sep, '/'));
+      const paths = touched && inside(root, touched);
       if (paths?.length === 0) continue;
       try {
         const folder = await this.#folder(root);
@@ -145,7 +203,7 @@ export class Recorder implements Snapshots, AsyncDisposable {
   }
 
   /** A step that could not be taken back counts as `overwrite`. Consent to `destroy` has covered that already. */
-  async #unprotected({ command, input, permissions }: AllowedCall, problem: string, ctx: Context) {
+  async #unprotected({ command, input, permissions }: Step, problem: string, ctx: Context) {
     if (permissions.includes('destroy') || permissions.includes('overwrite')) return undefined;
     const summary = `It could not be undone, because the snapshot is incomplete (${problem}). The user can list paths in snapshots.exclude, raise the limit, or pass --allow overwrite.`;
     return seekConsent(ctx, { command: command.name, input, permissions: ['overwrite'], summary });

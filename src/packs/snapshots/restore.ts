@@ -79,6 +79,16 @@ function put(vault: Vault, real: string, { path, target }: Plan): void {
   }
 }
 
+/** Makes one file a version of itself, or removes it. False if it was so already. */
+export function replaceFile(vault: Vault, path: string, target: Version): boolean {
+  if (isDiverted(vault.root, path)) throw new Error(`a folder above ${path} has become a link`);
+  const plan = { path, target, now: vault.look(path), undoes: [] };
+  if (plan.now === target) return false;
+  clear(join(vault.root, path), plan);
+  if (target !== null) put(vault, join(vault.root, path), plan);
+  return true;
+}
+
 function restoreFiles(vault: Vault, changes: readonly StoredChange[]): Restoration {
   const result: Restoration = { restored: [], conflicts: [], kept: [] };
   const plans = Array.from(

@@ -53,6 +53,7 @@ export class RunTrace implements Trace {
   /** What the next model call is told that the one before was not. */
   #news: object[] = [];
   /** A model call's span stays open for one more event, which may be the decision that it led to. */
+  #switches = 0;
   #chat: { span: Span; at: number } | undefined;
   #spent = { calls: 0, input: 0, output: 0 };
 
@@ -107,6 +108,7 @@ export class RunTrace implements Trace {
         role: 'tool',
         parts: [{ type: 'tool_call_response', id: this.#calls[event.index]?.id, response: event.observation }],
       });
+      if (event.memory?.mode) this.#switches++;
       if (event.code) markFailed(span, event.code);
       span.end(new Date(at));
     }
@@ -119,8 +121,7 @@ export class RunTrace implements Trace {
       'heddle.stop': stop,
       'heddle.verdict': verdict,
       'heddle.model_calls': this.#spent.calls,
-      // The agent has one mode, so no run switches.
-      'heddle.mode_switches': 0,
+      'heddle.mode_switches': this.#switches,
       'gen_ai.usage.input_tokens': this.#spent.input,
       'gen_ai.usage.output_tokens': this.#spent.output,
     });

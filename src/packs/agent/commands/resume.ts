@@ -23,6 +23,7 @@ function staysStopped(state: RunState, last: JournalEntry, input: ResumeInput, c
   const { stop } = state.stopped ?? {};
   if (stop === 'answered') return true;
   const newLimits = JSON.stringify(limitsFor(input, state.terms.limits)) !== JSON.stringify(state.terms.limits);
+  if (input.check.length > 0 || input.verify) return false;
   if (newLimits || input.readOnly || !input.network || !input.ask || input.requireVerified || input.model) return false;
   if (stop === 'waiting') return input.answer === undefined && !ctx.bound(Asker);
   return (

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
-import { Briefing, findSession, Journal, renderPrompt, warning } from '../../../contracts/index.ts';
+import { Briefing, findSession, Journal, renderPrompt, type Terms, warning } from '../../../contracts/index.ts';
 import { type Context, defineCommand, findPlace, type Place, produced, realFolder } from '../../../kernel/index.ts';
 import { formatTime } from '../../../text/format.ts';
 import { drive, type Stretch } from '../drive.ts';
+import { findMode } from '../modes.ts';
 import { type RunInput, runInput } from '../options.ts';
 import { exitCode, renderResult } from './shared.ts';
 
@@ -29,7 +30,7 @@ async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Pr
   return (await findSession(session, there)).id;
 }
 
-async function systemPrompt(ctx: Context): Promise<string> {
+async function systemPrompt(guidance: string | undefined, { checks }: Terms, ctx: Context): Promise<string> {
   const { workspace, extraDirs } = ctx.place;
   const others = extraDirs.length > 0 ? ` You may also use ${extraDirs.join(', ')}.` : '';
   const access = ctx.guards.readOnly ? ' You may read but not change anything.' : '';
@@ -40,7 +41,9 @@ async function systemPrompt(ctx: Context): Promise<string> {
       ? `The workspace is ${workspace}; give paths relative to it.${others}${access}`
       : 'There is no workspace.',
   });
-  return (await Promise.all([base, ...briefings])).filter(Boolean).join('\n\n');
+  const checking =
+    checks && renderPrompt(ctx, 'verify.checks', { checks: checks.map((check) => `- ${check}`).join('\n') });
+  return (await Promise.all([base, ...briefings, guidance, checking])).filter(Boolean).join('\n\n');
 }
 
 export const run = defineCommand({
@@ -49,7 +52,10 @@ export const run = defineCommand({
   // Every call inside a run is gated on its own.
   permissions: ['write'],
   input: runInput,
-  async run(input, outer) {
+  async run(given, outer) {
+    const mode = given.mode === undefined ? undefined : await findMode(given.mode, outer);
+    // A person's choice of a mode that changes nothing is a guard, which the model cannot switch its way out of.
+    const input = { ...given, readOnly: given.readOnly || mode?.readOnly === true };
     const place = placeFor(input, outer);
     const sessionId = await sessionFor(input, place, outer);
     const opening: Stretch['opening'] = async (terms, ctx) => {
@@ -66,7 +72,17 @@ export const run = defineCommand({
         sections.filter((settings) => settings.pinned).map(({ section }) => [section, values[section]]),
       );
       return [
-        { type: 'run.started', sessionId, goal, history, place, pinned, system: await systemPrompt(ctx), ...terms },
+        {
+          type: 'run.started',
+          sessionId,
+          goal,
+          history,
+          place,
+          pinned,
+          mode: input.mode,
+          system: await systemPrompt(mode?.guidance, terms, ctx),
+          ...terms,
+        },
       ];
     };
     const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork }, consent: { allow: input.allow } };

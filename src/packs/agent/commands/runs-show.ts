@@ -1,8 +1,18 @@
 import * as z from 'zod';
-import { type Decision, findRun, Journal, type JournalEntry, runName, textOf } from '../../../contracts/index.ts';
+import {
+  type CallPart,
+  callsOf,
+  type Decision,
+  findRun,
+  Journal,
+  type JournalEntry,
+  runName,
+  textOf,
+} from '../../../contracts/index.ts';
 import { defineCommand, type Outcome, produced } from '../../../kernel/index.ts';
 import { oneLine } from '../../../text/clip.ts';
 import { columns, formatTime, indent } from '../../../text/format.ts';
+import { receiptLines } from '../../../text/receipt.ts';
 import { describeCall, describeUsage } from '../../../text/run.ts';
 import { replay } from '../fold.ts';
 import { ledgerOf, renderLedger } from '../ledger.ts';
@@ -10,22 +20,39 @@ import { inputOf } from '../projection.ts';
 import { bestAttempt, usageOf, verdictOf } from '../result.ts';
 import { openQuestion } from '../state.ts';
 
+/** One that never finished has a null outcome and observation. */
+interface ShownCall {
+  readonly name: string;
+  readonly input: unknown;
+  readonly outcome: Outcome['kind'] | null;
+  readonly observation: string | null;
+  /** The calls of the child that it started. */
+  delegated?: ShownCall[];
+}
+
+const unfinished = (call: CallPart): ShownCall => ({
+  name: call.name,
+  input: inputOf(call),
+  outcome: null,
+  observation: null,
+});
+
 interface Step extends Pick<Decision, 'model' | 'tier'> {
   readonly step: number;
   readonly reasoning: string;
   readonly text: string;
-  /** A call that never finished has a null outcome and observation. */
-  readonly calls: { name: string; input: unknown; outcome: Outcome['kind'] | null; observation: string | null }[];
+  readonly calls: ShownCall[];
   /** What Heddle told the model after this step. */
   readonly notes: string[];
 }
 
 function stepsOf(entries: readonly JournalEntry[]) {
   const steps: Step[] = [];
+  const childCalls = new Map<number, ShownCall[]>();
   const state = replay(entries, (event, { steps: step, calls }) => {
     if (event.type === 'decided') {
       const { model, tier, parts } = event;
-      const open = calls.map((call) => ({ name: call.name, input: inputOf(call), outcome: null, observation: null }));
+      const open = calls.map(unfinished);
       steps.push({
         step,
         model,
@@ -37,6 +64,18 @@ function stepsOf(entries: readonly JournalEntry[]) {
       });
     } else if (event.type === 'tool.finished') {
       Object.assign(steps.at(-1)?.calls[event.index] ?? {}, { outcome: event.outcome, observation: event.observation });
+    } else if (event.type === 'delegated') {
+      const { index, event: inner } = event;
+      const call = steps.at(-1)?.calls[index];
+      if (call && inner.type === 'decided') {
+        childCalls.set(index, callsOf(inner.parts).map(unfinished));
+        call.delegated = [...(call.delegated ?? []), ...(childCalls.get(index) ?? [])];
+      } else if (inner.type === 'tool.finished') {
+        Object.assign(childCalls.get(index)?.[inner.index] ?? {}, {
+          outcome: inner.outcome,
+          observation: inner.observation,
+        });
+      }
     } else if (event.type === 'noted') {
       steps.at(-1)?.notes.push(event.text);
     } else if (event.type === 'reviewed' && event.objection) {
@@ -51,8 +90,8 @@ function renderStep({ step, tier, reasoning, text, calls, notes }: Step): string
     reasoning && `thinking: ${oneLine(reasoning, 100)}`,
     text && oneLine(text, 110),
     ...calls.map(
-      ({ name, input, observation }) =>
-        `${describeCall(name, input)}\n  → ${oneLine(observation ?? '(did not finish)', 100)}`,
+      ({ name, input, observation, delegated = [] }) =>
+        `${describeCall(name, input)}${delegated.map((call) => `\n    ${describeCall(call.name, call.input)}`).join('')}\n  → ${oneLine(observation ?? '(did not finish)', 100)}`,
     ),
     ...notes.map((note) => `note to the model: ${oneLine(note, 90)}`),
   ].filter(Boolean);
@@ -96,13 +135,19 @@ export const runsShow = defineCommand({
       ['Started', formatTime(run.startedAt)],
       ['Workspace', run.workspace ?? 'none'],
       ['Model', run.model],
-      ['Status', `${run.status}, ${run.verdict}`],
+      ['Status', `${run.status}, ${run.verdict}. ${run.receipt.reason}`],
       ['Cause', run.cause?.message ?? ''],
       ['Changed', run.files.join(', ')],
       ['Used', `${describeUsage(run.usage)}, ${run.seconds.toFixed(1)} s`],
     ];
     const answer = run.answer && `${run.status === 'answered' ? 'Answer' : 'Best attempt'}\n${indent(run.answer)}`;
-    return [columns(facts.filter(([, value]) => value)), ...run.steps.map(renderStep), answer, renderLedger(run.ledger)]
+    return [
+      columns(facts.filter(([, value]) => value)),
+      ...run.steps.map(renderStep),
+      answer,
+      receiptLines(run.receipt).join('\n'),
+      renderLedger(run.ledger),
+    ]
       .filter(Boolean)
       .join('\n\n');
   },

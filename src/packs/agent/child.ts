@@ -1,0 +1,104 @@
+import {
+  type CallEvent,
+  CurrentRun,
+  type Journal,
+  notice,
+  type RunEvent,
+  renderPrompt,
+  type Stop,
+} from '../../contracts/index.ts';
+import { type Context, HeddleError, toFailure } from '../../kernel/index.ts';
+import { describeCall } from '../../text/run.ts';
+import { delegate } from './delegate.ts';
+import { begin } from './fold.ts';
+import { RunLog } from './log.ts';
+import { loop } from './loop.ts';
+import { findMode, switchMode } from './modes.ts';
+import { askUser } from './questions.ts';
+import { bestAttempt } from './result.ts';
+
+export interface ChildResult {
+  readonly stop: Stop;
+  readonly cause: string | null;
+  readonly answer: string;
+  readonly files: readonly string[];
+}
+
+/** The parent keeps enough to read the child's answer, and to give its own. */
+const KEPT_FOR_PARENT = 2;
+
+function stepsFor(wanted: number, { state }: RunLog): number {
+  const { maxSteps, maxCalls } = state.terms.limits;
+  const left =
+    Math.min(maxSteps - state.steps - state.childSteps, maxCalls - state.spending.modelCalls) - KEPT_FOR_PARENT;
+  if (left < 1)
+    throw new HeddleError('budget_exhausted', 'Too little of the budget is left for a helper. Do it yourself.');
+  return Math.min(wanted, left);
+}
+
+/**
+ * Drives a child through the same loop, in the parent's scope: its model requests pass the parent's meter, its changes
+ * are the parent's to undo, and its events are stored in the parent's journal, ahead of each call as ever.
+ */
+export async function runChild(
+  { task, mode: name, maxSteps }: { task: string; mode: string; maxSteps: number },
+  parent: RunLog,
+  outer: Context,
+): Promise<ChildResult> {
+  const mode = await findMode(name, outer);
+  const { start, terms, steps: step } = parent.state;
+  const limits = { maxSteps: stepsFor(maxSteps, parent), maxCalls: terms.limits.maxCalls };
+  const system = [start.system, await renderPrompt(outer, 'agent.child'), mode.guidance].join('\n\n');
+  const { sessionId, place } = start;
+  const opening = {
+    sessionId,
+    place,
+    system,
+    limits,
+    goal: task,
+    mode: name,
+    model: terms.model,
+    guards: outer.guards,
+    verify: terms.verify,
+  };
+  const state = { ...begin({ type: 'run.started', ...opening }), isChild: true };
+
+  const journal: Pick<Journal, 'append' | 'create'> = {
+    create: () => Promise.reject(new Error('A child has no journal of its own.')),
+    append(_lease, entries, options) {
+      for (const { event } of entries) outer.emit<CallEvent>({ type: 'call.child', event });
+      return parent.flush(options);
+    },
+  };
+  const publish = (event: RunEvent) => {
+    if (event.type === 'tool.started') outer.emit(notice(`  → ${describeCall(event.name, event.input)}`));
+  };
+  const { runId, lease } = parent;
+  const { secrets } = await outer.configuration();
+  const log = new RunLog({
+    journal,
+    runId,
+    lease,
+    state,
+    last: { seq: 0, clock: 0 },
+    secrets,
+    trace: undefined,
+    publish,
+  });
+  const ctx = outer.with({
+    guards: { readOnly: mode.readOnly, withheld: [delegate.name, switchMode.name, askUser.name] },
+    bind: [[CurrentRun, { runId, sessionId, step, recall: (key: string) => log.state.memory[key] }]],
+  });
+
+  try {
+    await loop(log, [], ctx);
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    const { code, reason: message } = toFailure(error);
+    log.record({ type: 'run.stopped', stop: 'failed', cause: { code, message } });
+  }
+  await log.flush();
+  const { stop = 'failed', cause } = log.state.stopped ?? {};
+  const why = stop === 'budget_exhausted' ? 'it ran out of steps.' : (cause?.message ?? null);
+  return { stop, cause: why, answer: bestAttempt(log.state), files: log.state.files };
+}

@@ -1,0 +1,19 @@
+import { type Command, messageOf, type Outcome } from '../../kernel/index.ts';
+import type { Catalogue } from './catalogue.ts';
+
+/** What a model is told of a call's outcome. */
+export function observe(command: Command | undefined, outcome: Outcome, catalogue: Catalogue): string {
+  if (outcome.kind === 'nothing') return outcome.reason;
+  if (outcome.kind === 'failed') {
+    const spec = outcome.code === 'invalid_input' && command && catalogue.specOf(command);
+    const hint =
+      spec && /^(Bad|The) arguments/.test(outcome.reason) ? ` The schema is ${JSON.stringify(spec.schema)}` : '';
+    return `Error: ${outcome.reason}${hint}`;
+  }
+  const { value } = outcome;
+  try {
+    return command?.observe?.(value) ?? (typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
+  } catch (error) {
+    return `The call succeeded, but its result cannot be shown: ${messageOf(error)}`;
+  }
+}

@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs';
+import { type Check, findRun, Journal, Snapshots } from '../../../contracts/index.ts';
+import { type Context, HeddleError } from '../../../kernel/index.ts';
+import { replay } from '../fold.ts';
+import { runCommand, runExercise } from './run-check.ts';
+import { latestExercises, trailOf } from './trail.ts';
+
+/** Where they run follows today's settings: consent that was given for the run has ended with it. */
+export async function verifyAgain(input: { run: string; sandbox?: string; sandboxNetwork?: boolean }, outer: Context) {
+  const { id: runId } = await findRun(input.run, outer);
+  const entries = await (await outer.require(Journal)).read(runId);
+  const { start, terms, assessment } = replay(entries);
+  const inReceipt = (name: string) =>
+    assessment?.receipt.checks.some((check) => check.kind === 'exercise' && check.name === name && check.passed);
+  const exercises = latestExercises(trailOf(entries).deeds).filter(({ name, passed }) =>
+    assessment ? inReceipt(name) : passed,
+  );
+  const commands = terms.checks ?? [];
+  const checks: Check[] = [];
+  if (commands.length + exercises.length === 0) return { runId, checks };
+  if (start.place.workspace === null || !existsSync(start.place.workspace))
+    throw new HeddleError(
+      'not_ready',
+      `This run's workspace, ${start.place.workspace}, is gone. Put it back to verify the run.`,
+    );
+
+  const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork } };
+  await using ctx = outer.scope({ place: start.place, settings: [{ values: flags, origin: () => 'A flag' }] });
+  await (await ctx.require(Snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {
+    for (const command of commands) checks.push(await runCommand(command, ctx));
+    for (const exercise of exercises) checks.push(await runExercise(exercise, ctx));
+  });
+  return { runId, checks };
+}

@@ -1,0 +1,87 @@
+import * as z from 'zod';
+import {
+  type Message,
+  Models,
+  OutputLimit,
+  renderPrompt,
+  textOf,
+  Workflow,
+  warning,
+} from '../../../contracts/index.ts';
+import { toFailure } from '../../../kernel/index.ts';
+import { clip, oneLine } from '../../../text/clip.ts';
+import { numbered } from '../../../text/format.ts';
+import type { Run } from '../run.ts';
+
+const MOST_CRITERIA = 5;
+const LONGEST_CRITERION = 400;
+const MOST_EARLIER = 10;
+/** After these, the work can still be done, though not judged. Any other fault would meet the agent too. */
+const BEARABLE = ['no_decision', 'budget_exhausted', 'request_rejected', 'context_overflow'];
+
+/** The last things that were said, without the calls between. */
+function said(earlier: readonly Message[], room: number): Message[] {
+  const spoken = earlier.flatMap((message): Message[] => {
+    const text = clip(message.role === 'user' ? message.text : textOf(message.parts), room / MOST_EARLIER);
+    if (!text.trim()) return [];
+    return [message.role === 'user' ? { role: 'user', text } : { role: 'assistant', parts: [{ type: 'text', text }] }];
+  });
+  const last = spoken.slice(-MOST_EARLIER);
+  return last.slice(
+    Math.max(
+      0,
+      last.findIndex(({ role }) => role === 'user'),
+    ),
+  );
+}
+
+async function request({ log, ctx, earlier }: Run) {
+  const { goal, system: context } = log.state.start;
+  const room = Math.max(2000, ctx.bound(OutputLimit) ?? 0);
+  const names = ctx.names(Workflow);
+  const described = names.map(async (name) => `\n- "${name}": ${(await ctx.require(Workflow, name)).description}`);
+  const workflows = (await Promise.all(described)).join('');
+  const { value } = await (await ctx.require(Models)).structured('plan', {
+    system: await renderPrompt(ctx, 'plan.system', { workflows, context }),
+    messages: [
+      ...said(earlier, room),
+      { role: 'user', text: await renderPrompt(ctx, 'plan.request', { goal: clip(goal, room) }) },
+    ],
+    schema: z.object({ kind: z.enum(['task', 'chat', ...names]), criteria: z.array(z.string()), reply: z.string() }),
+  });
+  return value;
+}
+
+/** One call sorts the request and writes its criteria, before any attempt. It answers small talk itself. */
+export async function plan(run: Run): Promise<void> {
+  const { log, ctx } = run;
+  const { start, terms } = log.state;
+  let planned: Awaited<ReturnType<typeof request>>;
+  try {
+    planned = await request(run);
+  } catch (error) {
+    const { code, reason } = toFailure(error);
+    if (ctx.signal.aborted || !BEARABLE.includes(code)) throw error;
+    ctx.emit(warning(`No criteria could be written, so this run will not be judged. ${reason}`));
+    return log.record({ type: 'planned', criteria: [], failed: true });
+  }
+
+  const reply = planned.reply.trim();
+  // With a check to pass, there is work to do whatever the words.
+  if (planned.kind === 'chat' && reply && log.state.steps === 0 && !terms.checks?.length) {
+    log.record({ type: 'planned', criteria: [] });
+    return log.record({
+      type: 'decided',
+      model: terms.model,
+      tier: 'enforced',
+      finish: 'stop',
+      parts: [{ type: 'text', text: reply }],
+    });
+  }
+  const written = [...new Set(planned.criteria.map((text) => oneLine(text, LONGEST_CRITERION)).filter(Boolean))];
+  const whole = `The request is met: ${oneLine(start.goal, LONGEST_CRITERION)}`;
+  const criteria = written.length < 2 ? [...written, whole] : written.slice(0, MOST_CRITERIA);
+  const isWorkflow = ctx.names(Workflow).includes(planned.kind) && log.state.steps === 0;
+  const note = await renderPrompt(ctx, 'plan.note', { criteria: numbered(criteria) });
+  log.record({ type: 'planned', criteria, workflow: isWorkflow ? planned.kind : undefined, note });
+}

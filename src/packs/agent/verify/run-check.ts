@@ -1,0 +1,85 @@
+import { StringDecoder } from 'node:string_decoder';
+import { stripVTControlCharacters } from 'node:util';
+import {
+  assessReach,
+  type Check,
+  Exercises,
+  type LiveEvent,
+  type Reach,
+  Runner,
+  shellArgv,
+} from '../../../contracts/index.ts';
+import { type Context, HeddleError, messageOf, seekConsent } from '../../../kernel/index.ts';
+import { clip, tail } from '../../../text/clip.ts';
+import { verifySettings } from './settings.ts';
+
+const KEPT_CHARACTERS = 4000;
+
+/** Where the run's own commands would run. A check runs code that a model wrote, so it gets no more than they do. */
+async function reachFor(what: string, ctx: Context): Promise<Reach> {
+  const { reach, permissions, ask, why = '' } = await assessReach(ctx, {});
+  if (ctx.guards.noNetwork && permissions.includes('network'))
+    throw new HeddleError('forbidden', 'Outside the sandbox it would have the network, which this run may not use.');
+  const refusal =
+    ask.length > 0 &&
+    (await seekConsent(ctx, { command: 'check', input: { command: what }, permissions: ask, summary: why }));
+  if (refusal) throw new HeddleError(refusal.code, refusal.reason);
+  return reach;
+}
+
+async function execute(command: string, ctx: Context): Promise<Pick<Check, 'output' | 'exitCode'>> {
+  const { check_seconds: seconds } = await ctx.settings(verifySettings);
+  const decoder = new StringDecoder();
+  let start = '';
+  let end = '';
+  const onOutput = (data: Buffer) => {
+    const text = decoder.write(data);
+    if (start.length < KEPT_CHARACTERS) start += text;
+    else end = tail(end + text, KEPT_CHARACTERS);
+    ctx.emit<LiveEvent>({ type: 'output.delta', text: tail(text, KEPT_CHARACTERS) });
+  };
+  const reach = await reachFor(command, ctx);
+  const process = await (await ctx.require(Runner)).spawn({ argv: shellArgv(command), ...reach, onOutput });
+  process.endInput();
+
+  const stopped = Promise.withResolvers<undefined>();
+  const stop = () => stopped.resolve(undefined);
+  const timer = setTimeout(stop, seconds * 1000);
+  ctx.signal.addEventListener('abort', stop);
+  const exitCode = ctx.signal.aborted ? undefined : await Promise.race([process.exited, stopped.promise]);
+  clearTimeout(timer);
+  ctx.signal.removeEventListener('abort', stop);
+  await process.kill();
+  ctx.signal.throwIfAborted();
+
+  const output = clip(stripVTControlCharacters(start + end).trim(), KEPT_CHARACTERS);
+  if (exitCode !== undefined) return { output, exitCode };
+  return { output: `It was stopped after ${seconds} s (verify.check_seconds).\n${output}`.trim() };
+}
+
+const couldNotRun = (error: unknown, ctx: Context) => {
+  ctx.signal.throwIfAborted();
+  return { passed: false, output: `It could not run: ${messageOf(error)}` };
+};
+
+/** One that cannot run has not passed. */
+export async function runCommand(command: string, ctx: Context): Promise<Check> {
+  const about = { kind: 'command', name: command, chosenBy: 'user' } as const;
+  try {
+    const ran = await execute(command, ctx);
+    return { ...about, passed: ran.exitCode === 0, ...ran };
+  } catch (error) {
+    return { ...about, ...couldNotRun(error, ctx) };
+  }
+}
+
+export async function runExercise({ name, input }: { name: string; input: unknown }, ctx: Context): Promise<Check> {
+  const about = { kind: 'exercise', name, chosenBy: 'model' } as const;
+  try {
+    await reachFor(`the exercise "${name}"`, ctx);
+    const { passed, report } = await (await ctx.require(Exercises))(input, ctx);
+    return { ...about, passed, output: clip(report, KEPT_CHARACTERS) };
+  } catch (error) {
+    return { ...about, ...couldNotRun(error, ctx) };
+  }
+}

@@ -1,0 +1,46 @@
+import type { Evidence, JournalEntry } from '../../../contracts/index.ts';
+import { replay } from '../fold.ts';
+import { inputOf } from '../projection.ts';
+
+/** A call as the journal recorded it. */
+export interface Deed {
+  readonly step: number;
+  readonly name: string;
+  readonly input: unknown;
+  readonly failed: boolean;
+  readonly observation: string;
+  /** The files that it changed. */
+  readonly files: readonly string[];
+  readonly evidence?: Evidence;
+  /** How many resumes came before it. Anyone may have changed the files while the run was stopped. */
+  readonly stretch: number;
+}
+
+/** Every finished call of a run, in the order in which they ended. */
+export function trailOf(entries: readonly JournalEntry[]): { deeds: Deed[]; stretch: number } {
+  const deeds: Deed[] = [];
+  let stretch = 0;
+  replay(entries, (event, { steps: step, calls }) => {
+    if (event.type === 'run.resumed') stretch++;
+    const call = event.type === 'tool.finished' && calls[event.index];
+    if (!call) return;
+    const { outcome, observation, files = [], evidence } = event;
+    deeds.push({
+      step,
+      name: call.name,
+      input: inputOf(call),
+      failed: outcome === 'failed',
+      observation,
+      files,
+      evidence,
+      stretch,
+    });
+  });
+  return { deeds, stretch };
+}
+
+/** The last exercise of each name, since one that is corrected keeps its name. */
+export function latestExercises(deeds: readonly Deed[]) {
+  const all = deeds.flatMap((deed) => (deed.evidence?.kind === 'exercise' ? { ...deed, ...deed.evidence } : []));
+  return [...new Map(all.map((exercise) => [exercise.name, exercise])).values()];
+}
