@@ -2,6 +2,7 @@ import {
   type CallEvent,
   CurrentRun,
   type Journal,
+  type JournalEntry,
   notice,
   type RunEvent,
   renderPrompt,
@@ -65,11 +66,9 @@ export async function runChild(
 
   const journal: Pick<Journal, 'append' | 'create'> = {
     create: () => Promise.reject(new Error('A child has no journal of its own.')),
-    append(_lease, entries, options) {
-      for (const { event } of entries) outer.emit<CallEvent>({ type: 'call.child', event });
-      return parent.flush(options);
-    },
+    append: (_lease, _entries, options) => parent.flush(options),
   };
+  const trace = { observe: ({ event }: JournalEntry) => outer.emit<CallEvent>({ type: 'call.child', event }) };
   const publish = (event: RunEvent) => {
     if (event.type === 'tool.started') outer.emit(notice(`  → ${describeCall(event.name, event.input)}`));
   };
@@ -82,7 +81,7 @@ export async function runChild(
     state,
     last: { seq: 0, clock: 0 },
     secrets,
-    trace: undefined,
+    trace,
     publish,
   });
   const ctx = outer.with({

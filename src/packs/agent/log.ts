@@ -17,7 +17,7 @@ interface Options {
   readonly state: RunState;
   readonly last: Pick<JournalEntry, 'seq' | 'clock'>;
   readonly secrets: readonly string[];
-  readonly trace: Trace | undefined;
+  readonly trace: Pick<Trace, 'observe'> | undefined;
   publish(event: RunEvent): void;
 }
 
