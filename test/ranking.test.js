@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { assessed, decided, storeRuns } from './support/journals.js';
+import { proving } from './support/proof.js';
 import { world } from './support/world.js';
 
 const id = (name) => `compatible/${name}`;
@@ -61,4 +62,10 @@ test('health comes before verdicts', async () => {
   const w = await chained('ab', [...record('a', 2, 8), ...record('b', 10, 0)], { script });
   expect([await w.asked(), await w.asked()]).toEqual([['b', 'a'], ['a']]);
   expect((await w.route('--json')).json.inForce).toEqual([id('a'), id('b')]);
+});
+
+test("a real run's verdict goes to the model that did the work, and not to its judge", async () => {
+  const w = await proving(['Done.'], { env: { HEDDLE_MODEL_JUDGE: id('judge') } });
+  await w.run('--check', 'true');
+  expect((await w.cli(['route'])).stdout).toMatch(/compatible\/scripted .* 1 verified, 0 rejected/);
 });

@@ -28,34 +28,31 @@ export function criteria({ receipt, steps }: Run): Content {
   );
 }
 
-function onOriginals({ kind, passedOnOriginals: passed }: Check): Content {
-  if (passed === undefined) return false;
-  // A command must survive the original tests. An exercise must tell the new work from the old.
-  const [tone, text]: [Tone, string] =
-    kind === 'exercise'
-      ? passed
-        ? ['warn', 'Passes on the original files too, so it shows nothing about the change']
-        : ['good', 'Fails on the original files, so it tests the change']
-      : passed
-        ? ['good', 'Passes with the altered files put back as they were']
-        : ['bad', 'Fails with the altered files put back as they were'];
-  return html`<p class="originals">${badge(tone, text)}</p>`;
+function findings({ kind, passed, passedOnOriginals, provesNothing }: Check): Content {
+  const found = [
+    passedOnOriginals === true && badge('good', 'Passes with the altered files put back as they were'),
+    passedOnOriginals === false && badge('bad', 'Fails with the altered files put back as they were'),
+    passed && provesNothing && badge('warn', "Shows nothing about this run's work"),
+    kind === 'exercise' && provesNothing === false && badge('good', "Fails without this run's changes, as it should"),
+  ];
+  return found.map((finding) => finding && html`<p class="finding">${finding}</p>`);
 }
 
-/** Whether a check passed, and the original files did not take that away. */
-export const holds = ({ kind, passed, passedOnOriginals }: Check): boolean =>
-  passed && passedOnOriginals !== (kind === 'exercise');
+export const holds = ({ passed, passedOnOriginals, provesNothing }: Check): boolean =>
+  passed && passedOnOriginals !== false && !provesNothing;
 
 function check(one: Check): Content {
-  const { kind, name, chosenBy, passed, output, exitCode } = one;
+  const { kind, name, chosenBy, passed, output, exitCode, passedOnOriginals } = one;
+  const onOriginals = passedOnOriginals === false;
   return judged(passed ? badge(holds(one) ? 'good' : 'warn', 'passed') : badge('bad', 'failed'), [
     html`<p class="lead">${kind === 'command' ? command(name) : clip(name, LONGEST_TEXT)}</p>`,
     aside([
       html`<span class="capital">${kind}</span> chosen by <strong>the ${chosenBy}</strong>`,
       exitCode !== undefined && ` · exit code ${exitCode}`,
     ]),
-    onOriginals(one),
-    output.trim() && html`<details${!passed && html` open`}><summary>Output</summary>${block(output)}</details>`,
+    findings(one),
+    output.trim() &&
+      html`<details${(!passed || onOriginals) && html` open`}><summary>Output${onOriginals && ' with the originals'}</summary>${block(output)}</details>`,
   ]);
 }
 

@@ -48,7 +48,7 @@ footer { margin-top: 2.5rem; padding-top: 1rem; border-top: 1px solid var(--line
 .card { background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
 .said { padding: 0.85rem 1rem; font-size: 1rem; }
 .badge { flex: none; padding: 0.1rem 0.55rem; border-radius: 0.8rem; background: var(--wash); color: var(--tone); font-size: 0.8125rem; font-weight: 600; max-width: 100%; }
-.originals .badge { padding: 0; background: none; }
+.finding .badge { padding: 0; background: none; }
 .cite { display: inline-block; margin-right: 0.4rem; font-size: 0.8125rem; }
 
 .masthead { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 0.4rem; margin-bottom: 1rem; font-size: 0.875rem; }

@@ -68,7 +68,7 @@ function call(one: Call, trace: Trace, length: number): Content {
 function note(text: string, entries: readonly JournalEntry[], length: number): Content {
   const [by] = entries.flatMap(({ event }) => (event.type === 'reviewed' && event.objection === text ? event.by : []));
   const title = by === undefined ? badge('plain', 'Note to the model') : badge('warn', `Objection: ${by}`);
-  return html`<details class="card call${by !== undefined && ' objection'}"><summary>${title}<span class="gist">${oneLine(text, 110)}</span></summary><div>${block(text, length)}</div></details>`;
+  return html`<details class="card call${by !== undefined && ' objection'}"><summary>${title}<span class="gist">${oneLine(text.trim().replace(/\n.*/s, ''), 90)}</span></summary><div>${block(text, length)}</div></details>`;
 }
 
 function pause({ event }: JournalEntry): Content {
