@@ -1,0 +1,39 @@
+import { clip, oneLine } from '../../text/clip.ts';
+import { inert } from '../../text/terminal.ts';
+import { describeExpectations } from './expect.ts';
+import type { Unmet } from './kind.ts';
+import type { Planned } from './plan.ts';
+
+/** Room for a whole screen. */
+const MOST_SHOWN = 2400;
+
+export interface StepResult {
+  readonly description: string;
+  readonly status: 'passed' | 'failed' | 'skipped';
+  /** What was expected and what was seen, if it failed. */
+  readonly failure?: string;
+}
+
+export function describeStep({ kind, step }: Planned): string {
+  const expectations = describeExpectations(step).join(', ');
+  return oneLine(kind.describe(step), 160) + (expectations && ` → ${expectations}`);
+}
+
+/** A margin sets what a program wrote apart from what Heddle says. */
+export function describeFailure({ message, seen }: Unmet): string {
+  const sections = Object.entries(seen).map(([title, text]) =>
+    text.trim() ? `${title}:\n${inert(clip(text.trimEnd(), MOST_SHOWN)).replace(/^/gm, '| ')}` : `${title} is empty.`,
+  );
+  return [message, ...sections].join('\n');
+}
+
+export function writeReport(name: string, steps: readonly StepResult[]): string {
+  const failedAt = steps.findIndex(({ status }) => status === 'failed') + 1;
+  const verdict = failedAt ? `failed at step ${failedAt} of ${steps.length}` : 'passed';
+  const lines = steps
+    .filter(({ status }) => status !== 'skipped')
+    .flatMap(({ description, failure }, index) =>
+      failure ? [`${index + 1}. FAILED ${description}`, failure] : `${index + 1}. ok ${description}`,
+    );
+  return inert([`Exercise "${oneLine(name, 200)}" ${verdict}.`, ...lines].join('\n'));
+}

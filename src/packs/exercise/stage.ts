@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import type { Reach, Runner, RunnerProcess, SpawnOptions } from '../../contracts/index.ts';
+import type { Screen } from './screen.ts';
+
+/** The most output of a command, or body of a response, that is judged. */
+export const MOST_BYTES = 2_000_000;
+const POLL_MS = 15;
+
+// The command is an argument, never a part of this line. One stream keeps output and errors in their order.
+const SHELL = ['sh', '-c', 'exec "$(command -v bash || echo sh)" -c "$1" 2>&1', 'sh'];
+
+/** A process that an exercise started, and the end of its output. */
+export class Program {
+  process!: RunnerProcess;
+  /** Undefined while it runs. */
+  exitCode?: number;
+  /** How much it has written in all. */
+  bytes = 0;
+  readonly #pieces: Buffer[] = [];
+  #kept = 0;
+
+  add(data: Buffer): void {
+    this.bytes += data.length;
+    this.#kept += data.length;
+    this.#pieces.push(data);
+    while (this.#kept > MOST_BYTES && this.#pieces.length > 1) this.#kept -= this.#pieces.shift()?.length ?? 0;
+  }
+
+  get output(): string {
+    return stripVTControlCharacters(Buffer.concat(this.#pieces).toString()).replaceAll('\r\n', '\n');
+  }
+}
+
+/** What one exercise has started. Disposing of it ends them all. */
+export class Stage implements AsyncDisposable {
+  readonly runner: Runner;
+  /** By port, with the latest last. */
+  readonly servers = new Map<number, Program>();
+  /** The latest terminal program, which gets the keys. */
+  terminal?: { readonly program: Program; readonly screen: Screen };
+  readonly #reach: Reach;
+  readonly #signal: AbortSignal;
+  readonly #programs: Program[] = [];
+  readonly #cleanUps: (() => void)[] = [];
+
+  constructor(runner: Runner, reach: Reach, signal: AbortSignal) {
+    this.runner = runner;
+    this.#reach = reach;
+    this.#signal = signal;
+  }
+
+  async start(command: string, options: Partial<Pick<SpawnOptions, 'env' | 'terminal' | 'onOutput'>> = {}) {
+    this.#signal.throwIfAborted();
+    const program = new Program();
+    const onOutput = (data: Buffer) => program.add(data);
+    program.process = await this.runner.spawn({ argv: [...SHELL, command], onOutput, ...options, ...this.#reach });
+    void program.process.exited.then((exitCode) => Object.assign(program, { exitCode }));
+    this.#programs.push(program);
+    return program;
+  }
+
+  pause(milliseconds: number): Promise<void> {
+    return sleep(milliseconds, undefined, { signal: this.#signal });
+  }
+
+  /** False if the time ran out first. */
+  async until(seconds: number, holds: () => boolean | Promise<boolean>, everyMs = POLL_MS): Promise<boolean> {
+    const deadline = performance.now() + seconds * 1000;
+    while (!(await holds())) {
+      if (performance.now() >= deadline) return false;
+      await this.pause(everyMs);
+    }
+    return true;
+  }
+
+  atEnd(cleanUp: () => void): void {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.allSettled(this.#programs.map(({ process }) => process.kill()));
+    for (const cleanUp of this.#cleanUps) cleanUp();
+  }
+}
