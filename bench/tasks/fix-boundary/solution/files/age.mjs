@@ -1,0 +1,3 @@
+export function isAdult(age) {
+  return age >= 18;
+}

@@ -1,0 +1,3 @@
+import { answer, firstOf, same } from './checking.mjs';
+
+same(firstOf(answer(), ['5433', '8431']), '8431', 'The port');

@@ -1,0 +1,3 @@
+import { lines, same } from './checking.mjs';
+
+same(lines('hello.txt'), ['Hello, loom!'], 'hello.txt');
