@@ -6,6 +6,7 @@ import type { Planned } from './plan.ts';
 
 /** Room for a whole screen. */
 const MOST_SHOWN = 2400;
+const LINES_AT_EACH_END = 30;
 
 export interface StepResult {
   readonly description: string;
@@ -19,10 +20,17 @@ export function describeStep({ kind, step }: Planned): string {
   return oneLine(kind.describe(step), 160) + (expectations && ` → ${expectations}`);
 }
 
+function bothEnds(text: string): string {
+  const lines = text.trimEnd().split('\n');
+  const extra = lines.length - 2 * LINES_AT_EACH_END;
+  if (extra > 1) lines.splice(LINES_AT_EACH_END, extra, `[… ${extra} lines left out …]`);
+  return clip(lines.join('\n'), MOST_SHOWN);
+}
+
 /** A margin sets what a program wrote apart from what Heddle says. */
 export function describeFailure({ message, seen }: Unmet): string {
   const sections = Object.entries(seen).map(([title, text]) =>
-    text.trim() ? `${title}:\n${inert(clip(text.trimEnd(), MOST_SHOWN)).replace(/^/gm, '| ')}` : `${title} is empty.`,
+    text.trim() ? `${title}:\n${inert(bothEnds(text)).replace(/^/gm, '| ')}` : `${title} is empty.`,
   );
   return [message, ...sections].join('\n');
 }

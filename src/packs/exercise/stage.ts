@@ -1,14 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
-import type { Reach, Runner, RunnerProcess, SpawnOptions } from '../../contracts/index.ts';
+import { type Reach, type Runner, type RunnerProcess, type SpawnOptions, shellArgv } from '../../contracts/index.ts';
 import type { Screen } from './screen.ts';
 
 /** The most output of a command, or body of a response, that is judged. */
 export const MOST_BYTES = 2_000_000;
 const POLL_MS = 15;
-
-// The command is an argument, never a part of this line. One stream keeps output and errors in their order.
-const SHELL = ['sh', '-c', 'exec "$(command -v bash || echo sh)" -c "$1" 2>&1', 'sh'];
 
 /** A process that an exercise started, and the end of its output. */
 export class Program {
@@ -54,7 +51,7 @@ export class Stage implements AsyncDisposable {
     this.#signal.throwIfAborted();
     const program = new Program();
     const onOutput = (data: Buffer) => program.add(data);
-    program.process = await this.runner.spawn({ argv: [...SHELL, command], onOutput, ...options, ...this.#reach });
+    program.process = await this.runner.spawn({ argv: shellArgv(command), onOutput, ...options, ...this.#reach });
     void program.process.exited.then((exitCode) => Object.assign(program, { exitCode }));
     this.#programs.push(program);
     return program;

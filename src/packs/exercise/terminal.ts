@@ -23,11 +23,12 @@ const expectsOnlyAbsence = ({ contains, matches, exitCode }: Step) => !contains 
 const failure = (message: string, { screen }: Session) => new Unmet(message, { 'The screen': screen.read()[0] });
 
 function unmetNow(step: Step, { program, screen }: Session): string | undefined {
+  // A crash lacks everything, and its stack trace may quote the very text that is expected.
+  if (program.exitCode && step.exitCode === undefined)
+    return 'Expected the program not to fail. If it should, give this step an "exitCode".';
   const exit = step.exitCode === undefined ? undefined : unmetExit(step.exitCode, program.exitCode);
   const unmet = exit ?? unmetText(step, 'the screen', ...screen.read());
   if (unmet || !expectsOnlyAbsence(step)) return unmet;
-  // A program that has crashed or never drawn lacks everything.
-  if (program.exitCode) return 'Expected the program to be running.';
   return screen.drawnAt === undefined ? 'Expected the program to show something.' : undefined;
 }
 
