@@ -1,0 +1,1 @@
+export const fmt = (date) => date.toISOString().slice(0, 10);

@@ -1,0 +1,3 @@
+import { formatPrice } from './money.mjs';
+
+export const total = (prices) => formatPrice(prices.reduce((sum, price) => sum + price, 0));

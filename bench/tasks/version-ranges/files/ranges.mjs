@@ -1,0 +1,3 @@
+export function satisfies(version, range) {
+  throw new Error('not written yet');
+}
