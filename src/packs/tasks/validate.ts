@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { notice } from '../../contracts/index.ts';
+import { notice, shellArgv } from '../../contracts/index.ts';
 import type { Context } from '../../kernel/index.ts';
 import { lastWords, runChecker } from './checker.ts';
 import { execute } from './execute.ts';
@@ -28,7 +28,7 @@ async function problemWithSolution(task: Task, ctx: Context): Promise<string | u
   // A visible check that the solution fails would have every right trial rejected.
   for (const check of task.checks) {
     await using there = scopeIn(ctx, work.folder);
-    const { exitCode, output } = await execute({ argv: ['sh', '-c', check], seconds: task.checker_seconds }, there);
+    const { exitCode, output } = await execute({ argv: shellArgv(check), seconds: task.checker_seconds }, there);
     if (exitCode !== 0) return `The check "${check}" fails on the solution. ${lastWords(output)}`.trim();
   }
   const judgement = await runChecker(task, work, answer ? readFileSync(answer, 'utf8') : '', ctx);
