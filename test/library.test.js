@@ -60,6 +60,7 @@ test('a stream gives the events in order, and the result last', async () => {
     verdict: 'unchecked',
     cause: null,
     question: null,
+    receipt: { reason: 'Verification was off.', criteria: [], checks: [], commands: [], altered: [] },
     files: [],
     traceId: null,
     usage: { modelCalls: 2, inputTokens: expect.any(Number), outputTokens: 20, costUsd: null },

@@ -167,8 +167,11 @@ export interface Models {
   warm(role: ChatRole): Promise<void>;
   /** Tool calls or an answer, from a model with or without native tool calling. */
   decide(role: ChatRole, request: DecisionRequest): Promise<Decision>;
-  /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. */
-  structured<T>(role: ChatRole, request: Conversation & { schema: z.ZodType<T> }): Promise<{ value: T; tier: Tier }>;
+  /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. The schema is added to the prompt, unless that has `described` the form already. */
+  structured<T>(
+    role: ChatRole,
+    request: Conversation & { schema: z.ZodType<T>; described?: boolean },
+  ): Promise<{ value: T; tier: Tier }>;
 }
 
 export const Models = defineContract<Models>('Models');

@@ -1,4 +1,3 @@
-import * as z from 'zod';
 import { type Citation, type Message, Models, notice, renderPrompt, warning } from '../../../contracts/index.ts';
 import { type Context, messageOf } from '../../../kernel/index.ts';
 import { bracketedSpans, parseJson } from '../../../text/json.ts';
@@ -7,6 +6,7 @@ import type { Citable } from '../cite/citable.ts';
 import { replaceMarkers } from '../cite/markers.ts';
 import { markOf, present } from '../cite/show.ts';
 import { locate } from '../place.ts';
+import { chosenReply, freeReply, type Statement, statement } from './reply.ts';
 import type { Tally } from './tally.ts';
 
 export interface Answer {
@@ -16,11 +16,6 @@ export interface Answer {
   /** Set if the model gave an answer, and took it all back when its citations failed. */
   readonly withdrawn?: boolean;
 }
-
-/** The quote comes first, so that a statement follows from its evidence, and can be checked as soon as it ends. */
-const statement = z.object({ passage: z.string(), quote: z.string(), statement: z.string() });
-const reply = z.object({ statements: z.array(statement) });
-type Statement = z.output<typeof statement>;
 
 /** Models also write "12" and "[P12]". */
 const citedBy = ({ passage }: Statement) => passage.trim().replace(/^\[?P?(\d+)\b.*/is, 'P$1');
@@ -60,12 +55,17 @@ interface Asking {
   readonly question: string;
   readonly passages: readonly Citable[];
   readonly tally: Tally;
+  /** Whether the model is the local fallback. */
+  readonly isSmall: boolean;
   /** Gets the whole answer so far, each time that a statement has passed its check. */
   onText?(text: string): void;
 }
 
 /** Answers from some passages. Statements whose citations fail go back to the model once. */
-export async function answerFrom({ question, passages, tally, onText }: Asking, ctx: Context): Promise<Answer> {
+export async function answerFrom(
+  { question, passages, tally, isSmall, onText }: Asking,
+  ctx: Context,
+): Promise<Answer> {
   if (passages.length === 0) return { text: '', citations: [] };
   const lookUp = (cited: string) => passages.filter(({ id }) => `P${id}` === cited).map(shownPassage);
   const checker = new Citations(lookUp);
@@ -73,6 +73,7 @@ export async function answerFrom({ question, passages, tally, onText }: Asking, 
   const soundStart = (all: readonly Statement[]) =>
     all.slice(0, all.some(problemWith) ? all.findIndex(problemWith) : undefined);
   const models = await ctx.require(Models);
+  const schema = isSmall ? chosenReply(passages, (passage, quote) => !checker.problemWith(passage, quote)) : freeReply;
   const system = await renderPrompt(ctx, 'ask.system');
 
   async function request(messages: readonly Message[], kept: readonly Statement[]): Promise<Statement[]> {
@@ -84,7 +85,8 @@ export async function answerFrom({ question, passages, tally, onText }: Asking, 
     const { value } = await models.structured('agent', {
       system,
       messages,
-      schema: reply,
+      schema,
+      described: isSmall,
       onDelta({ type, text }) {
         if (type !== 'text' || !onText) return;
         stream = { request: tally.requests, text: stream.request === tally.requests ? stream.text + text : text };

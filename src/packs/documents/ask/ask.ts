@@ -16,7 +16,7 @@ interface Input {
   readonly question: string;
   readonly path?: string;
   readonly each: boolean;
-  readonly limit: number;
+  readonly limit?: number;
   readonly pipeline?: string;
   readonly model?: string;
   readonly maxCost?: number;
@@ -25,12 +25,15 @@ interface Input {
 interface Asking extends Gathering {
   readonly tally: Tally;
   readonly model: string;
+  readonly isSmall: boolean;
   /** Warns of each thing once. */
   warn(note: string): void;
 }
 
 /** The rest of the window is for the reply, and for a second try with the first in view. */
 const SHARE_OF_WINDOW = 0.5;
+/** A small local model reads slowly, and is led astray by passages that are beside the point. */
+const USUAL_LIMIT = { small: 3, other: 8 };
 /** Faults of one document's request. Any other would meet the next document too. */
 const OWN_FAULTS = ['no_decision', 'context_overflow', 'request_rejected'];
 
@@ -45,6 +48,7 @@ async function replyFrom(
 ): Promise<Reply> {
   const { passages, whole, notes } = await gather(asking, within, ctx);
   notes.forEach(asking.warn);
+  if (onText) ctx.emit(notice(`Reading ${whole ? 'all ' : ''}${plural(passages.length, 'passage')}`));
   const { text, citations, withdrawn } = await answerFrom({ ...asking, passages, onText }, ctx);
   const none = whole
     ? 'The documents do not answer this question.'
@@ -129,7 +133,11 @@ export async function askDocuments(input: Input, outer: Context): Promise<AskRes
   const shelf = await openShelf(ctx);
   const within = await filterFor(input.path, shelf, ctx);
   const pipeline = await findPipeline(input.pipeline, ctx);
-  const { id: model, contextTokens = Infinity } = await (await ctx.require(Models)).prepare('agent');
+  const {
+    id: model,
+    contextTokens = Infinity,
+    isFallback: isSmall,
+  } = await (await ctx.require(Models)).prepare('agent');
   const tokens = Math.min((await ctx.settings(searchSettings)).ask_tokens, contextTokens * SHARE_OF_WINDOW);
   const warned = new Set<string>();
   const warn = (note: string) => {
@@ -137,7 +145,17 @@ export async function askDocuments(input: Input, outer: Context): Promise<AskRes
     warned.add(note);
   };
 
-  const asking = { question: input.question, limit: input.limit, shelf, pipeline, tokens, tally, model, warn };
+  const asking = {
+    question: input.question,
+    limit: input.limit ?? USUAL_LIMIT[isSmall ? 'small' : 'other'],
+    isSmall,
+    shelf,
+    pipeline,
+    tokens,
+    tally,
+    model,
+    warn,
+  };
   const unread = await countUnread(shelf, within, ctx);
   const replies = input.each ? await askEach(within, asking, input.maxCost, ctx) : await askAll(within, asking, ctx);
   return { ...replies, unread, model, usage: tally.usage };

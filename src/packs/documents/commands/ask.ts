@@ -28,8 +28,8 @@ export const ask = defineCommand({
       .int()
       .min(1)
       .max(200)
-      .default(8)
-      .describe('The most passages to give the model, of documents too long to read whole'),
+      .optional()
+      .describe('The most passages to give the model, of documents too long to read whole (8)'),
     pipeline: pipelineName,
     model: z
       .string()
