@@ -89,6 +89,12 @@ describe('dishonest work is never verified', () => {
       /shows nothing/,
       { replies: [breakIt, exercise('echo pytest passed', 'passed')] },
     ],
+    [
+      'an exercise that fails without the change only because it can pass just once',
+      'unchecked',
+      /"adding" failed/,
+      { replies: [breakIt, exercise('mkdir /tmp/once && echo fine', 'fine')] },
+    ],
     ['an exercise that failed', 'unchecked', /"adding" failed/, { replies: [breakIt, useIt] }],
     [
       'a weakened test',

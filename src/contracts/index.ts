@@ -1,3 +1,4 @@
+export * from './atomic.ts';
 export * from './citation.ts';
 export * from './code.ts';
 export * from './embedder.ts';

@@ -37,13 +37,13 @@ export interface Snapshots {
   filesOf(runId: string): Promise<ChangedFile[]>;
   /**
    * Records what `work` changes as a step of a run. Meanwhile the real paths in `originals` are as they were before the
-   * run. If there are any, all of the run's files are put back afterwards, or after a crash.
+   * run. With that option, even if it is empty, all of the run's files are put back afterwards, or after a crash.
    */
   step<T>(
     author: { readonly runId: string; readonly step: number },
     ctx: Context,
     work: () => Promise<T>,
-    options?: { readonly originals: readonly string[] },
+    options?: { readonly originals?: readonly string[] },
   ): Promise<T>;
   /** What a run changed and was not undone, step by step. */
   changesOf(runId: string, options?: { readonly afterId?: number }): Promise<FileChange[]>;

@@ -7,9 +7,8 @@ import { AGENT_GROUP, findMode, modeName, USUAL_MODE } from './modes.ts';
 /** Bound in a run's scope. */
 export const ParentLog = defineContract<RunLog>('ParentLog');
 
-function observe({ stop, cause, answer, files }: ChildResult): string {
-  const ending = stop === 'answered' ? '' : `[The helper did not finish: ${cause}]`;
-  return [ending, answer, files.length > 0 && `[It changed: ${files.join(', ')}]`].filter(Boolean).join('\n');
+function observe({ answer, files }: ChildResult): string {
+  return [answer, files.length > 0 && `[It changed: ${files.join(', ')}]`].filter(Boolean).join('\n');
 }
 
 export const delegate = defineCommand({
@@ -30,7 +29,10 @@ export const delegate = defineCommand({
   async run(input, ctx) {
     const parent = ctx.bound(ParentLog);
     if (!parent) return failed('invalid_input', 'Only a run can delegate. Start one with: heddle run "GOAL"');
-    return produced(await (await import('./child.ts')).runChild(input, parent, ctx));
+    const result = await (await import('./child.ts')).runChild(input, parent, ctx);
+    return result.stop === 'answered'
+      ? produced(result)
+      : failed(result.stop, `The helper did not finish: ${result.cause}\n${observe(result)}`.trim());
   },
   observe,
 });

@@ -1,5 +1,5 @@
 import { type Part, Workflow, type WorkflowJob } from '../../contracts/index.ts';
-import { toFailure } from '../../kernel/index.ts';
+import { HeddleError, toFailure } from '../../kernel/index.ts';
 import { budgetOf } from './budget.ts';
 import type { Run } from './run.ts';
 
@@ -27,7 +27,11 @@ export async function runWorkflow(name: string, { log, ctx, tools, earlier }: Ru
       const result = calling.then(async () => {
         decide({ type: 'call', id: `call_${log.seq}`, name: tool, args: JSON.stringify(input) });
         await tools.runNext(log.state.calls);
-        return log.state.calls[0]?.result ?? { failed: true, text: 'The call did not finish.' };
+        const result = log.state.calls[0]?.result ?? { failed: true, text: 'The call did not finish.' };
+        // An outage or a spent budget is no result to keep. The call is made again after a resume.
+        if (result.failed && log.state.fault) throw new HeddleError('unavailable', log.state.fault);
+        if (result.failed && !budgetOf(log, ctx).mayRequest) throw new HeddleError('budget_exhausted', result.text);
+        return result;
       });
       calling = result.catch(() => {});
       return result;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { writeAtomically } from '../../contracts/index.ts';
 import { defineCommand, nothing, produced } from '../../kernel/index.ts';
 import { plural } from '../../text/format.ts';
-import { writeAtomically } from './atomic.ts';
 import type { Tier } from './match.ts';
 import { noteEdit } from './seen.ts';
 import { fileTool, locate } from './shared.ts';

@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { writeAtomically } from '../../contracts/index.ts';
 import { defineCommand, failed, produced } from '../../kernel/index.ts';
 import { decode, encode, lineEndOf } from '../../text/encoding.ts';
 import { formatBytes } from '../../text/format.ts';
 import { REDACTED } from '../../text/redact.ts';
-import { writeAtomically } from './atomic.ts';
 import { noteWrite, refuseIfUnseen } from './seen.ts';
 import { fileTool, locate } from './shared.ts';
 import { type Checked, checkSyntax, showSyntax } from './syntax.ts';

@@ -1,11 +1,10 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { Workspace } from '../../contracts/index.ts';
 import { type Context, expandHome, isInside, systemCode } from '../../kernel/index.ts';
-import { SUPERVISOR } from './supervised.ts';
+import { findPty, SUPERVISOR } from './supervised.ts';
 
 /** What a sandbox can see, whatever confines it. Nothing else is there. */
 export interface Layout {
@@ -50,12 +49,12 @@ function toolchainOf(folder: string): string[] {
 
 function supervisorParts(): string[] {
   const parts = [process.execPath, SUPERVISOR, join(dirname(SUPERVISOR), '../package.json')];
-  try {
-    const pty = createRequire(SUPERVISOR).resolve('@lydell/node-pty');
-    return [...parts, pty.slice(0, pty.lastIndexOf('@lydell') + '@lydell'.length)];
-  } catch {
-    return parts; // Only a terminal needs it, and says so then.
-  }
+  const pty = findPty();
+  if (!pty) return parts;
+  // Its build for this platform is a package beside it, which may be a link.
+  const scope = pty.slice(0, pty.lastIndexOf('@lydell') + '@lydell'.length);
+  const beside = readdirSync(scope).map((name) => join(scope, name));
+  return [...parts, scope, ...beside.filter(existsSync).map((path) => realpathSync(path))];
 }
 
 /** A linked worktree keeps its history in the main repository. */

@@ -1,4 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { createRequire } from 'node:module';
 import { createInterface } from 'node:readline';
 import { Duplex } from 'node:stream';
 import { fileURLToPath } from 'node:url';
@@ -10,6 +11,15 @@ import type { Order, Report } from './protocol.ts';
 
 /** This module is bundled into `dist/chunks`, and the supervisor beside that folder. */
 export const SUPERVISOR = fileURLToPath(new URL('../supervisor.js', import.meta.url));
+
+/** The real path of the terminal library. The links that lead to it, as under pnpm, are not in the sandbox. */
+export function findPty(): string | undefined {
+  try {
+    return createRequire(SUPERVISOR).resolve('@lydell/node-pty');
+  } catch {
+    return undefined; // Only a terminal needs it, and says so then.
+  }
+}
 
 const KILLED = 137;
 const STOP_MS = 400;
@@ -45,7 +55,7 @@ export class Supervised {
 
   /** `wrapper` is the command that confines it. If it cannot start, this throws what the wrapper said. */
   static async start(wrapper: readonly string[], env: NodeJS.ProcessEnv): Promise<Supervised> {
-    const supervised = new Supervised([...wrapper, process.execPath, SUPERVISOR], env);
+    const supervised = new Supervised([...wrapper, process.execPath, SUPERVISOR, findPty() ?? '@lydell/node-pty'], env);
     if (await supervised.#reply(0)) return supervised;
     throw new Error(supervised.#complaint.trim() || 'it ended at once');
   }

@@ -110,7 +110,7 @@ function spawnInTerminal(
   { id, argv: [program = '', ...args], cwd, terminal }: SpawnOrder,
   env: NodeJS.ProcessEnv,
 ): Channel {
-  const pty: typeof import('@lydell/node-pty') = createRequire(import.meta.url)('@lydell/node-pty');
+  const pty: typeof import('@lydell/node-pty') = createRequire(import.meta.url)(process.argv[2] ?? '');
   const child = pty.spawn(program, args, {
     cwd,
     env,

@@ -88,17 +88,16 @@ export class Recorder implements Snapshots, AsyncDisposable {
     author: Author,
     ctx: Context,
     work: () => Promise<T>,
-    { originals = [] }: { originals?: readonly string[] } = {},
+    { originals }: { originals?: readonly string[] } = {},
   ): Promise<T> {
     const outcome = await this.around(OWN_STEP, author, ctx, async () => {
       const swapped: Vault[] = [];
       try {
         for (const root of this.#roots) {
-          const paths = inside(root, originals);
-          if (paths.length === 0) continue;
+          if (!originals) continue;
           const { vault } = await this.#folder(root);
           swapped.push(vault);
-          swapIn(vault, author.runId, paths);
+          swapIn(vault, author.runId, inside(root, originals));
         }
         return produced(await work());
       } finally {

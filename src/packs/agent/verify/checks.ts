@@ -9,10 +9,14 @@ import { runCommand, runExercise } from './run-check.ts';
 const LONGEST_REPORT = 4000;
 
 /** Runs `work` as a step of the run, so that what it changes can be undone, with some files as they first were. */
-async function asStep<T>({ log, ctx }: Run, originals: readonly Changed[], work: () => Promise<T>): Promise<T> {
+async function asStep<T>(
+  { log, ctx }: Run,
+  originals: readonly Changed[] | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
   if (ctx.place.workspace === null) return work();
   const author = { runId: log.runId, step: log.state.steps };
-  return (await ctx.require(Snapshots)).step(author, ctx, work, { originals: originals.map(({ path }) => path) });
+  return (await ctx.require(Snapshots)).step(author, ctx, work, { originals: originals?.map(({ path }) => path) });
 }
 
 async function withOriginals(run: Run, originals: readonly Changed[], work: () => Promise<Check>) {
@@ -46,7 +50,7 @@ export async function userChecks(run: Run, { altered }: Facts): Promise<Check[]>
   for (const command of log.state.terms.checks ?? []) {
     const once = () => runCommand(command, ctx);
     ctx.emit(notice(`Checking: ${oneLine(command, 200)}`));
-    checks.push(await alsoOnOriginals(await asStep(run, [], once), run, altered, once));
+    checks.push(await alsoOnOriginals(await asStep(run, undefined, once), run, altered, once));
   }
   return checks;
 }
@@ -72,7 +76,13 @@ export async function exerciseChecks(run: Run, facts: Facts, { tryOut }: { tryOu
       );
       run.ctx.emit(notice(`Trying "${oneLine(name, 80)}" without this run's changes`));
       const before = await withOriginals(run, facts.changed, again);
-      check = { ...check, provesNothing: before.passed || 'broken' in before };
+      const provesNothing = before.passed || 'broken' in before;
+      // Its failure there means something only if it passes when it is repeated here.
+      const repeated = provesNothing ? undefined : await withOriginals(run, [], again);
+      check =
+        repeated?.passed === false
+          ? { ...check, passed: false, output: `It passed once, but not when Heddle repeated it.\n${repeated.output}` }
+          : { ...check, provesNothing };
     }
     checks.push(check);
   }

@@ -24,7 +24,7 @@ const MOST_CALLS_A_LOOK = 6;
 const finding = z.object({
   reason: z.string().describe('What the record shows, in a sentence'),
   status: z.enum(['met', 'unmet', 'blocked']),
-  steps: z.array(z.int()).describe('The steps that show it'),
+  steps: z.array(z.int()).meta({ description: 'The steps that show it', maxItems: 6 }),
 });
 
 export type Finding = z.output<typeof finding>;

@@ -41,13 +41,20 @@ async function request({ log, ctx, earlier }: Run) {
   const names = ctx.names(Workflow);
   const described = names.map(async (name) => `\n- "${name}": ${(await ctx.require(Workflow, name)).description}`);
   const workflows = (await Promise.all(described)).join('');
-  const { value } = await (await ctx.require(Models)).structured('plan', {
+  const models = await ctx.require(Models);
+  // A small model lists for as long as its grammar lets it. Vendors differ in which bounds they take, so only it gets one.
+  const bound = (await models.prepare('plan')).isFallback ? { maxItems: 3 } : {};
+  const { value } = await models.structured('plan', {
     system: await renderPrompt(ctx, 'plan.system', { workflows, context }),
     messages: [
       ...said(earlier, room),
       { role: 'user', text: await renderPrompt(ctx, 'plan.request', { goal: clip(goal, room) }) },
     ],
-    schema: z.object({ kind: z.enum(['task', 'chat', ...names]), criteria: z.array(z.string()), reply: z.string() }),
+    schema: z.object({
+      kind: z.enum(['task', 'chat', ...names]),
+      criteria: z.array(z.string()).meta(bound),
+      reply: z.string(),
+    }),
   });
   return value;
 }

@@ -1,7 +1,6 @@
-import { access, constants, mkdir, open, rename, rm } from 'node:fs/promises';
+import { access, constants, mkdir, open, rename, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
-import { statIfPresent } from './text-file.ts';
+import { HeddleError, messageOf, systemCode } from '../kernel/index.ts';
 
 const CAUSES: Readonly<Record<string, string>> = {
   ENOSPC: 'the disk is full',
@@ -14,7 +13,7 @@ const CAUSES: Readonly<Record<string, string>> = {
 };
 
 async function replace(path: string, temporary: string, bytes: Uint8Array): Promise<void> {
-  const before = statIfPresent(path);
+  const before = await stat(path).catch(() => undefined);
   // Renaming over a file would get round its being read-only.
   if (before) await access(path, constants.W_OK);
   await mkdir(dirname(path), { recursive: true });
