@@ -125,16 +125,28 @@ describe('checks', () => {
     expect(w.has('out.txt')).toBe(false);
   });
 
-  test("a kill while the originals are in place does not cost the run's own files", async () => {
+  test("with the originals run on a copy, so the run's files are never out of place", async () => {
     const w = await proving([write('test_a.txt', 'new')], { files: { 'test_a.txt': 'old' } });
-    const running = w.spawn(['run', 'the goal', '--check', '[ -e go ] || grep -q new test* || sleep 600']);
-    await expect.poll(running.output, { timeout: 20_000 }).toContain('Checking again');
-    await expect.poll(() => w.read('test_a.txt')).toBe('old');
-    running.child.kill('SIGKILL');
-    await running.done;
-    put(join(w.workspace, 'go'), '');
-    expect((await w.resume()).result).toMatchObject({ verdict: 'verified', receipt: { altered: ['test_a.txt'] } });
-    expect(w.read('test_a.txt')).toBe('new');
+    const heddle = await w.open();
+    const seen = [];
+    const onEvent = ({ type, text }) => type === 'output.delta' && seen.push([text, w.read('test_a.txt')]);
+    const result = await heddle.run('the goal', { verify: true, check: [`cat ${w.workspace}/test*`], onEvent });
+    expect([result.verdict, seen]).toEqual([
+      'verified',
+      [
+        ['new', 'new'],
+        ['old', 'new'],
+      ],
+    ]);
+  });
+
+  test('of a read-only run change nothing, and a run with no workspace cannot have any', async () => {
+    const w = await proving([], { files: { 'a.txt': 'kept' } });
+    expect([(await w.run('--read-only', '--check', 'rm a.txt')).result.verdict, w.has('a.txt')]).toEqual([
+      'verified',
+      true,
+    ]);
+    expect((await w.run('--no-workspace', '--check', 'true')).code).toBe(2);
   });
 
   test('the receipt is printed, and "runs verify" checks again with no model', async () => {

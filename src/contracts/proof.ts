@@ -24,6 +24,8 @@ export interface Check {
   readonly exitCode?: number;
   /** Whether it passed again with the originals of the `altered` files in place, if there are any. */
   readonly passedOnOriginals?: boolean;
+  /** Why it could not be tried with the original files, as a clause. */
+  readonly trouble?: string;
   /** True for an exercise that passes without the run's changes too, and for citations that do not bear on the work. */
   readonly provesNothing?: boolean;
 }

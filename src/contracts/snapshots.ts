@@ -26,6 +26,8 @@ export interface ChangedFile {
   readonly path: string;
   readonly existed: boolean;
   readonly exists: boolean;
+  /** Whether it is still as the run left it. */
+  readonly stands: boolean;
   /** The `id` of its last change. */
   readonly lastChange: number;
   /** If it changed between steps, as a background job's files do, the last step before that. */
@@ -35,16 +37,10 @@ export interface ChangedFile {
 export interface Snapshots {
   /** Up to this moment, what background jobs have done included. */
   filesOf(runId: string): Promise<ChangedFile[]>;
-  /**
-   * Records what `work` changes as a step of a run. Meanwhile the real paths in `originals` are as they were before the
-   * run. With that option, even if it is empty, all of the run's files are put back afterwards, or after a crash.
-   */
-  step<T>(
-    author: { readonly runId: string; readonly step: number },
-    ctx: Context,
-    work: () => Promise<T>,
-    options?: { readonly originals?: readonly string[] },
-  ): Promise<T>;
+  /** Records what `work` changes as a step of a run. */
+  step<T>(author: { readonly runId: string; readonly step: number }, ctx: Context, work: () => Promise<T>): Promise<T>;
+  /** Fills an empty folder with a copy of the workspace, in which the real paths in `originals` are as they were before a run. */
+  copy(runId: string, target: string, originals: readonly string[]): Promise<void>;
   /** What a run changed and was not undone, step by step. */
   changesOf(runId: string, options?: { readonly afterId?: number }): Promise<FileChange[]>;
 }

@@ -8,6 +8,7 @@ interface Check {
   readonly exitCode?: number;
   readonly passedOnOriginals?: boolean;
   readonly provesNothing?: boolean;
+  readonly trouble?: string;
 }
 
 interface Receipt {
@@ -26,6 +27,7 @@ export function describeCheck({
   exitCode,
   passedOnOriginals,
   provesNothing,
+  trouble,
 }: Check): string {
   const outcome = passed ? 'passed' : `failed${exitCode ? ` with exit code ${exitCode}` : ''}`;
   const originals =
@@ -36,12 +38,16 @@ export function describeCheck({
         : ', but not with the originals';
   const worth = passed && provesNothing ? ", but shows nothing about this run's work" : '';
   const what = kind === 'citations' ? name : `${kind === 'command' ? 'check' : kind} "${oneLine(name, 100)}"`;
-  return `${what}, chosen by the ${chosenBy}: ${outcome}${originals}${worth}`;
+  return `${what}, chosen by the ${chosenBy}: ${outcome}${originals}${worth}${trouble ? ', but could not be tried with the originals' : ''}`;
 }
 
 export function markedCheck(check: Check): string {
   const status =
-    !check.passed || check.passedOnOriginals === false ? 'unmet' : check.provesNothing ? 'unproven' : 'met';
+    !check.passed || check.passedOnOriginals === false
+      ? 'unmet'
+      : check.provesNothing || check.trouble
+        ? 'unproven'
+        : 'met';
   return `${MARKS[status]} ${describeCheck(check)}`;
 }
 

@@ -98,6 +98,11 @@ async function verification(
   const { enabled, checks: configured } = await ctx.settings(verifySettings);
   const before = from?.state.terms;
   const checks = [...new Set([...(before ? (before.checks ?? []) : configured), ...input.check])];
+  if (checks.length > 0 && ctx.place.workspace === null)
+    throw new HeddleError(
+      'invalid_input',
+      `The check "${checks[0]}" needs a workspace to run in. Name one with --workspace.`,
+    );
   const verify = before
     ? before.verify || input.verify
     : (input.verify ?? enabled ?? (!isFallback || input.requireVerified));

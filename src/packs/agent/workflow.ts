@@ -1,13 +1,15 @@
 import { type Part, Workflow, type WorkflowJob } from '../../contracts/index.ts';
 import { HeddleError, toFailure } from '../../kernel/index.ts';
 import { budgetOf } from './budget.ts';
+import { finish } from './finish.ts';
 import type { Run } from './run.ts';
 
 /** In place of a model's name, on the decisions that code makes. */
 const BY_CODE = 'heddle';
 
 /** Lets a workflow drive the run. Its calls and its answer are recorded as decisions, so all else treats them alike. */
-export async function runWorkflow(name: string, { log, ctx, tools, earlier }: Run): Promise<void> {
+export async function runWorkflow(name: string, run: Run): Promise<void> {
+  const { log, ctx, tools, earlier } = run;
   const decide = (part: Part) =>
     log.record({ type: 'decided', model: BY_CODE, tier: 'native', finish: 'stop', parts: [part] });
   let calling: Promise<unknown> = Promise.resolve();
@@ -45,6 +47,6 @@ export async function runWorkflow(name: string, { log, ctx, tools, earlier }: Ru
     const budget = budgetOf(log, ctx);
     if (ctx.signal.aborted || (code !== 'budget_exhausted' && code !== 'no_decision')) throw error;
     const cause = (code === 'budget_exhausted' && (budget.spent ?? budget.nearlySpent)) || { code, message };
-    log.record({ type: 'run.stopped', stop: code, cause });
+    await finish({ type: 'finish', stop: code, cause }, run);
   }
 }

@@ -28,18 +28,19 @@ export function criteria({ receipt, steps }: Run): Content {
   );
 }
 
-function findings({ kind, passed, passedOnOriginals, provesNothing }: Check): Content {
+function findings({ kind, passed, passedOnOriginals, provesNothing, trouble }: Check): Content {
   const found = [
     passedOnOriginals === true && badge('good', 'Passes with the altered files put back as they were'),
     passedOnOriginals === false && badge('bad', 'Fails with the altered files put back as they were'),
+    trouble && badge('warn', 'Could not be tried with the original files'),
     passed && provesNothing && badge('warn', "Shows nothing about this run's work"),
     kind === 'exercise' && provesNothing === false && badge('good', "Fails without this run's changes, as it should"),
   ];
   return found.map((finding) => finding && html`<p class="finding">${finding}</p>`);
 }
 
-export const holds = ({ passed, passedOnOriginals, provesNothing }: Check): boolean =>
-  passed && passedOnOriginals !== false && !provesNothing;
+export const holds = ({ passed, passedOnOriginals, provesNothing, trouble }: Check): boolean =>
+  passed && passedOnOriginals !== false && !provesNothing && !trouble;
 
 function check(one: Check): Content {
   const { kind, name, chosenBy, passed, output, exitCode, passedOnOriginals } = one;

@@ -3,7 +3,6 @@ import { basename, dirname, join } from 'node:path';
 import { isProtectedName, Journal, Locks, notice, Workspace } from '../../contracts/index.ts';
 import type { Context } from '../../kernel/index.ts';
 import { snapshotSettings } from './settings.ts';
-import { swapBack } from './swap.ts';
 import { Tree } from './tree.ts';
 import { type Author, lstatIfPresent, Vault, vaultPath } from './vault.ts';
 import { type Change, isAboutGit, isLost, partsOf, type Version } from './version.ts';
@@ -68,7 +67,6 @@ export class Folder {
    */
   async settle(): Promise<void> {
     const { vault } = this;
-    swapBack(vault, { afterCrash: true });
     const crashed = vault.mark<OpenStep>('step');
     if (crashed) await this.#close(crashed, { certain: false, policed: false });
 

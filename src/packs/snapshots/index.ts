@@ -26,6 +26,7 @@ export const snapshotsPack = definePack({
       (ctx) => ({
         changesOf: async (...args) => (await ctx.require(RunRecorder)).changesOf(...args),
         filesOf: async (runId) => (await ctx.require(RunRecorder)).filesOf(runId),
+        copy: async (...args) => (await ctx.require(RunRecorder)).copy(...args),
         step: async (...args) => (await ctx.require(RunRecorder)).step(...args),
       }),
       { lifetime: 'run' },

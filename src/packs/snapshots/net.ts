@@ -30,3 +30,12 @@ export function netChanges(vault: Vault, changes: readonly StoredChange[]): File
     }));
   });
 }
+
+/** Each file that a run has left otherwise than it found it, with its changes. */
+export function originalsOf(vault: Vault, runId: string) {
+  const changes = vault.changesOf(runId).filter(({ undone }) => !undone);
+  return Array.from(
+    Map.groupBy(changes, ({ path }) => path),
+    ([path, own]) => ({ path, own, original: own[0]?.before ?? null, latest: own.at(-1)?.after ?? null }),
+  ).filter(({ original, latest }) => original !== latest && (hasContent(original) || hasContent(latest)));
+}

@@ -18,10 +18,10 @@ import {
   produced,
   seekConsent,
 } from '../../kernel/index.ts';
+import { copyTree, revert } from './copy.ts';
 import { Folder, lockFolder, setAside } from './folder.ts';
-import { netChanges } from './net.ts';
-import { originalsOf, swapBack, swapIn } from './swap.ts';
-import { type Author, type Vault, vaultPath } from './vault.ts';
+import { netChanges, originalsOf } from './net.ts';
+import { type Author, vaultPath } from './vault.ts';
 import { hasContent } from './version.ts';
 
 /** How long the end of a run waits for another run's step, before it leaves its last changes for the next to settle. */
@@ -76,6 +76,7 @@ export class Recorder implements Snapshots, AsyncDisposable {
           path: join(vault.root, path),
           existed: hasContent(original),
           exists: hasContent(latest),
+          stands: vault.look(path, { keep: false }) === latest,
           lastChange: own.at(-1)?.id ?? 0,
           uncertainSince: own.findLast(({ certain }) => !certain)?.step,
         })),
@@ -84,27 +85,24 @@ export class Recorder implements Snapshots, AsyncDisposable {
     return files.flat();
   }
 
-  async step<T>(
-    author: Author,
-    ctx: Context,
-    work: () => Promise<T>,
-    { originals }: { originals?: readonly string[] } = {},
-  ): Promise<T> {
-    const outcome = await this.around(OWN_STEP, author, ctx, async () => {
-      const swapped: Vault[] = [];
-      try {
-        for (const root of this.#roots) {
-          if (!originals) continue;
-          const { vault } = await this.#folder(root);
-          swapped.push(vault);
-          swapIn(vault, author.runId, inside(root, originals));
-        }
-        return produced(await work());
-      } finally {
-        for (const vault of swapped) swapBack(vault, { afterCrash: false });
-      }
-    });
+  async step<T>(author: Author, ctx: Context, work: () => Promise<T>): Promise<T> {
+    const outcome = await this.around(OWN_STEP, author, ctx, async () => produced(await work()));
     return (outcome as { value: T }).value;
+  }
+
+  async copy(runId: string, target: string, originals: readonly string[]): Promise<void> {
+    const workspace = this.#ctx.place.workspace ?? '';
+    const outside = originals.find((path) => !isInside(workspace, path));
+    if (outside) throw new Error(`${outside} is outside the workspace`);
+    await copyTree(workspace, target, this.#ctx);
+    for (const { vault } of originals.length > 0 ? await this.existingFolders() : []) {
+      const files = originalsOf(vault, runId).filter(({ path }) => originals.includes(join(vault.root, path)));
+      await revert(
+        vault,
+        target,
+        files.map(({ path, original }) => ({ path: relative(workspace, join(vault.root, path)), original })),
+      );
+    }
   }
 
   existingFolders(): Promise<Folder[]> {

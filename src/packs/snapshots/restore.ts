@@ -21,7 +21,7 @@ interface Plan {
 const kindOf = (version: Version) => partsOf(version).kind;
 
 /** Whether a link stands in the place of a folder above a path, so that the path leads somewhere else. */
-function isDiverted(root: string, path: string): boolean {
+export function isDiverted(root: string, path: string): boolean {
   const parent = dirname(join(root, path));
   if (parent === root) return false;
   return (
@@ -77,16 +77,6 @@ function put(vault: Vault, real: string, { path, target }: Plan): void {
   } finally {
     rmSync(temporary, { force: true });
   }
-}
-
-/** Makes one file a version of itself, or removes it. False if it was so already. */
-export function replaceFile(vault: Vault, path: string, target: Version): boolean {
-  if (isDiverted(vault.root, path)) throw new Error(`a folder above ${path} has become a link`);
-  const plan = { path, target, now: vault.look(path), undoes: [] };
-  if (plan.now === target) return false;
-  clear(join(vault.root, path), plan);
-  if (target !== null) put(vault, join(vault.root, path), plan);
-  return true;
 }
 
 function restoreFiles(vault: Vault, changes: readonly StoredChange[]): Restoration {

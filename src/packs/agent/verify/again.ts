@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { type Check, findRun, Journal, Snapshots } from '../../../contracts/index.ts';
+import { type Check, findRun, Journal, Snapshots, warning } from '../../../contracts/index.ts';
 import { type Context, HeddleError } from '../../../kernel/index.ts';
 import { replay } from '../fold.ts';
 import { runCommand, runExercise } from './run-check.ts';
@@ -24,6 +24,11 @@ export async function verifyAgain(input: { run: string; sandbox?: string; sandbo
       `This run's workspace, ${start.place.workspace}, is gone. Put it back to verify the run.`,
     );
 
+  const { altered = [] } = assessment?.receipt ?? {};
+  if (altered.length > 0)
+    outer.emit(
+      warning(`This run changed ${altered.join(', ')}, which its checks rest on. They run on today's files alone.`),
+    );
   const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork } };
   await using ctx = outer.scope({ place: start.place, settings: [{ values: flags, origin: () => 'A flag' }] });
   await (await ctx.require(Snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {

@@ -1,4 +1,4 @@
-import { type Check, notice, Runner, renderPrompt, type Stop, warning } from '../../../contracts/index.ts';
+import { type Check, notice, renderPrompt, type Stop, warning } from '../../../contracts/index.ts';
 import { messageOf } from '../../../kernel/index.ts';
 import { oneLine } from '../../../text/clip.ts';
 import { indent } from '../../../text/format.ts';
@@ -6,7 +6,8 @@ import { unjudged } from '../result.ts';
 import type { Run } from '../run.ts';
 import { caseFor } from './case.ts';
 import { citationCheck, exerciseChecks, userChecks } from './checks.ts';
-import { changedFiles, type Facts, gatherFacts } from './evidence.ts';
+import { lastDoubt } from './doubts.ts';
+import { type Facts, gatherFacts } from './evidence.ts';
 import { isCode } from './files.ts';
 import { dueHold } from './holds.ts';
 import { judge } from './judge.ts';
@@ -46,22 +47,6 @@ async function judgeCriteria(
     ctx.emit(warning(doubt));
     return { doubt };
   }
-}
-
-/** Ends the run's background jobs, and says if the files are no longer those that were checked. */
-async function changedSince({ ctx }: Run, facts: Facts): Promise<string | undefined> {
-  const runner = ctx.place.workspace === null ? undefined : await ctx.require(Runner);
-  const wasBusy = await runner?.isBusy();
-  if (wasBusy) await runner?.stop();
-  const late = (await changedFiles(ctx)).filter(({ path, shown, lastChange, uncertainSince }) => {
-    if (facts.changed.some((before) => before.path === path && before.lastChange === lastChange)) return false;
-    // A check may build things, but not rewrite the code that the agent wrote.
-    const isAgents = isCode(shown) && facts.deeds.some(({ files, evidence }) => !evidence && files.includes(shown));
-    return isAgents || uncertainSince !== undefined || (wasBusy && isCode(shown));
-  });
-  return late.length > 0
-    ? `${oneLine(late.map(({ shown }) => shown).join(', '), 200)} changed during or after the checks.`
-    : undefined;
 }
 
 const describeFailures = (checks: readonly Check[]) =>
@@ -108,7 +93,7 @@ export async function assess(
   const hold = mayRetry && state.terms.verify && (await dueHold(run, facts));
   if (hold) return hold;
 
-  const commands = await userChecks(run, facts);
+  const { checks: commands, checked } = await userChecks(run, facts);
   const changedCode = facts.changed.some(({ shown }) => isCode(shown));
   const citations = citationCheck(state.attempt.reviewed?.citations ?? [], facts, changedCode);
   const alteredGuarded = facts.altered.some(({ guarded }) => guarded);
@@ -116,7 +101,7 @@ export async function assess(
     !skipped &&
     decideVerdict({ criteria: [], checks: [...commands, ...citations], alteredGuarded }).verdict !== 'rejected';
   // Where the user's checks have passed, the verdict does not rest on the model's exercises.
-  const exercises = await exerciseChecks(run, facts, { tryOut: mayPass && commands.length === 0 });
+  const exercises = await exerciseChecks(run, facts, { relied: mayPass && commands.length === 0 });
   const checks = [...commands, ...exercises, ...citations];
   const { criteria = unjudged(state), doubt = skipped } = mayPass ? await judgeCriteria(run, facts, checks) : {};
 
@@ -124,7 +109,7 @@ export async function assess(
   const objection = mayRetry ? await objectionTo(grounds, criteria, facts, run) : undefined;
   const looksVerified = decideVerdict(grounds).verdict === 'verified';
   const { verdict, reason } = decideVerdict(
-    looksVerified ? { ...grounds, doubt: await changedSince(run, facts) } : grounds,
+    looksVerified ? { ...grounds, doubt: await lastDoubt(run, checked, facts) } : grounds,
   );
   const receipt = {
     reason,

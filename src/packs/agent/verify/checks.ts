@@ -1,31 +1,21 @@
 import { type Check, type Citation, notice, Snapshots } from '../../../contracts/index.ts';
-import { messageOf } from '../../../kernel/index.ts';
 import { clip, oneLine } from '../../../text/clip.ts';
 import { plural } from '../../../text/format.ts';
 import type { Run } from '../run.ts';
-import type { Changed, Facts } from './evidence.ts';
-import { runCommand, runExercise } from './run-check.ts';
+import { type Changed, changedFiles, type Facts, rewritten } from './evidence.ts';
+import { LONGEST_OUTPUT, runCommand, runExercise } from './run-check.ts';
+import { type Attempt, onCopy } from './trial.ts';
 
-const LONGEST_REPORT = 4000;
+type Trial = { readonly passed: boolean; readonly output: string } | { readonly trouble: string };
 
-/** Runs `work` as a step of the run, so that what it changes can be undone, with some files as they first were. */
-async function asStep<T>(
-  { log, ctx }: Run,
-  originals: readonly Changed[] | undefined,
-  work: () => Promise<T>,
-): Promise<T> {
-  if (ctx.place.workspace === null) return work();
-  const author = { runId: log.runId, step: log.state.steps };
-  return (await ctx.require(Snapshots)).step(author, ctx, work, { originals: originals?.map(({ path }) => path) });
-}
-
-async function withOriginals(run: Run, originals: readonly Changed[], work: () => Promise<Check>) {
-  try {
-    return await asStep(run, originals, work);
-  } catch (error) {
-    run.ctx.signal.throwIfAborted();
-    return { passed: false, output: `The originals could not be put back: ${messageOf(error)}`, broken: true };
-  }
+/** A failure with the originals means something only if the same check passes on a copy without them. */
+async function tryWith(originals: readonly Changed[], run: Run, attempt: Attempt): Promise<Trial> {
+  const tried = await onCopy(run, originals, attempt);
+  const control = typeof tried === 'string' || tried.passed ? tried : await onCopy(run, [], attempt);
+  if (typeof tried === 'string' || typeof control === 'string') return { trouble: `no copy could be made: ${control}` };
+  return control.passed
+    ? tried
+    : { trouble: `it fails when it is repeated on a plain copy: ${oneLine(control.output, 300)}` };
 }
 
 /** Tries a check that has passed again, with the files that it rests on as they were before the run. */
@@ -33,65 +23,101 @@ async function alsoOnOriginals(
   check: Check,
   run: Run,
   originals: readonly Changed[],
-  again: () => Promise<Check>,
+  attempt: Attempt,
 ): Promise<Check> {
   if (!check.passed || originals.length === 0) return check;
   run.ctx.emit(
-    notice(`Checking again with the original ${oneLine(originals.map(({ shown }) => shown).join(', '), 200)}`),
+    notice(`Checking a copy with the original ${oneLine(originals.map(({ shown }) => shown).join(', '), 200)}`),
   );
-  const { passed, output } = await withOriginals(run, originals, again);
-  return { ...check, passedOnOriginals: passed, output: passed ? check.output : output };
+  const trial = await tryWith(originals, run, attempt);
+  if ('trouble' in trial) return { ...check, ...trial };
+  return { ...check, passedOnOriginals: trial.passed, output: trial.passed ? check.output : trial.output };
 }
 
-/** The user's checks, on the final tree. */
-export async function userChecks(run: Run, { altered }: Facts): Promise<Check[]> {
+const commandAttempt =
+  (command: string): Attempt =>
+  async (ctx, moved) => ({ ...(await runCommand(moved(command), ctx)), name: command });
+
+/** As a step of the run, so that what it changes can be undone. A read-only run's checks get a copy. */
+async function onFinalTree(command: string, run: Run): Promise<Check> {
   const { ctx, log } = run;
-  const checks: Check[] = [];
-  for (const command of log.state.terms.checks ?? []) {
-    const once = () => runCommand(command, ctx);
-    ctx.emit(notice(`Checking: ${oneLine(command, 200)}`));
-    checks.push(await alsoOnOriginals(await asStep(run, undefined, once), run, altered, once));
-  }
-  return checks;
+  ctx.emit(notice(`Checking: ${oneLine(command, 200)}`));
+  if (!ctx.guards.readOnly)
+    return (await ctx.require(Snapshots)).step({ runId: log.runId, step: log.state.steps }, ctx, () =>
+      runCommand(command, ctx),
+    );
+  const check = await onCopy(run, [], commandAttempt(command));
+  return typeof check === 'string'
+    ? { kind: 'command', name: command, chosenBy: 'user', passed: false, output: `It could not run: ${check}` }
+    : check;
 }
 
-/**
- * The exercises that ran on the final tree. With `tryOut`, those that passed are put to two tests: they must not rest
- * on an altered test, and they must fail without the run's changes, or they show nothing about them.
- */
-export async function exerciseChecks(run: Run, facts: Facts, { tryOut }: { tryOut: boolean }): Promise<Check[]> {
-  const checks: Check[] = [];
-  for (const exercise of facts.exercises) {
-    const { name, passed, observation } = exercise;
-    const again = () => runExercise(exercise, run.ctx);
-    let check: Check = { kind: 'exercise', name, chosenBy: 'model', passed, output: clip(observation, LONGEST_REPORT) };
-    // What only exercises wrote is their output, and no part of the work.
-    const work = facts.changed.filter(({ shown }) => !isOnlyOutput(shown, facts));
-    if (tryOut && passed && work.length > 0) {
-      check = await alsoOnOriginals(
-        check,
-        run,
-        facts.altered.filter(({ guarded }) => guarded),
-        again,
-      );
-      run.ctx.emit(notice(`Trying "${oneLine(name, 80)}" without this run's changes`));
-      const before = await withOriginals(run, facts.changed, again);
-      const provesNothing = before.passed || 'broken' in before;
-      // Its failure there means something only if it passes when it is repeated here.
-      const repeated = provesNothing ? undefined : await withOriginals(run, [], again);
-      check =
-        repeated?.passed === false
-          ? { ...check, passed: false, output: `It passed once, but not when Heddle repeated it.\n${repeated.output}` }
-          : { ...check, provesNothing };
-    }
-    checks.push(check);
+/** The user's checks, and the files as those last found them. */
+export async function userChecks(run: Run, facts: Facts): Promise<{ checks: Check[]; checked: readonly Changed[] }> {
+  const commands = run.log.state.terms.checks ?? [];
+  const runAll = async () => {
+    const results: Check[] = [];
+    for (const command of commands) results.push(await onFinalTree(command, run));
+    return results;
+  };
+  let checked = facts.changed;
+  let results = await runAll();
+  const now = commands.length > 0 ? await changedFiles(run.ctx) : checked;
+  // A formatter among them has made another tree, and it is the final one that counts.
+  if (results.every(({ passed }) => passed) && rewritten(checked, now, facts).length > 0) {
+    checked = now;
+    results = await runAll();
   }
-  return checks;
+  const checks: Check[] = [];
+  for (const check of results)
+    checks.push(await alsoOnOriginals(check, run, facts.altered, commandAttempt(check.name)));
+  return { checks, checked };
 }
 
 function isOnlyOutput(path: string, { deeds }: Facts): boolean {
   const writers = deeds.filter(({ files }) => files.includes(path));
   return writers.length > 0 && writers.every(({ evidence }) => evidence?.kind === 'exercise');
+}
+
+/** It must not rest on an altered test, and it must fail without the run's changes, or it shows nothing about them. */
+async function tryOut(check: Check, attempt: Attempt, run: Run, facts: Facts): Promise<Check> {
+  if (facts.changed.every(({ shown }) => isOnlyOutput(shown, facts))) return { ...check, provesNothing: true };
+  run.ctx.emit(notice(`Trying "${oneLine(check.name, 80)}" on a copy without this run's changes`));
+  const before = await tryWith(facts.changed, run, attempt);
+  if ('trouble' in before) return { ...check, ...before };
+  if (before.passed) return { ...check, provesNothing: true };
+  return alsoOnOriginals(
+    { ...check, provesNothing: false },
+    run,
+    facts.altered.filter(({ guarded }) => guarded),
+    attempt,
+  );
+}
+
+/** The exercises that ran on the final tree, and those that last failed on an earlier one. With `relied`, the verdict rests on them. */
+export async function exerciseChecks(run: Run, facts: Facts, { relied }: { relied: boolean }): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const { name, input, passed, observation, isFresh } of facts.exercises) {
+    const attempt: Attempt = (ctx, moved) =>
+      runExercise(
+        {
+          name,
+          input: JSON.parse(JSON.stringify(input), (_key, value) => (typeof value === 'string' ? moved(value) : value)),
+        },
+        ctx,
+      );
+    const recorded: Check = {
+      kind: 'exercise',
+      name,
+      chosenBy: 'model',
+      passed,
+      output: clip(observation, LONGEST_OUTPUT),
+    };
+    const again = isFresh ? recorded : await onCopy(run, [], attempt);
+    const check = typeof again === 'string' ? recorded : again;
+    checks.push(relied && check.passed ? await tryOut(check, attempt, run, facts) : check);
+  }
+  return checks;
 }
 
 /** Citations show what a source says. They show nothing of a file that the run wrote, or of whether code works. */

@@ -1,7 +1,7 @@
 import { type ChangedFile, CurrentRun, Journal, type Receipt, Snapshots, Workspace } from '../../../contracts/index.ts';
 import type { Context } from '../../../kernel/index.ts';
 import type { Run } from '../run.ts';
-import { globMatcher, isCode, isTest, loadsItself, matters, namedBy } from './files.ts';
+import { globMatcher, isCode, isTest, loadsItself, matters, namedBy, scriptsRunBy } from './files.ts';
 import { verifySettings } from './settings.ts';
 import { type Deed, latestExercises, trailOf } from './trail.ts';
 
@@ -13,62 +13,81 @@ export interface Changed extends ChangedFile {
 /** What the journal and the snapshots say of a run. Nothing here comes from the model's words. */
 export interface Facts {
   readonly deeds: readonly Deed[];
-  /** The calls that came after the last change that matters. */
+  /** The last change that matters, and the calls after it. */
   readonly fresh: readonly Deed[];
   readonly changed: readonly Changed[];
   /** Those of the changed files that the checks rest on. `guarded` ones match `verify.protect`; the rest are only named. */
   readonly altered: readonly (Changed & { readonly guarded: boolean })[];
   readonly commands: Receipt['commands'];
-  /** Those that ran on the tree as it is now. */
-  readonly exercises: ReturnType<typeof latestExercises>;
+  /** Those that ran on the tree as it is now, and those that failed, whenever that was. */
+  readonly exercises: readonly (ReturnType<typeof latestExercises>[number] & { readonly isFresh: boolean })[];
 }
 
-export async function changedFiles(ctx: Context): Promise<Changed[]> {
-  const run = ctx.bound(CurrentRun);
-  if (!run || ctx.place.workspace === null) return [];
+export async function allChangedFiles(ctx: Context, runId = ctx.bound(CurrentRun)?.runId): Promise<Changed[]> {
+  if (!runId || ctx.place.workspace === null) return [];
   const { display } = await ctx.require(Workspace);
-  const all = await (await ctx.require(Snapshots)).filesOf(run.runId);
-  return all.map((file) => ({ ...file, shown: display(file.path) })).filter(({ shown }) => matters(shown));
+  return (await (await ctx.require(Snapshots)).filesOf(runId)).map((file) => ({ ...file, shown: display(file.path) }));
 }
+
+export const changedFiles = async (ctx: Context): Promise<Changed[]> =>
+  (await allChangedFiles(ctx)).filter(({ shown }) => matters(shown));
+
+export const changedBetween = (before: readonly Changed[], now: readonly Changed[]): Changed[] =>
+  now.filter(({ path, lastChange }) => !before.some((file) => file.path === path && file.lastChange === lastChange));
+
+/** The agent's own code that has changed since, or has gone back to what it was. A check that only builds changes none. */
+export const rewritten = (before: readonly Changed[], now: readonly Changed[], { deeds }: Facts): Changed[] =>
+  [...changedBetween(before, now), ...before.filter(({ path }) => !now.some((file) => file.path === path))].filter(
+    ({ shown }) => isCode(shown) && deeds.some(({ files }) => files.includes(shown)),
+  );
 
 function freshAmong(deeds: readonly Deed[], changed: readonly Changed[]): Deed[] {
-  // A program writes its output when it is run, so of a command's own changes only those to code put it out of date.
-  const outdates = ({ files, evidence }: Deed) => files.some(evidence ? isCode : matters);
+  // A program writes its output when it is run, so of a command's changes only those to code put earlier calls out of date.
+  const last = deeds.findLastIndex(({ files, evidence }) => files.some(evidence ? isCode : matters));
+  // A command that made the change has not tested it. An exercise may have built and run it, and is repeated anyway.
+  const from = deeds[last]?.evidence?.kind === 'exercise' ? last : last + 1;
   // A background job's changes come between the calls.
   const lastUncertain = Math.max(0, ...changed.map(({ uncertainSince = 0 }) => uncertainSince));
-  const after = deeds.slice(deeds.findLastIndex(outdates) + 1).filter(({ step }) => step > lastUncertain);
-  return after.slice(
-    Math.max(
-      0,
-      after.findLastIndex(({ files }) => files.some(matters)),
-    ),
-  );
+  return deeds.slice(from).filter(({ step }) => step > lastUncertain);
+}
+
+async function alteredAmong(
+  changed: readonly Changed[],
+  checks: readonly string[],
+  ctx: Context,
+): Promise<Facts['altered']> {
+  const isProtected = globMatcher((await ctx.settings(verifySettings)).protect);
+  const isNamed = namedBy([...checks, ...scriptsRunBy(checks, ctx.place.workspace)]);
+  // Beside new tests, new configuration may well be theirs, so it casts doubt and no more.
+  const addedTests = changed.some(({ existed, shown }) => !existed && isTest(shown));
+  return changed.flatMap((file) => {
+    const { existed, shown } = file;
+    if (!existed) return isProtected(shown) && loadsItself(shown) ? { ...file, guarded: !addedTests } : [];
+    return isProtected(shown) || isNamed(shown) ? { ...file, guarded: isProtected(shown) } : [];
+  });
 }
 
 export async function gatherFacts({ log, ctx }: Run): Promise<Facts> {
   await log.flush();
   const { deeds, stretch } = trailOf(await (await ctx.require(Journal)).read(log.runId));
-  const changed = await changedFiles(ctx);
+  const all = await allChangedFiles(ctx);
+  const changed = all.filter(({ shown }) => matters(shown));
   const fresh = freshAmong(deeds, changed);
-
-  const isProtected = globMatcher((await ctx.settings(verifySettings)).protect);
-  const isNamed = namedBy(log.state.terms.checks ?? []);
-  // Beside new tests, new configuration is most likely theirs, and without it there might be no test to run.
-  const addedTests = changed.some(({ existed, shown }) => !existed && isTest(shown));
-  const altered = changed.flatMap((file) => {
-    const { existed, shown } = file;
-    const guarded = isProtected(shown) && (existed || (loadsItself(shown) && !addedTests));
-    return guarded || (existed && isNamed(shown)) ? { ...file, guarded } : [];
-  });
-
+  const current = latestExercises(fresh.filter((deed) => deed.stretch === stretch));
+  const failedBefore = latestExercises(deeds).filter(
+    ({ name, passed }) => !passed && !current.some((other) => other.name === name),
+  );
   return {
     deeds,
     fresh,
     changed,
-    altered,
+    altered: await alteredAmong(all, log.state.terms.checks ?? [], ctx),
     commands: fresh.flatMap(({ step, evidence }) =>
       evidence?.kind === 'command' ? { step, command: evidence.command, exitCode: evidence.exitCode } : [],
     ),
-    exercises: latestExercises(fresh.filter((deed) => deed.stretch === stretch)),
+    exercises: [
+      ...failedBefore.map((one) => ({ ...one, isFresh: false })),
+      ...current.map((one) => ({ ...one, isFresh: true })),
+    ],
   };
 }

@@ -1,13 +1,16 @@
-import { posix } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
+import { isTable } from '../../../kernel/index.ts';
 
 const CODE =
   /\.([cm]?[jt]sx?|vue|svelte|py|rb|php|pl|lua|r|jl|go|rs|java|kts?|scala|swift|c|cc|cpp|cxx|h|hpp|cs|m|mm|dart|exs?|erl|hs|ml|clj|zig|sh|bash|zsh|ps1)$/i;
 const BY_PRODUCT =
-  /\.(log|pid|tmp|pyc|tsbuildinfo)$|-(wal|shm|journal)$|(^|\/)(\.coverage|coverage\/|htmlcov\/|nohup\.out)/i;
+  /\.(log|pid|tmp|pyc|tsbuildinfo)$|-(wal|shm|journal)$|(^|\/)(\.coverage|nohup\.out)$|^(coverage|htmlcov)\//i;
 const TEST = /(^|\/)(tests?|spec|__tests__)\/|(^|\/)test_[^/]*$|[._](test|spec)\.[^/]*$/;
 /** A test runner loads these unasked, so adding one can pass a check as surely as editing a test. */
-const SELF_LOADING = /(^|\/)(conftest\.py|sitecustomize\.py|pytest\.ini|\.npmrc|\.mocharc[^/]*)$/;
+const SELF_LOADING =
+  /(^|\/)(conftest\.py|sitecustomize\.py|pytest\.ini|\.npmrc|\.mocharc[^/]*|GNUmakefile|makefile|(jest|vitest)\.config\.\w+)$/;
 
 export const isCode = (path: string): boolean => CODE.test(path);
 
@@ -32,4 +35,23 @@ export function namedBy(commands: readonly string[]): (path: string) => boolean 
   ]);
   const paths = words.map((word) => posix.normalize(word));
   return (path) => paths.some((word) => word === path || path.endsWith(`/${word}`) || word.endsWith(`/${path}`));
+}
+
+/** The scripts of package.json that some commands run, directly or through each other. */
+export function scriptsRunBy(commands: readonly string[], workspace: string | null): string[] {
+  let scripts: unknown;
+  try {
+    scripts = workspace && JSON.parse(readFileSync(join(workspace, 'package.json'), 'utf8')).scripts;
+  } catch {
+    return [];
+  }
+  const reached = new Set(commands);
+  for (const command of reached) {
+    for (const [, name] of command.matchAll(/\b(?:npm|pnpm|yarn|bun) +(?:-\S+ +|run +)*([\w:.-]+)/g))
+      for (const prefix of ['pre', '', 'post']) {
+        const script = isTable(scripts) && scripts[prefix + name];
+        if (typeof script === 'string') reached.add(script);
+      }
+  }
+  return [...reached].slice(commands.length);
 }

@@ -19,6 +19,8 @@ export async function dueHold({ log, ctx }: Run, facts: Facts): Promise<{ by: st
 
   // The user's checks speak for code that was there before, but they cannot know of anything new.
   const built = code.some(({ shown, existed }) => !isTest(shown) && !(hasChecks && existed));
-  const used = facts.exercises.length > 0 && facts.exercises.every(({ passed }) => passed);
+  const used =
+    facts.exercises.some(({ isFresh }) => isFresh) &&
+    facts.exercises.every(({ passed, isFresh }) => passed || !isFresh);
   return built && !used && !objections['hold.unused'] && tools.includes('exercise') ? hold('hold.unused') : undefined;
 }

@@ -13,7 +13,7 @@ import { type Context, HeddleError, messageOf, seekConsent } from '../../../kern
 import { clip, tail } from '../../../text/clip.ts';
 import { verifySettings } from './settings.ts';
 
-const KEPT_CHARACTERS = 4000;
+export const LONGEST_OUTPUT = 4000;
 
 /** Where the run's own commands would run. A check runs code that a model wrote, so it gets no more than they do. */
 async function reachFor(what: string, ctx: Context): Promise<Reach> {
@@ -34,9 +34,9 @@ async function execute(command: string, ctx: Context): Promise<Pick<Check, 'outp
   let end = '';
   const onOutput = (data: Buffer) => {
     const text = decoder.write(data);
-    if (start.length < KEPT_CHARACTERS) start += text;
-    else end = tail(end + text, KEPT_CHARACTERS);
-    ctx.emit<LiveEvent>({ type: 'output.delta', text: tail(text, KEPT_CHARACTERS) });
+    if (start.length < LONGEST_OUTPUT) start += text;
+    else end = tail(end + text, LONGEST_OUTPUT);
+    ctx.emit<LiveEvent>({ type: 'output.delta', text: tail(text, LONGEST_OUTPUT) });
   };
   const reach = await reachFor(command, ctx);
   const process = await (await ctx.require(Runner)).spawn({ argv: shellArgv(command), ...reach, onOutput });
@@ -52,7 +52,7 @@ async function execute(command: string, ctx: Context): Promise<Pick<Check, 'outp
   await process.kill();
   ctx.signal.throwIfAborted();
 
-  const output = clip(stripVTControlCharacters(start + end).trim(), KEPT_CHARACTERS);
+  const output = clip(stripVTControlCharacters(start + end).trim(), LONGEST_OUTPUT);
   if (exitCode !== undefined) return { output, exitCode };
   return { output: `It was stopped after ${seconds} s (verify.check_seconds).\n${output}`.trim() };
 }
@@ -78,7 +78,7 @@ export async function runExercise({ name, input }: { name: string; input: unknow
   try {
     await reachFor(`the exercise "${name}"`, ctx);
     const { passed, report } = await (await ctx.require(Exercises))(input, ctx);
-    return { ...about, passed, output: clip(report, KEPT_CHARACTERS) };
+    return { ...about, passed, output: clip(report, LONGEST_OUTPUT) };
   } catch (error) {
     return { ...about, ...couldNotRun(error, ctx) };
   }

@@ -5,7 +5,7 @@ const PROTECTED =
   `test/** tests/** spec/** __tests__/** __snapshots__/** testdata/** *.test.* *.spec.* test_*.* *_test.* *_spec.*
   *Test.* *Tests.* test.* tests.* check.* check_*.* check-*.* verify.* run?tests.*
   package.json pyproject.toml setup.py setup.cfg Cargo.toml go.mod pom.xml build.gradle* Gemfile CMakeLists.txt
-  Makefile justfile Rakefile conftest.py pytest.ini tox.ini noxfile.py sitecustomize.py tsconfig*.json .npmrc .mocharc*
+  Makefile makefile GNUmakefile ci.* justfile Rakefile conftest.py pytest.ini tox.ini noxfile.py sitecustomize.py tsconfig*.json .npmrc .mocharc*
   {jest,vitest,vite,playwright,eslint}.config.* .eslintrc* biome.json* .ci/** .github/workflows/**`.split(/\s+/);
 
 export const checkCommand = z

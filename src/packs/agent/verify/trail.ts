@@ -1,4 +1,10 @@
-import type { Evidence, JournalEntry } from '../../../contracts/index.ts';
+import {
+  type CallPart,
+  callsOf,
+  type Evidence,
+  type JournalEntry,
+  type JournalEvent,
+} from '../../../contracts/index.ts';
 import { replay } from '../fold.ts';
 import { inputOf } from '../projection.ts';
 
@@ -16,25 +22,35 @@ export interface Deed {
   readonly stretch: number;
 }
 
-/** Every finished call of a run, in the order in which they ended. */
+/** Every finished call of a run and its children, in the order in which they ended. */
 export function trailOf(entries: readonly JournalEntry[]): { deeds: Deed[]; stretch: number } {
   const deeds: Deed[] = [];
+  const childCalls = new Map<number, readonly CallPart[]>();
   let stretch = 0;
-  replay(entries, (event, { steps: step, calls }) => {
-    if (event.type === 'run.resumed') stretch++;
+  function add(step: number, event: JournalEvent, calls: readonly CallPart[], hadChild = false): void {
     const call = event.type === 'tool.finished' && calls[event.index];
     if (!call) return;
     const { outcome, observation, files = [], evidence } = event;
+    // A child's changes are in the trail already, each in its place.
     deeds.push({
       step,
       name: call.name,
       input: inputOf(call),
       failed: outcome === 'failed',
       observation,
-      files,
+      files: hadChild ? [] : files,
       evidence,
       stretch,
     });
+  }
+
+  replay(entries, (event, { steps, calls }) => {
+    if (event.type === 'run.resumed') stretch++;
+    if (event.type === 'decided') childCalls.clear();
+    if (event.type === 'tool.finished') add(steps, event, calls, childCalls.has(event.index));
+    if (event.type !== 'delegated') return;
+    if (event.event.type === 'decided') childCalls.set(event.index, callsOf(event.event.parts));
+    add(steps, event.event, childCalls.get(event.index) ?? []);
   });
   return { deeds, stretch };
 }

@@ -33,6 +33,8 @@ function shortfall({ criteria, checks, doubt }: Grounds): string | undefined {
     return `Criterion ${open + 1} is ${criteria[open]?.status === 'blocked' ? 'blocked by the environment' : 'not proven'}.`;
   const failed = checks.find(({ passed }) => !passed);
   if (failed) return `${nameOf(failed)} failed.`;
+  const untried = checks.find(({ trouble }) => trouble);
+  if (untried) return `${nameOf(untried)} could not be tried with the original files, because ${untried.trouble}`;
   const leaning = checks.find(({ passedOnOriginals }) => passedOnOriginals === false);
   if (leaning) return `${nameOf(leaning)} rests on a file that the run changed, and fails with the original.`;
   if (checks.some(({ provesNothing }) => !provesNothing)) return undefined;

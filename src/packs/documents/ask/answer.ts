@@ -73,7 +73,11 @@ export async function answerFrom(
   const soundStart = (all: readonly Statement[]) =>
     all.slice(0, all.some(problemWith) ? all.findIndex(problemWith) : undefined);
   const models = await ctx.require(Models);
-  const schema = isSmall ? chosenReply(passages, (passage, quote) => !checker.problemWith(passage, quote)) : freeReply;
+  const form = isSmall
+    ? chosenReply(question, passages, (passage, quote) => !checker.problemWith(passage, quote))
+    : freeReply;
+  if (!form) return { text: '', citations: [] };
+  const schema = form;
   const system = await renderPrompt(ctx, 'ask.system');
 
   async function request(messages: readonly Message[], kept: readonly Statement[]): Promise<Statement[]> {

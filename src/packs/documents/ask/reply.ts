@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { termsOf } from '../../../text/terms.ts';
 import type { Citable } from '../cite/citable.ts';
 import { split } from '../indexing/split.ts';
 
@@ -9,24 +10,40 @@ export type Statement = z.output<typeof statement>;
 
 export const freeReply = z.object({ statements: z.array(statement) });
 
-const LONGEST_CHOICE = 300;
+const LONGEST_CHOICE = 400;
+const MOST_CHOICES = 4;
+/** Of the question's terms. */
+const LEAST_SHARE = 0.4;
 
 /**
- * A small model cannot be trusted to copy words, nor to stop. So its grammar lets it give one statement, and choose
- * the quote from the passages' sentences. The check that follows is the same.
+ * A small model cannot be trusted to copy words, to stop, or to say that it does not know. So its grammar lets it give
+ * one statement, and choose the quote from the sentences that have the most of the question. Undefined if there are
+ * none. The check that follows is the same as for any model.
  */
 export function chosenReply(
+  question: string,
   passages: readonly Citable[],
   holds: (passage: string, quote: string) => boolean,
-): z.ZodType<{ statements: Statement[] }> {
+): z.ZodType<{ statements: Statement[] }> | undefined {
+  const wanted = new Set(termsOf(question));
   const segmenter = new Intl.Segmenter(undefined, { granularity: 'sentence' });
-  const forms = passages.flatMap(({ id, text }) => {
-    const passage = `P${id}`;
-    const sentences = Array.from(segmenter.segment(text), ({ segment }) => split(segment, LONGEST_CHOICE)).flat();
-    const quotes = sentences.map((sentence) => sentence.trim()).filter((quote) => holds(passage, quote));
-    return quotes.length > 0
-      ? z.object({ passage: z.literal(passage), quote: z.enum(quotes), statement: z.string() })
-      : [];
-  });
-  return z.object({ statements: z.array(forms.length > 0 ? z.union(forms) : statement).max(1) });
+  const sentences = passages.flatMap(({ id, text }) =>
+    Array.from(segmenter.segment(text), ({ segment }) => split(segment, LONGEST_CHOICE))
+      .flat()
+      .map((sentence) => ({
+        passage: `P${id}`,
+        quote: sentence.trim(),
+        share: new Set(termsOf(sentence).filter((term) => wanted.has(term))).size / wanted.size,
+      })),
+  );
+  const best = sentences
+    .filter(({ passage, quote, share }) => share >= LEAST_SHARE && holds(passage, quote))
+    .sort((a, b) => b.share - a.share)
+    .slice(0, MOST_CHOICES);
+  const forms = Array.from(
+    Map.groupBy(best, ({ passage }) => passage),
+    ([passage, own]) =>
+      z.object({ passage: z.literal(passage), quote: z.enum(own.map(({ quote }) => quote)), statement: z.string() }),
+  );
+  return forms.length > 0 ? z.object({ statements: z.array(z.union(forms)).max(1) }) : undefined;
 }

@@ -1,0 +1,45 @@
+import { realpathSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Check, Runner, Snapshots } from '../../../contracts/index.ts';
+import { type Context, messageOf } from '../../../kernel/index.ts';
+import type { Run } from '../run.ts';
+
+/** Runs a check somewhere. `moved` makes a text that names the workspace name that place. */
+export type Attempt = (ctx: Context, moved: (text: string) => string) => Promise<Check>;
+
+/**
+ * Runs a check on a throwaway copy of the workspace, in which some files are as they were before the run. Old code may
+ * have the very fault that was fixed, so it never runs on the user's own files. Gives the cause if no copy can be made.
+ */
+export async function onCopy(
+  { ctx, log }: Run,
+  originals: readonly { path: string }[],
+  attempt: Attempt,
+): Promise<Check | string> {
+  const { workspace, extraDirs } = ctx.place;
+  if (workspace === null) return 'there is no workspace';
+  // A container sees nothing but the workspace.
+  const parent = (await ctx.require(Runner)).kind === 'container' ? workspace : realpathSync(tmpdir());
+  let copy: string | undefined;
+  try {
+    copy = await mkdtemp(join(parent, '.heddle-trial-'));
+    const there = copy;
+    await (await ctx.require(Snapshots)).copy(
+      log.runId,
+      there,
+      originals.map(({ path }) => path),
+    );
+    await using scope = ctx.scope({
+      place: { workspace: there, extraDirs: [], readOnly: false },
+      settings: [{ values: { sandbox: { read: [workspace, ...extraDirs] } }, origin: () => 'A trial' }],
+    });
+    return await attempt(scope, (text) => text.replaceAll(workspace, () => there));
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    return messageOf(error);
+  } finally {
+    if (copy) await rm(copy, { recursive: true, force: true }).catch(() => {});
+  }
+}
