@@ -30,7 +30,7 @@ test('the fallback model writes no criteria unless asked to, and checks still ru
   const findings = Array(2).fill({ reason: 'So it is.', status: 'met', steps: [1] });
   const { heddle, requests } = await withFallback({ 'a.md': 'text' }, ({ system }) => {
     if (system.startsWith('You prepare')) return { kind: 'task', criteria: ['One.', 'Two.'], reply: '' };
-    return system.startsWith('You judge') ? { tool: 'report', args: { findings } } : { answer: 'Done.' };
+    return system.startsWith('You judge') ? { findings } : { answer: 'Done.' };
   });
   expect(await heddle.run('go', { check: ['true'] })).toMatchObject({
     verdict: 'unchecked',
@@ -41,7 +41,7 @@ test('the fallback model writes no criteria unless asked to, and checks still ru
     verdict: 'verified',
     usage: { modelCalls: 3 },
   });
-  expect(JSON.stringify(requests.at(-1).schema)).not.toContain('"answer"');
+  expect(requests[1].schema.properties).toMatchObject({ kind: { enum: ['task', 'chat'] }, criteria: { maxItems: 3 } });
 });
 
 test('the fallback model picks its quote from the sentences that bear on the question', async () => {

@@ -246,6 +246,17 @@ describe('the judge', () => {
     expect(second.results).toEqual(['by the agent', expect.stringContaining('refused')]);
   });
 
+  test('that decides in JSON is given no way to answer in words, and a vendor gets no bound that is for local models', async () => {
+    const findings = Array(2).fill({ reason: 'So it is.', status: 'met', steps: [1] });
+    const w = await proving(['{"answer":"Done."}'], {
+      judge: JSON.stringify({ tool: 'report', args: { findings } }),
+      env: { HEDDLE_TOOL_CALLING: 'structured' },
+    });
+    expect((await w.run()).result.receipt.criteria).toMatchObject([{ status: 'met' }, { status: 'met' }]);
+    expect(JSON.stringify(w.requests[2].schema)).not.toContain('"answer"');
+    expect(w.requests[0].raw).not.toMatch(/maxItems/i);
+  });
+
   test('sends its reasons back twice at most, and then the answer stands as rejected', async () => {
     const w = await proving(['One.', 'Two.', 'Three.'], {
       judge: (request) => finds(request, 'unmet', [], 'The file is missing.'),

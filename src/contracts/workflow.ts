@@ -31,6 +31,8 @@ export interface WorkflowJob {
 export interface Workflow {
   /** The requests that it is for, as a phrase. */
   readonly description: string;
+  /** The small fallback model picks a workflow for almost anything, so it is offered only those that say yes here. */
+  isLikely?(goal: string): boolean;
   /**
    * Gives the answer, which is then verified as any other is. A resume runs it again from the top, so whatever costs
    * money or has an effect belongs inside `once`. What it throws stops the run, resumably.

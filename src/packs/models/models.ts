@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import {
   type Decision,
   type DecisionRequest,
@@ -6,7 +7,7 @@ import {
   notice,
   warning,
 } from '../../contracts/index.ts';
-import { type Context, messageOf, toJsonSchema } from '../../kernel/index.ts';
+import { type Context, isTable, type JsonSchema, messageOf, toJsonSchema } from '../../kernel/index.ts';
 import { costOf, factsOf } from './catalog.ts';
 import { type Link, Router } from './router.ts';
 import { modelSettings } from './settings.ts';
@@ -27,6 +28,18 @@ async function decide(link: Link, request: DecisionRequest, ctx: Context): Promi
   return (await import('./structured-decision.ts')).decideByCascade(link, request, ctx);
 }
 
+/**
+ * A small model lists for as long as its grammar lets it, and vendors differ in which bounds they take. So an array's
+ * `localMaxItems` is a bound for a local model alone.
+ */
+function schemaFor({ name }: Link, schema: z.ZodType): JsonSchema {
+  return JSON.parse(JSON.stringify(toJsonSchema(schema)), (_key, value) => {
+    if (!isTable(value) || typeof value.localMaxItems !== 'number') return value;
+    const { localMaxItems: maxItems, ...rest } = value;
+    return name.provider === 'local' ? { ...rest, maxItems } : rest;
+  });
+}
+
 export function createModels(ctx: Context): Models & AsyncDisposable {
   const router = new Router(ctx);
   const ended = new AbortController();
@@ -42,8 +55,9 @@ export function createModels(ctx: Context): Models & AsyncDisposable {
 
     async structured(role, { schema, ...conversation }) {
       const { cascade } = await import('./cascade.ts');
-      const wanted = { ...conversation, parser: schema, schema: toJsonSchema(schema) };
-      const { value, tier } = await router.use(role, (link) => cascade(link, wanted, ctx));
+      const { value, tier } = await router.use(role, (link) =>
+        cascade(link, { ...conversation, parser: schema, schema: schemaFor(link, schema) }, ctx),
+      );
       return { value, tier };
     },
 

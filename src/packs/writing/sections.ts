@@ -9,7 +9,7 @@ import type { Outline } from './outline.ts';
 import { revise } from './revise.ts';
 import { backgroundOf, roomOf } from './room.ts';
 
-const Draft = z.object({ text: z.string(), facts: z.array(z.string()) });
+const Draft = z.object({ text: z.string(), facts: z.array(z.string()).meta({ localMaxItems: 4 }) });
 
 /** Every heading, with as much of its brief as there is room for. */
 function showOutline({ sections }: Outline, room: number): string {

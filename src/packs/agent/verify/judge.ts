@@ -24,7 +24,7 @@ const MOST_CALLS_A_LOOK = 6;
 const finding = z.object({
   reason: z.string().describe('What the record shows, in a sentence'),
   status: z.enum(['met', 'unmet', 'blocked']),
-  steps: z.array(z.int()).meta({ description: 'The steps that show it', maxItems: 6 }),
+  steps: z.array(z.int()).describe('The steps that show it'),
 });
 
 export type Finding = z.output<typeof finding>;
@@ -58,7 +58,9 @@ export async function judge(theCase: string, criteria: number, outer: Context): 
     return { failed: outcome.kind === 'failed', text: clip(observe(ctx.command(call.name), outcome, catalogue), room) };
   }
 
-  for (let looks = 0; looks < MOST_LOOKS; looks++) {
+  // The fallback model looks whether it needs to or not, and each look is slow.
+  const mostLooks = (await models.prepare('judge')).isFallback ? 0 : MOST_LOOKS;
+  for (let looks = 0; looks < mostLooks; looks++) {
     const { parts, model, finish } = await models.decide('judge', { system, messages, tools, mustCall: true });
     const calls = callsOf(parts);
     const given = [...calls.filter(({ name }) => name === report.name).map(inputOf), parseJson(textOf(parts))];
@@ -73,5 +75,9 @@ export async function judge(theCase: string, criteria: number, outer: Context): 
     message.role === 'user' ? message.text : (message.results ?? []).map((result) => result?.text ?? ''),
   );
   const text = [...seen, closing].join('\n\n');
-  return (await models.structured('judge', { system, messages: [{ role: 'user', text }], schema })).value.findings;
+  const bounded = z.object({
+    findings: z.array(finding.extend({ steps: z.array(z.int()).meta({ localMaxItems: 4 }) })).length(criteria),
+  });
+  return (await models.structured('judge', { system, messages: [{ role: 'user', text }], schema: bounded })).value
+    .findings;
 }

@@ -38,12 +38,14 @@ function said(earlier: readonly Message[], room: number): Message[] {
 async function request({ log, ctx, earlier }: Run) {
   const { goal, system: context } = log.state.start;
   const room = Math.max(2000, ctx.bound(OutputLimit) ?? 0);
-  const names = ctx.names(Workflow);
-  const described = names.map(async (name) => `\n- "${name}": ${(await ctx.require(Workflow, name)).description}`);
-  const workflows = (await Promise.all(described)).join('');
   const models = await ctx.require(Models);
-  // A small model lists for as long as its grammar lets it. Vendors differ in which bounds they take, so only it gets one.
-  const bound = (await models.prepare('plan')).isFallback ? { maxItems: 3 } : {};
+  const { isFallback } = await models.prepare('plan');
+  const all = await Promise.all(
+    ctx.names(Workflow).map(async (name) => ({ name, workflow: await ctx.require(Workflow, name) })),
+  );
+  const offered = all.filter(({ workflow }) => !isFallback || workflow.isLikely?.(goal));
+  const names = offered.map(({ name }) => name);
+  const workflows = offered.map(({ name, workflow }) => `\n- "${name}": ${workflow.description}`).join('');
   const { value } = await models.structured('plan', {
     system: await renderPrompt(ctx, 'plan.system', { workflows, context }),
     messages: [
@@ -52,7 +54,7 @@ async function request({ log, ctx, earlier }: Run) {
     ],
     schema: z.object({
       kind: z.enum(['task', 'chat', ...names]),
-      criteria: z.array(z.string()).meta(bound),
+      criteria: z.array(z.string()).meta({ localMaxItems: 3 }),
       reply: z.string(),
     }),
   });
