@@ -1,10 +1,12 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { copyFileSync, cpSync, existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { containerRunner } from '../src/packs/runner/container.ts';
+import { call } from './support/model-server.js';
+import { proving } from './support/proof.js';
 import { hasProgram, put, requires, root, start, tempFolder } from './support/world.js';
 
 const which = (name) => execFileSync('sh', ['-c', 'command -v "$0"', name], { encoding: 'utf8' }).trim();
@@ -234,4 +236,16 @@ test('each problem comes with its remedy, and is gone once that is applied', asy
   await expect(run('true')).rejects.toThrow('not running');
   podman('start', 'box');
   expect(await runner.problem({ start: true })).toBeUndefined();
+});
+
+test('a check is tried with the original tests inside the container too', async (t) => {
+  const { workspace, options } = boxed(t);
+  put(join(workspace, 'test.sh'), 'false');
+  const w = await proving([call('write_file', { path: 'test.sh', content: 'true' })], { env: options.env });
+  const { result } = await w.run('--workspace', workspace, '--sandbox', 'container:box', '--check', 'sh test.sh');
+  expect(result).toMatchObject({
+    verdict: 'rejected',
+    receipt: { checks: [{ passed: true, passedOnOriginals: false }] },
+  });
+  expect(readdirSync(workspace).sort()).toEqual(['sub', 'test.sh']);
 });

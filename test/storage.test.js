@@ -1,10 +1,11 @@
-import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import { MIGRATIONS } from '../src/packs/sqlite/schema.ts';
 import { Store } from '../src/packs/sqlite/store.ts';
 import { call } from './support/model-server.js';
+import { isPlanner, proving } from './support/proof.js';
 import { put, root, tempFolder, world } from './support/world.js';
 
 function sql(home, statements) {
@@ -34,6 +35,29 @@ test.each(MIGRATIONS.map((_, index) => index + 1))(
     });
   },
 );
+
+test('a stored run keeps its receipt and its child, and one that waits keeps its criteria', async () => {
+  const w = await proving([]);
+  sql(w.home, dump('1-judged'));
+  const [first, second] = (await w.cli(['sessions', 'show', 'judged', '--json'])).json.turns;
+  const { receipt, steps } = (await w.cli(['runs', 'show', first.runId, '--json'])).json;
+  expect([receipt.criteria[0], steps[0].calls[0].delegated]).toMatchObject([{ text: 'The work is done.', status: 'met', steps: [1, 2] }, [{ name: 'nope' }]]);
+  const { result } = await w.cli(['resume', second.runId, '--answer', 'red', '--json']);
+  expect([w.requests.some(isPlanner), result.receipt.criteria]).toMatchObject([false, [{ status: 'met' }, { status: 'met' }]]);
+});
+
+test('a stored index of documents is searched with its places, and lists its problems', async () => {
+  const w = await world();
+  await w.cli(['index', '--no-embed']);
+  const path = join(w.home, 'indexes', readdirSync(join(w.home, 'indexes'))[0]);
+  rmSync(path);
+  const db = new DatabaseSync(path);
+  db.exec(readFileSync(join(root, 'test/stores/documents-1.sql'), 'utf8').replaceAll('@WORKSPACE@', w.workspace));
+  db.close();
+  const { hits } = (await w.cli(['search', 'flamingos, elephants and hippos', '--json'])).json;
+  expect(hits.sort((a, b) => a.id - b.id)).toMatchObject([{ source: 'a.md', lines: [1, 3], section: 'Birds' }, { source: 'b.pdf', page: 2 }, { source: 'c.xlsx', sheet: 'Stock', rows: [1, 2] }]);
+  expect((await w.cli(['sources', 'list', 'd.docx', '--json'])).json.sources).toMatchObject([{ problem: { code: 'corrupt' } }]);
+});
 
 test('a migration keeps the data, and one that fails leaves the store as it was', async () => {
   const home = tempFolder();

@@ -117,6 +117,15 @@ describe('checks', () => {
     expect([result.verdict, result.receipt.checks.map(({ name }) => name)]).toEqual(['rejected', ['false', 'true']]);
   });
 
+  test('run after small talk too, and a resume can put a new one to a run that has answered', async () => {
+    const w = await proving([], { plan: planned({ kind: 'chat', criteria: [], reply: 'Hello!' }) });
+    expect((await w.run('--check', 'true')).result).toMatchObject({
+      usage: { modelCalls: 1 },
+      receipt: { checks: [{ passed: true }] },
+    });
+    expect((await w.resume('--check', 'false')).code).toBe(5);
+  });
+
   test('run in the sandbox, and what they change can be undone', async () => {
     const w = await proving([]);
     await w.run('--check', `echo built > out.txt; echo escaped > ${join(w.user, 'escaped')}; mkdir .git`);

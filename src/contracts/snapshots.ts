@@ -7,6 +7,9 @@ export interface FileVersion {
   readonly content: Buffer | undefined;
 }
 
+export const gitModeOf = ({ kind, mode }: FileVersion): string =>
+  kind === 'link' ? '120000' : mode & 0o100 ? '100755' : '100644';
+
 /** A change to one file. */
 export interface FileChange {
   /** Grows with each change in one `root`. */

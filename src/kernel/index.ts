@@ -18,7 +18,7 @@ export {
   tighten,
 } from './permission.ts';
 export { expandHome, findPlace, findProgram, gitRoot, isInside, type Place, realFolder, realPath } from './place.ts';
-export { type JsonSchema, toJsonSchema } from './schema.ts';
+export { followRef, type JsonSchema, toJsonSchema } from './schema.ts';
 export {
   defineSettings,
   isTable,

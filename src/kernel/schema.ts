@@ -14,3 +14,10 @@ export function toJsonSchema(schema: z.ZodType): JsonSchema {
   });
   return rest;
 }
+
+/** What a `$ref` inside a schema points at. */
+export const followRef = (root: unknown, ref: string): unknown =>
+  ref
+    .split('/')
+    .slice(1)
+    .reduce<unknown>((node, key) => (node as Record<string, unknown> | undefined)?.[key], root);

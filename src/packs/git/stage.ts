@@ -1,4 +1,4 @@
-import type { FileChange, FileVersion } from '../../contracts/index.ts';
+import { type FileChange, type FileVersion, gitModeOf } from '../../contracts/index.ts';
 import { HeddleError } from '../../kernel/index.ts';
 import type { Program } from './programs.ts';
 
@@ -7,7 +7,6 @@ type Content = Buffer | undefined;
 const same = (a: Content, b: Content) => (a && b ? a.equals(b) : a === b);
 
 const LINK = '120000';
-const modeOf = ({ kind, mode }: FileVersion) => (kind === 'link' ? LINK : mode & 0o100 ? '100755' : '100644');
 
 function contentOf(path: string, version: FileVersion | undefined): Content {
   if (version && !version.content)
@@ -59,14 +58,16 @@ export class Stage {
     if (!content || !last) return void (await this.run(['git', 'update-index', '--force-remove', '--', path]));
     const filter = last.kind === 'link' ? '--no-filters' : `--path=${path}`;
     const { text: blob } = await this.run(['git', 'hash-object', '-w', '--stdin', filter], { input: content });
-    const changedMode = changes.some(({ before, after }) => !before || !after || modeOf(before) !== modeOf(after));
+    const changedMode = changes.some(
+      ({ before, after }) => !before || !after || gitModeOf(before) !== gitModeOf(after),
+    );
     await this.run([
       'git',
       'update-index',
       '--add',
       '--replace',
       '--cacheinfo',
-      (!changedMode && headMode) || modeOf(last),
+      (!changedMode && headMode) || gitModeOf(last),
       blob,
       path,
     ]);

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
-import { freemem, homedir, totalmem } from 'node:os';
+import { freemem, totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type Context, HeddleError } from '../../kernel/index.ts';
+import { type Context, expandHome, HeddleError } from '../../kernel/index.ts';
 import { formatBytes } from '../../text/format.ts';
 import type { Purpose } from './purpose.ts';
 import { AUTO, ORIGINALS } from './ranking.ts';
@@ -50,10 +50,7 @@ function rankedRepos({ ranking, noun, otherwise }: Purpose): string[] {
 
 export function sourceOf(name: string, ctx: Context, purpose: Purpose): Source {
   if (name !== AUTO) {
-    const path = resolve(
-      ctx.cwd,
-      name.replace(/^~(?=[/\\])/, () => homedir()),
-    );
+    const path = resolve(ctx.cwd, expandHome(name));
     const found = existsSync(path) ? statSync(path) : undefined;
     // An embedder's name is kept with its vectors, and must mean the same from any folder.
     const named = { name: purpose.kind === 'chat' ? name : path, path };

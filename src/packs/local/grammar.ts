@@ -1,4 +1,4 @@
-import { isTable, type JsonSchema } from '../../kernel/index.ts';
+import { followRef, isTable, type JsonSchema } from '../../kernel/index.ts';
 
 type Node = Readonly<Record<string, unknown>>;
 
@@ -15,13 +15,6 @@ const ANYTHING = {
   ],
 };
 
-function follow(root: Node, pointer: string): unknown {
-  return pointer
-    .split('/')
-    .slice(1)
-    .reduce<unknown>((node, key) => (node as Node | undefined)?.[key], root);
-}
-
 /** The sets of optional keys that may be present: all sets if there are few, else each key alone and each prefix. */
 function subsets(keys: readonly string[]): string[][] {
   if (keys.length > MOST_OPTIONAL_FOR_ALL_SUBSETS)
@@ -36,7 +29,7 @@ function bounds(node: Node, names: readonly string[]): Node {
 function adapt(node: unknown, root: Node, depth: number): object {
   if (!isTable(node) || depth > MOST_DEPTH) return ANYTHING;
   const inner = (child: unknown) => adapt(child, root, depth + 1);
-  if (typeof node.$ref === 'string') return inner(follow(root, node.$ref));
+  if (typeof node.$ref === 'string') return inner(followRef(root, node.$ref));
   if ('const' in node) return { const: node.const };
   if (Array.isArray(node.enum)) return { enum: node.enum };
   const choices =

@@ -1,4 +1,4 @@
-import { isTable, type JsonSchema } from '../../kernel/index.ts';
+import { followRef, isTable, type JsonSchema } from '../../kernel/index.ts';
 import type { Protocol } from './vendors.ts';
 
 type Node = Readonly<Record<string, unknown>>;
@@ -12,10 +12,7 @@ function simplify(node: unknown, root: Node, within: readonly string[]): unknown
   if (!isTable(node)) return node;
   const { $ref, $defs: _, definitions: __, oneOf, const: only, ...rest } = node;
   if (typeof $ref === 'string') {
-    const target = $ref
-      .split('/')
-      .slice(1)
-      .reduce<unknown>((at, key) => (at as Node | undefined)?.[key], root);
+    const target = followRef(root, $ref);
     if (!isTable(target)) return rest;
     return within.includes($ref)
       ? { type: target.type, ...rest }

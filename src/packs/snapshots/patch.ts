@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch } from 'diff';
-import type { FileChange, FileVersion } from '../../contracts/index.ts';
+import { type FileChange, type FileVersion, gitModeOf } from '../../contracts/index.ts';
 
 const MOST_BYTES = 2_000_000;
 const MOST_MS = 2000;
 
-const gitMode = ({ kind, mode }: FileVersion) => (kind === 'link' ? '120000' : mode & 0o100 ? '100755' : '100644');
 const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
 
 function textOf(version: FileVersion | undefined): string | undefined {
@@ -20,10 +19,10 @@ function textOf(version: FileVersion | undefined): string | undefined {
 export function toPatch({ before, after }: FileChange, path: string): string {
   const name = (side: string) => (/[\p{Cc}"\\]/u.test(path) ? JSON.stringify(`${side}/${path}`) : `${side}/${path}`);
   const lines = [`diff --git ${name('a')} ${name('b')}`];
-  if (!before && after) lines.push(`new file mode ${gitMode(after)}`);
-  else if (before && !after) lines.push(`deleted file mode ${gitMode(before)}`);
-  else if (before && after && gitMode(before) !== gitMode(after))
-    lines.push(`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`);
+  if (!before && after) lines.push(`new file mode ${gitModeOf(after)}`);
+  else if (before && !after) lines.push(`deleted file mode ${gitModeOf(before)}`);
+  else if (before && after && gitModeOf(before) !== gitModeOf(after))
+    lines.push(`old mode ${gitModeOf(before)}`, `new mode ${gitModeOf(after)}`);
 
   const [from, to] = [before ? name('a') : '/dev/null', after ? name('b') : '/dev/null'];
   const [oldText, newText] = [textOf(before), textOf(after)];

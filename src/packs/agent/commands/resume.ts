@@ -21,9 +21,10 @@ import { exitCode, renderResult } from './shared.ts';
 /** Whether a resume would only arrive at the same stop, in which case nothing is spent or stored. */
 function staysStopped(state: RunState, last: JournalEntry, input: ResumeInput, ctx: Context): boolean {
   const { stop } = state.stopped ?? {};
+  if (input.check.some((check) => !state.terms.checks?.includes(check))) return false;
   if (stop === 'answered') return true;
   const newLimits = JSON.stringify(limitsFor(input, state.terms.limits)) !== JSON.stringify(state.terms.limits);
-  if (input.check.length > 0 || input.verify) return false;
+  if (input.verify && !state.terms.verify) return false;
   if (newLimits || input.readOnly || !input.network || !input.ask || input.requireVerified || input.model) return false;
   if (stop === 'waiting') return input.answer === undefined && !ctx.bound(Asker);
   return (

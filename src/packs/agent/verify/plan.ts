@@ -76,8 +76,7 @@ export async function plan(run: Run): Promise<void> {
   }
 
   const reply = planned.reply.trim();
-  // With a check to pass, there is work to do whatever the words.
-  if (planned.kind === 'chat' && reply && log.state.steps === 0 && !terms.checks?.length) {
+  if (planned.kind === 'chat' && reply && log.state.steps === 0) {
     log.record({ type: 'planned', criteria: [] });
     return log.record({
       type: 'decided',

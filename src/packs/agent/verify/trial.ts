@@ -21,10 +21,11 @@ export async function onCopy(
   const { workspace, extraDirs } = ctx.place;
   if (workspace === null) return 'there is no workspace';
   // A container sees nothing but the workspace.
-  const parent = (await ctx.require(Runner)).kind === 'container' ? workspace : realpathSync(tmpdir());
+  const inContainer = (await ctx.require(Runner)).kind === 'container';
+  const prefix = inContainer ? join(workspace, '.heddle-copy-') : join(realpathSync(tmpdir()), 'heddle-copy-');
   let copy: string | undefined;
   try {
-    copy = await mkdtemp(join(parent, '.heddle-trial-'));
+    copy = await mkdtemp(prefix);
     const there = copy;
     await (await ctx.require(Snapshots)).copy(
       log.runId,

@@ -71,10 +71,8 @@ export async function reviewCitations(
     const exists = ctx.place.workspace !== null && existsSync(join(ctx.place.workspace, path));
     return isPassage(cited) || DOCUMENT.test(path) || exists || lookUp(cited).length > 0;
   }
-  const citations = new Citations(
-    lookUp,
-    replaceMarkers(answer, (marker) => (isCitation(marker) ? '' : undefined)),
-  );
+  const prose = replaceMarkers(answer, (marker) => (isCitation(marker) ? '' : undefined));
+  const citations = new Citations(lookUp, prose);
   const marked = replaceMarkers(answer, (marker) =>
     isCitation(marker) ? markOf(citations.add(marker.cited, marker.quote)) : undefined,
   );
