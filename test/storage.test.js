@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
@@ -41,9 +41,15 @@ test('a stored run keeps its receipt and its child, and one that waits keeps its
   sql(w.home, dump('1-judged'));
   const [first, second] = (await w.cli(['sessions', 'show', 'judged', '--json'])).json.turns;
   const { receipt, steps } = (await w.cli(['runs', 'show', first.runId, '--json'])).json;
-  expect([receipt.criteria[0], steps[0].calls[0].delegated]).toMatchObject([{ text: 'The work is done.', status: 'met', steps: [1, 2] }, [{ name: 'nope' }]]);
+  expect([receipt.criteria[0], steps[0].calls[0].delegated]).toMatchObject([
+    { text: 'The work is done.', status: 'met', steps: [1, 2] },
+    [{ name: 'nope' }],
+  ]);
   const { result } = await w.cli(['resume', second.runId, '--answer', 'red', '--json']);
-  expect([w.requests.some(isPlanner), result.receipt.criteria]).toMatchObject([false, [{ status: 'met' }, { status: 'met' }]]);
+  expect([w.requests.some(isPlanner), result.receipt.criteria]).toMatchObject([
+    false,
+    [{ status: 'met' }, { status: 'met' }],
+  ]);
 });
 
 test('a stored index of documents is searched with its places, and lists its problems', async () => {
@@ -55,8 +61,14 @@ test('a stored index of documents is searched with its places, and lists its pro
   db.exec(readFileSync(join(root, 'test/stores/documents-1.sql'), 'utf8').replaceAll('@WORKSPACE@', w.workspace));
   db.close();
   const { hits } = (await w.cli(['search', 'flamingos, elephants and hippos', '--json'])).json;
-  expect(hits.sort((a, b) => a.id - b.id)).toMatchObject([{ source: 'a.md', lines: [1, 3], section: 'Birds' }, { source: 'b.pdf', page: 2 }, { source: 'c.xlsx', sheet: 'Stock', rows: [1, 2] }]);
-  expect((await w.cli(['sources', 'list', 'd.docx', '--json'])).json.sources).toMatchObject([{ problem: { code: 'corrupt' } }]);
+  expect(hits.sort((a, b) => a.id - b.id)).toMatchObject([
+    { source: 'a.md', lines: [1, 3], section: 'Birds' },
+    { source: 'b.pdf', page: 2 },
+    { source: 'c.xlsx', sheet: 'Stock', rows: [1, 2] },
+  ]);
+  expect((await w.cli(['sources', 'list', 'd.docx', '--json'])).json.sources).toMatchObject([
+    { problem: { code: 'corrupt' } },
+  ]);
 });
 
 test('a migration keeps the data, and one that fails leaves the store as it was', async () => {
