@@ -44,6 +44,17 @@ test('the fallback model writes no criteria unless asked to, and checks still ru
   expect(requests[1].schema.properties).toMatchObject({ kind: { enum: ['task', 'chat'] }, criteria: { maxItems: 3 } });
 });
 
+test('after a failing check, the fallback model must make a call before it may answer again', async (context) => {
+  requiresSandbox(context);
+  const mayAnswer = ({ schema }) => JSON.stringify(schema).includes('"answer"');
+  const { heddle, requests } = await withFallback({ 'a.md': 'text' }, (request) =>
+    mayAnswer(request) ? { answer: 'Done.' } : { tool: 'write_file', args: { path: 'b.txt', content: 'x' } },
+  );
+  expect((await heddle.run('go', { check: ['ls *.txt'] })).receipt.checks).toMatchObject([{ passed: true }]);
+  expect(requests.map(mayAnswer)).toEqual([true, false, true]);
+  expect(requests[1].messages.at(-1).text).toContain('You have changed no file');
+});
+
 test('the fallback model picks its quote from the sentences that bear on the question', async () => {
   const choicesIn = ({ schema }) => JSON.parse(/"enum":(\[.*?\])/.exec(JSON.stringify(schema))[1]);
   const { heddle, requests } = await withFallback(

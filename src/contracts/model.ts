@@ -144,8 +144,8 @@ export interface DecisionRequest extends Omit<ModelRequest, 'schema' | 'signal'>
   readonly tools: readonly ToolSpec[];
   /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
   readonly goal?: string;
-  /** A model that decides in JSON is given no way to answer in words. */
-  readonly mustCall?: boolean;
+  /** A model that decides in JSON is given no way to answer in words, in this decision or in any. */
+  readonly mustCall?: 'now' | 'always';
 }
 
 export interface Decision extends Pick<Reply, 'parts' | 'finish'> {

@@ -151,7 +151,7 @@ function reviewed(state: RunState, { by, objection, answer, citations }: EventOf
     ...state,
     attempt,
     messages: [...state.messages, { role: 'user', text: objection, note: true }],
-    turn: { kind: 'open' },
+    turn: { kind: 'objected', by },
     objections: { ...state.objections, [by]: (state.objections[by] ?? 0) + 1 },
   };
 }

@@ -26,7 +26,7 @@ export function meterFor(log: RunLog, ctx: Context): Meter {
 }
 
 async function decide(answerOnly: boolean, { log, ctx, tools, earlier }: Run): Promise<void> {
-  const { start, messages } = log.state;
+  const { start, messages, turn } = log.state;
   // Charged first, so that runs that share a budget cannot all take its last step.
   charge(ctx.bound(SharedBudget), 'steps');
   try {
@@ -36,6 +36,8 @@ async function decide(answerOnly: boolean, { log, ctx, tools, earlier }: Run): P
       messages: [...earlier, ...messages],
       tools: await tools.offered(),
       answerOnly,
+      // Words cannot make a check pass, and a small model would only say the same again.
+      mustCall: turn.kind === 'objected' && turn.by === 'checks' ? 'now' : undefined,
       onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
     });
     const mayCall = !answerOnly && decision.finish !== 'filtered';

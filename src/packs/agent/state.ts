@@ -30,6 +30,7 @@ export type Slip = 'empty' | 'cut_off' | 'miswritten';
 /** What the latest decision leaves to be done. */
 export type Turn =
   | { readonly kind: 'open' | 'answer' | 'reopened' }
+  | { readonly kind: 'objected'; readonly by: string }
   | { readonly kind: 'slip'; readonly slip: Slip }
   | { readonly kind: 'over'; readonly stop: 'no_decision' | 'budget_exhausted'; readonly cause: Cause };
 

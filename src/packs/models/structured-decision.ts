@@ -113,8 +113,8 @@ export async function decideByCascade(link: Link, request: DecisionRequest, ctx:
   const wanted = {
     parser,
     described: true,
-    schema: decisionSchema(allowedTools(request), request.mustCall),
-    system: `${request.system}\n\n${await renderPrompt(ctx, request.mustCall ? 'structured.calls' : 'structured.tools', { tools: listing.join('\n') || '(none)' })}`,
+    schema: decisionSchema(allowedTools(request), request.mustCall !== undefined),
+    system: `${request.system}\n\n${await renderPrompt(ctx, request.mustCall === 'always' ? 'structured.calls' : 'structured.tools', { tools: listing.join('\n') || '(none)' })}`,
     messages: (
       await Promise.all(
         request.messages.map((message) => asPlainText(message, clip(request.goal ?? '', RESTATED_GOAL_LENGTH), ctx)),

@@ -69,7 +69,11 @@ async function objectionTo(
       : undefined;
   const commands = checks.filter(({ kind }) => kind === 'command');
   const failed = commands.filter(({ passed }) => !passed);
-  if (failed.length > 0) return raise('checks', 'verify.failed', { failures: describeFailures(failed) });
+  if (failed.length > 0)
+    return raise('checks', 'verify.failed', {
+      failures: describeFailures(failed),
+      changed: facts.changed.map(({ shown }) => shown).join(', '),
+    });
   const weakened = commands.filter(({ passedOnOriginals }) => passedOnOriginals === false);
   if (weakened.length > 0 && alteredGuarded)
     return raise('originals', 'verify.weakened', {

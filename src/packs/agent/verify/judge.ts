@@ -61,7 +61,7 @@ export async function judge(theCase: string, criteria: number, outer: Context): 
   // The fallback model looks whether it needs to or not, and each look is slow.
   const mostLooks = (await models.prepare('judge')).isFallback ? 0 : MOST_LOOKS;
   for (let looks = 0; looks < mostLooks; looks++) {
-    const { parts, model, finish } = await models.decide('judge', { system, messages, tools, mustCall: true });
+    const { parts, model, finish } = await models.decide('judge', { system, messages, tools, mustCall: 'always' });
     const calls = callsOf(parts);
     const given = [...calls.filter(({ name }) => name === report.name).map(inputOf), parseJson(textOf(parts))];
     const [findings] = given.flatMap((value) => schema.safeParse(value).data ?? []);
@@ -76,7 +76,9 @@ export async function judge(theCase: string, criteria: number, outer: Context): 
   );
   const text = [...seen, closing].join('\n\n');
   const bounded = z.object({
-    findings: z.array(finding.extend({ steps: z.array(z.int()).meta({ localMaxItems: 4 }) })).length(criteria),
+    findings: z
+      .array(finding.extend({ steps: z.array(z.int()).meta({ minItems: 1, localMaxItems: 4 }) }))
+      .length(criteria),
   });
   return (await models.structured('judge', { system, messages: [{ role: 'user', text }], schema: bounded })).value
     .findings;

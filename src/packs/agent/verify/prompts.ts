@@ -21,8 +21,8 @@ ${context}`,
 
   'verify.checks': ({ checks }) => `When you answer, Heddle runs these checks, which must pass:\n${checks}`,
 
-  'verify.failed': ({ failures }) =>
-    `${failures}\nFix the cause, and leave the check itself as it is. If you cannot, say so in your answer.`,
+  'verify.failed': ({ failures, changed }) =>
+    `${failures}\n${changed ? '' : 'You have changed no file, and an answer changes none: use edit_file or write_file. '}Fix the cause, and leave the check itself as it is. If you cannot, say so in your answer.`,
 
   'verify.weakened': ({ files, failures }) =>
     `You changed ${files}. With the original put back, this happens:\n${failures}\nMake the checks pass with the original too. If the user asked for that change, say so in your answer.`,
