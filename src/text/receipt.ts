@@ -42,9 +42,10 @@ export function describeCheck({
 }
 
 export function markedCheck(check: Check): string {
-  const status =
-    !check.passed || check.passedOnOriginals === false
-      ? 'unmet'
+  const status = !check.passed
+    ? 'unmet'
+    : check.passedOnOriginals === false
+      ? 'blocked'
       : check.provesNothing || check.trouble
         ? 'unproven'
         : 'met';
