@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { buildStamp, root, sourceDigest } from './stamps.js';
 
@@ -48,6 +48,23 @@ const lazyBuiltins = {
   },
 };
 
+/**
+ * esbuild makes a file for each set of entry points that share some code, so every lazy part would split more files off
+ * the code that is loaded at start-up. Having each lazy part import all of that code keeps it together.
+ */
+const wholeStartUp = {
+  name: 'whole-start-up',
+  setup(builder) {
+    builder.onResolve({ filter: /^\..*\.ts$/ }, ({ path, kind, resolveDir }) =>
+      kind === 'dynamic-import' ? { path: relative(root, join(resolveDir, path)), namespace: 'lazy' } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
+      contents: `import './src/boot.ts'; export * from ${JSON.stringify(`./${path}`)};`,
+      resolveDir: root,
+    }));
+  },
+};
+
 /** The licences of the packages whose code is in the bundle. */
 function notices(inputs) {
   const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
@@ -87,7 +104,12 @@ const bundling = {
   logLevel: 'warning',
 };
 const bundles = await Promise.all([
-  build({ ...bundling, entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'], outdir: 'dist' }),
+  build({
+    ...bundling,
+    entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'],
+    outdir: 'dist',
+    plugins: [...bundling.plugins, wholeStartUp],
+  }),
   // Apart, because code shared with the readers would split the main bundle into more files to load at start-up.
   build({
     ...bundling,
