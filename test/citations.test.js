@@ -162,7 +162,7 @@ describe('ask', () => {
       };
     };
     const asking = (await indexed(FILES, { script })).spawn(['ask', 'Rules?']);
-    await expect.poll(asking.output, { timeout: 20_000 }).toMatch(/You get 25 days\. \[1\]$/);
+    await expect.poll(asking.output, { timeout: 20_000 }).toMatch(/^You get 25 days\. \[1\](?!\n)/);
     go.resolve();
     expect((await asking.done).stdout).toMatch(/^You get 25 days\. \[1\]\nGo second class\. \[2\]\n\n\[1\]/);
   });
