@@ -1,15 +1,18 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-const project = (name, ...folders) => ({
-  extends: true,
-  test: { name, include: folders.map((folder) => `${folder}/*.test.js`) },
-});
+const SYSTEM = 'test/**/system/**/*.test.js';
 
 export default defineConfig({
   test: {
     // The system tests run other programs (Chromium, Xvfb, Podman, Postgres, npm, MCP servers), download models, or are long.
-    projects: [project('core', 'test', 'test/manual'), project('system', 'test/system', 'test/manual/system')],
+    projects: [
+      {
+        extends: true,
+        test: { name: 'core', include: ['test/**/*.test.js'], exclude: [SYSTEM, 'test/manual/examples/**'] },
+      },
+      { extends: true, test: { name: 'system', include: [SYSTEM] } },
+    ],
     // A test mostly waits for the processes that it has started.
     maxWorkers: availableParallelism() + 1,
     // These only end a test that is stuck, so they leave room for a busy machine.

@@ -5,8 +5,8 @@
 import { execFileSync } from 'node:child_process';
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { defaultsInFile, isExampleFile, isSecretFile, secretsInFile } from '../src/text/secrets/files.ts';
-import { Redactor } from '../src/text/secrets/redactor.ts';
+import { defaultsInFile, isExampleFile, isSecretFile, secretsInFile } from '../src/lib/secrets/files.ts';
+import { Redactor } from '../src/lib/secrets/redactor.ts';
 
 const [folder, flag] = process.argv.slice(2);
 if (!folder) {

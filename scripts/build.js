@@ -62,7 +62,7 @@ const wholeStartUp = {
       kind === 'dynamic-import' ? { path: relative(root, join(resolveDir, path)), namespace: 'lazy' } : undefined,
     );
     builder.onLoad({ filter: /./, namespace: 'lazy' }, ({ path }) => ({
-      contents: `import './src/${/^src.front/.test(path) ? 'cli' : 'assemble'}.ts'; export * from ${JSON.stringify(`./${path}`)};`,
+      contents: `import './src/${/^src.front/.test(path) ? 'cli' : 'host'}.ts'; export * from ${JSON.stringify(`./${path}`)};`,
       resolveDir: root,
     }));
   },
@@ -102,6 +102,7 @@ rmSync(join(root, 'dist'), { recursive: true, force: true });
 const bundling = {
   absWorkingDir: root,
   chunkNames: 'chunks/[name]-[hash]',
+  conditions: ['heddle-source'],
   bundle: true,
   splitting: true,
   minifyWhitespace: true,
@@ -127,7 +128,9 @@ const bundles = await Promise.all([
   // Apart, because code shared with the readers would split the main bundle into more files to load at start-up.
   build({
     ...bundling,
-    entryPoints: ['formats/*.ts', 'worker/worker.ts', 'worker/watchdog.ts'].map((path) => `src/packs/readers/${path}`),
+    entryPoints: ['formats/*.ts', 'worker/worker.ts', 'worker/watchdog.ts'].map(
+      (path) => `src/features/documents/readers/${path}`,
+    ),
     entryNames: '[name]',
     outdir: 'dist/readers',
   }),
@@ -156,7 +159,11 @@ cpSync(join(root, 'node_modules/pdfjs-dist/cmaps'), join(root, 'dist/readers/cma
 // These run inside the sandbox, so each is one file that needs no other.
 await build({
   absWorkingDir: root,
-  entryPoints: ['src/packs/runner/supervisor.ts', 'src/packs/runner/mirror.ts', 'src/packs/runner/break-links.ts'],
+  entryPoints: [
+    'src/workspace/sandbox/supervisor.ts',
+    'src/workspace/sandbox/mirror.ts',
+    'src/workspace/sandbox/break-links.ts',
+  ],
   outdir: 'dist',
   bundle: true,
   format: 'esm',

@@ -58,7 +58,7 @@ function fromPydantic(provider, { id, context_window }, timestamp) {
 async function load(folder) {
   const outfile = join(folder, 'catalog-tools.mjs');
   const contents = `
-    export { compileCatalog } from './src/packs/models/catalog-source.ts';
+    export { compileCatalog } from './src/models/catalog-source.ts';
     export { MODELS } from './node_modules/@earendil-works/pi-ai/dist/models.generated.js';
     export { generatedAt } from './node_modules/@earendil-works/pi-ai/dist/providers/data/.manifest.json';`;
   await build({ stdin: { contents, resolveDir: root }, outfile, bundle: true, format: 'esm', logLevel: 'error' });

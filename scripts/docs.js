@@ -23,6 +23,7 @@ async function generate() {
       absWorkingDir: root,
       entryPoints: ['scripts/reference/pages.js'],
       outfile,
+      conditions: ['heddle-source'],
       bundle: true,
       format: 'esm',
       platform: 'node',

@@ -1,12 +1,10 @@
 import manifest from '../package.json' with { type: 'json' };
-import { assemble } from './assemble.ts';
-import { boot } from './boot.ts';
-import { describeBroken, type PackState } from './contracts/index.ts';
 import { runCli } from './front/cli/main.ts';
 import { placeFlags } from './front/cli/parser.ts';
 import { announce } from './front/cli/screen.ts';
 import { divertStdout, writeStdout } from './front/stdio.ts';
-import type { Pack } from './kernel/index.ts';
+import { assemble, boot } from './host.ts';
+import { describeBroken, type Pack, type PackState } from './kernel/index.ts';
 
 /** How long what a pack has left running, such as a timer, may hold the process after its command has ended. */
 const LINGER_MS = 1000;

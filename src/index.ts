@@ -1,28 +1,27 @@
 // Everything here is supported for good, so add sparingly.
-export type { OpenOptions } from './boot.ts';
-export type {
-  Citation,
-  LiveEvent,
-  Receipt,
-  RunEvent,
-  RunResult,
-  SharedBudget,
-  Stop,
-  Verdict,
-} from './contracts/index.ts';
-export type {
-  Approval,
-  ApprovalRequest,
-  Approve,
-  Command,
-  Context,
-  Failed,
-  Nothing,
-  Outcome,
-  Pack,
-  Permission,
-  Produced,
-  Surface,
-} from './kernel/index.ts';
-export { defineCommand, definePack, failed, nothing, produced } from './kernel/index.ts';
+
+export type { SharedBudget } from './engine/shared-budget.ts';
+export type { OpenOptions } from './host.ts';
+export { type Command, type Context, defineCommand, definePack, type Pack } from './kernel/index.ts';
 export { type Heddle, type InvokeOptions, open, type ResumeOptions, type RunOptions } from './library.ts';
+export {
+  type Approval,
+  type ApprovalRequest,
+  type Approve,
+  type Citation,
+  type Failed,
+  failed,
+  type LiveEvent,
+  type Nothing,
+  nothing,
+  type Outcome,
+  type Permission,
+  type Produced,
+  produced,
+  type Receipt,
+  type RunEvent,
+  type RunResult,
+  type Stop,
+  type Surface,
+  type Verdict,
+} from './protocol/index.ts';

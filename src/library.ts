@@ -1,8 +1,9 @@
 import { EventEmitter, on } from 'node:events';
-import { assemble } from './assemble.ts';
-import { boot, type OpenOptions } from './boot.ts';
-import { type LiveEvent, type RunEvent, type RunResult, SharedBudget } from './contracts/index.ts';
-import { type Event, HeddleError, type Outcome, sourcesOf, suggest, toolName, valueFrom } from './kernel/index.ts';
+import { SharedBudget } from './engine/shared-budget.ts';
+import { assemble, boot, type OpenOptions } from './host.ts';
+import { type Event, HeddleError, sourcesOf, toolName, valueFrom } from './kernel/index.ts';
+import { suggest } from './lib/suggest.ts';
+import type { LiveEvent, Outcome, RunEvent, RunResult } from './protocol/index.ts';
 
 export interface InvokeOptions {
   readonly signal?: AbortSignal;

@@ -1,57 +1,227 @@
-// What a pack may use beyond the main entry point. Everything here is supported for good, so add sparingly.
-export type {
-  Block,
-  Chunk,
-  Collection,
-  Document,
-  DocumentFile,
-  Embedder,
-  Filter,
-  JournalEntry,
-  JournalEvent,
-  Lease,
-  Message,
-  Model,
-  ModelFault,
-  ModelRequest,
-  NewChunk,
-  Part,
-  Ranking,
-  Reply,
-  Reranker,
-  RunRecord,
-  Scored,
-  Search,
-  SessionRecord,
-  Source,
-  ToolSpec,
-  Totals,
-  Usage,
-  WholeSession,
-} from './contracts/index.ts';
+// `heddle/pack`: all that a pack may use. The built-in features have nothing more.
+export { budgetOf } from './engine/budget.ts';
+export { cancelRun, endRun, tryAcquire } from './engine/cancel.ts';
+export { Catalogue } from './engine/catalogue.ts';
+export { standingResult } from './engine/commands/resume.ts';
+export { drive, type Segment } from './engine/drive.ts';
+export { finish } from './engine/finish.ts';
+export { apply, begin, replay } from './engine/fold.ts';
+export { emitStored } from './engine/follow.ts';
+export { CANCELLED_BY_COMMAND, Halt, watchLease } from './engine/halt.ts';
 export {
-  HealthCheck,
-  Index,
-  Journal,
-  ModelError,
-  Models,
-  Prompt,
-  Provider,
-  Reader,
-  SearchStage,
+  type AskedTerms,
+  type Finishing,
+  type Handled,
+  type HeldRun,
+  type Opening,
+  type Review,
+  type Run,
+  RunHooks,
+  type RunRequest,
+  type Trace,
   Watcher,
-  Workspace,
-} from './contracts/index.ts';
+  Workflow,
+} from './engine/hooks.ts';
+export { withoutSecrets } from './engine/log.ts';
+export { observe } from './engine/observe.ts';
+export { checkCommand, type RunInput, runInput, servedFlags, settingsOf, type TermsInput } from './engine/options.ts';
+export { inputOf, project } from './engine/projection.ts';
+export { bestAttempt, resultOf, unjudged, verdictOf } from './engine/result.ts';
+export { type Call, type Ending, type EventOf, openQuestion, type RunState } from './engine/state.ts';
+export { addedTerms, askedGuards, configuredLimits, limitsFor, lower, pinnedIn } from './engine/terms.ts';
+export { usageOf } from './engine/usage.ts';
+export { sizeOf, sizeOfText, sizeOfTool, sum, textsOf } from './engine/window/size.ts';
 export {
   API_VERSION,
+  attest,
+  type CallEvent,
+  CallHook,
+  type Command,
+  CommandSource,
+  type Configuration,
+  type Context,
   type Contract,
+  CurrentRun,
+  configure,
+  couldBeConsented,
+  defineCommand,
   defineContract,
+  definePack,
   defineSettings,
-  type Guards,
-  HeddleError,
-  type Place,
+  describeBroken,
+  type Event,
+  environmentLayer,
+  Forget,
+  findPlace,
+  findProgram,
+  forbiddenBy,
+  frontEndOf,
+  type Group,
+  HealthCheck,
+  Http,
+  type HttpRequest,
+  type HttpResponse,
+  isTable,
+  KeepPicture,
+  type Layer,
+  leaves,
+  NOWHERE,
+  namedTableOf,
+  oncePerRun,
+  type Pack,
+  PackHost,
+  PackLoader,
+  type PackState,
+  Prompt,
   type Provision,
+  parseInput,
   provide,
+  providePrompts,
+  remember,
+  renderPrompt,
+  type Scope,
   type Settings,
+  SettingsFiles,
+  SharedFile,
+  StandingConsent,
+  seekConsent,
+  shapeOf,
+  surfacesOf,
+  type Table,
+  tellModel,
+  tellOnResume,
+  tighten,
+  toFailure,
+  toJsonSchema,
+  toolName,
+  UserSettings,
+  unlessFailed,
+  Vacate,
   Veto,
+  valueAt,
+  valueFrom,
+  valueIfAny,
+  vetoOf,
+  withValue,
 } from './kernel/index.ts';
+export { HeddleError } from './lib/errors.ts';
+export { isRebuildable } from './lib/rebuildable.ts';
+export { type Embedder, embedChunks, type Reranker, SearchModels } from './models/embedder.ts';
+export { type Model, ModelError, type ModelFault, type ModelRequest, Provider, type Reply } from './models/provider.ts';
+export { type Allowance, type DecisionRequest, Meter, Models, modelFlag } from './models/roles.ts';
+export {
+  type ApprovalRequest,
+  type CallPart,
+  type CallResult,
+  type Cause,
+  type ChatRole,
+  type Check,
+  type Citation,
+  type Criterion,
+  callsOf,
+  type Decision,
+  type Evidence,
+  failed,
+  type Guards,
+  isGoing,
+  isRemote,
+  type JournalEntry,
+  type JournalEvent,
+  type LiveEvent,
+  type Location,
+  type Message,
+  type ModelCall,
+  needsConsent,
+  nothing,
+  notice,
+  type Outcome,
+  type Part,
+  type PastMessage,
+  type Permission,
+  type Picture,
+  type Place,
+  produced,
+  type Question,
+  type Queued,
+  type QueuedResult,
+  type Receipt,
+  type Role,
+  type RunEvent,
+  type RunRecord,
+  type RunResult,
+  type SessionRecord,
+  type SpanIds,
+  type Staleness,
+  type Stop,
+  showsFailure,
+  type Terms,
+  type ToolSpec,
+  textOf,
+  totalOf,
+  type Usage,
+  type Verdict,
+  type WholeSession,
+  warning,
+} from './protocol/index.ts';
+export { CollectionOwner, type CopyPlan } from './store/copy/types.ts';
+export { type Database, Databases } from './store/database.ts';
+export { findRun, findSession, groundOf, runName } from './store/find.ts';
+export { type Filter, Journal, type Lease } from './store/journal.ts';
+export { Locks } from './store/locks.ts';
+export { type Cargo, type Delivery, InCheckout, Queue, QueuedFiles } from './store/queue.ts';
+export { removeSession } from './store/remove-session.ts';
+export {
+  type Chunk,
+  type Collection,
+  fullText,
+  Index,
+  type NewChunk,
+  type Ranking,
+  type Scored,
+  type Source,
+  type SourceFilter,
+  type Totals,
+} from './store/search-index.ts';
+export { collectionName, queryText, type Search, SearchStage } from './store/search-stage.ts';
+export { IndexLocks, STORES, storeSettings } from './store/settings.ts';
+export {
+  Browser,
+  type BrowserPage,
+  describeNews,
+  LOOKING_VERBS,
+  PAGE_VERBS,
+  type PageAction,
+  PageFault,
+  type PageLimits,
+  type PageNews,
+  type PageOutline,
+  type PageTarget,
+} from './workspace/browser.ts';
+export { Repositories } from './workspace/git/types.ts';
+export { Installer, STAGED_PACKAGE } from './workspace/installer.ts';
+export { openWorkspace } from './workspace/open-workspace.ts';
+export { MAX_LIVE_CHARACTERS, Output } from './workspace/output.ts';
+export { type Block, type Document, type DocumentFile, Reader, Readers, type ReadFault } from './workspace/readers.ts';
+export {
+  assessReach,
+  canRun,
+  Display,
+  displayFor,
+  HostPrograms,
+  type Reach,
+  Runner,
+  type RunnerProcess,
+  type SpawnOptions,
+  shellArgv,
+} from './workspace/runner.ts';
+export { explainHeld } from './workspace/sandbox/explain-held.ts';
+export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/contract.ts';
+export { Carrier, type ChangedFile, type Loader, Snapshots } from './workspace/snapshots/types.ts';
+export {
+  CopiedFrom,
+  isProtectedName,
+  LentFolders,
+  OutputLimit,
+  outputLimitOf,
+  Workspace,
+} from './workspace/workspace.ts';

@@ -1,8 +1,8 @@
 // What each public event and field means. The types below make `tsc` refuse this file once an event, a field, its type or
-// one of its choices differs from src/contracts/events.ts.
-import type { Citation } from '../../src/contracts/citation.ts';
-import type { Cause, LiveEvent, Question, RunResult, StoredEvent } from '../../src/contracts/events.ts';
-import type { Check, Criterion, Evidence, Receipt } from '../../src/contracts/proof.ts';
+// one of its choices differs from src/protocol/events.ts.
+import type { Citation } from '../../src/protocol/citation.ts';
+import type { Cause, LiveEvent, Question, RunResult, StoredEvent } from '../../src/protocol/events.ts';
+import type { Check, Criterion, Evidence, Receipt } from '../../src/protocol/verdict.ts';
 
 type Tagged<Union, Tag> = Union extends { readonly type: infer Tags } ? (Tag extends Tags ? Union : never) : never;
 

@@ -20,7 +20,7 @@ const sections = (entries) =>
 export const eventsPage = () =>
   page(
     'Event reference',
-    'scripts/reference/event-fields.ts, which tsc holds to src/contracts/events.ts',
+    'scripts/reference/event-fields.ts, which tsc holds to src/protocol/events.ts',
     `These are the events of \`heddle run --json\`, of [the library](../library.md), of [the HTTP stream](../servers.md#the-event-stream) and of a pack's
 [\`Watcher\`](../packs.md#hooks). Each event of a run has \`type\`, \`runId\` and \`seq\`, its position in the run's journal. Ignore types and
 fields that you do not know, since later versions add them. A field with \`?\` may be absent.`,

@@ -1,4 +1,4 @@
-import type { Definition } from '../../src/packs/mcp/definition.ts';
+import type { Definition } from '../../src/features/extend/mcp/definition.ts';
 
 /** A server's definition has no schema to read, so `tsc` holds this table to its keys. */
 export const MCP_SERVER_KEYS: Record<keyof Definition, [type: string, fallback: unknown, meaning: string]> = {

@@ -1,4 +1,4 @@
-import { BUILT_IN_PACKS } from '../../src/built-in.ts';
+import { BUILT_IN_PACKS } from '../../src/host.ts';
 import { Registry } from '../../src/kernel/registry.ts';
 import { commandsPage, toolsPage } from './commands.js';
 import { configurationPage } from './configuration.js';

@@ -1,6 +1,8 @@
-import { Journal, publicEvent, Secrets } from '../contracts/index.ts';
-import { type Context, isTable, type Outcome } from '../kernel/index.ts';
-import { Redactor } from '../text/secrets/redactor.ts';
+import { type Context, isTable } from '../kernel/index.ts';
+import { Redactor } from '../lib/secrets/redactor.ts';
+import type { Outcome } from '../protocol/index.ts';
+import { Journal } from '../store/journal.ts';
+import { publicEvent, Secrets } from '../workspace/secrets/contract.ts';
 
 /** A queued run's work exists only as its patch, which `git apply` must be able to take. */
 async function isPatchToApply(name: string, input: unknown, outcome: Outcome, ctx: Context): Promise<boolean> {

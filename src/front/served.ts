@@ -1,13 +1,7 @@
 import { resolve } from 'node:path';
-import { RunSlots, ServedFlags, SharedFilesAreClients } from '../contracts/index.ts';
-import {
-  type Command,
-  type Outcome,
-  realFolder,
-  type Scope,
-  type ScopeChanges,
-  StandingConsent,
-} from '../kernel/index.ts';
+import { type Command, FrontEnd, frontEndOf, type Scope, type ScopeChanges, StandingConsent } from '../kernel/index.ts';
+import { realFolder } from '../lib/paths.ts';
+import type { Outcome } from '../protocol/index.ts';
 import { invokeForClient } from './for-client.ts';
 import { slots } from './slots.ts';
 import type { Start } from './talk/talk.ts';
@@ -41,7 +35,7 @@ export class Served implements AsyncDisposable {
   /** `input` holds flags of `run` alone. */
   constructor({ program, shared, input }: Start, surface: 'http' | 'mcp', options: Options = {}) {
     this.#host = program.open({ workspace: shared.workspace, trust: shared.trust });
-    this.#host.bind(SharedFilesAreClients, surface === 'mcp');
+    this.#host.bind(FrontEnd, { sharedFilesAreClients: surface === 'mcp' });
     this.#surface = surface;
     this.#flags = input;
     this.#options = options;
@@ -67,8 +61,7 @@ export class Served implements AsyncDisposable {
       guards: steers ? {} : guards,
       settings: [{ values, secrets: this.#options.secrets, origin: () => 'A flag' }],
     });
-    scope.bind(ServedFlags, this.#flags);
-    scope.bind(RunSlots, this.#takeSlot);
+    scope.bind(FrontEnd, { ...frontEndOf(this.#host), servedFlags: this.#flags, takeSlot: this.#takeSlot });
     return scope;
   }
 

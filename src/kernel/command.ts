@@ -1,12 +1,15 @@
 import type * as z from 'zod';
-import type { Context } from './context.ts';
-import type { Outcome } from './outcome.ts';
-import type { Assessment, Permission, Surface } from './permission.ts';
+import type { Approve, Assessment, Guards, Outcome, Permission, Place, Surface } from '../protocol/index.ts';
+import type { Configuration } from './configuration.ts';
+import type { Contract } from './contract.ts';
+import type { Layer, Settings } from './settings.ts';
+
+// A command, and the context that it runs in. Each refers to the other, so they share a file.
 
 export interface Group {
   readonly name: string;
   readonly description: string;
-  /** @internal A goal that matches has the group loaded from the start. */
+  /** A goal that matches has the group loaded from the start. */
   readonly cue?: RegExp;
 }
 
@@ -24,15 +27,15 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
   ): readonly Permission[] | Promise<readonly Permission[] | Assessment>;
   /** The only paths that a call touches. Without it, a call that writes may touch any. */
   paths?(input: z.output<Input>): readonly string[];
-  /** @internal For a command with no `paths`: words of a call that may be paths. It is a guess, and no guard relies on it. */
+  /** For a command with no `paths`: words of a call that may be paths. It is a guess, and no guard relies on it. */
   mentions?(input: z.output<Input>): readonly string[];
   /** What a call acts on outside the workspace, such as a host. By default that is the command itself, if the call needs consent. */
   target?(input: z.output<Input>, permissions: readonly Permission[]): string | undefined;
-  /** @internal Set on a command that acts only by invoking others, each of which is gated and recorded by itself. */
+  /** Set on a command that acts only by invoking others, each of which is gated and recorded by itself. */
   readonly nests?: boolean;
-  /** @internal Set on a command that changes the workspace only through the `Runner`, whose sandbox can then guard it. */
+  /** Set on a command that changes the workspace only through the `Runner`, whose sandbox can then guard it. */
   readonly confined?: boolean;
-  /** @internal Set on a confined command that changes the repository all the same. */
+  /** Set on a confined command that changes the repository all the same. */
   readonly writesGit?: boolean;
   /** A model is offered the command only once it has loaded this group. */
   readonly group?: Group;
@@ -55,16 +58,104 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
     readonly positional?: readonly string[];
     /** The input that is read from stdin when its value is `-`. */
     readonly stdin?: string;
-    /** @internal What to do when text is piped in without `-`: add it to that input, or say that it is not read. */
+    /** What to do when text is piped in without `-`: add it to that input, or say that it is not read. */
     readonly piped?: 'attach' | 'warn';
-    /** @internal With `--json`, print each event as a line, in place of the result as a document. */
+    /** With `--json`, print each event as a line, in place of the result as a document. */
     readonly events?: boolean;
-    /** @internal Unless stdout is a terminal, the result keeps its control characters, as a patch must. */
+    /** Unless stdout is a terminal, the result keeps its control characters, as a patch must. */
     readonly verbatim?: boolean;
     /** A last line for stderr, such as what the command cost. */
     summary?(value: Value): string;
     exitCode?(value: Value, input: Readonly<Record<string, unknown>>): number;
   };
+}
+
+/** Something that happened, for whoever is watching. Readers ignore types that they do not know. */
+export interface Event {
+  readonly type: string;
+}
+
+/** What a context derived from another may differ in. None of it can loosen a guard. */
+interface Changes {
+  /** Aborts the new context, as its parent's signal also does. */
+  readonly signal?: AbortSignal;
+  /** Receives the new context's events, in place of its parent's listener. */
+  readonly onEvent?: (event: Event) => void;
+  readonly guards?: Guards;
+  /** What `require` and `bound` give for some contracts, in the new context alone. */
+  readonly bind?: readonly (readonly [Contract<unknown>, unknown])[];
+  /** Has every call judged as this surface's. There is no way back to `cli`. */
+  readonly caller?: Exclude<Surface, 'cli'>;
+}
+
+export interface ScopeChanges extends Changes {
+  readonly place?: Place;
+  readonly trust?: boolean;
+  /** Settings that win over every other source, as flags do, weakest first. */
+  readonly settings?: readonly Layer[];
+}
+
+/** Something that is made on first use, and lasts as long as the host or as one run. Get it with `ctx.require`. */
+export interface Service<T> {
+  /** `host`: one for each `open()`. `run`: one for each run or top-level command. */
+  readonly lifetime: 'host' | 'run';
+  /** If the value has `Symbol.asyncDispose`, that is called when its lifetime ends. */
+  create(ctx: Context): T | Promise<T>;
+}
+
+/** All that a command can reach. Nothing is shared between two runs but what they were both given. */
+export interface Context {
+  /** Heddle's own folder, `HEDDLE_HOME`. It may not exist yet. */
+  readonly home: string;
+  /** What relative paths from a person are relative to. */
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  /** False if an embedder gave the settings, and so has not asked for what the user's own files say. */
+  readonly ambient: boolean;
+  readonly place: Place;
+  /** Whether a person vouched for the workspace's configuration for this call, as `--trust` does. */
+  readonly trust: boolean;
+  readonly caller: Surface;
+  readonly guards: Guards;
+  readonly signal: AbortSignal;
+  readonly approve: Approve | undefined;
+
+  emit<E extends Event>(event: E): void;
+
+  /** Every registered section of settings. */
+  sections(): readonly Settings[];
+  configuration(): Promise<Configuration>;
+  settings<Schema extends z.ZodObject>(settings: Settings<Schema>): Promise<z.output<Schema>>;
+
+  /** A service, or what a pack provides for a contract. */
+  require<T>(wanted: Contract<T> | Service<T>, name?: string): Promise<T>;
+  /** The names under which a contract is provided. */
+  names(contract: Contract<unknown>): string[];
+  /** The value that this scope, or one around it, bound to a contract. */
+  bound<T>(contract: Contract<T>): T | undefined;
+
+  /** The commands of which this caller could be allowed some call. */
+  catalogue(): Promise<Command[]>;
+  /** A registered command, or one that this scope has loaded. */
+  command(name: string): Command | undefined;
+  /** As `command`, but it loads the group of a `CommandSource` that may have the name. Throws if that fails. */
+  find(name: string): Promise<Command | undefined>;
+  /** Brings a `CommandSource`'s group into this scope. For any other group it does nothing. */
+  load(group: string): Promise<void>;
+  /** The classes of a call, or undefined if there is no such command or the input is invalid. */
+  permissionsOf(name: string, input: unknown): Promise<readonly Permission[] | undefined>;
+  /** Validates, gates and runs a command. It rejects only when the signal is aborted. */
+  invoke(name: string, input?: unknown): Promise<Outcome>;
+
+  /** The same scope, seen with some changes. */
+  with(changes: Changes): Context;
+  /** A new scope, with its own `run` provisions, which last until it is disposed. */
+  scope(changes?: ScopeChanges): Scope;
+}
+
+export interface Scope extends Context, AsyncDisposable {
+  /** Sets what `require` and `bound` give for a contract, here and in scopes inside this one. */
+  bind<T>(wanted: Contract<T> | Service<T>, value: T): void;
 }
 
 /** An `input` that is given as a function is made when it is first needed, which keeps it out of every start-up. */

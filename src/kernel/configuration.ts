@@ -1,5 +1,6 @@
 import type * as z from 'zod';
-import { HeddleError } from './errors.ts';
+import { HeddleError } from '../lib/errors.ts';
+import { suggest } from '../lib/suggest.ts';
 import {
   isTable,
   type Layer,
@@ -12,7 +13,6 @@ import {
   withoutValue,
   withValues,
 } from './settings.ts';
-import { suggest } from './suggest.ts';
 
 /** Every section's settings, merged from their sources and validated. */
 export interface Configuration {

@@ -1,7 +1,6 @@
-import type { Context } from './context.ts';
+import { type Approval, type ApprovalRequest, type Failed, failed, isRemote } from '../protocol/index.ts';
+import type { Context } from './command.ts';
 import { StandingConsent } from './hooks.ts';
-import { type Failed, failed } from './outcome.ts';
-import { type Approval, type ApprovalRequest, isRemote } from './permission.ts';
 
 /** A person's rules are for their runs. They give nothing to a call that a server's client makes itself. */
 const standingConsent = async (ctx: Context) =>

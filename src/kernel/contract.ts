@@ -1,33 +1,18 @@
-import type { Context } from './context.ts';
-
-/** The name under which packs offer each other something of type `T`. */
+/** What packs provide, replace or share. A contract is known by identity, and its name is for messages. */
 export interface Contract<T> {
   readonly name: string;
   /** Carries the type only, and is never set. */
   readonly type?: T;
 }
 
-export const defineContract = <T>(name: string): Contract<T> => ({ name });
+const namespaced = new Map<string, Contract<unknown>>();
 
-export const DEFAULT_NAME = 'default';
-
-export interface Provision<T = unknown> {
-  readonly contract: Contract<T>;
-  /** Tells apart several provisions of one contract, such as providers or prompts. */
-  readonly name: string;
-  /** `host`: one for each `open()`. `run`: one for each run or top-level command. */
-  readonly lifetime: 'host' | 'run';
-  /** Takes the place of an earlier pack's provision. Without it, the same name twice is refused. */
-  readonly replaces: boolean;
-  /** Called on first use. If the value has `Symbol.asyncDispose`, that is called when its lifetime ends. */
-  create(ctx: Context): T | Promise<T>;
-}
-
-export function provide<T>(
-  contract: Contract<T>,
-  create: (ctx: Context) => NoInfer<T> | Promise<NoInfer<T>>,
-  options: Partial<Pick<Provision, 'name' | 'lifetime' | 'replaces'>> = {},
-): Provision<T> {
-  const { name = DEFAULT_NAME, lifetime = 'host', replaces = false } = options;
-  return { contract, create, name, lifetime, replaces };
+/**
+ * Packs that are installed apart cannot import each other. So a name with a hyphen in its first word, which no built-in
+ * contract has, gives the same contract to whoever defines it.
+ */
+export function defineContract<T>(name: string): Contract<T> {
+  if (!/^[^ _.]*-/.test(name)) return { name };
+  if (!namespaced.has(name)) namespaced.set(name, { name });
+  return namespaced.get(name) as Contract<T>;
 }

@@ -1,8 +1,6 @@
-import type { Command } from './command.ts';
-import type { Context } from './context.ts';
+import type { ApprovalRequest, Outcome, Permission, RunRecord } from '../protocol/index.ts';
+import type { Command, Context } from './command.ts';
 import { defineContract } from './contract.ts';
-import type { Outcome } from './outcome.ts';
-import type { ApprovalRequest, Permission } from './permission.ts';
 
 /** A call that has been validated and allowed. */
 export interface AllowedCall {
@@ -38,3 +36,24 @@ export interface StandingConsent {
 }
 
 export const StandingConsent = defineContract<StandingConsent>('StandingConsent');
+
+/** What a check found. Something optional that is `missing` is no problem, and comes with its install line. */
+type Finding = string | { readonly missing: string };
+
+/** A line of `heddle doctor`. It gives what it found, or throws the problem and its remedy. */
+export type HealthCheck = (ctx: Context) => Finding | Promise<Finding>;
+
+export const HealthCheck = defineContract<HealthCheck>('HealthCheck');
+
+/** Removes what a pack keeps about a session, before its journals go and again after. */
+export type Forget = (
+  session: { readonly id: string; readonly runs: readonly RunRecord[] },
+  ctx: Context,
+) => Promise<void>;
+
+export const Forget = defineContract<Forget>('Forget');
+
+/** Removes what a pack keeps in Heddle's home about a workspace that is gone for good. Provided under any name. */
+export type Vacate = (workspace: string, ctx: Context) => void | Promise<void>;
+
+export const Vacate = defineContract<Vacate>('Vacate');

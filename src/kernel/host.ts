@@ -1,15 +1,15 @@
 import type * as z from 'zod';
+import { HeddleError } from '../lib/errors.ts';
+import { suggest } from '../lib/suggest.ts';
+import type { Context, Event, Scope, ScopeChanges, Service } from './command.ts';
 import { type Configuration, configure } from './configuration.ts';
-import type { Context, Event, Scope, ScopeChanges } from './context.ts';
-import { type Contract, DEFAULT_NAME } from './contract.ts';
-import { HeddleError } from './errors.ts';
+import type { Contract } from './contract.ts';
+import { tighten } from './guards.ts';
 import { catalogue, invoke, permissionsOf } from './invoke.ts';
-import { tighten } from './permission.ts';
 import type { Registry } from './registry.ts';
-import { Services } from './services.ts';
+import { DEFAULT_NAME, Services } from './services.ts';
 import { environmentLayer, type Layer, type Settings, SettingsFiles } from './settings.ts';
 import { Loaded } from './sources.ts';
-import { suggest } from './suggest.ts';
 
 export interface HostOptions extends Pick<Context, 'home' | 'cwd' | 'env' | 'place' | 'trust' | 'guards' | 'approve'> {
   readonly registry: Registry;
@@ -43,7 +43,7 @@ export function openHost(options: HostOptions): Scope {
 
   function openScope(initial: View, flags: readonly Layer[], outer?: Context): Scope {
     const services = outer ? new Services() : hostServices;
-    const bindings = new Map<string, unknown>();
+    const bindings = new Map<object, unknown>();
     const loaded = new Loaded();
     let configuration: Promise<Configuration> | undefined;
 
@@ -56,26 +56,23 @@ export function openHost(options: HostOptions): Scope {
     }
 
     function bound<T>(contract: Contract<T>): T | undefined {
-      return (bindings.get(contract.name) as T | undefined) ?? outer?.bound(contract);
+      return (bindings.get(contract) as T | undefined) ?? outer?.bound(contract);
     }
 
-    async function require<T>(contract: Contract<T>, name = DEFAULT_NAME): Promise<T> {
-      const value = name === DEFAULT_NAME ? bound(contract) : undefined;
-      if (value !== undefined) return value;
+    function provisionOf<T>(contract: Contract<T>, name = DEFAULT_NAME): Service<T> {
       const provision = registry.provision(contract, name);
-      if (!provision) {
-        const advice = suggest(name, registry.names(contract));
-        throw new HeddleError('not_provided', `No pack provides the ${contract.name} "${name}". ${advice}`);
-      }
-      return provision.lifetime === 'host'
-        ? hostServices.get(provision, () => provision.create(host))
-        : services.get(provision, () => provision.create(scope));
+      if (provision) return provision;
+      const advice = suggest(name, registry.names(contract));
+      throw new HeddleError('not_provided', `No pack provides the ${contract.name} "${name}". ${advice}`);
     }
+
+    const start = <T>(service: Service<T>): Promise<T> =>
+      service.lifetime === 'host'
+        ? hostServices.get(service, () => service.create(host))
+        : services.get(service, () => service.create(scope));
 
     function createContext(view: View): Context {
       const { onEvent, bind, ...fields } = view;
-      const own = <T>({ name }: Contract<T>) =>
-        bind?.find(([contract]) => contract.name === name)?.[1] as T | undefined;
       const ctx: Context = {
         ...fields,
         home,
@@ -83,8 +80,11 @@ export function openHost(options: HostOptions): Scope {
         env,
         ambient: !options.config,
         approve,
-        bound: (contract) => own(contract) ?? bound(contract),
-        require: async (contract, name) => (name === undefined ? own(contract) : undefined) ?? require(contract, name),
+        bound: <T>(contract: Contract<T>) =>
+          (bind?.find(([key]) => key === contract)?.[1] as T | undefined) ?? bound(contract),
+        require: async <T>(wanted: Contract<T> | Service<T>, name = DEFAULT_NAME) =>
+          (name === DEFAULT_NAME ? ctx.bound(wanted as Contract<T>) : undefined) ??
+          start('create' in wanted ? wanted : provisionOf(wanted, name)),
         emit: onEvent,
         sections: () => registry.settings(),
         configuration: () => (configuration ??= loadConfiguration()),
@@ -107,7 +107,7 @@ export function openHost(options: HostOptions): Scope {
 
     const scope: Scope = {
       ...createContext(initial),
-      bind: (contract, value) => void bindings.set(contract.name, value),
+      bind: (contract, value) => void bindings.set(contract, value),
       [Symbol.asyncDispose]: () => services[Symbol.asyncDispose](),
     };
     return scope;

@@ -1,39 +1,21 @@
-export { type Command, defineCommand, type Group, observeValue, surfacesOf, toolName } from './command.ts';
+export { HeddleError, messageOf, systemCode } from '../lib/errors.ts';
+export * from './command.ts';
 export { type Configuration, configure } from './configuration.ts';
 export { couldBeConsented, seekConsent } from './consent.ts';
-export type { Context, Event, Scope, ScopeChanges } from './context.ts';
-export { type Contract, defineContract, type Provision, provide } from './contract.ts';
-export { HeddleError, messageOf, systemCode, toFailure, unlessFailed, valueFrom, valueIfAny } from './errors.ts';
-export { type AllowedCall, CallHook, StandingConsent, Veto } from './hooks.ts';
+export * from './contract.ts';
+export * from './current-run.ts';
+export * from './errors.ts';
+export * from './front-end.ts';
+export * from './guards.ts';
+export * from './hooks.ts';
+export * from './http.ts';
 export { parseInput, vetoOf } from './invoke.ts';
-export { type Failed, failed, type Nothing, nothing, type Outcome, type Produced, produced } from './outcome.ts';
 export { API_VERSION, definePack, type Pack } from './pack.ts';
-export {
-  type Approval,
-  type ApprovalRequest,
-  type Approve,
-  type Assessment,
-  forbiddenBy,
-  type Guards,
-  isRemote,
-  needsConsent,
-  type Permission,
-  type Surface,
-  tighten,
-} from './permission.ts';
-export {
-  expandHome,
-  findPlace,
-  findProgram,
-  gitRoot,
-  holdsHome,
-  isInside,
-  NOWHERE,
-  type Place,
-  realFolder,
-  realPath,
-} from './place.ts';
-export { followRef, inputSchema, type JsonSchema, toJsonSchema } from './schema.ts';
+export * from './pack-host.ts';
+export * from './place.ts';
+export * from './prompt.ts';
+export { followRef, inputSchema, toJsonSchema } from './schema.ts';
+export { defineService, type Provision, provide, requireAll } from './services.ts';
 export {
   defineSettings,
   environmentLayer,
@@ -45,9 +27,9 @@ export {
   SettingsFiles,
   shapeOf,
   type Table,
+  UserSettings,
   valueAt,
   withValue,
 } from './settings.ts';
+export * from './shared-file.ts';
 export { CommandSource, sourcesOf } from './sources.ts';
-export { closest, suggest } from './suggest.ts';
-export { nowMs } from './time.ts';

@@ -1,15 +1,22 @@
 import type * as z from 'zod';
+import { suggest } from '../lib/suggest.ts';
+import {
+  type Assessment,
+  type Failed,
+  failed,
+  isRemote,
+  needsConsent,
+  type Outcome,
+  type Permission,
+} from '../protocol/index.ts';
 import { excessOf } from './bounds.ts';
-import { type Command, surfacesOf, toolName } from './command.ts';
+import { type Command, type Context, surfacesOf, toolName } from './command.ts';
 import { couldBeConsented, seekConsent } from './consent.ts';
-import type { Context } from './context.ts';
 import { defineContract } from './contract.ts';
 import { toFailure } from './errors.ts';
+import { forbiddenBy } from './guards.ts';
 import { CallHook, Veto } from './hooks.ts';
-import { type Failed, failed, type Outcome } from './outcome.ts';
-import { type Assessment, forbiddenBy, isRemote, needsConsent, type Permission } from './permission.ts';
 import { isTable } from './settings.ts';
-import { suggest } from './suggest.ts';
 
 type Input = Record<string, unknown>;
 

@@ -1,7 +1,7 @@
+import { suggest } from '../lib/suggest.ts';
 import { type Command, surfacesOf, toolName } from './command.ts';
 import type { Pack } from './pack.ts';
 import { isTable, type Settings } from './settings.ts';
-import { suggest } from './suggest.ts';
 
 // A pack in JavaScript has had no compiler's check, and a misspelt key may be a guard that never applies.
 

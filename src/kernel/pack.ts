@@ -1,5 +1,5 @@
 import type { Command } from './command.ts';
-import type { Provision } from './contract.ts';
+import type { Provision } from './services.ts';
 import type { Settings } from './settings.ts';
 
 /** The version of the contracts in `heddle/pack`. */

@@ -1,9 +1,10 @@
+import { HeddleError } from '../lib/errors.ts';
+import { PERMISSIONS, SURFACES } from '../protocol/index.ts';
 import { type Command, surfacesOf, toolName } from './command.ts';
-import type { Contract, Provision } from './contract.ts';
-import { HeddleError } from './errors.ts';
+import type { Contract } from './contract.ts';
 import { mistakeIn } from './mistakes.ts';
 import { API_VERSION, type Pack } from './pack.ts';
-import { PERMISSIONS, SURFACES } from './permission.ts';
+import type { Provision } from './services.ts';
 import type { Settings } from './settings.ts';
 
 interface Entry<T> {
@@ -31,7 +32,6 @@ export function flawOf(command: Command): string | undefined {
   return undefined;
 }
 
-const provisionKey = (contract: Contract<unknown>, name: string) => `${contract.name} "${name}"`;
 const items = <T>(entries: ReadonlyMap<string, Entry<T>>): T[] => Array.from(entries.values(), ({ item }) => item);
 
 /** Everything that packs offer, by kind and name. */
@@ -39,8 +39,7 @@ export class Registry {
   #packs = new Set<string>();
   #builtIn: readonly Command[] | undefined;
   #commands = new Map<string, Entry<Command>>();
-  #provisions = new Map<string, Entry<Provision>>();
-  #byContract: Map<string, Provision[]> | undefined;
+  #provisions = new Map<Contract<unknown>, Map<string, Entry<Provision>>>();
   #settings = new Map<string, Entry<Settings>>();
 
   /** Nothing refers to a built-in pack by its name, so any other may have that name too. */
@@ -80,14 +79,17 @@ export class Registry {
     for (const provision of pack.provides ?? []) {
       if (!provision?.contract?.name || typeof provision.create !== 'function')
         throw refuse('has something in "provides" that provide(Contract, create) did not make');
-      const key = provisionKey(provision.contract, provision.name);
+      const { contract, name } = provision;
+      const label = `${contract.name} "${name}"`;
+      const named = new Map(provisions.get(contract));
       if (provision.replaces) {
-        const original = provisions.get(key);
-        if (!original) throw refuse(`replaces ${key}, which no earlier pack offers`);
+        const original = named.get(name);
+        if (!original) throw refuse(`replaces ${label}, which no earlier pack offers`);
         // Two replacements of one thing collide like any other pair.
-        if (!original.item.replaces) provisions.delete(key);
+        if (!original.item.replaces) named.delete(name);
       }
-      add(provisions, key, provision, key);
+      add(named, name, provision, label);
+      provisions.set(contract, named);
     }
 
     const settings = new Map(this.#settings);
@@ -102,7 +104,6 @@ export class Registry {
     this.#packs.add(pack.name);
     this.#commands = commands;
     this.#provisions = provisions;
-    this.#byContract = undefined;
     this.#settings = settings;
   }
 
@@ -115,12 +116,11 @@ export class Registry {
   }
 
   provision<T>(contract: Contract<T>, name: string): Provision<T> | undefined {
-    return this.#provisions.get(provisionKey(contract, name))?.item as Provision<T> | undefined;
+    return this.#provisions.get(contract)?.get(name)?.item as Provision<T> | undefined;
   }
 
   names(contract: Contract<unknown>): string[] {
-    this.#byContract ??= Map.groupBy(items(this.#provisions), (provision) => provision.contract.name);
-    return this.#byContract.get(contract.name)?.map((provision) => provision.name) ?? [];
+    return [...(this.#provisions.get(contract)?.keys() ?? [])];
   }
 
   settings(): Settings[] {

@@ -1,9 +1,7 @@
 import type * as z from 'zod';
+import { isRemote, type JsonSchema, type Surface } from '../protocol/index.ts';
 import type { Command } from './command.ts';
-import { isRemote, type Surface } from './permission.ts';
 import { isTable } from './settings.ts';
-
-export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 /** A strict validator refuses a schema with these. */
 const OWN_KEYS = ['valueName', 'negated', 'flag', 'bare', 'model', 'cliOnly'];

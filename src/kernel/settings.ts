@@ -9,21 +9,21 @@ export interface Settings<Schema extends z.ZodObject = z.ZodObject> {
   readonly schema: Schema;
   /** The key that each environment variable sets. Of two variables for one key, the first wins. */
   readonly env?: Readonly<Record<string, string>>;
-  /** @internal Keys that set other keys too, unless the same source sets those. */
+  /** Keys that set other keys too, unless the same source sets those. */
   readonly implies?: Readonly<Record<string, readonly string[]>>;
-  /** @internal Set on a section that holds guards. A run keeps the values that it started with, whatever changes before a resume. */
+  /** Set on a section that holds guards. A run keeps the values that it started with, whatever changes before a resume. */
   readonly pinned?: boolean;
-  /** @internal Keys whose lists are joined across sources, where others would be replaced. */
+  /** Keys whose lists are joined across sources, where others would be replaced. */
   readonly joined?: readonly string[];
-  /** @internal The paths of the weaker sources' values that no longer apply, given a stronger source's own. All are within the section. */
+  /** The paths of the weaker sources' values that no longer apply, given a stronger source's own. All are within the section. */
   supersedes?(own: Table, weaker: Table): readonly (readonly string[])[];
-  /** @internal For a section whose tables have names of the user's choosing: what is wrong with a name, given the keys set under it so far. */
+  /** For a section whose tables have names of the user's choosing: what is wrong with a name, given the keys set under it so far. */
   mistakeInName?(name: string, keys: readonly string[]): string | undefined;
   /** True if this value starts a program, loads code, moves an endpoint or loosens a guard. `usersOwn` is the value that it would replace. */
   needsTrust?(key: string, value: unknown, usersOwn?: unknown): boolean;
   /** True for a key whose value is never shown or stored. */
   isSecret?(key: string): boolean;
-  /** @internal The texts to keep out of journals and errors, where those are not simply `marked`, the values of the secret keys in every source. */
+  /** The texts to keep out of journals and errors, where those are not simply `marked`, the values of the secret keys in every source. */
   secretsIn?(
     values: z.output<Schema>,
     env: Readonly<Record<string, string | undefined>>,
@@ -150,3 +150,14 @@ export function environmentLayer(all: readonly Settings[], env: Readonly<Record<
   }
   return { values, origin: (path) => variables.get(path.join('.')) ?? 'the environment' };
 }
+
+/** The user's own `config.toml`. */
+export interface UserSettings {
+  readonly file: string;
+  /** False only if neither it nor the workspace's file has a key of this name, in any table. It parses nothing. */
+  maySet(key: string): boolean;
+  /** Sets keys, and deletes those given `undefined`, all or none. Comments stay. */
+  change(changes: readonly (readonly [path: readonly string[], value: unknown])[]): Promise<void>;
+}
+
+export const UserSettings = defineContract<UserSettings>('UserSettings');

@@ -1,7 +1,6 @@
-import { type Command, type Group, toolName } from './command.ts';
-import type { Context } from './context.ts';
+import { HeddleError } from '../lib/errors.ts';
+import { type Command, type Context, type Group, toolName } from './command.ts';
 import { defineContract } from './contract.ts';
-import { HeddleError } from './errors.ts';
 import { flawOf } from './registry.ts';
 
 /** Commands that are known only once something has been asked, such as a server's tools. Provided under any name. */

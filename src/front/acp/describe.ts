@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import { isTable, type Table } from '../../kernel/index.ts';
-import { describeCall } from '../../text/run.ts';
-import { inert } from '../../text/terminal.ts';
+import { describeCall } from '../../lib/run.ts';
+import { inert } from '../../lib/terminal.ts';
 import { escaped, fenced } from './markdown.ts';
 
 const KINDS: readonly (readonly [RegExp, ToolKind])[] = [

@@ -1,10 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import type { ContentBlock } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
-import { formatCount } from '../../text/format.ts';
+import { formatCount } from '../../lib/format.ts';
 import { fenced } from './markdown.ts';
 
-const MOST_CHARACTERS = 1_000_000;
+const MAX_CHARACTERS = 1_000_000;
 
 /** A local file by its path, which the tools take. A fragment says which lines were selected. */
 function nameOf(uri: string): string {
@@ -37,10 +37,10 @@ export function readPrompt(blocks: readonly ContentBlock[]): { line: string; goa
   );
   const goal = [line, ...attached].join('\n\n');
   if (!goal) throw new HeddleError('invalid_input', 'The message is empty. Say what to do.');
-  if (goal.length > MOST_CHARACTERS)
+  if (goal.length > MAX_CHARACTERS)
     throw new HeddleError(
       'invalid_input',
-      `With its attachments the message has ${formatCount(goal.length)} characters, and the limit is ${formatCount(MOST_CHARACTERS)}. Name a large file by its path, and Heddle will read what it needs.`,
+      `With its attachments the message has ${formatCount(goal.length)} characters, and the limit is ${formatCount(MAX_CHARACTERS)}. Name a large file by its path, and Heddle will read what it needs.`,
     );
   return { line, goal };
 }

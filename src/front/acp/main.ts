@@ -3,19 +3,19 @@ import { Readable, Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MessageTooLargeError, ndJsonStream } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
-import { formatBytes } from '../../text/format.ts';
+import { formatBytes } from '../../lib/format.ts';
 import { EXIT_CODES } from '../cli/explain.ts';
 import { takeStdout } from '../stdio.ts';
 import type { Start } from '../talk/talk.ts';
 import { agentFor } from './agent.ts';
 import type { Session } from './session.ts';
 
-const MOST_BYTES = 32_000_000;
+const MAX_BYTES = 32_000_000;
 
 /** Serves an editor on stdio until it leaves or a signal comes, and then stops every run, resumably. */
 export async function serve(start: Start, signal: AbortSignal): Promise<number> {
   const input = Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>;
-  const stream = ndJsonStream(Writable.toWeb(takeStdout()), input, { maxMessageBytes: MOST_BYTES });
+  const stream = ndJsonStream(Writable.toWeb(takeStdout()), input, { maxMessageBytes: MAX_BYTES });
   if (process.stdin.isTTY)
     process.stderr.write('This is for an editor to start. It waits for messages on stdin; Ctrl-C ends it.\n');
   const sessions = new Map<string, Session>();
@@ -27,9 +27,6 @@ export async function serve(start: Start, signal: AbortSignal): Promise<number> 
   await nextTurn();
   connection.close();
   if (connection.signal.reason instanceof MessageTooLargeError)
-    throw new HeddleError(
-      'invalid_input',
-      `The editor sent a message of over ${formatBytes(MOST_BYTES)}. Attach less.`,
-    );
+    throw new HeddleError('invalid_input', `The editor sent a message of over ${formatBytes(MAX_BYTES)}. Attach less.`);
   return signal.aborted ? (EXIT_CODES.cancelled ?? 1) : 0;
 }

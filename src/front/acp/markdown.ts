@@ -1,4 +1,4 @@
-import { inert } from '../../text/terminal.ts';
+import { inert } from '../../lib/terminal.ts';
 
 /** Anyone's text as Markdown that shows just that text. */
 export const escaped = (text: string): string =>

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { PermissionOption } from '@agentclientprotocol/sdk';
-import type { Approval, Approve } from '../../kernel/index.ts';
+import type { Approval, Approve } from '../../protocol/index.ts';
 import { isDownload } from '../cli/consent.ts';
 import type { Calls } from './calls.ts';
 import { argumentsOf, prose } from './describe.ts';

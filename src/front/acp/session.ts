@@ -5,8 +5,10 @@ import type {
   SessionModeState,
   StopReason,
 } from '@agentclientprotocol/sdk';
-import { Mode, type RunResult } from '../../contracts/index.ts';
-import { findPlace, HeddleError, suggest } from '../../kernel/index.ts';
+import { Mode } from '../../engine/mode.ts';
+import { findPlace, HeddleError } from '../../kernel/index.ts';
+import { suggest } from '../../lib/suggest.ts';
+import type { RunResult } from '../../protocol/index.ts';
 import { goOn, turnsOf } from '../talk/sessions.ts';
 import { findModels } from '../talk/setup.ts';
 import { slashIn } from '../talk/submit.ts';

@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import type { McpServer } from '@agentclientprotocol/sdk';
-import { HeddleError, holdsHome, type Layer, realFolder } from '../../kernel/index.ts';
+import { HeddleError, type Layer } from '../../kernel/index.ts';
+import { holdsHome, realFolder } from '../../lib/paths.ts';
 import type { Start } from '../talk/talk.ts';
 
 /** Where an editor wants a session, and with what. */

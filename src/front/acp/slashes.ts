@@ -1,6 +1,6 @@
 import type { AvailableCommand } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
-import { columns } from '../../text/format.ts';
+import { columns } from '../../lib/format.ts';
 import { offeredBy } from '../talk/registry-slash.ts';
 import { SLASHES } from '../talk/slash.ts';
 import { runSlash } from '../talk/submit.ts';

@@ -1,6 +1,6 @@
 import type { ListSessionsRequest, ListSessionsResponse } from '@agentclientprotocol/sdk';
-import { isGoing, type RunEvent, type RunRecord, type SessionRecord } from '../../contracts/index.ts';
 import { type Event, HeddleError, type Scope, valueFrom } from '../../kernel/index.ts';
+import { isGoing, type RunEvent, type RunRecord, type SessionRecord } from '../../protocol/index.ts';
 import { invokeForClient } from '../for-client.ts';
 import { type Shown, turnsOf } from '../talk/sessions.ts';
 import type { Talk } from '../talk/talk.ts';

@@ -1,9 +1,9 @@
-import type { Criterion, Question, RunEvent, RunResult } from '../../contracts/index.ts';
 import { type Event, isTable } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { formatCount, numbered } from '../../text/format.ts';
-import { receiptLines } from '../../text/receipt.ts';
-import { inert } from '../../text/terminal.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { formatCount, numbered } from '../../lib/format.ts';
+import { receiptLines } from '../../lib/receipt.ts';
+import { inert } from '../../lib/terminal.ts';
+import type { Criterion, Question, RunEvent, RunResult } from '../../protocol/index.ts';
 import { describeEnding, isWorthShowing } from '../talk/ending.ts';
 import type { Choosing, View } from '../talk/view.ts';
 import { Calls } from './calls.ts';

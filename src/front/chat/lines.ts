@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline';
 import { HeddleError } from '../../kernel/index.ts';
 
-const MOST_LINE_BYTES = 20_000_000;
+const MAX_LINE_BYTES = 20_000_000;
 /** Past this many lines that wait their turn, a pipe waits too. */
-const MOST_UNREAD = 1000;
+const MAX_UNREAD = 1000;
 
 /** The lines of stdin, with the terminal's own line editing and no escape sequences. */
 export class Lines implements Disposable {
@@ -17,7 +17,7 @@ export class Lines implements Disposable {
   readonly #measure = (chunk: Buffer) => {
     const end = Math.max(chunk.lastIndexOf('\n'), chunk.lastIndexOf('\r'));
     this.#lineBytes = end < 0 ? this.#lineBytes + chunk.length : chunk.length - end - 1;
-    if (this.#lineBytes > MOST_LINE_BYTES) this[Symbol.dispose]();
+    if (this.#lineBytes > MAX_LINE_BYTES) this[Symbol.dispose]();
   };
 
   constructor() {
@@ -25,7 +25,7 @@ export class Lines implements Disposable {
       const line = given.replace(/^\uFEFF/, '');
       if (this.#waiting) this.#deliver(line);
       else if (!this.divert(line.trim())) this.#unread.push(line);
-      if (this.#unread.length >= MOST_UNREAD && !process.stdin.isTTY) process.stdin.pause();
+      if (this.#unread.length >= MAX_UNREAD && !process.stdin.isTTY) process.stdin.pause();
     });
     process.stdin.on('data', this.#measure);
     this.#reader.on('close', () => {
@@ -81,7 +81,7 @@ export class Lines implements Disposable {
   async message(isAttended: boolean, signal: AbortSignal): Promise<string | undefined> {
     let text = await this.next(isAttended ? '> ' : '', signal);
     while (text?.endsWith('\\')) text = `${text.slice(0, -1)}\n${(await this.next('', signal)) ?? ''}`;
-    if (text === undefined && this.#lineBytes > MOST_LINE_BYTES)
+    if (text === undefined && this.#lineBytes > MAX_LINE_BYTES)
       throw new HeddleError(
         'invalid_input',
         'A line is over the limit of 20 MB. Put the text in a file, and name the file.',

@@ -1,14 +1,14 @@
-import type { RunEvent, RunResult } from '../../contracts/index.ts';
 import type { Event } from '../../kernel/index.ts';
-import { indent, numbered } from '../../text/format.ts';
-import { receiptLines } from '../../text/receipt.ts';
+import { indent, numbered } from '../../lib/format.ts';
+import { receiptLines } from '../../lib/receipt.ts';
+import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { progressFor } from '../cli/progress.ts';
 import type { Screen } from '../cli/screen.ts';
 import { describeEnding, isWorthShowing } from '../talk/ending.ts';
 import { type Choosing, type Entering, namedBy, type View } from '../talk/view.ts';
 import type { Lines } from './lines.ts';
 
-const MOST_CHOICES = 20;
+const MAX_CHOICES = 20;
 
 /** Answers and results go to stdout, and all else to stderr. Nothing is redrawn. */
 export class PlainView implements View {
@@ -53,7 +53,7 @@ export class PlainView implements View {
 
   async choose(choosing: Choosing, signal: AbortSignal): Promise<string | undefined> {
     const { title, choices, typing, escape: declining = 'cancel' } = choosing;
-    let shown = choices.slice(0, MOST_CHOICES);
+    let shown = choices.slice(0, MAX_CHOICES);
     const or = {
       filter: ', words to search for',
       answer: ', your own answer',
@@ -71,7 +71,7 @@ export class PlainView implements View {
       const chosen = namedBy(typed, choices) ?? shown[Number(typed) - 1];
       if (chosen || typing === 'reason') return chosen?.value ?? typed;
       const found = choices.filter(({ label, hint }) => `${label} ${hint}`.toLowerCase().includes(wanted));
-      if (typing && found.length > 0) shown = found.slice(0, MOST_CHOICES);
+      if (typing && found.length > 0) shown = found.slice(0, MAX_CHOICES);
       else this.say(`"${typed}" is none of these.`);
     }
   }

@@ -1,7 +1,7 @@
 import type { Option } from 'commander';
 import type { Command } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { inert } from '../../text/terminal.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { inert } from '../../lib/terminal.ts';
 import { parserFor } from './parser.ts';
 
 /** What can follow some words. Commands' and flags' names hold nothing that a shell would read. */

@@ -1,7 +1,7 @@
-import type { Asker } from '../../contracts/index.ts';
-import type { Approval, ApprovalRequest, Approve } from '../../kernel/index.ts';
-import { indent } from '../../text/format.ts';
-import { describeQuestion } from '../../text/run.ts';
+import type { FrontEnd } from '../../kernel/index.ts';
+import { indent } from '../../lib/format.ts';
+import { describeQuestion } from '../../lib/run.ts';
+import type { Approval, ApprovalRequest, Approve } from '../../protocol/index.ts';
 import type { Screen } from './screen.ts';
 
 export const isAttended = (): boolean => process.stderr.isTTY && process.stdin.isTTY;
@@ -71,7 +71,7 @@ export function consentFor(screen: Screen, options: { yes: boolean; drivesModel:
 }
 
 /** Puts a run's question to the person. No answer leaves the run waiting. */
-export function askerFor(screen: Screen): Asker {
+export function askerFor(screen: Screen): FrontEnd['ask'] {
   return async (question, signal) => {
     screen.say(describeQuestion(question));
     const hint = question.choices.length > 0 ? 'A number or your own answer' : 'Your answer';

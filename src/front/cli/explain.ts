@@ -1,4 +1,5 @@
-import { type Command, type Failed, type Outcome, toJsonSchema } from '../../kernel/index.ts';
+import { type Command, toJsonSchema } from '../../kernel/index.ts';
+import type { Failed, Outcome } from '../../protocol/index.ts';
 import { kebab } from './flags.ts';
 
 /** A failure in the command line's own terms: flags, not input names. */

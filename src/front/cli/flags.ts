@@ -1,6 +1,7 @@
 import { Argument, InvalidArgumentError, Option, type Command as Parser } from 'commander';
-import { type Command, isTable, type JsonSchema, toJsonSchema } from '../../kernel/index.ts';
-import { parseJson } from '../../text/json.ts';
+import { type Command, isTable, toJsonSchema } from '../../kernel/index.ts';
+import { parseJson } from '../../lib/json.ts';
+import type { JsonSchema } from '../../protocol/index.ts';
 
 export const kebab = (name: string): string =>
   name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`).replaceAll('_', '-');

@@ -1,15 +1,5 @@
-import { Asker, InPerson, type LiveEvent } from '../../contracts/index.ts';
-import {
-  type Approve,
-  type Command,
-  type Event,
-  type Failed,
-  failed,
-  type Outcome,
-  type Scope,
-  systemCode,
-  toFailure,
-} from '../../kernel/index.ts';
+import { type Command, type Event, FrontEnd, type Scope, systemCode, toFailure } from '../../kernel/index.ts';
+import { type Approve, type Failed, failed, type LiveEvent, type Outcome } from '../../protocol/index.ts';
 import { divertStdout, writeStdout } from '../stdio.ts';
 import { askerFor, consentFor, isAttended } from './consent.ts';
 import { EXIT_CODES, exitCodeOf, explain, renderValue } from './explain.ts';
@@ -79,8 +69,7 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
   try {
     const whole = await withStdin(command, input, screen, signal);
     await using scope = host.scope({ signal, onEvent });
-    scope.bind(InPerson, true);
-    if (isAttended()) scope.bind(Asker, askerFor(screen));
+    scope.bind(FrontEnd, { inPerson: true, ask: isAttended() ? askerFor(screen) : undefined });
     outcome = await scope.invoke(command.name, whole);
   } catch (error) {
     outcome = signal.aborted ? failed('cancelled', 'Interrupted.') : toFailure(error);

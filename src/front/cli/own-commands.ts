@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { type Command, defineCommand, nothing } from '../../kernel/index.ts';
+import { type Command, defineCommand } from '../../kernel/index.ts';
+import { nothing } from '../../protocol/index.ts';
 
 // The command line carries these out itself. They are commands so that they are parsed, listed and completed as any other.
 

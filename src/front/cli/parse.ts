@@ -1,6 +1,7 @@
 import { CommanderError } from 'commander';
-import { type Command, closest, HeddleError, suggest, surfacesOf, toolName } from '../../kernel/index.ts';
-import { columns, indent } from '../../text/format.ts';
+import { type Command, HeddleError, surfacesOf, toolName } from '../../kernel/index.ts';
+import { columns, indent } from '../../lib/format.ts';
+import { closest, suggest } from '../../lib/suggest.ts';
 import { kebab } from './flags.ts';
 import { chatCommand, completionsCommand, SHELLS } from './own-commands.ts';
 import { parserFor } from './parser.ts';

@@ -1,15 +1,15 @@
+import type { Event } from '../../kernel/index.ts';
+import { oneLine, tail } from '../../lib/clip.ts';
+import { formatBytes, formatCount, indent, numbered } from '../../lib/format.ts';
+import { receiptLines } from '../../lib/receipt.ts';
+import { describeCall, describeQuestion, describeUsage, withoutAdvice } from '../../lib/run.ts';
 import {
   type LiveEvent,
   type QueuedResult,
   type RunResult,
   type StoredEvent,
   showsFailure,
-} from '../../contracts/index.ts';
-import type { Event } from '../../kernel/index.ts';
-import { oneLine, tail } from '../../text/clip.ts';
-import { formatBytes, formatCount, indent, numbered } from '../../text/format.ts';
-import { receiptLines } from '../../text/receipt.ts';
-import { describeCall, describeQuestion, describeUsage, withoutAdvice } from '../../text/run.ts';
+} from '../../protocol/index.ts';
 import { type Screen, wasAnnounced } from './screen.ts';
 
 const BAR_WIDTH = 24;

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
-import { head } from '../../text/clip.ts';
-import { inert } from '../../text/terminal.ts';
+import { head } from '../../lib/clip.ts';
+import { inert } from '../../lib/terminal.ts';
 import { writeStdout } from '../stdio.ts';
 
 type Style = 'dim' | 'green' | 'red' | 'yellow';

@@ -1,9 +1,9 @@
 import { fstatSync } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import { type Command, HeddleError } from '../../kernel/index.ts';
-import { decode } from '../../text/decode.ts';
-import { formatBytes, formatCount } from '../../text/format.ts';
-import { withPiped } from '../../text/piped.ts';
+import { decode } from '../../lib/decode.ts';
+import { formatBytes, formatCount } from '../../lib/format.ts';
+import { withPiped } from '../../lib/piped.ts';
 import type { Screen } from './screen.ts';
 
 const MAX_BYTES = 20_000_000;

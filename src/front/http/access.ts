@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
 import { HeddleError } from '../../kernel/index.ts';
-import { bare, isLoopback } from '../../text/loopback.ts';
+import { bare, isLoopback } from '../../lib/loopback.ts';
 
 const SHORTEST_TOKEN = 16;
 

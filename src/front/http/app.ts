@@ -1,8 +1,8 @@
 import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
-import type { RunEvent } from '../../contracts/index.ts';
-import { type Event, failed, HeddleError, type Table, toFailure, unlessFailed } from '../../kernel/index.ts';
+import { type Event, HeddleError, type Table, toFailure, unlessFailed } from '../../kernel/index.ts';
+import { failed, type RunEvent } from '../../protocol/index.ts';
 import type { Program } from '../cli/main.ts';
 import type { Served } from '../served.ts';
 import { slots } from '../slots.ts';
@@ -15,8 +15,8 @@ import { PAGE, PAGE_POLICY } from './page.ts';
 import { namesRun, OPENAPI_PATH, queryOf, type Route, RUN_ROUTES, routeOf } from './routes.ts';
 import { stream } from './stream.ts';
 
-const MOST_STREAMS = 64;
-const MOST_COMMANDS = 16;
+const MAX_STREAMS = 64;
+const MAX_COMMANDS = 16;
 const RETRY_SECONDS = 5;
 
 const HEADERS = new Map([
@@ -44,8 +44,8 @@ const patternOf = ({ path }: Route) => path.replace('{run}', ':run');
 
 export function createApp({ served, program, site, token, signal, log }: Options): Hono<Env> {
   const live = new Live();
-  const takeStream = slots(MOST_STREAMS, 'streams');
-  const takeCommand = slots(MOST_COMMANDS, 'commands');
+  const takeStream = slots(MAX_STREAMS, 'streams');
+  const takeCommand = slots(MAX_COMMANDS, 'commands');
 
   function watching(also?: (event: Event) => void) {
     const tell = live.teller();

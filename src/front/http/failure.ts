@@ -1,5 +1,5 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { Failed } from '../../kernel/index.ts';
+import type { Failed } from '../../protocol/index.ts';
 
 const CODES: readonly (readonly [ContentfulStatusCode, readonly string[]])[] = [
   [400, ['invalid_input']],

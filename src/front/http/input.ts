@@ -1,16 +1,18 @@
 import type { IncomingMessage } from 'node:http';
-import { HeddleError, isTable, type JsonSchema, messageOf, suggest, type Table } from '../../kernel/index.ts';
-import { decodeText } from '../../text/decode.ts';
-import { formatBytes } from '../../text/format.ts';
+import { HeddleError, isTable, messageOf, type Table } from '../../kernel/index.ts';
+import { decodeText } from '../../lib/decode.ts';
+import { formatBytes } from '../../lib/format.ts';
+import { suggest } from '../../lib/suggest.ts';
+import type { JsonSchema } from '../../protocol/index.ts';
 
-const MOST_BYTES = 8_000_000;
+const MAX_BYTES = 8_000_000;
 
 const invalid = (problem: string) => new HeddleError('invalid_input', problem);
 
 async function readBytes(incoming: IncomingMessage): Promise<Buffer> {
   const refuseOver = (size: number) => {
-    if (size > MOST_BYTES)
-      throw new HeddleError('too_large', `The body is over the limit of ${formatBytes(MOST_BYTES)}.`);
+    if (size > MAX_BYTES)
+      throw new HeddleError('too_large', `The body is over the limit of ${formatBytes(MAX_BYTES)}.`);
   };
   refuseOver(Number(incoming.headers['content-length']));
   const chunks: Buffer[] = [];

@@ -1,5 +1,5 @@
-import type { RunEvent, StoredEvent } from '../../contracts/index.ts';
 import type { Event } from '../../kernel/index.ts';
+import type { RunEvent, StoredEvent } from '../../protocol/index.ts';
 
 const STORED: Readonly<Record<StoredEvent['type'] | 'result', true>> = {
   'run.started': true,

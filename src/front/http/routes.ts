@@ -1,4 +1,5 @@
-import { type Command, inputSchema, isTable, type JsonSchema, toolName } from '../../kernel/index.ts';
+import { type Command, inputSchema, isTable, toolName } from '../../kernel/index.ts';
+import type { JsonSchema } from '../../protocol/index.ts';
 
 /** The router and the OpenAPI document both read these. */
 export interface Route {

@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
-import { isGoing, type RunEvent, type RunRecord } from '../../contracts/index.ts';
 import { type Event, valueFrom } from '../../kernel/index.ts';
+import { isGoing, type RunEvent, type RunRecord } from '../../protocol/index.ts';
 import type { Served } from '../served.ts';
 import { isStored, type Live } from './live.ts';
 
 const KEEP_ALIVE_MS = 10_000;
 const RETRY_MS = 1000;
 /** A reader that is further behind than this is sent no more until it has caught up. The journal holds the rest. */
-const MOST_UNSENT = 1_000_000;
+const MAX_UNSENT = 1_000_000;
 
 /** One reader's place in a run's events. The response begins with the first thing that is written. */
 class Reader {
@@ -22,7 +22,7 @@ class Reader {
   }
 
   get isFull(): boolean {
-    return this.#response.writableLength > MOST_UNSENT;
+    return this.#response.writableLength > MAX_UNSENT;
   }
 
   begin(): void {

@@ -1,7 +1,7 @@
 import { INVALID_REQUEST } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
-import { oneLine } from '../../text/clip.ts';
-import { formatBytes } from '../../text/format.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { formatBytes } from '../../lib/format.ts';
 import { Screen } from '../cli/screen.ts';
 import { Served } from '../served.ts';
 import { takeStdout } from '../stdio.ts';
@@ -9,8 +9,8 @@ import type { Start } from '../talk/talk.ts';
 import { boundedLines } from './bounded.ts';
 import { createServer } from './server.ts';
 
-const MOST_RUNS = 4;
-const MOST_MESSAGE_BYTES = 8_000_000;
+const MAX_RUNS = 4;
+const MAX_MESSAGE_BYTES = 8_000_000;
 /** How long the last replies get to leave, if a pack's timer or socket would keep the process for ever. */
 const LINGER_MS = 500;
 
@@ -25,15 +25,15 @@ class Wire extends StdioServerTransport {
 }
 
 export async function serve(start: Start, signal: AbortSignal): Promise<number> {
-  const lines = boundedLines(MOST_MESSAGE_BYTES, (id) => {
-    const message = `The message is over the limit of ${formatBytes(MOST_MESSAGE_BYTES)}, and was not read.`;
+  const lines = boundedLines(MAX_MESSAGE_BYTES, (id) => {
+    const message = `The message is over the limit of ${formatBytes(MAX_MESSAGE_BYTES)}, and was not read.`;
     screen.say(`MCP: ${message}`);
     if (id !== null) void wire.send({ jsonrpc: '2.0', id, error: { code: INVALID_REQUEST, message } });
   });
   const wire = new Wire(process.stdin.pipe(lines), takeStdout());
   const screen = new Screen({ plain: true });
   {
-    await using served = new Served(start, 'mcp', { maxRuns: MOST_RUNS });
+    await using served = new Served(start, 'mcp', { maxRuns: MAX_RUNS });
     // Bad settings end it here, before a client takes it for a working server.
     await served.commands();
     if (process.stdin.isTTY) screen.say('Waiting for an MCP client on stdin. Ctrl+C stops.');

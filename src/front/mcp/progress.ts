@@ -1,12 +1,12 @@
 import type { ServerContext } from '@modelcontextprotocol/server';
-import type { LiveEvent, RunEvent } from '../../contracts/index.ts';
 import type { Event } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { describeCall } from '../../text/run.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { describeCall } from '../../lib/run.ts';
+import type { LiveEvent, RunEvent } from '../../protocol/index.ts';
 
 /** Well under the minute that clients commonly wait, since a model or a command can be silent for longer. */
 const PULSE_MS = 3000;
-const MOST_WARNINGS = 10;
+const MAX_WARNINGS = 10;
 
 function describe(event: RunEvent | LiveEvent): string | undefined {
   switch (event.type) {
@@ -39,7 +39,7 @@ export class Progress implements Disposable {
 
   see(raw: Event): void {
     const event = raw as RunEvent | LiveEvent;
-    if (event.type === 'notice' && event.level === 'warning' && this.warnings.size < MOST_WARNINGS)
+    if (event.type === 'notice' && event.level === 'warning' && this.warnings.size < MAX_WARNINGS)
       this.warnings.add(event.message);
     const message = describe(event);
     if (!message) return;

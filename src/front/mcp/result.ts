@@ -1,13 +1,14 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
-import { DEFAULT_OUTPUT_LIMIT, type RunResult } from '../../contracts/index.ts';
-import { type Command, isTable, messageOf, type Outcome, observeValue } from '../../kernel/index.ts';
-import { clip, oneLine } from '../../text/clip.ts';
+import { type Command, isTable, messageOf, observeValue } from '../../kernel/index.ts';
+import { clip, oneLine } from '../../lib/clip.ts';
+import type { Outcome, RunResult } from '../../protocol/index.ts';
+import { DEFAULT_OUTPUT_LIMIT } from '../../workspace/workspace.ts';
 import { exitCodeOf } from '../cli/explain.ts';
 import { describeRun } from './run-result.ts';
 import { isRun } from './tools.ts';
 
 /** As JSON, the same passages take more room than as text. */
-const MOST_STRUCTURED = 2 * DEFAULT_OUTPUT_LIMIT;
+const MAX_STRUCTURED = 2 * DEFAULT_OUTPUT_LIMIT;
 const LONGEST_ANSWER = 20_000;
 
 interface Call {
@@ -40,7 +41,7 @@ function bounded({ text, value, isError }: Shown, { warnings = [] }: Call): Call
   // Some clients show their model the structured result alone.
   const noted = unsaid.length > 0 && isTable(value) ? { warnings: unsaid, ...value } : value;
   const json = JSON.stringify(noted);
-  const fits = (json?.length ?? 0) <= MOST_STRUCTURED;
+  const fits = (json?.length ?? 0) <= MAX_STRUCTURED;
   const notes = unsaid.map((note) => `Warning: ${note}`);
   const whole = [text, ...notes, ...(fits ? [] : ['The structured result is too large, and was left out.'])];
   return {

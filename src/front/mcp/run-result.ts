@@ -1,7 +1,7 @@
-import type { RunResult } from '../../contracts/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { receiptLines } from '../../text/receipt.ts';
-import { describeQuestion, withoutAdvice } from '../../text/run.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { receiptLines } from '../../lib/receipt.ts';
+import { describeQuestion, withoutAdvice } from '../../lib/run.ts';
+import type { RunResult } from '../../protocol/index.ts';
 
 const LIMITS: Readonly<Record<string, string>> = {
   max_steps: 'maxSteps',

@@ -5,8 +5,10 @@ import {
   Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { failed, suggest, toFailure, toolName } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
+import { toFailure, toolName } from '../../kernel/index.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { suggest } from '../../lib/suggest.ts';
+import { failed } from '../../protocol/index.ts';
 import type { Served } from '../served.ts';
 import { Progress } from './progress.ts';
 import { toResult } from './result.ts';

@@ -1,5 +1,6 @@
 import type { Tool, ToolAnnotations } from '@modelcontextprotocol/server';
-import { type Command, type Guards, inputSchema, type Permission, toolName } from '../../kernel/index.ts';
+import { type Command, inputSchema, toolName } from '../../kernel/index.ts';
+import type { Guards, Permission } from '../../protocol/index.ts';
 
 /** What a person learns from the manual, and another agent has to be told. */
 const ABOUT_RUNS: ReadonlyMap<string, string> = new Map([

@@ -1,11 +1,11 @@
-import type { Asker } from '../../contracts/index.ts';
-import { type Approval, type ApprovalRequest, type Approve, isTable } from '../../kernel/index.ts';
-import { indent } from '../../text/format.ts';
+import { type FrontEnd, isTable } from '../../kernel/index.ts';
+import { indent } from '../../lib/format.ts';
+import type { Approval, ApprovalRequest, Approve } from '../../protocol/index.ts';
 import { isDownload } from '../cli/consent.ts';
 import type { Choice, View } from './view.ts';
 
 /** On a screen of 80 by 24, a longer call does not fit above its choices. */
-const [LINE, MOST_IN_SIGHT] = [76, 6];
+const [LINE, MAX_IN_SIGHT] = [76, 6];
 
 const YES = { value: 'yes', label: 'Yes' };
 const NO = { value: 'no', label: 'No' };
@@ -45,7 +45,7 @@ async function approve(request: ApprovalRequest, view: View, signal: AbortSignal
     .split('\\n')
     .reduce((sum, line) => sum + Math.ceil((line.length || 1) / LINE), 0);
   const title =
-    lines > MOST_IN_SIGHT ? `Go ahead? It takes some ${lines} lines: scroll up to read all of them.` : 'Go ahead?';
+    lines > MAX_IN_SIGHT ? `Go ahead? It takes some ${lines} lines: scroll up to read all of them.` : 'Go ahead?';
   const choices = byModel ? FOR_A_MODEL : [YES, NO];
   const typed = await view.choose({ title, choices, typing: 'reason', escape: 'refuse' }, signal);
   const choice = choices.find(({ value }) => value === typed)?.value;
@@ -71,7 +71,7 @@ export function inTurn(ask: Approve): Approve {
 }
 
 export const askerFor =
-  (view: View): Asker =>
+  (view: View): FrontEnd['ask'] =>
   ({ text: title, choices }, signal) =>
     view.choose(
       { title, choices: choices.map((value) => ({ value, label: value })), typing: 'answer', escape: 'answer later' },

@@ -1,4 +1,4 @@
-import { type StoredEvent, showsFailure } from '../../contracts/index.ts';
+import { type StoredEvent, showsFailure } from '../../protocol/index.ts';
 
 export type Finished = Extract<StoredEvent, { type: 'tool.finished' }>;
 

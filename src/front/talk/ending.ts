@@ -1,5 +1,5 @@
-import type { RunResult } from '../../contracts/index.ts';
-import { oneLine } from '../../text/clip.ts';
+import { oneLine } from '../../lib/clip.ts';
+import type { RunResult } from '../../protocol/index.ts';
 import type { Tone } from './view.ts';
 
 const VERDICTS = {

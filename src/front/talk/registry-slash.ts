@@ -1,4 +1,5 @@
-import { type Command, HeddleError, type Outcome, surfacesOf, toJsonSchema } from '../../kernel/index.ts';
+import { type Command, HeddleError, surfacesOf, toJsonSchema } from '../../kernel/index.ts';
+import type { Outcome } from '../../protocol/index.ts';
 import { exitCodeOf, explain, renderValue } from '../cli/explain.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
 import type { Talk } from './talk.ts';

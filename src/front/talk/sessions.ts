@@ -1,18 +1,12 @@
-import {
-  isGoing,
-  Mode,
-  type PastMessage,
-  type RunRecord,
-  type RunResult,
-  type SessionRecord,
-} from '../../contracts/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { formatTime, plural } from '../../text/format.ts';
-import { ownWords, pipedIn } from '../../text/piped.ts';
+import { Mode } from '../../engine/mode.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { formatTime, plural } from '../../lib/format.ts';
+import { ownWords, pipedIn } from '../../lib/piped.ts';
+import { isGoing, type PastMessage, type RunRecord, type RunResult, type SessionRecord } from '../../protocol/index.ts';
 import type { Talk } from './talk.ts';
 
-const MOST_LISTED = 500;
-const MOST_REPLAYED = 10;
+const MAX_LISTED = 500;
+const MAX_REPLAYED = 10;
 
 /** What is used of the result of `sessions show`. */
 export interface Shown extends Pick<SessionRecord, 'id' | 'title'> {
@@ -39,7 +33,7 @@ const UNFINISHED: Readonly<Partial<Record<RunRecord['status'], string>>> = {
 
 async function pick(talk: Talk): Promise<string | undefined> {
   type Listed = { sessions: (SessionRecord & Pick<RunRecord, 'status'>)[] };
-  const { sessions = [] } = (await talk.value<Listed>('sessions list', { limit: MOST_LISTED })) ?? {};
+  const { sessions = [] } = (await talk.value<Listed>('sessions list', { limit: MAX_LISTED })) ?? {};
   if (sessions.length === 0) return void talk.view.say('This workspace has no sessions yet.', 'dim');
   const choices = sessions.map(({ id, title, turns, updatedAt, status }) => ({
     value: id,
@@ -85,12 +79,12 @@ export async function openSession(name: string | undefined, talk: Talk): Promise
         ...(status === 'answered' ? [{ role: 'assistant', text: answer } as const] : []),
       ],
   );
-  const hidden = said.length - 2 * MOST_REPLAYED;
+  const hidden = said.length - 2 * MAX_REPLAYED;
   view.say(
     `Session ${id}: ${oneLine(title, 80)}${hidden > 0 ? ` (${plural(hidden, 'earlier message')} not shown)` : ''}`,
     'dim',
   );
-  for (const { role, text } of said.slice(-2 * MOST_REPLAYED)) view.print(text, role === 'user' ? 'user' : 'markdown');
+  for (const { role, text } of said.slice(-2 * MAX_REPLAYED)) view.print(text, role === 'user' ? 'user' : 'markdown');
 
   const { runId = '', status = 'answered' } = turns.at(-1) ?? {};
   if (status === 'waiting') return goOn(runId, talk);

@@ -1,5 +1,5 @@
 import { toFailure } from '../../kernel/index.ts';
-import { formatCount } from '../../text/format.ts';
+import { formatCount } from '../../lib/format.ts';
 import type { Talk } from './talk.ts';
 
 interface Provider {

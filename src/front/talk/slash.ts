@@ -1,6 +1,7 @@
-import { Mode } from '../../contracts/index.ts';
-import { HeddleError, suggest } from '../../kernel/index.ts';
-import { columns, indent } from '../../text/format.ts';
+import { Mode } from '../../engine/mode.ts';
+import { HeddleError } from '../../kernel/index.ts';
+import { columns, indent } from '../../lib/format.ts';
+import { suggest } from '../../lib/suggest.ts';
 import { parseWords } from '../cli/parse.ts';
 import { offeredBy, perform, wordsOf } from './registry-slash.ts';
 import { goOn, openSession, turnsOf } from './sessions.ts';

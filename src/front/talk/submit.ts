@@ -1,4 +1,5 @@
-import { closest, HeddleError } from '../../kernel/index.ts';
+import { HeddleError } from '../../kernel/index.ts';
+import { closest } from '../../lib/suggest.ts';
 import { offeredBy, perform, runRegistered, wordsOf } from './registry-slash.ts';
 import { openSession } from './sessions.ts';
 import { findModels, setUp } from './setup.ts';

@@ -1,17 +1,16 @@
-import { Asker, Inbox, InPerson, type RunEvent, Runner, type RunResult, ShowsDiffs } from '../../contracts/index.ts';
 import {
-  type Approve,
   type Command,
   type Contract,
   type Event,
+  FrontEnd,
   type Layer,
-  type Outcome,
-  produced,
   type Scope,
   type ScopeChanges,
   toFailure,
   valueIfAny,
 } from '../../kernel/index.ts';
+import { type Approve, type Outcome, produced, type RunEvent, type RunResult } from '../../protocol/index.ts';
+import { Runner } from '../../workspace/runner.ts';
 import { exitCodeOf } from '../cli/explain.ts';
 import type { Program } from '../cli/main.ts';
 import type { Shared } from '../cli/parse.ts';
@@ -143,10 +142,12 @@ export class Talk implements AsyncDisposable {
       ...changes,
       settings,
     });
-    scope.bind(InPerson, true);
-    scope.bind(Asker, askerFor(this.view));
-    scope.bind(Inbox, { messages: () => this.queued.splice(0), news: () => this.news.splice(0) });
-    scope.bind(ShowsDiffs, this.#showsDiffs);
+    scope.bind(FrontEnd, {
+      inPerson: true,
+      ask: askerFor(this.view),
+      inbox: { messages: () => this.queued.splice(0), news: () => this.news.splice(0) },
+      showsDiffs: this.#showsDiffs,
+    });
     return await (this.#isServed ? invokeForClient(scope, name, input) : scope.invoke(name, input));
   }
 

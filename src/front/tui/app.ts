@@ -1,5 +1,5 @@
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
-import { oneLine } from '../../text/clip.ts';
+import { oneLine } from '../../lib/clip.ts';
 import { begin, isMessage, submit } from '../talk/submit.ts';
 import { type Start, Talk } from '../talk/talk.ts';
 import { Composer } from './composer.ts';

@@ -1,7 +1,7 @@
 import { isTable } from '../../kernel/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { plural } from '../../text/format.ts';
-import { describeCall } from '../../text/run.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { plural } from '../../lib/format.ts';
+import { describeCall } from '../../lib/run.ts';
 import { type Finished, HELD, hasFailed } from '../talk/calls.ts';
 import { patchRows } from './patch.ts';
 import { bold, dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
@@ -14,8 +14,8 @@ export interface Call {
 }
 
 const MARGIN = '  ';
-const MOST_PATCH_ROWS = 24;
-const MOST_OUTPUT_ROWS = 4;
+const MAX_PATCH_ROWS = 24;
+const MAX_OUTPUT_ROWS = 4;
 
 /** A diff says what the other arguments of a change would. */
 export function titleOf({ name, input }: Pick<Call, 'name' | 'input'>): string {
@@ -43,7 +43,7 @@ export function briefly(call: Call, width: number): string[] {
   const why = result.code === 'held' ? HELD : result.observation.replace(/^Error: /, '');
   const error = result.outcome === 'produced' ? [] : wrap(dim(safe(oneLine(why, 2 * width - 24))), width, MARGIN);
   const shown = showsOutput ? lines.filter((line) => line !== '[Exit code 0.]') : [];
-  const output = shown.slice(-MOST_OUTPUT_ROWS).map((line) => oneRow(dim(MARGIN + line), width));
+  const output = shown.slice(-MAX_OUTPUT_ROWS).map((line) => oneRow(dim(MARGIN + line), width));
   const changes = patches.flatMap((patch) => patchRows(patch, width, MARGIN));
   // The title has named the file already.
   const own = changes.slice(
@@ -54,8 +54,8 @@ export function briefly(call: Call, width: number): string[] {
     ...error,
     ...more(shown.length - output.length),
     ...output,
-    ...own.slice(0, MOST_PATCH_ROWS),
-    ...more(own.length - MOST_PATCH_ROWS),
+    ...own.slice(0, MAX_PATCH_ROWS),
+    ...more(own.length - MAX_PATCH_ROWS),
   ];
 }
 

@@ -1,9 +1,9 @@
-import type { Criterion, Evidence, Receipt } from '../../contracts/index.ts';
-import { oneLine } from '../../text/clip.ts';
-import { MARKS, receiptLines } from '../../text/receipt.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { MARKS, receiptLines } from '../../lib/receipt.ts';
+import type { Criterion, Evidence, Receipt } from '../../protocol/index.ts';
 import { dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
 
-const MOST_EVIDENCE = 3;
+const MAX_EVIDENCE = 3;
 
 const painted = (mark: string) => (mark === MARKS.met ? green : mark === MARKS.unmet ? red : yellow)(mark);
 
@@ -44,7 +44,7 @@ export class Checklist {
       ({ text, status }) => `${status === 'unproven' ? dim('○') : painted(MARKS[status] ?? '')} ${safe(text)}`,
     );
     const seen = [...this.#evidence]
-      .slice(-MOST_EVIDENCE)
+      .slice(-MAX_EVIDENCE)
       .map(([name, passed]) => `${passed ? green('✓') : red('✗')} ${dim(safe(oneLine(name, 40)))}`);
     const rows = [
       dim('Done when'),

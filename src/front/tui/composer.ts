@@ -1,7 +1,7 @@
 import type { AutocompleteProvider } from '@earendil-works/pi-tui/dist/autocomplete.js';
 import { Editor } from '@earendil-works/pi-tui/dist/components/editor.js';
 import type { TUI } from '@earendil-works/pi-tui/dist/tui.js';
-import { inert } from '../../text/terminal.ts';
+import { inert } from '../../lib/terminal.ts';
 import { frameOf, TAB } from './field.ts';
 import type { Frame, Stage } from './stage.ts';
 import { accent, bold, dim } from './style.ts';

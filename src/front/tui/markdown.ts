@@ -1,4 +1,4 @@
-import { tail } from '../../text/clip.ts';
+import { tail } from '../../lib/clip.ts';
 import { inline } from './inline.ts';
 import { accent, bold, dim, safe, wrap } from './style.ts';
 import { table } from './table.ts';

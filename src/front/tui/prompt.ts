@@ -7,7 +7,7 @@ import type { Frame } from './stage.ts';
 import { accent, bold, dim, oneRow, safe, wrap } from './style.ts';
 import { PASTE_START } from './terminal.ts';
 
-const MOST_SHOWN = 10;
+const MAX_SHOWN = 10;
 const PLACEHOLDERS = {
   filter: 'Type to search',
   answer: 'Or type your own answer',
@@ -90,7 +90,7 @@ export class Prompt {
     const help = hasFocus
       ? keys.filter(Boolean).join(' · ')
       : 'Finish your message below, or press ↓ to answer this first';
-    const list = this.#list(width, Math.max(1, Math.min(MOST_SHOWN, height - 8)), hasFocus);
+    const list = this.#list(width, Math.max(1, Math.min(MAX_SHOWN, height - 8)), hasFocus);
     return stacked(list, this.#takesText && hasFocus ? this.#line(width) : [], [dim(help)]);
   }
 

@@ -1,5 +1,5 @@
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
-import { inert } from '../../text/terminal.ts';
+import { inert } from '../../lib/terminal.ts';
 import { oneRow } from './style.ts';
 
 export interface Frame {

@@ -1,5 +1,5 @@
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
-import { formatCost } from '../../text/format.ts';
+import { formatCost } from '../../lib/format.ts';
 import type { Talk } from '../talk/talk.ts';
 import { dim, red, safe } from './style.ts';
 

@@ -1,5 +1,5 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui/dist/utils.js';
-import { inert } from '../../text/terminal.ts';
+import { inert } from '../../lib/terminal.ts';
 import type { Tone } from '../talk/view.ts';
 
 export type Paint = (text: string) => string;

@@ -1,11 +1,11 @@
 import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-tui/dist/autocomplete.js';
 import { fuzzyFilter } from '@earendil-works/pi-tui/dist/fuzzy.js';
-import { inert } from '../../text/terminal.ts';
+import { inert } from '../../lib/terminal.ts';
 import { offeredBy } from '../talk/registry-slash.ts';
 import { SLASHES } from '../talk/slash.ts';
 import type { Talk } from '../talk/talk.ts';
 
-const MOST_FILES = 30;
+const MAX_FILES = 30;
 
 function commandsFor(typed: string, talk: Talk): AutocompleteItem[] {
   const own = Object.entries(SLASHES).map(([name, { description }]) => ({ name, description }));
@@ -38,7 +38,7 @@ async function filesFor(typed: string, talk: Talk, signal: AbortSignal): Promise
     .filter((path) => inert(path) === path && !/[\t\n]/.test(path))
     .sort((a, b) => a.length - b.length);
   return fuzzyFilter(files, typed, String)
-    .slice(0, MOST_FILES)
+    .slice(0, MAX_FILES)
     .map((path) => ({ value: path.includes(' ') ? `@"${path}"` : `@${path}`, label: path }));
 }
 

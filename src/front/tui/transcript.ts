@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { RunEvent, RunResult } from '../../contracts/index.ts';
-import { oneLine, tail } from '../../text/clip.ts';
-import { formatCount } from '../../text/format.ts';
+import { oneLine, tail } from '../../lib/clip.ts';
+import { formatCount } from '../../lib/format.ts';
+import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { bar } from '../cli/progress.ts';
 import { wasAnnounced } from '../cli/screen.ts';
 import { describeEnding, isWorthShowing } from '../talk/ending.ts';
@@ -13,7 +13,7 @@ import { patchRows } from './patch.ts';
 import type { Stage } from './stage.ts';
 import { accent, bold, dim, oneRow, safe, TONES, wrap } from './style.ts';
 
-const MOST_KEPT_CALLS = 50;
+const MAX_KEPT_CALLS = 50;
 const LIVE_OUTPUT = { rows: 6, characters: 4000 };
 
 /** Rows of one kind stay together, and a blank one goes between two kinds. */
@@ -175,7 +175,7 @@ export class Transcript {
     if (result.evidence) this.checklist.add(result.evidence);
     // The question and its answer are on the screen already.
     if (name === 'ask_user' && result.outcome === 'produced') return;
-    if (this.#unexpanded.push(call) > MOST_KEPT_CALLS) this.#unexpanded.shift();
+    if (this.#unexpanded.push(call) > MAX_KEPT_CALLS) this.#unexpanded.shift();
     this.#put('call', briefly(call, this.#stage.width));
   }
 

@@ -1,5 +1,5 @@
-import type { RunEvent } from '../../contracts/index.ts';
 import type { Event } from '../../kernel/index.ts';
+import type { RunEvent } from '../../protocol/index.ts';
 import type { Choosing, Entering, Tone, View } from '../talk/view.ts';
 import { Prompt } from './prompt.ts';
 import type { Stage } from './stage.ts';

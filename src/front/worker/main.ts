@@ -1,5 +1,4 @@
-import { HandBack } from '../../contracts/index.ts';
-import { type Event, unlessFailed } from '../../kernel/index.ts';
+import { type Event, FrontEnd, unlessFailed } from '../../kernel/index.ts';
 import { progressFor } from '../cli/progress.ts';
 import { Screen } from '../cli/screen.ts';
 import type { Start } from '../talk/talk.ts';
@@ -25,7 +24,7 @@ export async function serve({ program, shared, input }: Start, signal: AbortSign
   // Nobody is asked for consent, even at a terminal, and trust is judged for each run.
   await using host = program.open({ workspace: false });
   await using scope = host.scope({ signal: now.signal, onEvent });
-  scope.bind(HandBack, signal);
+  scope.bind(FrontEnd, { stopping: signal });
   unlessFailed(await scope.invoke('worker', input));
   return 0;
 }

@@ -1,5 +1,5 @@
 const POLL_MS = 1000;
-const MOST_RUNS = 200;
+const MAX_RUNS = 200;
 const STATUSES = {
   running: 'Running',
   queued: 'Queued',
@@ -154,7 +154,7 @@ async function load() {
   let problem = '';
   try {
     if (sessionStorage.token) {
-      const { runs } = await json(`runs?limit=${MOST_RUNS}`);
+      const { runs } = await json(`runs?limit=${MAX_RUNS}`);
       showList(runs);
       $('app').hidden = false;
       if (shown.id) await showRun(shown.id, runs);

@@ -1,0 +1,47 @@
+import type { Context } from '../../kernel/index.ts';
+import { Models } from '../../models/roles.ts';
+import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
+import { groundOf } from '../../store/find.ts';
+import { replay } from '../fold.ts';
+import type { ResumeInput } from '../options.ts';
+import { agentSettings } from '../settings.ts';
+import type { RunState } from '../state.ts';
+import { lower } from '../terms.ts';
+
+/** What a tool remembers can stand for a guard that was met, such as a file having been read. */
+const withoutMemory = (entry: JournalEntry): JournalEntry =>
+  entry.event.type === 'tool.finished' ? { ...entry, event: { ...entry.event, memory: undefined } } : entry;
+
+/**
+ * The state from which an imported run goes on. Importing a file is not consent to what is in it, so the file may
+ * tighten a guard or a limit, and the rest is as for a new run here.
+ */
+export async function adopt(
+  run: RunRecord,
+  entries: readonly JournalEntry[],
+  input: ResumeInput,
+  outer: Context,
+): Promise<RunState> {
+  const isForeign = ({ seq }: JournalEntry) => seq <= (run.importedSeq ?? 0);
+  const stored = replay(entries.map((entry) => (isForeign(entry) ? withoutMemory(entry) : entry)));
+  const { place, pinned } = groundOf(run, stored.start, outer);
+  const state = { ...stored, start: { ...stored.start, place, pinned } };
+  if (!entries.every(isForeign)) return state;
+
+  await using ctx = outer.scope({ trust: input.trust });
+  const { limits } = state.terms;
+  const own = await ctx.settings(agentSettings);
+  const model = input.model ? { id: input.model } : await (await ctx.require(Models)).prepare('agent');
+  const terms = {
+    ...state.terms,
+    model: model.id,
+    chosenModel: undefined,
+    limits: {
+      maxSteps: Math.min(limits.maxSteps, own.max_steps),
+      maxCalls: Math.min(limits.maxCalls, own.max_calls),
+      maxCost: lower(limits.maxCost, own.max_cost),
+      timeout: lower(limits.timeout, own.timeout),
+    },
+  };
+  return { ...state, terms };
+}

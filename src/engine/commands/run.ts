@@ -1,0 +1,93 @@
+import { resolve } from 'node:path';
+import { type Context, defineCommand, findPlace } from '../../kernel/index.ts';
+import { realFolder } from '../../lib/paths.ts';
+import {
+  isRemote,
+  type Outcome,
+  type Place,
+  produced,
+  type QueuedResult,
+  type RunResult,
+  warning,
+} from '../../protocol/index.ts';
+import { checkOwnSession, findSession } from '../../store/find.ts';
+import { Journal } from '../../store/journal.ts';
+import { drive, type Segment, throughHooks } from '../drive.ts';
+import type { RunRequest } from '../hooks.ts';
+import { findMode } from '../modes.ts';
+import { type RunInput, runInput, settingsOf } from '../options.ts';
+import { pinnedIn } from '../terms.ts';
+import { exitCode, renderResult } from './shared.ts';
+
+const newId = () =>
+  Math.floor(Math.random() * 2 ** 48)
+    .toString(16)
+    .padStart(12, '0');
+
+function placeFor({ workspace, addDir }: RunInput, ctx: Context): Place {
+  const place = workspace === undefined ? ctx.place : findPlace(ctx.cwd, workspace);
+  return { ...place, extraDirs: [...place.extraDirs, ...addDir.map((folder) => realFolder(resolve(ctx.cwd, folder)))] };
+}
+
+async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Promise<string> {
+  if (session === undefined) return newId();
+  if (session.toLowerCase() !== 'last') {
+    // Only a generated id can be shortened. A name that a person chose may be the start of another.
+    const fitting = /^[\da-f]{4,11}$/.test(session)
+      ? await (await ctx.require(Journal)).sessions({ idPrefix: session })
+      : [];
+    return fitting.length === 1 && /^[\da-f]{12}$/.test(fitting[0]?.id ?? '') ? (fitting[0]?.id ?? session) : session;
+  }
+  await using there = ctx.scope({ place });
+  return (await findSession(session, there)).id;
+}
+
+function start({ runId, sessionId, place, input }: Extract<RunRequest, { kind: 'start' }>, outer: Context) {
+  const opening: Segment['opening'] = async (terms, system, ctx) => {
+    if (place.readOnly && !input.readOnly) {
+      ctx.emit(
+        warning(
+          `${place.workspace} holds your whole home folder, so this run is read-only. Name it with --workspace to allow changes.`,
+        ),
+      );
+    }
+    const { goal, history } = input;
+    return [
+      {
+        type: 'run.started',
+        sessionId,
+        goal,
+        history,
+        place,
+        cwd: ctx.cwd,
+        pinned: await pinnedIn(ctx),
+        mode: input.mode,
+        system,
+        ...terms,
+      },
+    ];
+  };
+  return drive({ runId, sessionId, place, input, mode: input.mode, settings: settingsOf(input), opening }, outer);
+}
+
+export const run = defineCommand({
+  name: 'run',
+  description: 'Drive a goal to an answer.',
+  // Every call inside a run is gated on its own.
+  permissions: ['write'],
+  surfaces: ['cli', 'mcp', 'http'],
+  input: runInput,
+  async run(asked, outer): Promise<Outcome<RunResult | QueuedResult>> {
+    const given = isRemote(outer.caller) ? await (await import('./remote.ts')).startFor(asked, outer) : asked;
+    const mode = given.mode === undefined ? undefined : await findMode(given.mode, outer);
+    // A person's choice of a mode that changes nothing is a guard, which the model cannot switch its way out of.
+    const input = { ...given, readOnly: given.readOnly || mode?.readOnly === true };
+    const place = placeFor(input, outer);
+    const sessionId = await sessionFor(input, place, outer);
+    await checkOwnSession(sessionId, outer);
+    const request = { kind: 'start', runId: newId(), sessionId, place, input } as const;
+    return produced(await throughHooks(request, outer, (final) => start(final, outer)));
+  },
+  render: renderResult,
+  cli: { positional: ['goal'], stdin: 'goal', piped: 'attach', events: true, exitCode },
+});

@@ -1,0 +1,21 @@
+import type { QueuedResult, RunResult, Stop } from '../../protocol/index.ts';
+
+const EXIT_CODES: Readonly<Record<Stop, number>> = {
+  answered: 0,
+  waiting: 4,
+  budget_exhausted: 1,
+  no_decision: 1,
+  failed: 1,
+  cancelled: 130,
+};
+
+export function exitCode(result: RunResult | QueuedResult, input: Readonly<Record<string, unknown>>): number {
+  if (result.type === 'run.queued') return 0;
+  const { stop, verdict, requireVerified } = result;
+  const refused =
+    verdict === 'rejected' || (verdict === 'unchecked' && (requireVerified || input.requireVerified === true));
+  return stop === 'answered' && refused ? 5 : EXIT_CODES[stop];
+}
+
+export const renderResult = (result: RunResult | QueuedResult): string =>
+  result.type === 'run.queued' ? result.runId : result.answer;

@@ -1,0 +1,193 @@
+import type { JournalEntry, JournalEvent, ModelCall } from '../protocol/index.ts';
+import { startOf } from '../store/journal-rules.ts';
+import { changeCall, decided, delegated, finished } from './fold-step.ts';
+import { handedOver, lostBy, moved } from './moved.ts';
+import type { EventOf, RunState, Spending } from './state.ts';
+
+export function begin(start: EventOf<'run.started'>): RunState {
+  return {
+    start,
+    terms: start,
+    messages: [{ role: 'user', text: start.goal }],
+    briefings: [],
+    steps: 0,
+    childSteps: 0,
+    kept: {},
+    spending: {
+      modelCalls: 0,
+      inputTokens: 0,
+      outputTokens: 0,
+      costUsd: 0,
+      priced: 'none',
+      next: { costUsd: 0, ms: 0, inputPrice: 0 },
+    },
+    calls: [],
+    turn: { kind: 'open' },
+    slips: 0,
+    failures: {},
+    questions: 0,
+    told: {},
+    attempt: { text: '', isAnswer: false },
+    objections: {},
+    files: [],
+    memory: {},
+  };
+}
+
+function spent(spending: Spending, { role, usage, costUsd, ms, error, inputPrice = 0 }: ModelCall): Spending {
+  if (error) return { ...spending, costUsd: spending.costUsd + (costUsd ?? 0) };
+  return {
+    modelCalls: spending.modelCalls,
+    inputTokens: spending.inputTokens + (usage?.inputTokens ?? 0),
+    outputTokens: spending.outputTokens + (usage?.outputTokens ?? 0),
+    costUsd: spending.costUsd + (costUsd ?? 0),
+    priced: usage && costUsd !== undefined && spending.priced !== 'some' ? 'all' : 'some',
+    next: !['embedder', 'judge', 'vision'].includes(role) ? { costUsd: costUsd ?? 0, ms, inputPrice } : spending.next,
+  };
+}
+
+function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunState {
+  return {
+    ...state,
+    messages: [...state.messages, { role: 'user', text, note: about === 'reminder' ? about : 'passing' }],
+    // A reset is news, and no reply to the latest decision.
+    turn: about === 'reset' ? state.turn : { kind: 'open' },
+    lost: about === 'reset' ? undefined : state.lost,
+    told: about === 'wrap_up' || about === 'repeating' ? { ...state.told, [about]: true } : state.told,
+    lastCall: about === 'last_call' ? cause : state.lastCall,
+  };
+}
+
+/** An answer that came before the user's words no longer ends the run. */
+function steered(state: RunState, { text }: EventOf<'steered'>): RunState {
+  const turn = state.turn.kind === 'answer' ? ({ kind: 'open' } as const) : state.turn;
+  return { ...state, turn, messages: [...state.messages, { role: 'user', text }] };
+}
+
+function compacted(state: RunState, compaction: EventOf<'compacted'>): RunState {
+  const briefings = [...state.briefings, compaction];
+  return { ...state, compaction, briefings, isJustCompacted: true, memory: { ...state.memory, compacted: 'yes' } };
+}
+
+function briefed(state: RunState, briefing: EventOf<'briefed'>): RunState {
+  const { update } = briefing;
+  const briefings = [...state.briefings, briefing];
+  if (!update) return { ...state, briefings };
+  const tools = briefing.tools.filter(({ name }) => update.added.includes(name));
+  const message = { role: 'user', text: update.text, tools, note: 'update', briefing } as const;
+  return { ...state, briefings, messages: [...state.messages, message] };
+}
+
+function reviewed(state: RunState, { by, objection, mustCall, answer, citations }: EventOf<'reviewed'>): RunState {
+  const before = state.attempt.reviewed;
+  const attempt = {
+    ...state.attempt,
+    reviewed: { answer: answer ?? before?.answer, citations: citations ?? before?.citations },
+  };
+  if (!objection) return { ...state, attempt };
+  return {
+    ...state,
+    attempt,
+    messages: [...state.messages, { role: 'user', text: objection, note: 'objection' }],
+    turn: { kind: 'objected', mustCall },
+    objections: { ...state.objections, [by]: (state.objections[by] ?? 0) + 1 },
+  };
+}
+
+/** A model that was told to stop, or that gave up, must be told to go on. */
+function resumed(state: RunState, terms: EventOf<'run.resumed'>): RunState {
+  const raised = JSON.stringify(terms.limits) !== JSON.stringify(state.terms.limits);
+  const reopen =
+    state.lost?.changes || state.lastCall || state.stopped?.stop === 'no_decision' || (raised && state.told.wrap_up);
+  const lost = state.live ? { ...state.lost, ...state.live } : state.lost;
+  const going = { ...state, terms, live: undefined, lost, stopped: undefined, fault: undefined };
+  return reopen ? { ...going, turn: { kind: 'reopened' }, lastCall: undefined, told: {}, slips: 0 } : going;
+}
+
+function stopped(state: RunState, event: EventOf<'run.stopped'>): RunState {
+  const { draft = '' } = event;
+  const better = draft.length > (state.attempt.isAnswer ? state.attempt.text.length : 0);
+  return {
+    ...state,
+    stopped: event,
+    lost: lostBy(state, event),
+    attempt: better ? { text: draft, isAnswer: false } : state.attempt,
+  };
+}
+
+/** A run's state is this pure function, folded over its journal. */
+export function apply(state: RunState, event: JournalEvent): RunState {
+  switch (event.type) {
+    case 'model.started':
+      return { ...state, spending: { ...state.spending, modelCalls: state.spending.modelCalls + 1 } };
+    case 'model.finished':
+      return {
+        ...state,
+        fault: event.error?.message,
+        counted: event.usage?.inputTokens,
+        spending: spent(state.spending, event),
+      };
+    case 'decided':
+      return decided(state, event);
+    case 'noted':
+      return noted(state, event);
+    case 'planned': {
+      const note = event.note ? [{ role: 'user', text: event.note, note: 'criteria' } as const] : [];
+      return {
+        ...state,
+        plan: event,
+        messages: [...state.messages, ...note],
+      };
+    }
+    case 'steered':
+      return steered(state, event);
+    case 'compacted':
+      return compacted(state, event);
+    case 'briefed':
+      return briefed(state, event);
+    case 'kept':
+      return { ...state, kept: { ...state.kept, [event.key]: event.json } };
+    case 'delegated':
+      return delegated(state, event);
+    case 'assessed':
+      return { ...state, assessment: event };
+    case 'reviewed':
+      return reviewed(state, event);
+    case 'tool.started':
+      return {
+        ...state,
+        calls: changeCall(state, event.index, { permissions: event.permissions, leftNoTrace: undefined }),
+      };
+    case 'asked':
+      return {
+        ...state,
+        questions: state.questions + 1,
+        calls: changeCall(state, event.index, { question: event.question }),
+      };
+    case 'tool.finished':
+      return finished(state, event);
+    case 'run.resumed':
+      return resumed(event.taken ? moved(state, event.taken) : state, event);
+    case 'run.queued':
+      return handedOver(state);
+    case 'run.stopped':
+      return stopped(state, event);
+    default:
+      return state;
+  }
+}
+
+/** Folds a journal, showing `visit` each event with the state just after it. */
+export function replay(
+  entries: readonly JournalEntry[],
+  visit?: (event: JournalEvent, state: RunState) => void,
+): RunState {
+  return entries.reduce(
+    (before, { event }) => {
+      const state = apply(before, event);
+      visit?.(event, state);
+      return state;
+    },
+    begin(startOf(entries)),
+  );
+}

@@ -1,0 +1,180 @@
+import { type Context, defineContract, requireAll } from '../kernel/index.ts';
+import type {
+  CallResult,
+  Citation,
+  Failed,
+  JournalEntry,
+  JournalEvent,
+  Message,
+  Permission,
+  Place,
+  QueuedResult,
+  RunEvent,
+  RunRecord,
+  RunResult,
+  SpanIds,
+  Stop,
+  Terms,
+} from '../protocol/index.ts';
+import type { Lease } from '../store/journal.ts';
+import type { Budget } from './budget.ts';
+import type { ResumeInput, RunInput, TermsInput } from './options.ts';
+import type { Call, Ending, RunState } from './state.ts';
+
+/**
+ * How a pack takes part in runs. Verification, long documents, lessons and the queue are all made of these. Provided
+ * under any name. They are listed in the order in which a run meets them, and packs are called in their own order.
+ */
+export interface RunHooks {
+  /** Wraps a start or a resume, in its caller's context. It may refuse it, change it, or have it driven elsewhere. */
+  aroundRun?(request: RunRequest, ctx: Context, next: (request: RunRequest) => Promise<Handled>): Promise<Handled>;
+  /** It may emit notices, or throw to refuse. */
+  beforeStart?(ctx: Context): Promise<void>;
+  /** Adds to the terms that are stored with a start or a resume. */
+  terms?(asked: AskedTerms, ctx: Context): Promise<Partial<Terms>>;
+  /** Follows the journal until the next stop. Only the first that is given is used. */
+  trace?(run: TracedRun, ctx: Context): Promise<Trace | undefined>;
+  /** A section of the system prompt, which is known by the name of this provision. */
+  instructions?(ctx: Context, start: { readonly cwd: string; readonly terms: Terms }): Promise<string | undefined>;
+  /**
+   * Words that follow the user's message, and so leave the cached prefix alone. Every run waits for each of these, so
+   * one with nothing to say must cost next to nothing.
+   */
+  reminder?(opening: Opening, ctx: Context): Promise<string | undefined>;
+  /** Before the model is asked. If it records anything, the loop chooses its next step afresh. It may end the run. */
+  beforeRequest?(run: Run): Promise<Ending | undefined>;
+  /** Before each of the model's calls is gated. To wrap the call itself, provide a `CallHook`. */
+  beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Promise<Hold | undefined>;
+  /** Looks at the best answer before the run stops. Later packs see it first, so verification has the last word. */
+  beforeFinish?(finishing: Finishing, run: Run): Promise<Review | undefined>;
+  /** The answer stands, and the run is about to stop. Its model requests are still the run's. */
+  afterAnswer?(run: Run): Promise<void>;
+}
+
+export const RunHooks = defineContract<RunHooks>('RunHooks');
+
+export const hooksOf = (ctx: Context) => requireAll(ctx, RunHooks);
+
+/** Sees every event of every run. A run waits for it only at its end. If it throws, that is a warning. Provided under any name. */
+export type Watcher = (event: RunEvent, ctx: Context) => void | Promise<void>;
+
+export const Watcher = defineContract<Watcher>('Watcher');
+
+/** A run that is under way. */
+export interface Run {
+  readonly id: string;
+  readonly ctx: Context;
+  /** The run that delegated to this one. */
+  readonly parent: Run | undefined;
+  readonly state: RunState;
+  /** The session's turn before this one, if the model can still see it. */
+  readonly previousTurn: RunState | undefined;
+  readonly budget: Budget;
+  /** The event takes effect at once. It is stored by `flush`, and before the run next acts outside the process. */
+  record(event: JournalEvent): void;
+  flush(): Promise<void>;
+  /** The whole journal so far. */
+  entries(): Promise<JournalEntry[]>;
+  /** The conversation before this turn, without Heddle's notes. */
+  earlier(): Promise<Message[]>;
+  /** Makes a tool call in the model's place, as a step: gated, stored, and open to undo. Make one at a time. */
+  call(name: string, input: object): Promise<CallResult>;
+  /** Gives the answer in the model's place. */
+  answer(text: string): void;
+}
+
+/** A stored run whose lease is held. */
+export interface HeldRun {
+  readonly lease: Lease;
+  readonly entries: readonly JournalEntry[];
+  readonly state: RunState;
+}
+
+export type RunRequest = { readonly runId: string } & (
+  | { readonly kind: 'start'; readonly input: RunInput; readonly sessionId: string; readonly place: Place }
+  | ({
+      readonly kind: 'resume';
+      readonly input: ResumeInput;
+      readonly record: RunRecord;
+      /** The event that answers the run's open question, if the input has an answer. */
+      readonly answer: readonly JournalEvent[];
+    } & HeldRun)
+);
+
+export type Handled = RunResult | QueuedResult;
+
+export interface AskedTerms {
+  readonly input: TermsInput;
+  /** The terms so far, for a resume. */
+  readonly before?: Terms;
+  /** Those came from an imported file, so nobody here has agreed to them. */
+  readonly imported?: boolean;
+  readonly hasWorkspace: boolean;
+  /** The model is `local/auto`, which nobody chose. */
+  readonly isFallback: boolean;
+}
+
+export interface TracedRun {
+  readonly runId: string;
+  readonly sessionId: string;
+  /** The journal so far. */
+  readonly earlier: readonly JournalEntry[];
+}
+
+/** Its methods never throw. */
+export interface Trace {
+  readonly ids: SpanIds;
+  observe(entry: JournalEntry): void;
+  end(result: RunResult): void;
+}
+
+/** A turn that is about to make its first request. */
+export interface Opening {
+  readonly goal: string;
+  /** The most characters that a reminder may have. */
+  readonly room: number;
+  /** Whether any of the session has been taken out of the model's view. */
+  readonly isCompacted: boolean;
+  /** Whether the model can still see this text, word for word. */
+  isInView(text: string): boolean;
+}
+
+/** What the model gets in place of a call's result, and what to `remember` with it. */
+export interface Hold {
+  readonly outcome: Failed;
+  readonly memory?: Readonly<Record<string, string>>;
+}
+
+export interface Finishing {
+  readonly stop: Stop;
+  /** As the hooks before this one have left it. Empty if the model has said nothing. */
+  readonly answer: string;
+  /** The calls of this run that succeeded, with what the model was shown. */
+  readonly calls: readonly { readonly name: string; readonly input: unknown; readonly observation: string }[];
+  /** Whether the run has the budget for another try. Without it, an objection is dropped. */
+  readonly mayRetry: boolean;
+  /** How often this hook has sent an answer back already. */
+  readonly objections: number;
+}
+
+export interface Review {
+  /** Sends the answer back to the model with these words. */
+  readonly objection?: string;
+  /** What the objection is counted under, if not the name of this provision. */
+  readonly by?: string;
+  /** Words alone cannot meet the objection, so a small model is given no way to answer in words next. */
+  readonly mustCall?: true;
+  /** The answer as people are to see it, should no better one come. */
+  readonly answer?: string;
+  readonly citations?: readonly Citation[];
+}
+
+/** A kind of request that the planner may choose. The pack that provides it, under any name, drives such a run from `beforeRequest`. */
+export interface Workflow {
+  /** The requests that it is for, as a phrase. */
+  readonly description: string;
+  /** The small fallback model picks a workflow for almost anything, so it is offered only those that say yes here. */
+  isLikely?(goal: string): boolean;
+}
+
+export const Workflow = defineContract<Workflow>('Workflow');

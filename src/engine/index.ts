@@ -1,0 +1,26 @@
+import { definePack, provide, providePrompts } from '../kernel/index.ts';
+import { resume } from './commands/resume.ts';
+import { run } from './commands/run.ts';
+import { runsCancel } from './commands/runs-cancel.ts';
+import { sessionsCompact } from './commands/sessions-compact.ts';
+import { delegate } from './delegate.ts';
+import { RunHooks } from './hooks.ts';
+import { loadTools } from './load-tools.ts';
+import { Mode } from './mode.ts';
+import { MODES, switchMode } from './modes.ts';
+import { prompts } from './prompts.ts';
+import { askUser } from './questions.ts';
+import { agentSettings } from './settings.ts';
+import { remindOfStop } from './stopped-turn.ts';
+import { windowPrompts } from './window/prompts.ts';
+
+export const enginePack = definePack({
+  name: 'engine',
+  settings: [agentSettings],
+  commands: [run, resume, runsCancel, sessionsCompact, askUser, loadTools, delegate, switchMode],
+  provides: [
+    provide(RunHooks, () => ({ reminder: remindOfStop }), { name: 'stopped' }),
+    ...providePrompts({ ...prompts, ...windowPrompts }),
+    ...Object.entries(MODES).map(([name, mode]) => provide(Mode, () => mode, { name })),
+  ],
+});

@@ -1,0 +1,181 @@
+import type { CallEvent, Context, Event } from '../kernel/index.ts';
+import { clip } from '../lib/clip.ts';
+import { bracketedSpans, parseJson } from '../lib/json.ts';
+import { describeCall } from '../lib/run.ts';
+import {
+  type Evidence,
+  type Failed,
+  failed,
+  type KeptPicture,
+  type LiveEvent,
+  notice,
+  type OfferedTool,
+  type Permission,
+  type Question,
+} from '../protocol/index.ts';
+import { currentSecrets } from '../workspace/secrets/contract.ts';
+import { outputLimitOf } from '../workspace/workspace.ts';
+import { Catalogue } from './catalogue.ts';
+import type { Hold } from './hooks.ts';
+import type { RunLog } from './log.ts';
+import type { Mode } from './mode.ts';
+import { findMode, modeNameOf } from './modes.ts';
+import { keepsFailing, MAX_FAILURES } from './next.ts';
+import { observe } from './observe.ts';
+import { inputOf } from './projection.ts';
+import { askUser, MAX_QUESTIONS } from './questions.ts';
+import type { Call, RunState } from './state.ts';
+import type { Brief } from './window/brief.ts';
+
+type Memory = RunState['memory'];
+type HoldOf = (call: Call, permissions: readonly Permission[]) => Promise<Hold | undefined>;
+
+const MAX_AT_ONCE = 16;
+
+const OUTCOME_UNKNOWN = failed(
+  'outcome_unknown',
+  'The run was interrupted during this call, so its outcome is unknown: it may have taken effect fully, partly or not at all. It was not run again. Check before you repeat it.',
+);
+
+/** Whether a call that was started before a crash or an abort is unsafe to run again. */
+function mayHaveActed({ name, permissions = [], leftNoTrace }: Call, ctx: Context): boolean {
+  const isUndone = leftNoTrace && !ctx.command(name)?.nests;
+  return permissions.some((permission) => permission !== 'read' && !(isUndone && permission === 'write'));
+}
+
+/** The paths that a call names, or may. */
+function pathsOf(call: Call, ctx: Context): readonly string[] {
+  const command = ctx.command(call.name);
+  const input = command?.input.safeParse(inputOf(call)).data;
+  return (input && (command.paths?.(input) ?? command.mentions?.(input))) ?? [];
+}
+
+/** Runs the model's calls through `invoke`, and records what came of them. */
+export class Toolbox {
+  readonly #catalogue = new Catalogue();
+  readonly #ctx: Context;
+  readonly #log: RunLog;
+  readonly #holdOf: HoldOf;
+
+  constructor(ctx: Context, log: RunLog, holdOf: HoldOf) {
+    this.#holdOf = holdOf;
+    this.#ctx = ctx;
+    this.#log = log;
+  }
+
+  mode(): Promise<Mode> {
+    return findMode(modeNameOf(this.#log.state), this.#ctx);
+  }
+
+  async offered(brief: Brief | undefined): Promise<OfferedTool[]> {
+    return this.#catalogue.offered(this.#log.state, [...(brief?.tools.values() ?? [])], await this.#inMode());
+  }
+
+  async #inMode(): Promise<Context> {
+    return (await this.mode()).readOnly ? this.#ctx.with({ guards: { readOnly: true } }) : this.#ctx;
+  }
+
+  /** Runs the first of the pending calls. If it only reads, so do all the reads that follow it, at the same time. */
+  async runNext(pending: readonly Call[]): Promise<void> {
+    const ctx = await this.#inMode();
+    const [first] = pending;
+    if (first && mayHaveActed(first, ctx)) {
+      // Its start was shown by another process, so nothing on this screen would say which call the failure is of.
+      this.#ctx.emit(notice(`Interrupted during: ${describeCall(first.name, inputOf(first))}`));
+      return this.#run(first, ctx, OUTCOME_UNKNOWN);
+    }
+
+    const batch: { call: Call; refusal?: Failed; memory?: Memory }[] = [];
+    let onlyReads = true;
+    for (const call of pending.slice(0, MAX_AT_ONCE)) {
+      const refusal = this.#refusal(call);
+      const permissions = (!refusal && (await ctx.permissionsOf(call.name, inputOf(call)))) || [];
+      const reads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
+      if (!reads && batch.length > 0) break;
+      onlyReads = reads;
+      const held = await this.#holdOf(call, permissions);
+      this.#log.record({ type: 'tool.started', index: call.index, permissions: held ? [] : permissions });
+      batch.push({ call, refusal: refusal ?? held?.outcome, memory: held?.memory });
+      if (!onlyReads) break;
+    }
+    // A read may safely run twice, so it need not wait for the disk. That halves the syncs of a reading step.
+    await this.#log.flush({ sync: !onlyReads });
+    await Promise.all(batch.map(({ call, refusal, memory }) => this.#run(call, ctx, refusal, memory)));
+  }
+
+  /** Why a call must not even reach `invoke`, if so. */
+  #refusal(call: Call): Failed | undefined {
+    const malformed = call.args.trim() !== '' && parseJson(call.args) === undefined;
+    // Never repaired: arguments that were cut off can be completed into ones that mean something else.
+    if (call.cutOff || (malformed && bracketedSpans(call.args).some((span) => !span.closed))) {
+      return failed(
+        'cut_off',
+        'This call was cut off before its end, so it was not run. Send it again, in smaller pieces if it is long.',
+      );
+    }
+    if (malformed)
+      return failed(
+        'invalid_input',
+        'The arguments are not valid JSON, so the call was not run. Send one JSON object.',
+      );
+    if (call.name === askUser.name && this.#log.state.questions >= MAX_QUESTIONS) {
+      return failed(
+        'too_many_questions',
+        `You have asked ${MAX_QUESTIONS} questions, which is the limit. Decide for yourself, and say what you assumed.`,
+      );
+    }
+    if (!keepsFailing(this.#log.state, call)) return undefined;
+    return failed('repeated_failure', `Not run: this exact call has already failed ${MAX_FAILURES} times in a row.`);
+  }
+
+  async #run(call: Call, ctx: Context, refusal: Failed | undefined, given: Memory = {}): Promise<void> {
+    const files = new Set<string>();
+    const memory = new Map(Object.entries(given));
+    const notes: string[] = [];
+    const pictures: KeptPicture[] = [];
+    let evidence: Evidence | undefined;
+    // A call that is interrupted while it waits for its own consent has not run, so a resume may run it.
+    const unasked = () => this.#log.record({ type: 'tool.started', index: call.index, permissions: [] });
+    const onEvent = (event: Event) => {
+      const known = event as LiveEvent | CallEvent;
+      if (known.type === 'call.remember') memory.set(known.key, known.value);
+      else if (known.type === 'call.evidence') evidence = known.evidence;
+      else if (known.type === 'call.picture') pictures.push(known.picture);
+      else if (known.type === 'call.child')
+        this.#log.record({ type: 'delegated', index: call.index, event: known.event });
+      else if (known.type === 'call.note') notes.push(known.text);
+      else if (known.type !== 'file.changed' || !files.has(known.path)) this.#ctx.emit(event);
+      if (known.type === 'file.changed') files.add(known.path);
+      if (known.type === 'consent.asked' || known.type === 'consent.answered') this.#awaitConsent(call, known, unasked);
+    };
+    const secrets = await currentSecrets(ctx, pathsOf(call, ctx));
+    const outcome = refusal ?? (await ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
+    if (call.name === askUser.name && outcome.kind === 'produced') {
+      return this.#log.record({ type: 'asked', index: call.index, question: outcome.value as Question });
+    }
+    if (files.size > 0) await secrets.refresh([...files]);
+    const limit = outputLimitOf(this.#ctx);
+    this.#log.record({
+      type: 'tool.finished',
+      index: call.index,
+      outcome: outcome.kind,
+      code: outcome.kind === 'failed' ? outcome.code : undefined,
+      observation: clip(secrets.hide(observe(ctx.command(call.name), outcome, this.#catalogue)), limit),
+      files: files.size > 0 ? [...files] : undefined,
+      memory: memory.size > 0 ? Object.fromEntries(memory) : undefined,
+      notes: notes.length > 0 ? notes : undefined,
+      evidence,
+      pictures: pictures.length > 0 ? pictures : undefined,
+    });
+    // The loop flushes before its next act. A slower call beside this one could hold that up for long.
+    if (this.#log.state.calls.some((other) => other.permissions && !other.result)) await this.#log.flush();
+  }
+
+  #awaitConsent(call: Call, { type, command }: { type: string; command: string }, onAbort: () => void): void {
+    const asking = type === 'consent.asked';
+    this.#log.clock.wait(asking ? 1 : -1);
+    if (command !== this.#ctx.command(call.name)?.name) return;
+    if (asking) this.#ctx.signal.addEventListener('abort', onAbort);
+    else this.#ctx.signal.removeEventListener('abort', onAbort);
+  }
+}

@@ -1,0 +1,107 @@
+import { type Context, renderPrompt } from '../../kernel/index.ts';
+import { indent } from '../../lib/format.ts';
+import { once } from '../../lib/once.ts';
+import type { Compaction, Message, Position } from '../../protocol/index.ts';
+import type { RunLog } from '../log.ts';
+import type { RunState } from '../state.ts';
+import { type Brief, briefAfter } from './brief.ts';
+import type { Earlier } from './earlier.ts';
+import { type Entry, entriesOf, pinnedOf } from './entries.ts';
+import { clipStep, shrink } from './shrink.ts';
+import { describeSummary } from './summary-text.ts';
+
+/** The messages that the model can see, apart from the words and summaries that stand for the rest. */
+export interface Sight {
+  /** What stays of the turn in which `recent` begins. */
+  readonly pinned: readonly Entry[];
+  /** As they were recorded. */
+  readonly recent: readonly Entry[];
+}
+
+/** A session as its model sees it, during one run. Nothing here changes the journal's own messages. */
+export class Conversation {
+  readonly #log: RunLog;
+  readonly #earlier: Earlier;
+  readonly #ctx: Context;
+  readonly #order: ReadonlyMap<string, number>;
+
+  constructor(log: RunLog, earlier: Earlier, ctx: Context) {
+    this.#log = log;
+    this.#earlier = earlier;
+    this.#ctx = ctx;
+    this.#order = new Map([...earlier.runIds, log.runId].map((id, at) => [id, at]));
+  }
+
+  get compaction(): Compaction | undefined {
+    return this.#log.state.compaction ?? this.#earlier.compaction;
+  }
+
+  get brief(): Brief | undefined {
+    return this.#brief(this.#log.state.briefings);
+  }
+
+  /** How many tokens the provider last counted for each that was estimated. */
+  get density(): number {
+    return this.#log.state.density ?? this.#earlier.density ?? 1;
+  }
+
+  sight(from = this.compaction?.from): Sight {
+    const { updates = [] } = this.brief ?? {};
+    const all = this.#earlier.entries
+      .concat(entriesOf(this.#log.runId, this.#log.state))
+      // An opening takes in every update before it.
+      .filter(({ message: { briefing } }) => !briefing || updates.includes(briefing));
+    if (!from) return { pinned: [], recent: all };
+    const left = all.filter(({ runId, index }) => runId === from.runId && index >= 0 && index < from.index);
+    return { pinned: pinnedOf(left), recent: all.filter((entry) => this.#compare(entry, from) >= 0) };
+  }
+
+  /** The messages of a request. */
+  async messages(compaction = this.compaction): Promise<Message[]> {
+    return (await this.#placed(compaction)).map(({ message }) => message);
+  }
+
+  /** Those that are not this turn's, without Heddle's notes. */
+  async earlier(): Promise<Message[]> {
+    const placed = await this.#placed(this.compaction);
+    return placed
+      .filter(({ runId, index = -1, note }) => !note && (runId !== this.#log.runId || index < 0))
+      .map(({ message }) => message);
+  }
+
+  /** What changes least comes first, for the prompt cache. */
+  async #placed(compaction: Compaction | undefined): Promise<readonly (Partial<Entry> & { message: Message })[]> {
+    const { pinned, recent } = this.sight(compaction?.from);
+    if (!compaction) return recent;
+    const { words, summaries } = await this.#digest(compaction);
+    const reduced = recent.flatMap((entry) => {
+      const place = this.#compare(entry, compaction.whole);
+      // The notes of a turn that was over by then were about its own criteria, budget and slips.
+      if (place < 0 && entry.note && entry.runId !== compaction.whole.runId) return [];
+      if (place < 0) return { ...entry, message: shrink(entry.message) };
+      return place === 0 && compaction.clip ? { ...entry, message: clipStep(entry.message, compaction.clip) } : entry;
+    });
+    return [...words, ...pinned, ...summaries, ...reduced];
+  }
+
+  #compare(a: Position, b: Position): number {
+    return (this.#order.get(a.runId) ?? -1) - (this.#order.get(b.runId) ?? -1) || a.index - b.index;
+  }
+
+  readonly #brief = once((events: RunState['briefings']) => briefAfter(events, this.#earlier.brief));
+
+  readonly #digest = once(async ({ words: kept, omitted: dropped, summaries }: Compaction) => {
+    const words = kept.filter(({ hidden }) => !hidden);
+    const omitted = dropped + kept.length - words.length;
+    const say = async (prompt: string, values: Record<string, string>) => [
+      { message: { role: 'user', text: await renderPrompt(this.#ctx, prompt, values) } satisfies Message },
+    ];
+    const said = words.map(({ turnId, text }) => `[${turnId}] ${text}`).join('\n');
+    // Indented, so that nothing in a summary can pass for the user's words.
+    const summed = indent(summaries.map(describeSummary).join('\n'));
+    return {
+      words: said || omitted ? await say('memory.words', { words: said, omitted: omitted ? String(omitted) : '' }) : [],
+      summaries: summed ? await say('memory.summaries', { summaries: summed }) : [],
+    };
+  });
+}

@@ -1,0 +1,60 @@
+import { clip, oneLine } from '../../lib/clip.ts';
+import { formatCount } from '../../lib/format.ts';
+import { parseJson } from '../../lib/json.ts';
+import { once } from '../../lib/once.ts';
+import type { Message, Part } from '../../protocol/index.ts';
+
+type Step = Extract<Message, { role: 'assistant' }>;
+
+const LONGEST_KEPT_RESULT = 160;
+const RESULT_START = 80;
+const LONGEST_KEPT_ARGUMENTS = 300;
+
+/** Arguments with their long texts clipped, and still JSON. */
+function clipArguments(args: string, length: number): string {
+  if (args.length <= length) return args;
+  const clipped = JSON.stringify(parseJson(args) ?? {}, (_key, value) =>
+    typeof value === 'string' ? clip(value, length) : value,
+  );
+  return clipped.length <= 4 * length ? clipped : JSON.stringify({ clipped: clip(args, length) });
+}
+
+function reduce(step: Step, part: (part: Part) => Part | undefined, result: (text: string) => string): Step {
+  const parts = step.parts.map(part);
+  const results = step.results?.map((given) =>
+    !given || given.byUser ? given : { ...given, text: result(given.text) },
+  );
+  // What a model signed may go back to it only unchanged, so a changed step goes as another model's would.
+  const model = parts.every((reduced, index) => reduced === step.parts[index]) ? step.model : undefined;
+  return { role: 'assistant', model, parts: parts.filter((kept) => kept !== undefined), results };
+}
+
+function clipPart(part: Part, length: number): Part | undefined {
+  if (part.type === 'call')
+    return part.args.length <= length ? part : { ...part, args: clipArguments(part.args, length) };
+  if (part.text.length <= length) return part;
+  return part.type === 'text' ? { ...part, text: clip(part.text, length) } : undefined;
+}
+
+const resultLine = (text: string) =>
+  text.length <= LONGEST_KEPT_RESULT
+    ? text
+    : `[Compacted from ${formatCount(text.length)} characters] ${oneLine(text, RESULT_START)}`;
+
+/** An old step: each result is a line, and long arguments and reasoning are gone. What was said stays. */
+export const shrink = once((message: Message): Message => {
+  if (message.role === 'user') return message;
+  const part = (given: Part) => (given.type === 'text' ? given : clipPart(given, LONGEST_KEPT_ARGUMENTS));
+  return reduce(message, part, resultLine);
+});
+
+/** A step that is too large by itself, with both ends of each of its texts. */
+export const clipStep = (message: Message, length: number): Message =>
+  message.role === 'user'
+    ? message
+    : reduce(
+        message,
+        // A provider may need the newest step's reasoning back, to go on from it.
+        (part) => (part.type === 'reasoning' && part.text.length <= 4 * length ? part : clipPart(part, length)),
+        (text) => clip(text, length),
+      );

@@ -1,0 +1,87 @@
+import { type Context, renderPrompt } from '../../kernel/index.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { once } from '../../lib/once.ts';
+import type { Instructions, OfferedTool } from '../../protocol/index.ts';
+import { loadTools } from '../load-tools.ts';
+import type { ActiveRun } from '../run.ts';
+import type { EventOf } from '../state.ts';
+import type { Brief } from './brief.ts';
+
+/** Enough of a section's start for the model to tell which is meant. */
+const QUOTED_LENGTH = 60;
+
+const jsonOf = once((schema: object) => JSON.stringify(schema));
+const namesOf = (tools: readonly OfferedTool[]) => tools.map(({ name }) => name).join(', ');
+
+/** Without a way to load tools, a list of them is someone's own choice, to which nothing should be added for the purpose. */
+export const isExtensible = ({ opening }: Brief): boolean => opening.tools.some(({ name }) => name === loadTools.name);
+
+/** A section that has gone is empty. */
+function changedSections(told: Instructions, now: Instructions): [string, string][] {
+  const names = Object.keys({ ...told, ...now });
+  return names.flatMap((name) => ((told[name] ?? '') === (now[name] ?? '') ? [] : [[name, now[name] ?? '']]));
+}
+
+function differences(brief: Brief, instructions: Instructions, tools: readonly OfferedTool[]) {
+  const offered = new Set(tools.map(({ name }) => name));
+  const withdrawn = [...brief.tools.values()].filter(({ name }) => !offered.has(name));
+  const isRevised = ({ name, description, schema }: OfferedTool) => {
+    const told = brief.tools.get(name);
+    return told && (told.description !== description || jsonOf(told.schema) !== jsonOf(schema));
+  };
+  return {
+    sections: changedSections(brief.instructions, instructions),
+    added: tools.filter(({ name }) => !brief.tools.has(name)),
+    revised: tools.filter(isRevised),
+    restored: tools.filter(({ name }) => brief.withdrawn.includes(name)),
+    gone: withdrawn.filter(({ name }) => !brief.withdrawn.includes(name)),
+    withdrawn: withdrawn.map(({ name }) => name),
+  };
+}
+
+async function describe(changes: ReturnType<typeof differences>, told: Instructions, ctx: Context): Promise<string> {
+  const { sections, added, revised, restored, gone } = changes;
+  const available = [...restored, ...added];
+  const paragraphs = [
+    ...sections.map(([name, text]) => {
+      const start = oneLine(told[name] ?? '', QUOTED_LENGTH);
+      return renderPrompt(ctx, `update.${!start ? 'added' : text ? 'replaced' : 'lapsed'}`, { start, text });
+    }),
+    ...revised.map(({ name, description, schema }) =>
+      renderPrompt(ctx, 'update.tool', { name, description, schema: jsonOf(schema) }),
+    ),
+    gone.length > 0 && renderPrompt(ctx, 'update.withdrawn', { tools: namesOf(gone) }),
+    available.length > 0 && renderPrompt(ctx, 'update.available', { tools: namesOf(available) }),
+  ];
+  return (await Promise.all(paragraphs)).filter(Boolean).join('\n\n');
+}
+
+async function nextBriefing({ log, ctx, conversation, ...run }: ActiveRun): Promise<EventOf<'briefed'> | undefined> {
+  const { brief } = conversation;
+  // What was told has passed this filter, so anything that has not would differ from it at every step.
+  const instructions = log.withoutSecrets(run.instructions);
+  const tools = (await run.tools.offered(brief)).map(log.withoutSecrets);
+  const opening = { type: 'briefed', instructions, tools } as const;
+  if (!brief || brief.isCompacted) return opening;
+  const changes = differences(brief, instructions, tools);
+  const { sections, added, revised, withdrawn } = changes;
+  if (added.length > 0 && !isExtensible(brief)) return opening;
+  const text = await describe(changes, brief.instructions, ctx);
+  if (!text) return undefined;
+  return {
+    type: 'briefed',
+    instructions: Object.fromEntries(sections),
+    tools: [...added, ...revised],
+    withdrawn,
+    update: { text, added: added.map(({ name }) => name) },
+  };
+}
+
+/** Tells the model whatever has changed in its instructions and tools since its last request, and gives what it then knows. */
+export async function updateBrief(run: ActiveRun): Promise<Brief> {
+  const event = await nextBriefing(run);
+  if (event) run.log.record(event);
+  // A log takes nothing more once the run has stopped.
+  run.ctx.signal.throwIfAborted();
+  return run.conversation.brief as Brief;
+}

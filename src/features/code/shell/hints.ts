@@ -1,0 +1,69 @@
+import { type Context, displayFor, type Reach } from 'heddle/pack';
+
+const GIT_HINT =
+  '.git is read-only here. To commit, load the "git" tools and use commit. To restore a file, use: git show HEAD:PATH > PATH. For anything else, call again with unsandboxed: true, which asks the user.';
+
+const NETWORK_HINT =
+  'The sandbox has no network. If the command needs it, call again with network: true, which asks the user.';
+
+const NO_NETWORK = [
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve|Temporary failure (in name resolution|resolving)|Network is unreachable/i,
+  /no such host|dial (tcp|udp)|dns error|UnknownHostException/i,
+  // These are pip, uv, Cargo, Maven and Gradle, which lack a package and may not get as far as a socket.
+  /No matching distribution found/,
+  /Network connectivity is disabled|the network was disabled/,
+  /using offline mode|offline mode \(|--offline was specified|could not be found in registry index|in the offline mode/,
+  /Could not transfer (artifact|metadata)|No plugin found for prefix/,
+  /available for offline mode/,
+];
+
+/** A pipe, as into `tail`, hides the exit code. */
+const PIPED_PACKAGE_TOOL = /\b(p?npm|npx|yarn|pip[3x]?|uvx?|cargo|go|mvnw?|gradlew?) [^|;]*\|(?!\|)/;
+
+/** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
+const HINTS: readonly (readonly [RegExp, string])[] = [
+  [
+    /\bE40[13]\b|ENEEDAUTH|\b401\b.{0,20}(Unauthorized|Error)|no token found|could not read Username/i,
+    "The sandbox has the user's registry and git settings, but not their credentials. If the command must sign in, call again with unsandboxed: true, which asks the user.",
+  ],
+  [/\.git\b.*(Read-only|EROFS|busy)|(Read-only|EROFS).*\.git\b/i, GIT_HINT],
+  [
+    /fatal: not a git repository: /,
+    'The sandbox shows the repository that a .git file points to only if that repository points back. If the folder was moved, the user can run "git worktree repair" in it. If the pointer is right, they can add the repository to sandbox.read.',
+  ],
+  [
+    /Read-only file system|EROFS/i,
+    'The sandbox can write only to the workspace (but not its heddle.toml or .mcp.json), /tmp and its own home. To write elsewhere, call again with unsandboxed: true, which asks the user.',
+  ],
+  [
+    /command not found|(^|[\s'"])\/(?!tmp\/)[^\s:]+'?: No such file/m,
+    'The sandbox shows only the workspace, system folders and toolchains. If what is missing is elsewhere on the machine, the user can add its path to sandbox.read.',
+  ],
+];
+
+/** How Xlib, Tk, GTK, Qt, Java and Chromium say that they have no screen. */
+const NO_DISPLAY =
+  /(can't|cannot|unable to|failed to|couldn't|could not) (open|connect to) (X )?display|no display name|DISPLAY is not set|No X11 DISPLAY|Missing X server/i;
+
+/** What to do about a program that failed for want of a screen. */
+export async function offerDisplay(output: string, reach: Reach, ctx: Context): Promise<string | undefined> {
+  if (!NO_DISPLAY.test(output)) return undefined;
+  const display = await displayFor(ctx, reach);
+  return (
+    display?.offer(ctx) ?? "No command gets the user's screen, and only those in the sandbox get the private desktop."
+  );
+}
+
+export function hintFor(
+  command: string,
+  output: string,
+  exitCode: number | null,
+  hadNetwork: boolean,
+): string | undefined {
+  const mayHaveFailed = exitCode || PIPED_PACKAGE_TOOL.test(command);
+  if (mayHaveFailed && !hadNetwork && NO_NETWORK.some((pattern) => pattern.test(output))) return NETWORK_HINT;
+  if (!exitCode) return undefined;
+  // It fails without a word.
+  if (/\bgit stash\b/.test(command)) return GIT_HINT;
+  return HINTS.find(([pattern]) => pattern.test(output))?.[1];
+}

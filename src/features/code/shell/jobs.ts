@@ -1,0 +1,126 @@
+import { StringDecoder } from 'node:string_decoder';
+import {
+  type Context,
+  CurrentRun,
+  defineContract,
+  HeddleError,
+  MAX_LIVE_CHARACTERS,
+  Output,
+  outputLimitOf,
+  type Reach,
+  Runner,
+  type RunnerProcess,
+  remember,
+  type SpawnOptions,
+  secretsFrom,
+} from 'heddle/pack';
+
+export interface Job {
+  readonly id: number;
+  readonly process: RunnerProcess;
+  readonly output: Output;
+  readonly reach: Reach;
+  /** Undefined while it runs. */
+  exitCode?: number;
+  /** How much of the output the model has been shown. */
+  seen: number;
+  /** Gets the output as it comes, while a call waits on the job. */
+  watcher?: (text: string) => void;
+}
+
+/** For the output of all of a run's jobs together. */
+const MAX_BYTES_ON_DISK = 500_000_000;
+const LAST_ID = 'last job';
+
+/** The processes that one stretch of a run has started. */
+export class JobTable implements AsyncDisposable {
+  readonly #jobs = new Map<number, Job>();
+
+  /** `divert` sees each piece of output first, and returns true to keep it out of the job's own. */
+  async start(
+    ctx: Context,
+    options: Omit<SpawnOptions, 'onOutput'>,
+    divert?: (data: Buffer, stream: string) => boolean,
+  ): Promise<Job> {
+    // Ids go on across resumes, so that an old one never names a new job.
+    const id = Math.max(Number(ctx.bound(CurrentRun)?.recall(LAST_ID) ?? 0), ...this.#jobs.keys()) + 1;
+    const output = new Output(ctx.home, await secretsFrom(ctx));
+    const decoder = new StringDecoder();
+    let job: Job | undefined;
+    const onOutput = (data: Buffer, stream: string) => {
+      if (divert?.(data, stream)) return;
+      output.add(data);
+      this.#limitDisk();
+      job?.watcher?.(decoder.write(data));
+    };
+    const process = await (await ctx.require(Runner)).spawn({ ...options, onOutput });
+    const started: Job = { id, process, output, reach: options, seen: 0 };
+    job = started;
+    // A resident is read only between its calls, when it has said all that it will.
+    output.isOpen = !options.resident;
+    void process.exited.then((code) => {
+      started.exitCode = code;
+      output.isOpen = false;
+    });
+    this.#jobs.set(id, started);
+    remember(ctx, LAST_ID, String(id));
+    return started;
+  }
+
+  get(id: number): Job {
+    const job = this.#jobs.get(id);
+    if (job) return job;
+    const known = this.#jobs.size > 0 ? `The jobs are: ${[...this.#jobs.keys()].join(', ')}.` : 'There are none.';
+    throw new HeddleError(
+      'not_found',
+      `There is no job ${id}: jobs and their output end when a run stops or pauses. ${known}`,
+    );
+  }
+
+  /** Of the outputs that take much room, the oldest gives way. */
+  #limitDisk(): void {
+    const outputs = Array.from(this.#jobs.values(), ({ output }) => output);
+    const total = outputs.reduce((sum, { bytesOnDisk }) => sum + bytesOnDisk, 0);
+    if (total > MAX_BYTES_ON_DISK)
+      outputs.find(({ bytesOnDisk }) => bytesOnDisk * outputs.length >= total)?.[Symbol.dispose]();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const { output } of this.#jobs.values()) output[Symbol.dispose]();
+  }
+}
+
+export const Jobs = defineContract<JobTable>('Jobs');
+
+export const outputRoom = (ctx: Context): number => Math.min(16_000, outputLimitOf(ctx) - 600);
+
+/** What a job has written since the model last looked. */
+export function takeNews(job: Job, ctx: Context): string {
+  const text = job.output.bothEnds(job.seen, outputRoom(ctx), `job with id ${job.id}`);
+  job.seen = job.output.length;
+  return text.replace(/\n$/, '');
+}
+
+/** Waits for `event`, showing the job's output meanwhile. False if the time ran out first. An abort kills the job. */
+export async function waitOn(job: Job, event: Promise<unknown>, seconds: number, ctx: Context): Promise<boolean> {
+  const ended = Promise.withResolvers<boolean>();
+  const giveUp = () => ended.resolve(false);
+  const timer = setTimeout(giveUp, seconds * 1000);
+  let shown = 0;
+  job.watcher = (text) => {
+    shown += text.length;
+    if (shown <= MAX_LIVE_CHARACTERS) ctx.emit({ type: 'output.delta', text });
+  };
+  ctx.signal.addEventListener('abort', giveUp);
+  const inTime = !ctx.signal.aborted && (await Promise.race([event.then(() => true), ended.promise]));
+  clearTimeout(timer);
+  ctx.signal.removeEventListener('abort', giveUp);
+  job.watcher = undefined;
+  if (ctx.signal.aborted && !inTime) {
+    await job.process.kill();
+    ctx.signal.throwIfAborted();
+  }
+  // The job may have written a secret to its file, and printed it too.
+  await (await secretsFrom(ctx))?.refresh();
+  return inTime;
+}

@@ -1,0 +1,110 @@
+import {
+  assessReach,
+  attest,
+  canRun,
+  defineCommand,
+  displayFor,
+  explainHeld,
+  failed,
+  produced,
+  Runner,
+  shellArgv,
+  tellOnResume,
+} from 'heddle/pack';
+import * as z from 'zod';
+import { head } from '../../../lib/clip.ts';
+import { hintFor, offerDisplay } from './hints.ts';
+import { Jobs, takeNews, waitOn } from './jobs.ts';
+import { targetOf } from './target.ts';
+
+export const DEFAULT_SECONDS = 120;
+/** Long enough to see a background job fail at once, or say where it listens. */
+const BACKGROUND_SECONDS = 0.5;
+
+/** A lone `&`, by which a line leaves a program running. */
+const LEAVES_RUNNING = /(?<![&|<>])&(?![&>])/;
+
+const LONGEST_ATTESTED = 200;
+
+export const timeoutSeconds = z.number().positive().max(3600).optional();
+
+interface Ran {
+  readonly job: number;
+  readonly output: string;
+  /** Null while it runs in the background. */
+  readonly exitCode: number | null;
+  readonly hint?: string;
+}
+
+function show({ job, output, exitCode, hint }: Ran): string {
+  const status =
+    exitCode === null ? `[Running as job ${job}.]` : exitCode === 0 && output ? '' : `[Exit code ${exitCode}.]`;
+  return [output, status, hint && `[${hint}]`].filter(Boolean).join('\n');
+}
+
+export const shell = defineCommand({
+  name: 'shell',
+  description: 'Run a bash command in the workspace. Each call starts a new shell.',
+  permissions: ['write'],
+  permissionsFor: ({ network, unsandboxed, overwrite }, ctx) =>
+    assessReach(ctx, { network, unconfined: unsandboxed, overwrite }),
+  confined: true,
+  surfaces: ['model'],
+  available: (ctx) => canRun(ctx, 'shell'),
+  input: () =>
+    z.strictObject({
+      // One argument of a program cannot be much longer.
+      command: z
+        .string()
+        .min(1)
+        .refine(
+          (text) => !text.includes('\0') && Buffer.byteLength(text) < 120_000,
+          'it must be text of under 120 kB; put more in a file',
+        ),
+      timeoutSeconds: timeoutSeconds.describe(`${DEFAULT_SECONDS} by default`),
+      background: z.boolean().optional().describe('Keep it running, as for a server'),
+      network: z.boolean().optional().describe('Ask the user for the network'),
+      unsandboxed: z.boolean().optional().describe('Ask the user to run it outside the sandbox'),
+      overwrite: z.boolean().optional().describe('Ask the user to change what undo cannot keep'),
+    }),
+  mentions: ({ command }) => command.match(/[^\s'"`;|&<>()=]+/g)?.slice(0, 200) ?? [],
+  target: ({ command, network, unsandboxed }, permissions) =>
+    permissions.includes('network') ? targetOf(command, Boolean(network || unsandboxed)) : undefined,
+  async run({ command, timeoutSeconds, background, network, unsandboxed, overwrite }, ctx) {
+    const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed, overwrite });
+    const lasting = background || LEAVES_RUNNING.test(command);
+    const env = await (await displayFor(ctx, reach))?.envFor({ lasting }, ctx);
+    const job = await (await ctx.require(Jobs)).start(ctx, { argv: shellArgv(command), env, ...reach });
+    job.process.endInput();
+    const seconds = timeoutSeconds ?? DEFAULT_SECONDS;
+    const ended = await waitOn(job, job.process.exited, background ? BACKGROUND_SECONDS : seconds, ctx);
+    if (!ended && !background) {
+      await job.process.kill();
+      const advice = 'Give it a larger timeoutSeconds, or run it with background: true.';
+      return failed(
+        'timeout',
+        `It was stopped after ${seconds} s, with all that it started. ${advice} Its output:\n${takeNews(job, ctx)}`,
+      );
+    }
+    if (!ended && timeoutSeconds) setTimeout(() => void job.process.kill(), timeoutSeconds * 1000).unref();
+
+    const exitCode = ended ? await job.process.exited : null;
+    if (exitCode !== null) attest(ctx, { kind: 'command', command: head(command, LONGEST_ATTESTED), exitCode });
+    const output = takeNews(job, ctx);
+    const runner = await ctx.require(Runner);
+    if (!ended || (lasting && (await runner.isBusy())))
+      tellOnResume(ctx, 'jobs', 'Your background jobs have ended, with any servers and windows of theirs.');
+    const confined = runner.kind === 'sandbox' && !reach.unconfined;
+    const hint = confined ? hintFor(command, output, exitCode, permissions.includes('network')) : undefined;
+    const offer = exitCode ? await offerDisplay(output, reach, ctx) : undefined;
+    return produced<Ran>({
+      job: job.id,
+      output,
+      exitCode,
+      hint: offer ?? (await explainHeld(command, output, reach, ctx)) ?? hint,
+    });
+  },
+  observe: show,
+  render: show,
+  cli: { positional: ['command'], exitCode: ({ exitCode }) => (exitCode ? 1 : 0) },
+});

@@ -1,0 +1,69 @@
+import { readFileSync, statSync } from 'node:fs';
+import { HeddleError, type Layer } from 'heddle/pack';
+import { parse, TomlError } from 'smol-toml';
+import { decodeText } from '../../lib/decode.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { formatBytes } from '../../lib/format.ts';
+import { isDeeper } from '../../lib/json.ts';
+
+const MAX_BYTES = 1_000_000;
+const MAX_DEPTH = 100;
+
+const keysOf = (dotted: string) =>
+  (dotted.match(/"[^"]*"|'[^']*'|[^.\s]+/g) ?? []).map((key) => key.replace(/^["']|["']$/g, ''));
+
+/** The line that sets a key, or else the nearest table around it. The parser keeps no positions. */
+function lineOf(text: string, path: readonly string[]): number | undefined {
+  let table: string[] = [];
+  let best: { depth: number; line: number } | undefined;
+  for (const [index, line] of text.split('\n').entries()) {
+    const header = /^\s*\[\[?([^\]]+)\]/.exec(line)?.[1];
+    const key = /^([^#=]+)=/.exec(line)?.[1];
+    if (header) table = keysOf(header);
+    else if (!key) continue;
+    const here = header || !key ? table : [...table, ...keysOf(key)];
+    const depth = Math.min(here.length, path.length);
+    const agrees = here.slice(0, depth).every((name, i) => name === path[i]);
+    if (agrees && depth > (best?.depth ?? 0)) best = { depth, line: index + 1 };
+  }
+  return best?.line;
+}
+
+export async function readText(path: string): Promise<string> {
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new Error('it is not a file');
+  if (stats.size > MAX_BYTES) throw new Error(`it is over the limit of ${formatBytes(MAX_BYTES)}`);
+  const text = await decodeText(readFileSync(path));
+  if (text === undefined) throw new Error('it is not text. Save it as UTF-8');
+  return text;
+}
+
+/** What web pages and word processors put in place of a space or a quote looks right in an editor. */
+function adviceOn(character = ''): string {
+  const code = `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`;
+  if (/[^\P{Z} ]|\p{Cf}/u.test(character)) return `It has an invisible character (${code}). Type the line again.`;
+  if (/[‘’“”„]/.test(character)) return `It has a curly quote (${character}). Use straight ones.`;
+  return 'A setting looks like: name = "text in double quotes"';
+}
+
+export async function readToml(path: string, label: string): Promise<Layer & { text: string }> {
+  let text = '';
+  try {
+    text = await readText(path);
+    const origin = (key: readonly string[]) => {
+      const line = lineOf(text, key);
+      return line ? `${label} line ${line}` : label;
+    };
+    const values = parse(text);
+    // The parser limits brackets, but not the parts of a dotted key.
+    if (isDeeper(values, MAX_DEPTH)) throw new Error(`it is nested over ${MAX_DEPTH} deep`);
+    return { text, origin, values };
+  } catch (error) {
+    if (!(error instanceof TomlError))
+      throw new HeddleError('invalid_config', `Cannot read ${label}: ${messageOf(error)}.`);
+    // The parser's message goes on to quote the line, which may hold a key.
+    const [problem] = error.message.replace('Invalid TOML document: ', '').split('\n');
+    const advice = adviceOn(text.split('\n')[error.line - 1]?.charAt(error.column - 1));
+    throw new HeddleError('invalid_config', `${label} line ${error.line}: not valid TOML (${problem}). ${advice}`);
+  }
+}

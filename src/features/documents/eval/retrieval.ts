@@ -1,0 +1,113 @@
+import { hash } from 'node:crypto';
+import { resolve } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { type Context, HeddleError, Index, SearchModels } from 'heddle/pack';
+import { messageOf } from '../../../lib/errors.ts';
+import { realFolder } from '../../../lib/paths.ts';
+import { bootstrap, mean, quantile } from '../../../lib/statistics.ts';
+import { CHUNKING, chunkDocument } from '../indexing/chunk.ts';
+import { embedMissing } from '../indexing/embed.ts';
+import { progressOf } from '../indexing/progress.ts';
+import type { Entry } from '../indexing/read.ts';
+import { findPipeline, type Pipeline } from '../search/pipelines.ts';
+import { retrieve } from '../search/retrieve.ts';
+import type { Shelf } from '../shelf.ts';
+import { type JudgedQuery, judgedQueries, recordsOf } from './beir.ts';
+import { scoreRanking } from './metrics.ts';
+
+const BATCH = 1000;
+const DEPTH = 100;
+
+/** Indexes the corpus as `index` would a folder of files, each with its title as a heading. */
+async function indexCorpus(folder: string, shelf: Shelf, ctx: Context): Promise<number> {
+  const known = new Map((await shelf.sources()).map(({ name, facts }) => [name, facts.hash]));
+  const seen = new Set<string>();
+  const batch: Entry[] = [];
+  for await (const { _id: name, title, text } of recordsOf(folder, 'corpus.jsonl')) {
+    ctx.signal.throwIfAborted();
+    if (seen.has(name)) throw new HeddleError('invalid_input', `corpus.jsonl has the id "${name}" twice.`);
+    seen.add(name);
+    const facts = { stamp: '', recipe: CHUNKING, hash: hash('sha256', JSON.stringify([CHUNKING, title, text])) };
+    if (known.get(name) === facts.hash) continue;
+    batch.push({ name, facts, chunks: chunkDocument({ blocks: [{ text: title ?? '', heading: 1 }, { text }] }, '') });
+    if (batch.length === BATCH) await shelf.put(batch.splice(0));
+  }
+  await shelf.put(batch);
+  await shelf.remove([...known.keys()].filter((name) => !seen.has(name)));
+  return seen.size;
+}
+
+async function scorePipeline(pipeline: Pipeline, queries: readonly JudgedQuery[], shelf: Shelf, ctx: Context) {
+  const advance = progressOf(ctx, `Scoring ${pipeline.name}`, {
+    count: queries.length,
+    noun: 'search',
+    nouns: 'searches',
+    bytes: queries.length,
+  });
+  const scores = [];
+  for (const { id, text, relevant } of queries) {
+    await setImmediate(undefined, { signal: ctx.signal });
+    const started = performance.now();
+    const { ranking, fellShort, notes } = await retrieve(shelf, pipeline, { query: text, limit: DEPTH }, ctx);
+    const ms = performance.now() - started;
+    if (fellShort)
+      throw new HeddleError('not_ready', `The pipeline ${pipeline.name} cannot be scored. ${notes.join(' ')}`);
+    // A document ranks as its best passage does. BEIR leaves out a document that is the query itself.
+    const ranked = new Set((await shelf.chunks(ranking.map((scored) => scored.id))).map(({ source }) => source));
+    if (!relevant.has(id)) ranked.delete(id);
+    scores.push({ ...scoreRanking([...ranked], relevant), ms });
+    advance(1);
+  }
+  return scores;
+}
+
+async function embedderFor(ctx: Context) {
+  try {
+    return await (await ctx.require(SearchModels)).embedder(ctx, { fetch: true });
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    const advice = 'To score keywords alone, set HEDDLE_PIPELINE=keyword and pass --pipeline keyword.';
+    throw new HeddleError('not_ready', `${messageOf(error)} ${advice}`);
+  }
+}
+
+export async function evaluateRetrieval(
+  input: { dir: string; split: string; pipeline: readonly string[] },
+  ctx: Context,
+) {
+  const folder = realFolder(resolve(ctx.cwd, input.dir));
+  const usual = await findPipeline(undefined, ctx);
+  const others = [...new Set(input.pipeline.length > 0 ? input.pipeline : ['keyword', 'vector'])].filter(
+    (name) => name !== usual.name,
+  );
+  const pipelines = [usual, ...(await Promise.all(others.map((name) => findPipeline(name, ctx))))];
+  const queries = await judgedQueries(folder, input.split);
+
+  const needsVectors = pipelines.some(({ steps }) => steps.some(({ name }) => name === 'vector'));
+  const embedder = needsVectors ? await embedderFor(ctx) : undefined;
+  // One index for each embedder, so that comparing two does not embed the corpus again each time.
+  const shelf: Shelf = await (await ctx.require(Index)).open(`eval ${folder} ${embedder?.id ?? ''}`);
+  const documents = await indexCorpus(folder, shelf, ctx);
+  if (embedder) await embedMissing(shelf, { reembed: false }, ctx);
+
+  const results = [];
+  let baseline: readonly number[] | undefined;
+  for (const pipeline of pipelines) {
+    const scores = await scorePipeline(pipeline, queries, shelf, ctx);
+    const ndcg = scores.map(({ ndcg10 }) => ndcg10);
+    const differences = baseline?.map((base, i) => (ndcg[i] ?? 0) - base);
+    baseline ??= ndcg;
+    results.push({
+      pipeline: pipeline.name,
+      ndcg10: mean(ndcg),
+      recall10: mean(scores.map(({ recall10 }) => recall10)),
+      recall100: mean(scores.map(({ recall100 }) => recall100)),
+      medianMs: quantile(
+        scores.map(({ ms }) => ms),
+        0.5,
+      ),
+      againstDefault: differences ? { difference: mean(differences), interval: bootstrap(differences) } : null,
+    });
+  }
+  return { documents, queries: queries.length, split: input.split, embedder: embedder?.id ?? null, results };
+}

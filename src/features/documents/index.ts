@@ -1,0 +1,42 @@
+import {
+  CollectionOwner,
+  type Context,
+  definePack,
+  provide,
+  providePrompts,
+  RunHooks,
+  SearchStage,
+  warning,
+} from 'heddle/pack';
+import { unknownCollection } from './collections.ts';
+import { ask } from './commands/ask.ts';
+import { evalRetrieval } from './commands/eval-retrieval.ts';
+import { indexDocuments } from './commands/index-documents.ts';
+import { search } from './commands/search.ts';
+import { sourcesCollections, sourcesList, sourcesRemove } from './commands/sources.ts';
+import { prompts } from './prompts.ts';
+import { searchSettings } from './settings.ts';
+
+const STAGES = ['keyword', 'vector', 'fuse', 'phrase', 'rerank'] as const;
+
+/** An answer with no bracket in it loads none of this. */
+const checkCitations: RunHooks['beforeFinish'] = async (finishing, { ctx }) =>
+  finishing.answer.includes('[') ? (await import('./cite/review.ts')).reviewCitations(finishing, ctx) : undefined;
+
+/** The run would simply have no `search`. */
+async function warnOfUnknown(ctx: Context): Promise<void> {
+  const unknown = await unknownCollection(ctx);
+  if (unknown?.kind === 'failed') ctx.emit(warning(unknown.reason));
+}
+
+export const documentsPack = definePack({
+  name: 'documents',
+  settings: [searchSettings],
+  commands: [indexDocuments, search, ask, sourcesList, sourcesCollections, sourcesRemove, evalRetrieval],
+  provides: [
+    ...STAGES.map((name) => provide(SearchStage, async () => (await import('./search/stages.ts'))[name], { name })),
+    provide(RunHooks, () => ({ beforeStart: warnOfUnknown, beforeFinish: checkCitations }), { name: 'citations' }),
+    provide(CollectionOwner, async () => (await import('./owner.ts')).owner, { name: 'documents' }),
+    ...providePrompts(prompts),
+  ],
+});

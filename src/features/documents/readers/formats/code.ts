@@ -1,0 +1,10 @@
+import type { Document, DocumentFile } from 'heddle/pack';
+import { paragraphs } from '../parts/lines.ts';
+import { textOf } from '../parts/text.ts';
+
+/** In nearly every language, a top-level item starts in the first column after a blank line. */
+const startsItem = (line: string) => !/^(\s|[)\]}]|(end|else|elif|except|finally|fi|done|esac)\b)/.test(line);
+
+export default async function readCode({ bytes }: DocumentFile): Promise<Document> {
+  return { blocks: paragraphs((await textOf(bytes)).split('\n'), startsItem) };
+}

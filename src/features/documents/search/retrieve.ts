@@ -1,0 +1,108 @@
+import { type Collection, type Context, type Scored, type Search, SearchModels, type SourceFilter } from 'heddle/pack';
+import { messageOf } from '../../../lib/errors.ts';
+import { formatCount, plural } from '../../../lib/format.ts';
+import { termsOf } from '../../../lib/terms.ts';
+import { collectionOf } from '../collections.ts';
+import { mismatch } from '../indexing/embed.ts';
+import type { Pipeline } from './pipelines.ts';
+
+export interface Query {
+  readonly query: string;
+  readonly limit: number;
+  readonly within?: SourceFilter;
+  readonly exact?: boolean;
+  /** Leaves out matches before any stage sees them, since a stage may send their text to a reranker. */
+  sift?(ranking: readonly Scored[]): Promise<Scored[]>;
+}
+
+/** How far down a ranking is followed for matches that pass the sieve. */
+const MAX_SIFTED = 6400;
+
+export interface Retrieval {
+  /** At least as long as the limit, if there are that many matches. */
+  readonly ranking: readonly Scored[];
+  /** A stage that left things as they were has no ranking. */
+  readonly stages: readonly { readonly name: string; readonly ms: number; readonly ranking?: readonly Scored[] }[];
+  /** Whether vectors were asked for, and some or all were missing. */
+  readonly fellShort: boolean;
+  /** What a person should know of how the search went. */
+  readonly notes: readonly string[];
+}
+
+export async function retrieve(
+  collection: Collection<unknown, unknown>,
+  { steps }: Pipeline,
+  { query, limit, within, exact, sift }: Query,
+  ctx: Context,
+): Promise<Retrieval> {
+  const totals = await collection.totals(within);
+  const notes = new Set<string>();
+  let fellShort = false;
+  const rankings = new Map<string, readonly Scored[]>();
+  let latest: readonly Scored[] | undefined;
+
+  async function embed(text: string): Promise<Float32Array | undefined> {
+    const isNamed = (await collectionOf(ctx)) !== undefined;
+    // Otherwise `index` has fetched it, but a reader of a collection may never run that.
+    const fetch = isNamed && totals.embedder?.startsWith('local/') === true;
+    try {
+      const embedder = totals.embedder && (await (await ctx.require(SearchModels)).embedder(ctx, { fetch }));
+      if (!embedder || totals.embedded === 0)
+        throw new Error('The index has no vectors; "heddle index" adds them if there is an embedder.');
+      if (totals.embedder !== embedder.id) throw await mismatch(totals.embedder ?? '', embedder.id, ctx);
+      return (await embedder.embed([text], 'query', ctx))[0];
+    } catch (error) {
+      ctx.signal.throwIfAborted();
+      const cause = messageOf(error);
+      // Whoever only reads a collection has no other way to learn which embedder it takes.
+      const isUnsaid = isNamed && totals.embedder && !cause.includes(totals.embedder);
+      const needed = isUnsaid ? `The collection was embedded with ${totals.embedder}. ` : '';
+      notes.add(`This search was by keyword only. ${needed}${cause}`);
+      return undefined;
+    }
+  }
+
+  async function best(depth: number, rank: (limit: number) => Promise<Scored[]>): Promise<Scored[]> {
+    for (let wanted = depth; ; wanted *= 4) {
+      const found = await rank(wanted);
+      const kept = sift ? await sift(found) : found;
+      if (kept.length >= depth || found.length < wanted || wanted >= MAX_SIFTED) return kept.slice(0, depth);
+    }
+  }
+
+  const search: Search = {
+    query,
+    limit,
+    rankings,
+    get latest() {
+      return latest ?? [];
+    },
+    embedded: totals.embedded / (totals.chunks || 1),
+    byKeyword(text, depth) {
+      const terms = termsOf(text);
+      if (terms.length === 0 && totals.embedded === 0)
+        notes.add('The query has no keyword. Common words such as "the" are not indexed.');
+      return best(depth, (limit) => collection.matching(terms, { limit, within }));
+    },
+    async byMeaning(text, depth) {
+      const vector = totals.chunks > 0 ? await embed(text) : undefined;
+      fellShort ||= !vector || totals.embedded < totals.chunks;
+      if (vector && totals.embedded < totals.chunks) {
+        const share = `${formatCount(totals.embedded)} of ${plural(totals.chunks, 'passage')}`;
+        notes.add(`Only ${share} are embedded so far, and the rest are found by keyword only.`);
+      }
+      return vector && best(depth, (limit) => collection.nearest(vector, { limit, within, exact }));
+    },
+    passages: (ranking) => collection.chunks(ranking.map(({ id }) => id)),
+  };
+
+  const stages = [];
+  for (const { name, stage, options } of steps) {
+    const started = performance.now();
+    const ranking = await stage.run(search, options, ctx);
+    stages.push({ name, ms: performance.now() - started, ranking });
+    if (ranking) rankings.set(name, ranking);
+    latest = ranking ?? latest;
+  }
+  return { ranking: latest ?? (await search.byKeyword(query, limit)), stages, fellShort, notes: [...notes] };
+}

@@ -1,0 +1,102 @@
+import { writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import {
+  type Context,
+  type Event,
+  findPlace,
+  HeddleError,
+  type LiveEvent,
+  Meter,
+  Models,
+  type RunEvent,
+  type RunResult,
+  removeSession,
+  textsOf,
+  valueIfAny,
+} from 'heddle/pack';
+import type * as z from 'zod';
+import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
+import type { input } from './command.ts';
+import { INSTRUCTIONS, type Plant, RESULT_FACTS, SAID_FACTS } from './plants.ts';
+import { scriptOf } from './script.ts';
+import { StandIn } from './stand-in.ts';
+
+const RECALLED_CHARACTERS = 4000;
+
+const KINDS = {
+  'Standing instructions': INSTRUCTIONS,
+  'Facts that the user said': SAID_FACTS,
+  'Facts in tool results': RESULT_FACTS,
+};
+
+async function call<Value>(name: string, given: object, ctx: Context): Promise<Value | undefined> {
+  return valueIfAny(await ctx.invoke(name, given));
+}
+
+async function score(plants: readonly Plant[], request: string, session: string, ctx: Context) {
+  const found = [];
+  for (const { text, question: query } of plants) {
+    const asked = { query, session, maxChars: RECALLED_CHARACTERS };
+    const { passages = [] } = (await call<{ passages: { text: string }[] }>('recall', asked, ctx)) ?? {};
+    found.push({ text, inRequest: request.includes(text), recalled: passages.some((hit) => hit.text.includes(text)) });
+  }
+  const lost = found.filter(({ inRequest, recalled }) => !inRequest && !recalled).map(({ text }) => text);
+  return {
+    planted: plants.length,
+    inRequest: found.filter(({ inRequest }) => inRequest).length,
+    recalled: found.filter(({ recalled }) => recalled).length,
+    either: plants.length - lost.length,
+    lost,
+  };
+}
+
+/** Drives a session through `run` and `recall`, as a user's would go. Only the agent's own replies are scripted. */
+export async function evaluate({ turns, window, model: chosen }: z.output<ReturnType<typeof input>>, outer: Context) {
+  const workspace = makeScratchIn(tmpdir(), 'heddle-compaction-');
+  using _folder = { [Symbol.dispose]: () => removeScratch(workspace) };
+  const session = basename(workspace);
+  await using _session = { [Symbol.asyncDispose]: () => removeSession(session, outer) };
+
+  const counts = { compactions: 0, modelCalls: 0 };
+  const meter: Meter = { before: async () => void counts.modelCalls++, after() {} };
+  const flags = { values: { models: { fast: chosen || undefined } }, origin: () => '--model' };
+  await using metered = outer.scope({ settings: [flags], bind: [[Meter, meter]] });
+  const real = chosen === false ? undefined : await metered.require(Models);
+  const model = (await real?.prepare('fast'))?.id ?? null;
+
+  const standIn = new StandIn(window, real);
+  const warned = new Set<string>();
+  function passOnOnce(raw: Event): void {
+    const event = raw as RunEvent;
+    if (event.type !== 'notice' || warned.has(event.message)) return;
+    warned.add(event.message);
+    outer.emit(event);
+  }
+  await using ctx = outer.scope({
+    place: findPlace(workspace, workspace),
+    bind: [[Models, standIn]],
+    onEvent(event) {
+      if (event.type === 'compacted') counts.compactions++;
+      if (real) passOnOnce(event);
+    },
+  });
+
+  for (const [done, turn] of scriptOf(turns).entries()) {
+    standIn.turn = turn;
+    if (turn.file) writeFileSync(join(workspace, turn.file.path), turn.file.content);
+    const result = await call<RunResult>('run', { goal: turn.said, session, verify: false }, ctx);
+    ctx.signal.throwIfAborted();
+    if (result?.cause) throw new HeddleError(result.cause.code, `Turn ${done + 1} failed. ${result.cause.message}`);
+    const detail = `turn ${done + 1} of ${turns}`;
+    outer.emit<LiveEvent>({ type: 'progress', label: 'Talking', doneBytes: done + 1, totalBytes: turns, detail });
+  }
+
+  const request = standIn.last?.messages.flatMap(textsOf).join('\n') ?? '';
+  const plants = [];
+  for (const [kind, planted] of Object.entries(KINDS))
+    plants.push({ kind, ...(await score(planted, request, session, ctx.with({ onEvent: passOnOnce }))) });
+  return { turns, window, model, ...counts, largestRequest: Math.ceil(standIn.largest), plants };
+}
+
+export type Report = Awaited<ReturnType<typeof evaluate>>;

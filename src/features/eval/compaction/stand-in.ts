@@ -1,0 +1,56 @@
+import {
+  type DecisionRequest,
+  HeddleError,
+  type Models,
+  type Part,
+  sizeOf,
+  sizeOfText,
+  sizeOfTool,
+  sum,
+} from 'heddle/pack';
+import type { ScriptedTurn } from './script.ts';
+
+const STAND_IN = 'heddle/stand-in';
+
+/** Plays the agent from a script, and keeps its requests. The other roles are `real`, or fail if there is none. */
+export class StandIn implements Models {
+  turn: ScriptedTurn | undefined;
+  last: DecisionRequest | undefined;
+  largest = 0;
+  readonly #window: number;
+  readonly #real: Models | undefined;
+
+  constructor(window: number, real: Models | undefined) {
+    this.#window = window;
+    this.#real = real;
+  }
+
+  get #others(): Models {
+    if (!this.#real) throw new HeddleError('not_ready', 'This evaluation uses no model.');
+    return this.#real;
+  }
+
+  readonly prepare: Models['prepare'] = async (role) =>
+    role === 'agent' ? { id: STAND_IN, contextTokens: this.#window, isFallback: false } : this.#others.prepare(role);
+
+  readonly structured: Models['structured'] = async (role, request) => this.#others.structured(role, request);
+
+  readonly look: Models['look'] = async (request) => this.#others.look(request);
+
+  readonly unpriced = async () => [];
+
+  readonly warm = async () => {};
+
+  readonly decide: Models['decide'] = async (role, request) => {
+    if (role !== 'agent') return this.#others.decide(role, request);
+    const { system, tools, messages } = request;
+    this.last = request;
+    this.largest = Math.max(this.largest, sizeOfText(system) + sum(tools, sizeOfTool) + sum(messages, sizeOf));
+    const { file, answer = '' } = this.turn ?? {};
+    const part: Part =
+      file && messages.at(-1)?.role === 'user'
+        ? { type: 'call', id: 'call', name: 'read_file', args: JSON.stringify({ path: file.path }) }
+        : { type: 'text', text: answer };
+    return { model: STAND_IN, tier: 'native', finish: 'stop', parts: [part] };
+  };
+}

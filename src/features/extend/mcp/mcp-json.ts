@@ -1,0 +1,77 @@
+import { isTable, type SharedFile, type Table, valueAt } from 'heddle/pack';
+import { messageOf } from '../../../lib/errors.ts';
+import { JSON_SWITCH } from './settings.ts';
+import { variablesIn } from './variables.ts';
+
+function readJson(text: string): unknown {
+  try {
+    return JSON.parse(text.trim() ? text : '{}');
+  } catch (error) {
+    // The parser's message may quote the file, which may hold a key.
+    const line = /\(line (\d+) column \d+\)$/.exec(messageOf(error))?.[1];
+    throw new Error(
+      `it is not valid JSON${line ? ` at line ${line}` : ''}. JSON has no comments, and no comma before a closing bracket`,
+    );
+  }
+}
+
+const withoutNulls = (table: unknown) =>
+  isTable(table)
+    ? Object.fromEntries(Object.entries(table).filter(([, value]) => value !== null))
+    : (table ?? undefined);
+
+/** Only what says how to reach the server. Other programs' keys are passed over, and classes are the user's to give. */
+function definitionOf(name: string, entry: unknown): Table {
+  if (!isTable(entry))
+    throw new Error(`the server ${JSON.stringify(name)} must be an object with a "command" or a "url"`);
+  const { command, args, env, cwd, url, headers, type, description, disabled, enabled } = entry;
+  return {
+    command: command ?? undefined,
+    url: url ?? undefined,
+    args: args ?? undefined,
+    cwd: cwd ?? undefined,
+    type: type ?? undefined,
+    env: withoutNulls(env),
+    headers: withoutNulls(headers),
+    description: typeof description === 'string' ? description : undefined,
+    enabled: disabled === true || enabled === false ? false : undefined,
+  };
+}
+
+function parse(text: string): Table {
+  const file = readJson(text);
+  if (!isTable(file)) throw new Error('it must hold an object, such as {"mcpServers": {}}');
+  const entries = ['servers', 'mcpServers'].flatMap((key) => {
+    const servers = file[key] ?? {};
+    if (!isTable(servers)) throw new Error(`"${key}" must be an object, with a key for each server`);
+    return Object.entries(servers);
+  });
+  return { mcp: { servers: Object.fromEntries(entries.map(([name, entry]) => [name, definitionOf(name, entry)])) } };
+}
+
+/** In quotes if it could otherwise pass for several words, or for another line. */
+const word = (value: unknown) => (/^[\w@%+=:,./~${}-]+$/.test(String(value)) ? String(value) : JSON.stringify(value));
+
+/** The values of variables and headers, and an address's credentials and query, are not shown. */
+function effectOf(name: string, { command, args, cwd, url, env, headers }: Table): string[] {
+  const given = { ...(isTable(env) && env), ...(isTable(headers) && headers) };
+  const taken = new Set([url, ...Object.values(given)].flatMap((text) => variablesIn(String(text))));
+  const parts = [
+    command && `starts ${[command, args ?? []].flat().map(word).join(' ')}${cwd ? ` in ${word(cwd)}` : ''}`,
+    url && `contacts ${word(String(url).replace(/(?<=\/\/)[^/]*@|\?.*/gs, ''))}`,
+    Object.keys(given).length > 0 && `is given ${Object.keys(given).map(word).join(', ')}`,
+    taken.size > 0 && `gets your ${[...taken].map((variable) => `$${word(variable)}`).join(', ')}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? [`The MCP server ${JSON.stringify(name)} ${parts.join('; ')}`] : [];
+}
+
+export const mcpJson: SharedFile = {
+  switch: JSON_SWITCH,
+  parse,
+  effects(values) {
+    const servers = valueAt(values, ['mcp', 'servers']);
+    return Object.entries(isTable(servers) ? servers : {}).flatMap(([name, entry]) =>
+      isTable(entry) ? effectOf(name, entry) : [],
+    );
+  },
+};

@@ -1,0 +1,54 @@
+import { type Context, Models, renderPrompt, warning } from 'heddle/pack';
+import { oneLine } from '../../../lib/clip.ts';
+import { plural } from '../../../lib/format.ts';
+import { readSkill } from './commands.ts';
+import { isOffered, type Skill } from './skill.ts';
+
+/** About a sixteenth of the window. A window that is not known may well be small. */
+const BYTES_A_TOKEN_OF_WINDOW = 0.25;
+const ASSUMED_WINDOW = 16_000;
+const MAX_BYTES = 16_000;
+const ROOM_FOR_THE_REST = 80;
+/** The lengths that descriptions are cut to, until the list fits. */
+const LENGTHS = [1024, 700, 500, 350, 250, 180, 130, 90, 60, 40, 0];
+const MAX_WARNINGS = 3;
+
+const lineOf = ({ name, description }: Skill, length: number) =>
+  length > 0 ? `- ${name}: ${oneLine(description, length)}\n` : `- ${name}\n`;
+
+function listWithin(skills: readonly Skill[], bytes: number): string {
+  const lists = LENGTHS.map((length) => skills.map((skill) => lineOf(skill, length)).join(''));
+  const whole = lists.find((list) => Buffer.byteLength(list) <= bytes);
+  if (whole) return whole.trimEnd();
+  let room = bytes - ROOM_FOR_THE_REST;
+  const lines = skills
+    .map((skill) => lineOf(skill, 0))
+    .filter((line) => {
+      room -= Buffer.byteLength(line);
+      return room >= 0;
+    });
+  return `${lines.join('')}There are ${skills.length - lines.length} more. read_skill with no name lists them all.`;
+}
+
+function warnOfBroken(skills: readonly Skill[], ctx: Context): void {
+  const broken = skills.filter(({ status }) => status === 'broken');
+  for (const { folder, problems } of broken.slice(0, MAX_WARNINGS))
+    ctx.emit(warning(`The skill at ${folder} is left out. ${problems.join(' ')}`));
+  if (broken.length > MAX_WARNINGS)
+    ctx.emit(
+      warning(
+        `So ${broken.length > MAX_WARNINGS + 1 ? 'are' : 'is'} ${plural(broken.length - MAX_WARNINGS, 'other')}. "heddle skills" says why.`,
+      ),
+    );
+}
+
+export async function brief(skills: readonly Skill[], ctx: Context): Promise<string | undefined> {
+  // An embedder's list of tools may leave it out.
+  if (!(await ctx.permissionsOf(readSkill.name, {}))) return undefined;
+  warnOfBroken(skills, ctx);
+  const offered = skills.filter(isOffered);
+  if (offered.length === 0) return undefined;
+  const { contextTokens = ASSUMED_WINDOW } = await (await ctx.require(Models)).prepare('agent');
+  const bytes = Math.min(MAX_BYTES, contextTokens * BYTES_A_TOKEN_OF_WINDOW);
+  return renderPrompt(ctx, 'skills.briefing', { skills: listWithin(offered, bytes) });
+}

@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+import type { Verdict } from 'heddle/pack';
+import { oneLine } from '../../../lib/clip.ts';
+import { formatCount } from '../../../lib/format.ts';
+import { describeQuestion } from '../../../lib/run.ts';
+import { changes } from './changes.ts';
+import type { Facts, Run } from './gather.ts';
+import { type Content, type Html, html } from './html.ts';
+import { aside, duration, prose, sign, type Tone } from './parts.ts';
+import { altered, checks, citations, cost, criteria, holds, price } from './receipt.ts';
+import { STYLE } from './style.ts';
+import { timeline } from './timeline.ts';
+
+/** How every report begins, and so how an earlier one is told from any other file. */
+export const OPENING: Html = html`<!doctype html>\n<!-- Heddle run report -->\n`;
+
+const LONGEST_ANSWER = 200_000;
+
+const VERDICTS: Readonly<Record<Verdict, readonly [Tone, string]>> = {
+  verified: ['good', 'Verified'],
+  rejected: ['bad', 'Rejected'],
+  unchecked: ['plain', 'Unchecked'],
+};
+
+const STATES: Readonly<Record<Run['status'], string>> = {
+  answered: '',
+  running: 'This run is still going. The page shows it as it was when written.',
+  queued: 'This run is waiting for a worker.',
+  interrupted: 'This run was interrupted.',
+  waiting: 'This run is waiting for an answer.',
+  budget_exhausted: 'This run reached a limit.',
+  no_decision: 'The model gave nothing usable.',
+  failed: 'This run failed.',
+  cancelled: 'This run was cancelled.',
+};
+
+const terms = (pairs: Readonly<Record<string, string>>) =>
+  html`<dl>${Object.entries(pairs).map(([term, value]) => html`<div><dt>${term}</dt><dd>${value}</dd></div>`)}</dl>`;
+
+const share = <T>(items: readonly T[], counts: (item: T) => boolean) =>
+  items.length > 0 ? `${items.filter(counts).length} of ${items.length}` : 'none';
+
+function banner({ verdict, receipt, status, cause, question, steps, seconds, usage }: Run): Content {
+  const [tone, word] = VERDICTS[verdict];
+  const state = [STATES[status], cause?.message, question && describeQuestion(question)].filter(Boolean).join(' ');
+  const figures = terms({
+    'Criteria met': share(receipt.criteria, (criterion) => criterion.status === 'met'),
+    'Checks that hold': share(receipt.checks, holds),
+    Steps: formatCount(steps.length),
+    Time: duration(seconds * 1000),
+    Cost: price(usage.costUsd),
+  });
+  return html`<header class="card verdict ${tone}"><h1>${sign(tone)} ${word}</h1>${prose(receipt.reason)}
+${state && html`<div class="state">${prose(state)}</div>`}${figures}</header>`;
+}
+
+function sections(facts: Facts) {
+  const { run } = facts;
+  const { files, diff } = changes(facts);
+  const said = (text: string) => text.trim() && html`<div class="card said">${prose(text, LONGEST_ANSWER)}</div>`;
+  const all: [id: string, title: string, content: Content][] = [
+    ['goal', 'Goal', said(run.goal)],
+    ['answer', run.status === 'answered' ? 'Answer' : 'Best attempt', said(run.answer)],
+    ['criteria', 'Criteria', criteria(run)],
+    ['checks', 'Checks', checks(run.receipt)],
+    ['altered', 'Altered tests', altered(run.receipt)],
+    ['citations', 'Citations', citations(run)],
+    ['files', 'Files', files || aside('The run changed no files.')],
+    ['cost', 'Cost', cost(run)],
+    ['timeline', 'Timeline', timeline(facts)],
+    ['diff', 'Diff', diff],
+  ];
+  return all.filter(([, , content]) => content);
+}
+
+export function page(facts: Facts): string {
+  const { run } = facts;
+  const parts = sections(facts);
+  const styleHash = createHash('sha256').update(String(STYLE)).digest('base64');
+  const started = `${run.startedAt.slice(0, 16).replace('T', ' ')} UTC`;
+  return String(html`${OPENING}<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${VERDICTS[run.verdict][1]}: ${oneLine(run.goal, 80)}</title>
+<style>${STYLE}</style>
+</head>
+<body>
+<p class="masthead"><strong>Heddle</strong> run <code>${run.id}</code> <span>${started}</span></p>
+${banner(run)}
+<nav aria-label="Sections">${parts.map(([id, title]) => html`<a href="#${id}">${title}</a> `)}</nav>
+<main>${parts.map(([id, title, content]) => html`<section id="${id}"><h2>${title}</h2>${content}</section>\n`)}</main>
+<footer>${terms({ Model: run.model, Session: run.sessionId, Workspace: run.workspace ?? 'none' })}</footer>
+</body>
+</html>
+`);
+}

@@ -1,0 +1,95 @@
+import { hash } from 'node:crypto';
+import {
+  type Chunk,
+  type Collection,
+  type Context,
+  Index,
+  IndexLocks,
+  publicChunks,
+  type RunRecord,
+} from 'heddle/pack';
+import type { Passage } from './show.ts';
+
+/** Where a piece of text comes from. */
+export interface Origin extends Omit<Passage, 'text'> {
+  readonly runId: string;
+  /** Counts the run's messages, calls and results. */
+  readonly order: number;
+  /** Counts the pieces of a long text. */
+  readonly part: number;
+  /** What a query may call the speaker. Some are guesses, so they are never shown. */
+  readonly names?: readonly string[];
+  readonly isGoal?: true;
+}
+
+export type Piece = Chunk<Origin>;
+
+/** The times of a page's first and last pieces, in milliseconds since the epoch. */
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
+/** How far a run is indexed. It is a source with no pieces, so that it changes together with the run's pages. */
+export interface Mark {
+  readonly recipe: string;
+  readonly seq: number;
+  /** A fingerprint of each message that the run's pages hold. */
+  readonly holds: readonly string[];
+  /** Whether some of its history was left out because another session holds it. */
+  readonly borrows: boolean;
+}
+
+/** Each source is a page of pieces that follow each other in a run. A session's pages sort oldest first. */
+export type Pages = Collection<Span, Origin>;
+
+/** What is indexed of one workspace's runs. Calls and results are many and long, so they have no vectors. */
+export interface Archive {
+  readonly workspace: string | null;
+  readonly said: Pages;
+  readonly done: Pages;
+  /** The same collection as `said`. */
+  readonly marks: Collection<Mark | Span, Origin>;
+}
+
+export const nameOf = (kind: 'said' | 'done', workspace: string | null): string => `recall ${kind} ${workspace ?? ''}`;
+
+export async function openArchive(workspace: string | null, ctx: Context): Promise<Archive> {
+  const index = await ctx.require(Index);
+  return {
+    workspace,
+    said: publicChunks(await index.open(nameOf('said', workspace)), ctx),
+    done: publicChunks(await index.open(nameOf('done', workspace)), ctx),
+    marks: await index.open(nameOf('said', workspace)),
+  };
+}
+
+export async function hasArchive(workspace: string | null, ctx: Context): Promise<boolean> {
+  const index = await ctx.require(Index);
+  return (await index.has(nameOf('said', workspace))) || index.has(nameOf('done', workspace));
+}
+
+export const fingerprint = (text: string): string => hash('sha256', text, 'base64url').slice(0, 12);
+
+/** Held from the reading of a journal to the storing of its pages, so that a removal cannot come between the two. */
+export const lock = async (workspace: string | null, ctx: Context): Promise<Disposable> =>
+  (await ctx.require(IndexLocks)).acquire(`recall ${fingerprint(workspace ?? '')}`, { signal: ctx.signal });
+
+const folder = (root: string, sessionId?: string) =>
+  sessionId === undefined ? `${root}/` : `${root}/${encodeURIComponent(sessionId.toWellFormed())}/`;
+
+/** The filter for a session's pages, or for all. */
+export const pagesIn = (sessionId?: string): string => folder('pages', sessionId);
+export const marksIn = (sessionId?: string): string => folder('marks', sessionId);
+
+export const markOf = ({ sessionId, startedAt, id }: RunRecord): string => `${marksIn(sessionId)}${startedAt} ${id}`;
+export const pagesOf = (mark: string): string => `${mark.replace(marksIn(), pagesIn())}/`;
+
+export async function readMarks({ marks }: Archive, within: readonly string[]): Promise<Map<string, Mark>> {
+  const sources = await marks.sources(within);
+  return new Map(sources.flatMap(({ name, facts }) => ('seq' in facts ? [[name, facts]] : [])));
+}
+
+// These terms have a space, which no term of a text has.
+export const turnTerm = (id: string): string => `turn ${id}`;
+export const speakerTerm = (name: string): string => `by ${name.normalize('NFC').toLowerCase()}`;

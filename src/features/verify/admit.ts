@@ -1,0 +1,62 @@
+import {
+  type Context,
+  canRun,
+  HeddleError,
+  isRemote,
+  type RunRequest,
+  servedFlags,
+  settingsOf,
+  vetoOf,
+} from 'heddle/pack';
+import { historyOf, latestExercises } from './call-history.ts';
+import { verifySettings } from './settings.ts';
+
+const refused = (why: string) => new HeddleError('forbidden', why);
+
+/** A check runs whatever the run's guards, as a person's own command. A client's gets no more than a call of the shell. */
+async function vetChecks(checks: readonly string[], ctx: Context): Promise<void> {
+  if (servedFlags(ctx).readOnly || ctx.place.readOnly)
+    throw refused('This server is read-only, so a request cannot name a "check" to run.');
+  const served = servedFlags(ctx);
+  await using asRun = ctx.scope({
+    caller: 'model',
+    guards: { noNetwork: !served.network },
+    settings: [settingsOf(served)],
+  });
+  if (!served.queue && !(await canRun(asRun, 'check')))
+    throw refused(
+      'This server can run no command, so a request cannot name a "check". "heddle doctor" says what it lacks.',
+    );
+  for (const command of checks) {
+    const veto = await vetoOf({ command: 'shell', input: { command }, permissions: ['write'] }, ctx);
+    if (veto) throw new HeddleError(veto.code, `The check cannot run: ${veto.reason}`);
+  }
+}
+
+async function heldToServer<Request extends RunRequest>(request: Request, ctx: Context): Promise<Request> {
+  const { input } = request;
+  const served = servedFlags(ctx);
+  const mustVerify = served.verify ?? (await ctx.settings(verifySettings)).enabled;
+  if (mustVerify && input.verify === false) throw refused('Verification cannot be turned off on this server.');
+  const clientsOwn = input.check.slice(served.check.length);
+  if (clientsOwn.length > 0) await vetChecks(clientsOwn, ctx);
+  return { ...request, input: { ...input, verify: input.verify ?? mustVerify } };
+}
+
+/** Verification runs commands with no gate, so a server's client and an imported file may not choose them freely. */
+export async function admit(request: RunRequest, ctx: Context): Promise<RunRequest> {
+  const isImported = request.kind === 'resume' && request.record.importedSeq === request.entries.at(-1)?.seq;
+  // A failing exercise is run again before the verdict.
+  const mayRerun = isImported && request.state.stopped?.stop !== 'answered';
+  if (
+    (mayRerun || (isImported && request.input.check.length > 0)) &&
+    latestExercises(historyOf(request.entries).actions).some(({ passed }) => !passed)
+  ) {
+    const advice = `To go on, start a turn with: heddle run --session ${request.record.sessionId} "…"`;
+    throw new HeddleError(
+      'invalid_input',
+      `Run ${request.runId} was imported, and resuming it would run an exercise from its file. ${advice}`,
+    );
+  }
+  return isRemote(ctx.caller) ? heldToServer(request, ctx) : request;
+}

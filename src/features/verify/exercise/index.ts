@@ -1,0 +1,38 @@
+import { assessReach, attest, CurrentRun, canRun, defineCommand, KeepPicture, produced } from 'heddle/pack';
+import { exerciseInput } from './input.ts';
+import type { Result } from './perform.ts';
+
+const show = ({ report }: Result) => report;
+
+export const exercise = defineCommand({
+  name: 'exercise',
+  description: [
+    'Prove that what you built works, by using it: a command line, an HTTP API, a terminal program or a web page.',
+    'Each step does one thing (run, serve, request, terminal, type and keys, page, click, fill, select or press) and says what it expects.',
+    'It must be repeatable and set up its own data, because Heddle runs it again: on the original files, where it must',
+    'fail to count, and for "heddle runs verify". Whatever it starts is stopped at its end. Steps look like:',
+    '{"run":"./add 2 3","contains":"5"} {"serve":"node app.js","port":8123} {"request":"/items","contains":"milk"}',
+    '{"terminal":"./menu","contains":"> One"} {"keys":["Down"],"contains":"> Two"} {"type":"q","exitCode":0}',
+    '{"page":"/"} {"fill":"Item","value":"milk"} {"click":"Add","contains":"1 item"}',
+  ].join(' '),
+  group: {
+    name: 'exercise',
+    description: 'prove that your command, server, terminal program or web page works',
+  },
+  permissions: ['write'],
+  permissionsFor: (_input, ctx) => assessReach(ctx, {}),
+  confined: true,
+  surfaces: ['model'],
+  available: (ctx) => canRun(ctx, 'exercise'),
+  input: exerciseInput,
+  async run(input, ctx) {
+    const { perform } = await import('./perform.ts');
+    const keep = ctx.bound(CurrentRun) && (await ctx.require(KeepPicture));
+    const result = await perform(input, (await assessReach(ctx, {})).reach, ctx, keep);
+    attest(ctx, { kind: 'exercise', name: result.name, passed: result.passed });
+    return produced(result);
+  },
+  observe: show,
+  render: show,
+  cli: { exitCode: ({ passed }) => (passed ? 0 : 1) },
+});

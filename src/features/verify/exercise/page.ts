@@ -1,0 +1,143 @@
+import { type BrowserPage, describeNews, type PageAction, PageFault, type PageNews, type Picture } from 'heddle/pack';
+import { quote, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from './expect.ts';
+import type { Step } from './input.ts';
+import { type Kind, Unmet } from './kind.ts';
+import type { Stage } from './stage.ts';
+
+const FIELDS = ['allowErrors', ...TEXT_FIELDS] as const;
+const POLL_MS = 50;
+/** For the outline and the picture, which explain a step and do not judge it. */
+const LOOK_SECONDS = 5;
+
+const isServerError = ({ kind, text }: PageNews) =>
+  kind === 'request' && /^\w+ http:\/\/localhost\S*: (status 5|\S+ gave no HTTP answer)/.test(text);
+
+export async function screenshotOf(stage: Stage): Promise<Picture | undefined> {
+  // The step is judged already, whatever has become of the page since.
+  return stage.page?.screenshot(stage.limits(LOOK_SECONDS)).catch(() => undefined);
+}
+
+/** Waits until the page's text is as expected, or `hasThrown`. Gives what is wrong. */
+async function watch(step: Step, page: BrowserPage, stage: Stage, seconds: number, hasThrown: () => boolean) {
+  const steadyMs = TEXT_FIELDS.some((field) => step[field]) ? steadyMsOf(step) : 0;
+  let unmet: string | undefined;
+  let wrongAt = performance.now();
+  await stage.until(
+    seconds + steadyMs / 1000,
+    async () => {
+      const text = await page.text(stage.limits(seconds));
+      unmet = unmetText(step, 'the page', text, text.replace(/\s+/g, ' '));
+      if (unmet) wrongAt = performance.now();
+      return hasThrown() || (!unmet && performance.now() - wrongAt >= steadyMs);
+    },
+    POLL_MS,
+  );
+  return unmet && `${unmet} Waited ${seconds} s.`;
+}
+
+/** Does something in the page, which may give a complaint, and then holds the page to the step's expectations. */
+async function judge(
+  step: Step,
+  stage: Stage,
+  seconds: number,
+  act: (page: BrowserPage) => Promise<string | undefined>,
+) {
+  const { page } = stage;
+  if (!page) throw new Error('No browser was started for this exercise.');
+  const news: PageNews[] = [];
+  const thrown = () => {
+    news.push(...page.takeNews());
+    return step.allowErrors ? undefined : news.find(({ kind }) => kind === 'exception');
+  };
+  let unmet: string | undefined;
+  try {
+    unmet = (await act(page)) ?? (await watch(step, page, stage, seconds, () => thrown() !== undefined));
+  } catch (error) {
+    if (!(error instanceof PageFault)) throw error;
+    unmet = error.message;
+  }
+  const exception = thrown();
+  if (exception) unmet = `Expected no uncaught JavaScript error, but got ${quote(exception.text)}.`;
+  const broken = step.allowErrors || step.status ? undefined : news.find(isServerError);
+  if (broken) unmet ??= `Expected no error from the server, but got ${quote(broken.text)}.`;
+  const ended = [...stage.servers.values()].find(({ exitCode }) => exitCode);
+  if (ended) unmet ??= `Expected the server to keep running, but it ended with exit code ${ended.exitCode}.`;
+  if (!unmet) return;
+  const outline = await page.outline(stage.limits(LOOK_SECONDS)).catch(() => undefined);
+  const server = [...stage.servers.values()].at(-1);
+  throw new Unmet(unmet, {
+    ...(news.length > 0 && { 'The browser': describeNews(news) }),
+    ...(outline && { 'The page': outline.tree.replace(/ \[(ref=\w+|cursor=pointer|active)\]/g, '') }),
+    ...(server?.output && { "The server's output": server.output }),
+  });
+}
+
+const open: Kind = {
+  actions: ['page'],
+  fields: ['port', 'status', ...FIELDS],
+  seconds: 15,
+  check({ page = '', port: wanted }, earlier) {
+    if (/^[a-z][a-z\d+.-]+:/i.test(page))
+      throw new Error('"page" must be a path of a "serve" step, such as "/cart", or a file, such as "index.html".');
+    if (page.startsWith('/') && !earlier.some(({ serve, port }) => serve && port === (wanted ?? port))) {
+      const advice = 'For a file, give its path from the workspace, with no "/" before it.';
+      throw new Error(`a /path needs an earlier "serve" step${wanted ? ` on port ${wanted}` : ''}. ${advice}`);
+    }
+  },
+  canFail: () => true,
+  describe: ({ page }) => `page ${page}`,
+  perform: (step, stage, seconds) =>
+    judge(step, stage, seconds, async (page) => {
+      const { page: path = '', port = [...stage.servers.keys()].at(-1) ?? 0 } = step;
+      const isServed = path.startsWith('/');
+      const exitCode = isServed ? stage.servers.get(port)?.exitCode : undefined;
+      // Whatever has its port now is not the server under test.
+      if (exitCode !== undefined) return `Expected a page, but the server ended with exit code ${exitCode}.`;
+      const address = isServed ? new URL(`http://localhost:${port}${path}`) : path;
+      return unmetStatus(step, await page.open(address, stage.limits(seconds)));
+    }),
+};
+
+function action(verb: Extract<PageAction['verb'], keyof Step>, fields: Kind['fields']): Kind {
+  const takesValue = fields.includes('value');
+  return {
+    actions: [verb],
+    fields: [...fields, 'status', ...FIELDS],
+    seconds: 5,
+    check(step, earlier) {
+      if (!earlier.some(({ page }) => page)) throw new Error('it needs an earlier "page" step.');
+      if (takesValue && step.value === undefined) throw new Error(`"${verb}" names the field, and needs a "value".`);
+    },
+    canFail: () => true,
+    describe: (step) =>
+      [verb, step.role, quote(step[verb]), takesValue && `with ${quote(step.value)}`].filter(Boolean).join(' '),
+    perform: (step, stage, seconds) =>
+      judge(step, stage, seconds, async (page) => {
+        const { [verb]: name = '', role, value } = step;
+        const what = verb === 'press' ? { text: name } : { target: { name, role }, text: value };
+        const status = await page.act({ verb, ...what, answer: '' }, stage.limits(seconds));
+        if (status === 0) return 'Expected the next page to load, but it did not.';
+        if (status === undefined)
+          return step.status ? `Expected a page with status ${step.status}, but none came.` : undefined;
+        return unmetStatus(step, status);
+      }),
+  };
+}
+
+export const pageLook: Kind = {
+  actions: [],
+  fields: FIELDS,
+  seconds: 5,
+  canFail: () => true,
+  describe: () => 'look',
+  perform: (step, stage, seconds) => judge(step, stage, seconds, async () => undefined),
+};
+
+export const PAGE_KINDS = [
+  open,
+  action('click', ['role']),
+  action('fill', ['role', 'value']),
+  action('select', ['role', 'value']),
+  action('press', []),
+  pageLook,
+];

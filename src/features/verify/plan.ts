@@ -1,0 +1,103 @@
+import {
+  type Message,
+  Models,
+  OutputLimit,
+  type Run,
+  renderPrompt,
+  textOf,
+  toFailure,
+  Workflow,
+  warning,
+} from 'heddle/pack';
+import * as z from 'zod';
+import { clip, oneLine } from '../../lib/clip.ts';
+import { numbered } from '../../lib/format.ts';
+
+const MAX_CRITERIA = 5;
+const LONGEST_CRITERION = 400;
+const MAX_EARLIER = 10;
+/** After these, the work can still be done, though not judged. Any other fault would meet the agent too. */
+const BEARABLE = ['no_decision', 'budget_exhausted', 'request_rejected', 'context_overflow'];
+
+/** The last things that were said, without the calls between, after what the user said before them. */
+function said(earlier: readonly Message[], room: number): Message[] {
+  const textIn = (message: Message) => (message.role === 'user' ? message.text : textOf(message.parts));
+  const spoken = earlier.filter((message) => textIn(message).trim());
+  // The first message may be all of the words from before a compaction, so it always counts as an older one.
+  const split = Math.max(1, spoken.length - MAX_EARLIER);
+  const older = spoken.slice(0, split).flatMap((message) => (message.role === 'user' ? message.text : []));
+  const last = spoken.slice(split).map((message): Message => {
+    const text = clip(textIn(message), room / MAX_EARLIER);
+    return message.role === 'user' ? { role: 'user', text } : { role: 'assistant', parts: [{ type: 'text', text }] };
+  });
+  return spoken.length > 0 ? [{ role: 'user', text: clip(older.join('\n'), room) || '…' }, ...last] : [];
+}
+
+async function request(run: Run) {
+  const { ctx } = run;
+  const earlier = await run.earlier();
+  const { goal, system: context } = run.state.start;
+  const room = Math.max(2000, ctx.bound(OutputLimit) ?? 0);
+  const models = await ctx.require(Models);
+  const { isFallback } = await models.prepare('plan');
+  const all = await Promise.all(
+    ctx.names(Workflow).map(async (name) => ({ name, workflow: await ctx.require(Workflow, name) })),
+  );
+  const offered = all.filter(({ workflow }) => !isFallback || workflow.isLikely?.(goal));
+  const names = offered.map(({ name }) => name);
+  const workflows = offered.map(({ name, workflow }) => `\n- "${name}": ${workflow.description}`).join('');
+  const schema = z.object({
+    kind: z.enum(['task', 'chat', ...names]),
+    criteria: z.array(z.string()).meta({ localMaxItems: 3 }),
+    reply: z.string(),
+  });
+  const { value } = await models.structured<z.output<typeof schema> & { corrects?: boolean }>('plan', {
+    system: await renderPrompt(ctx, 'plan.system', { workflows, context, followUp: earlier.length > 0 ? 'yes' : '' }),
+    messages: [
+      ...said(earlier, room),
+      { role: 'user', text: await renderPrompt(ctx, 'plan.request', { goal: clip(goal, room) }) },
+    ],
+    schema:
+      earlier.length > 0 ? schema.extend({ corrects: z.preprocess((given) => given === true, z.boolean()) }) : schema,
+  });
+  return value;
+}
+
+/** One call sorts the request and writes its criteria, before any attempt. It answers small talk itself. */
+export async function plan(run: Run): Promise<void> {
+  const { ctx } = run;
+  const { start, terms } = run.state;
+  let planned: Awaited<ReturnType<typeof request>>;
+  try {
+    planned = await request(run);
+  } catch (error) {
+    const { code, reason } = toFailure(error);
+    if (ctx.signal.aborted || !BEARABLE.includes(code)) throw error;
+    ctx.emit(warning(`No criteria could be written, so this run will not be judged. ${reason}`));
+    return run.record({ type: 'planned', criteria: [], failed: true });
+  }
+
+  const reply = planned.reply.trim();
+  if (planned.kind === 'chat' && reply && run.state.steps === 0) {
+    run.record({ type: 'planned', criteria: [] });
+    return run.record({
+      type: 'decided',
+      model: terms.model,
+      tier: 'enforced',
+      finish: 'stop',
+      parts: [{ type: 'text', text: reply }],
+    });
+  }
+  const written = [...new Set(planned.criteria.map((text) => oneLine(text, LONGEST_CRITERION)).filter(Boolean))];
+  const whole = `The request is met: ${oneLine(start.goal, LONGEST_CRITERION)}`;
+  const criteria = written.length < 2 ? [...written, whole] : written.slice(0, MAX_CRITERIA);
+  const isWorkflow = ctx.names(Workflow).includes(planned.kind) && run.state.steps === 0;
+  const note = await renderPrompt(ctx, 'plan.note', { criteria: numbered(criteria) });
+  run.record({
+    type: 'planned',
+    criteria,
+    workflow: isWorkflow ? planned.kind : undefined,
+    corrects: planned.corrects || undefined,
+    note,
+  });
+}

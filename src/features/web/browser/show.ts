@@ -1,0 +1,66 @@
+import { describeNews, type PageNews, type PageOutline } from 'heddle/pack';
+import { clip, head, oneLine } from '../../../lib/clip.ts';
+import { untrusted } from '../../../lib/untrusted.ts';
+import type { ReadInput } from './commands.ts';
+
+/** Every action returns a page, and all of them stay in the conversation. */
+const MAX_SHOWN = 12_000;
+const LONGEST_LINE = 500;
+const ROOM_FOR_NOTES = 800;
+const LINES_AROUND = 2;
+
+/** A long paragraph is broken, so that paging reaches all of it. */
+function linesOf(tree: string): string[] {
+  const lines: string[] = [];
+  for (let rest of tree.split('\n')) {
+    while (rest) {
+      const piece = rest.length > LONGEST_LINE ? head(rest, LONGEST_LINE).replace(/(?<= )\S{1,60}$/, '') : rest;
+      lines.push(piece);
+      rest = rest.slice(piece.length);
+    }
+  }
+  return lines;
+}
+
+function around(lines: readonly string[], text: string): string[] {
+  const isHit = lines.map((line) => line.toLowerCase().includes(text.toLowerCase()));
+  const isNear = (at: number) => isHit.slice(Math.max(0, at - LINES_AROUND), at + LINES_AROUND + 1).includes(true);
+  return lines.flatMap((line, at) => (isNear(at) ? line : at > 0 && isNear(at - 1) ? '…' : []));
+}
+
+export const showNews = (news: readonly PageNews[]): string =>
+  news.length > 0 ? untrusted('the page', describeNews(news)) : '';
+
+export function showPage(
+  { address, site, title, tree }: PageOutline,
+  news: readonly PageNews[],
+  { find, offset = 1 }: Pick<ReadInput, 'find' | 'offset'>,
+  limit: number,
+): string {
+  const room = Math.min(MAX_SHOWN, limit) - ROOM_FOR_NOTES;
+  const top = [title && `Title: ${oneLine(title, 200)}`, clip(describeNews(news), Math.max(100, room / 3))].filter(
+    Boolean,
+  );
+  const lines = find ? around(linesOf(tree), find) : linesOf(tree);
+  let left = room - top.join('\n').length;
+  const rest = lines.slice(offset - 1);
+  const over = rest.findIndex((line, at) => {
+    left -= line.length + 1;
+    return left < 0 && at > 0;
+  });
+  const shown = over === -1 ? rest : rest.slice(0, over);
+  const next = offset + shown.length;
+  return [
+    untrusted(oneLine(address, 200), [...top, ...shown].join('\n')),
+    over !== -1 && `Lines ${offset}-${next - 1} of ${lines.length}. browser_read takes "offset":${next}, or "find".`,
+    rest.length === 0 &&
+      (lines.length > 0
+        ? `There are only ${lines.length} lines.`
+        : find
+          ? 'No line has that text.'
+          : 'The page is empty.'),
+    site && `To act on this outside site, give "site":"${site}".`,
+  ]
+    .filter(Boolean)
+    .join('\n');
+}

@@ -1,0 +1,192 @@
+import { isUtf8 } from 'node:buffer';
+import { readFile } from 'node:fs/promises';
+import type { Workspace } from 'heddle/pack';
+import type { BrowserContext, Frame, Request, Response, Route } from 'playwright-core';
+import { messageOf } from '../../../lib/errors.ts';
+import { GATEWAY_FAULT, type Gateway } from '../gateway-contract.ts';
+import { FILE_SITE, pathOfUrl, readableFile } from './file-site.ts';
+import type { News } from './news.ts';
+
+export interface Surroundings {
+  readonly gateway: Gateway;
+  readonly workspace: Workspace | undefined;
+  readonly homebound: boolean;
+}
+
+const ONLY_READS = /^(GET|HEAD|OPTIONS)$/;
+/** The page gave these up itself, or they were refused here and have been told of. */
+const NOT_NEWS = /ERR_ABORTED|ERR_BLOCKED_BY_CLIENT/;
+
+const originOf = (url: string) => (/^(blob:)?https?:/.test(url) ? URL.parse(url)?.origin : undefined);
+
+/** A frame with no address of its own belongs to the one around it. */
+const originOfFrame = (frame: Frame | null | undefined): string | undefined =>
+  frame ? (originOf(frame.url()) ?? originOfFrame(frame.parentFrame())) : undefined;
+
+function frameOf(request: Request): Frame | undefined {
+  try {
+    return request.frame();
+  } catch {
+    return undefined; // The first request of a new tab comes before its frame.
+  }
+}
+
+/** Whether it asks for a tab's whole page. */
+export const isForTab = (request: Request): boolean =>
+  request.isNavigationRequest() && !frameOf(request)?.parentFrame();
+
+/** The rules on what pages may ask for, beyond the proxy's, and what is known of their requests. */
+export class Traffic {
+  /** Of the page that a tab has loaded since the latest call began. 0 if it failed to. */
+  status: number | undefined;
+  /** Set while Heddle itself moves the tab, and not the page. */
+  isSteering = false;
+  /** Those that began since the latest call did, and have not ended. */
+  readonly pending = new Set<Request>();
+  changedAt = 0;
+  readonly #around: Surroundings;
+  readonly #news: News;
+  /** The origin of the latest page that a tab showed. */
+  #shown: string | undefined;
+  /** What the latest call was allowed: the outside origin to act on, and whether it may change anything. */
+  #grant: { readonly site?: string; readonly readOnly: boolean } = { readOnly: false };
+  readonly #refused = new WeakSet<Request>();
+
+  constructor(around: Surroundings, news: News) {
+    this.#around = around;
+    this.#news = news;
+  }
+
+  async watch(context: BrowserContext): Promise<void> {
+    const ended = (request: Request) => {
+      if (this.pending.delete(request)) this.changedAt = performance.now();
+    };
+    context.on('request', (request) => {
+      if (request.resourceType() !== 'eventsource') this.pending.add(request);
+    });
+    context.on('requestfinished', ended);
+    context.on('requestfailed', (request) => {
+      ended(request);
+      const error = request.failure()?.errorText ?? '';
+      if (NOT_NEWS.test(error)) return;
+      if (isForTab(request)) this.status = 0;
+      this.#failed(request, this.faultOf(request.url()) ?? error);
+    });
+    context.on('response', (response) => {
+      if (isForTab(response.request())) this.status = response.status();
+      if (response.status() < 400 || this.#refused.has(response.request())) return;
+      this.#failed(response.request(), this.faultIn(response) ?? `status ${response.status()}`);
+    });
+    await context.route(
+      () => true,
+      // It fails only if the tab has closed meanwhile.
+      (route) => this.#route(route).catch(() => {}),
+    );
+  }
+
+  begin(grant: { site?: string; readOnly: boolean }): void {
+    this.#grant = grant;
+    this.status = undefined;
+    this.pending.clear();
+  }
+
+  shows(frame: Frame | undefined): void {
+    this.#shown = originOfFrame(frame) ?? this.#shown;
+  }
+
+  /** The origin of an address, if it is neither the run's own server nor the workspace. */
+  outside(url: string | undefined): string | undefined {
+    const origin = url && originOf(url);
+    return !origin || origin === FILE_SITE || this.#around.gateway.isOwn(new URL(origin)) ? undefined : origin;
+  }
+
+  outsideOf(frame: Frame): string | undefined {
+    return this.outside(originOfFrame(frame) ?? this.#shown);
+  }
+
+  /** The proxy's words for a request that failed. */
+  faultOf(url: string): string | undefined {
+    return originOf(url) && this.#around.gateway.faultOf(new URL(url));
+  }
+
+  /** The same, for a response that is the proxy's own. */
+  faultIn(response: Response): string | undefined {
+    return response.headers()[GATEWAY_FAULT] && this.faultOf(response.url());
+  }
+
+  /** Why an action may not reach an outside origin, and the way forward. */
+  barred(origin: string): string {
+    if (!this.#around.homebound)
+      return `${origin} is an outside site. If you mean to act on it, repeat the action with "site":"${origin}". Scrolling, hovering and going back cannot.`;
+    const advice = origin.startsWith('http://localhost')
+      ? " That port is the user's, by web.allow, so serve on another."
+      : '';
+    return `${origin} is an outside site, and an exercise keeps to its own server and files.${advice}`;
+  }
+
+  #failed(request: Request, why: string): void {
+    if (!request.url().endsWith('/favicon.ico'))
+      this.#news.add('request', `${request.method()} ${request.url()}: ${why}`);
+  }
+
+  #refuse(request: Request, why: string): void {
+    this.#refused.add(request);
+    this.#failed(request, why);
+  }
+
+  async #route(route: Route): Promise<void> {
+    const request = route.request();
+    const frame = frameOf(request);
+    const from = originOfFrame(frame) ?? this.#shown;
+    if (originOf(request.url()) === FILE_SITE) return this.#serve(route, from);
+    const to = this.outside(request.url());
+    const top = originOfFrame(frame?.page().mainFrame()) ?? this.#shown;
+    const refusal = to ? this.#outward(request, to, from, top) : this.#homeward(request, from);
+    if (!refusal) return route.continue();
+    this.#refuse(request, `not sent. ${refusal}`);
+    // An aborted navigation leaves the page as it is, with what was filled in.
+    return route.abort(request.isNavigationRequest() ? 'aborted' : 'blockedbyclient');
+  }
+
+  /** An outside page may send what it likes, since many need that to load at all. */
+  #outward(request: Request, to: string, from: string | undefined, top: string | undefined): string | undefined {
+    const { site } = this.#grant;
+    const isMeant = this.outside(top) !== undefined || (site !== undefined && [to, from].includes(site));
+    const reads = ONLY_READS.test(request.method());
+    return (this.#around.homebound ? reads && !isForTab(request) : reads || isMeant) ? undefined : this.barred(to);
+  }
+
+  /** An outside page may only send the tab back to the run's server, as a sign-in does. */
+  #homeward(request: Request, from: string | undefined): string | undefined {
+    if (!/^https?:/.test(request.url())) return undefined;
+    if (this.#grant.readOnly) return "This call is read-only, and the run's server may change files.";
+    const isReturn = isForTab(request) && (ONLY_READS.test(request.method()) || this.#grant.site !== undefined);
+    const isFramedByUs =
+      request.isNavigationRequest() &&
+      !isForTab(request) &&
+      !this.outside(originOfFrame(frameOf(request)?.parentFrame()));
+    return !this.outside(from) || isReturn || isFramedByUs
+      ? undefined
+      : "An outside page may not call the run's own server.";
+  }
+
+  async #serve(route: Route, from: string | undefined): Promise<void> {
+    const request = route.request();
+    const isOurs = this.isSteering && isForTab(request);
+    if (from !== FILE_SITE && !isOurs) {
+      this.#refuse(request, 'only a page of the workspace may load its files.');
+      return route.abort('aborted');
+    }
+    try {
+      const path = readableFile(this.#around.workspace, pathOfUrl(new URL(request.url())));
+      const body = await readFile(path);
+      // With no charset, Chromium would take a page that names none for Windows-1252.
+      const type = /\.html?$/i.test(path) ? 'html' : /\.(txt|md|csv|log)$/i.test(path) && 'plain';
+      const contentType = type && isUtf8(body) ? `text/${type}; charset=utf-8` : undefined;
+      await route.fulfill({ path, body, contentType });
+    } catch (error) {
+      this.#refuse(request, messageOf(error));
+      await route.fulfill({ status: 404, contentType: 'text/plain; charset=utf-8', body: messageOf(error) });
+    }
+  }
+}

@@ -1,0 +1,143 @@
+import { randomBytes, timingSafeEqual } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, request, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { type Duplex, pipeline } from 'node:stream';
+import { HeddleError, toFailure } from 'heddle/pack';
+import { messageOf, systemCode } from '../../lib/errors.ts';
+import { GATEWAY_FAULT } from './gateway-contract.ts';
+import { authorityOf, parseAuthority, type Target, targetOf } from './host.ts';
+import type { Route } from './routes.ts';
+import { basic, credentialsFor } from './sockets.ts';
+
+const USERNAME = 'heddle';
+const CHALLENGE = 'Basic realm="Heddle"';
+const MAX_HEADER_BYTES = 256 * 1024;
+const ONE_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade)$/;
+
+/** No site may speak in the gateway's own header. */
+const passedOn = (headers: IncomingHttpHeaders) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !ONE_HOP.test(name) && name !== GATEWAY_FAULT));
+
+type Open = (target: Target, tunnelled: boolean, signal: AbortSignal) => Promise<Route>;
+
+/** An HTTP proxy on loopback. Other users of this machine can connect to it, and so it has a password. */
+export class ProxyServer {
+  /** The latest failure for each host and port, until a connection to it works. */
+  readonly faults = new Map<string, string>();
+  readonly #open: Open;
+  readonly #password = randomBytes(24).toString('hex');
+  readonly #clients = new Set<Duplex>();
+  // An upload or a stream of events may take any time.
+  readonly #server = createServer({ requestTimeout: 0, maxHeaderSize: MAX_HEADER_BYTES });
+
+  constructor(open: Open) {
+    this.#open = open;
+    this.#server
+      .on('connection', (client) => {
+        this.#clients.add(client);
+        client.on('error', () => {}).once('close', () => this.#clients.delete(client));
+      })
+      .on('request', (incoming, response) => void this.#forward(incoming, response))
+      .on('connect', (incoming, client, early) => void this.#tunnel(incoming, client, early));
+  }
+
+  async listen(): Promise<{ server: string; username: string; password: string }> {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    const { port } = this.#server.address() as AddressInfo;
+    return { server: `http://127.0.0.1:${port}`, username: USERNAME, password: this.#password };
+  }
+
+  close(): void {
+    this.#server.close();
+    for (const client of this.#clients) client.destroy();
+  }
+
+  #admits({ headers }: IncomingMessage): boolean {
+    const given = Buffer.from(headers['proxy-authorization'] ?? '');
+    const wanted = Buffer.from(basic(USERNAME, this.#password));
+    return given.length === wanted.length && timingSafeEqual(given, wanted);
+  }
+
+  /** A route that lasts as long as its client does. */
+  async #route(target: Target, tunnelled: boolean, client: Duplex | ServerResponse): Promise<Route> {
+    const gone = new AbortController();
+    client.once('close', () => gone.abort());
+    const route = await this.#open(target, tunnelled, gone.signal);
+    route.socket.on('error', () => {});
+    if (gone.signal.aborted) route.socket.destroy();
+    else client.once('close', () => route.socket.destroy());
+    this.faults.delete(authorityOf(target));
+    return route;
+  }
+
+  #record(target: Target, error: unknown) {
+    const { code, reason } = toFailure(error);
+    this.faults.set(authorityOf(target), reason);
+    const status = code === 'forbidden' || code === 'address_refused' ? 403 : 502;
+    return { status, reason, header: `${code} ${encodeURIComponent(reason.toWellFormed())}` };
+  }
+
+  async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (!this.#admits(incoming)) return void response.writeHead(407, { 'proxy-authenticate': CHALLENGE }).end();
+    const url = URL.parse(incoming.url ?? '');
+    if (url?.protocol !== 'http:') return void response.writeHead(400).end('Ask for a whole http address, or CONNECT.');
+    const target = targetOf(url);
+    try {
+      const answer = await exchange(incoming, url, await this.#route(target, false, response));
+      const { 'transfer-encoding': _framing, ...headers } = passedOn(answer.headers);
+      response.writeHead(answer.statusCode ?? 502, headers).flushHeaders();
+      pipeline(answer, response, () => {});
+    } catch (error) {
+      if (response.destroyed) return;
+      const { status, reason, header } = this.#record(target, error);
+      const headers = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store' };
+      response.writeHead(status, { ...headers, [GATEWAY_FAULT]: header }).end(reason);
+    }
+  }
+
+  async #tunnel(incoming: IncomingMessage, client: Duplex, early: Buffer): Promise<void> {
+    const refuse = (head: string) =>
+      void client.end(`HTTP/1.1 ${head}\r\ncontent-length: 0\r\nconnection: close\r\n\r\n`);
+    if (!this.#admits(incoming)) return refuse(`407 Proxy Authentication Required\r\nproxy-authenticate: ${CHALLENGE}`);
+    const target = parseAuthority(incoming.url ?? '');
+    if (!target?.port) return refuse('400 Bad Request');
+    try {
+      const { socket } = await this.#route(target, true, client);
+      client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+      client.unshift(early);
+      client.pipe(socket).pipe(client);
+      socket.once('close', () => client.end());
+    } catch (error) {
+      if (client.destroyed) return;
+      const { status, header } = this.#record(target, error);
+      refuse(`${status} Not Connected\r\n${GATEWAY_FAULT}: ${header}`);
+    }
+  }
+}
+
+function exchange(incoming: IncomingMessage, url: URL, { socket, proxy }: Route): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const fail = (problem: string) => reject(new HeddleError('unreachable', problem));
+    const outgoing = request({
+      createConnection: () => socket,
+      method: incoming.method,
+      path: (proxy ? url.origin : '') + url.pathname + url.search,
+      headers: { ...passedOn(incoming.headers), host: url.host, ...(proxy && credentialsFor(proxy)) },
+      maxHeaderSize: MAX_HEADER_BYTES,
+    });
+    const unanswered = (cause: string) =>
+      fail(`${url.host} gave no HTTP answer (${cause}). Check that it is running, and whether it needs https.`);
+    outgoing
+      .on('error', (error) => unanswered(systemCode(error) ?? messageOf(error)))
+      .on('close', () => unanswered('the connection closed'))
+      .on('response', (answer) => {
+        // Passed on, it would read as this proxy's own challenge.
+        if (answer.statusCode !== 407) return resolve(answer);
+        fail(
+          `A proxy on the way to ${url.host} wants credentials. Give them in HTTP_PROXY, as http://user:password@host.`,
+        );
+      });
+    incoming.pipe(outgoing);
+  });
+}

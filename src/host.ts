@@ -1,0 +1,212 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { enginePack } from './engine/index.ts';
+import { filesPack } from './features/code/files/index.ts';
+import { codePack } from './features/code/map/index.ts';
+import { shellPack } from './features/code/shell/index.ts';
+import { consentPack } from './features/config/consent/index.ts';
+import { configPack } from './features/config/index.ts';
+import { screenPack } from './features/desktop/index.ts';
+import { documentsPack } from './features/documents/index.ts';
+import { readersPack } from './features/documents/readers/index.ts';
+import { writingPack } from './features/documents/writing/index.ts';
+import { tasksPack } from './features/eval/tasks/index.ts';
+import { mcpPack } from './features/extend/mcp/index.ts';
+import { packsPack } from './features/extend/packs/index.ts';
+import { rulesPack } from './features/extend/rules/index.ts';
+import { skillsPack } from './features/extend/skills/index.ts';
+import { historyPack } from './features/history/index.ts';
+import { reportPack } from './features/history/report/index.ts';
+import { sessionsPack } from './features/history/transfer/index.ts';
+import { lessonsPack } from './features/memory/lessons/index.ts';
+import { recallPack } from './features/memory/recall/index.ts';
+import { queuePack } from './features/queue/index.ts';
+import { tracingPack } from './features/tracing/index.ts';
+import { verifyPack } from './features/verify/index.ts';
+import { browserPack } from './features/web/browser/index.ts';
+import { webPack } from './features/web/index.ts';
+import { openHost } from './kernel/host.ts';
+import {
+  type Context,
+  findPlace,
+  isTable,
+  type Layer,
+  type Pack,
+  PackHost,
+  PackLoader,
+  type PackState,
+  provide,
+  type Scope,
+  SettingsFiles,
+  UserSettings,
+  valueAt,
+} from './kernel/index.ts';
+import { Registry } from './kernel/registry.ts';
+import { expandHome } from './lib/paths.ts';
+import { modelsPack } from './models/index.ts';
+import { localPack } from './models/local/index.ts';
+import type { Approve } from './protocol/index.ts';
+import { storePack } from './store/index.ts';
+import { postgresPack } from './store/postgres/index.ts';
+import { sqlitePack } from './store/sqlite/index.ts';
+import { gitPack } from './workspace/git/index.ts';
+import { workspacePack } from './workspace/index.ts';
+import { runnerPack } from './workspace/sandbox/index.ts';
+import { secretsPack } from './workspace/secrets/index.ts';
+import { snapshotsPack } from './workspace/snapshots/index.ts';
+
+// Assembles the packs, and opens the context that the library and the command line share.
+
+/** The only list of the built-in packs. Help and the model's tools follow its order. */
+export const BUILT_IN_PACKS = [
+  enginePack,
+  historyPack,
+  sessionsPack,
+  snapshotsPack,
+  reportPack,
+  configPack,
+  consentPack,
+  secretsPack,
+  workspacePack,
+  storePack,
+  sqlitePack,
+  postgresPack,
+  filesPack,
+  runnerPack,
+  shellPack,
+  verifyPack,
+  queuePack,
+  webPack,
+  browserPack,
+  screenPack,
+  gitPack,
+  rulesPack,
+  skillsPack,
+  codePack,
+  readersPack,
+  documentsPack,
+  recallPack,
+  lessonsPack,
+  writingPack,
+  tasksPack,
+  modelsPack,
+  localPack,
+  tracingPack,
+  mcpPack,
+  packsPack,
+];
+
+export interface OpenOptions {
+  /** The folder to work in, or false for none. The default is the enclosing git root, else the current folder. */
+  readonly workspace?: string | false;
+  /** Where Heddle keeps its data. The default is `HEDDLE_HOME`, else `~/.heddle`. */
+  readonly home?: string;
+  /** Registered after the built-in packs, and before the configured ones. */
+  readonly packs?: readonly Pack[];
+  /** Asks a person for consent. Without it, whatever needs consent is refused. */
+  readonly approve?: Approve;
+  /** Settings and keys, shaped like `heddle.toml`. With it, no file or variable is read for settings. */
+  readonly config?: Readonly<Record<string, unknown>>;
+  /** The only tools that the model may use. */
+  readonly tools?: readonly string[];
+  /** Applies the guarded keys of the workspace's `heddle.toml` and `.mcp.json`, as `--trust` does. */
+  readonly trust?: boolean;
+}
+
+/** The packs of one process, or of one `open()`. */
+export interface Assembly {
+  readonly registry: Registry;
+  sift(layers: readonly Layer[]): readonly Layer[];
+}
+
+export const configLayer = (values: Layer['values']): Layer => ({ values, origin: () => 'open({ config })' });
+
+/** The outermost context, from which the library and every front end start. */
+export function boot(
+  { registry, sift }: Assembly,
+  options: Omit<OpenOptions, 'packs'> & { readonly cwd?: string },
+): Scope {
+  const { workspace, approve, config, tools, trust = false, cwd = process.cwd() } = options;
+  const env = { ...process.env };
+  const home = options.home ?? (env.HEDDLE_HOME || join(homedir(), '.heddle'));
+  return openHost({
+    registry,
+    sift,
+    cwd,
+    env,
+    approve,
+    trust,
+    home: resolve(expandHome(home)),
+    place: findPlace(cwd, workspace),
+    guards: { tools },
+    config: config && configLayer(config),
+  });
+}
+
+interface Assembled extends Assembly {
+  readonly states: readonly PackState[];
+  /** The sections of the configuration that are passed over, since they may be a broken pack's. */
+  readonly unclaimed: readonly string[];
+  /** Why the configuration could not say which packs to load. */
+  readonly fault?: unknown;
+}
+
+function registryOf(packs: readonly Pack[]): Registry {
+  const registry = new Registry(BUILT_IN_PACKS);
+  for (const pack of packs) registry.register(pack);
+  return registry;
+}
+
+function namedIn({ values }: Layer): string[] {
+  const named = valueAt(values, ['packs', 'load']);
+  return isTable(named) ? Object.keys(named) : [];
+}
+
+/** A pack that is not loaded cannot say which sections are its own. So while there is one, any unknown table may be. */
+function unclaimedIn(layers: readonly Layer[], registry: Registry, states: readonly PackState[]): string[] {
+  const isAbsent = layers.flatMap(namedIn).some((name) => !states.some((state) => state.name === name && state.pack));
+  const recorded = layers.flatMap(({ values }) => valueAt(values, ['packs', 'sections']) ?? []);
+  if (!isAbsent && recorded.length === 0) return [];
+  const known = registry.settings().map(({ section }) => section);
+  const tables = layers.flatMap(({ values }) => Object.keys(values).filter((key) => isTable(values[key])));
+  return [...new Set(tables)].filter((name) => !known.includes(name) && (isAbsent || recorded.includes(name)));
+}
+
+/** Registers the built-in packs, the given ones, and then those that trusted configuration names. */
+export async function assemble(options: OpenOptions, { load = true } = {}): Promise<Assembled> {
+  const { packs = [], config } = options;
+  const states: PackState[] = [];
+  const host: PackHost = {
+    states,
+    layers: async (ctx: Context) => (config ? [configLayer(config)] : ctx.require(SettingsFiles)),
+    check: (name, pack) =>
+      void registryOf([...packs, ...states.flatMap((other) => (other.name !== name && other.pack) || []), pack]),
+  };
+  const registry = new Registry([...BUILT_IN_PACKS, { name: 'host', provides: [provide(PackHost, () => host)] }]);
+  for (const pack of packs) registry.register(pack);
+
+  function sift(layers: readonly Layer[]): readonly Layer[] {
+    const unclaimed = unclaimedIn(layers, registry, states);
+    if (unclaimed.length === 0) return layers;
+    const claimed = ({ values }: Layer) => Object.entries(values).filter(([key]) => !unclaimed.includes(key));
+    return layers.map((layer) => ({ ...layer, values: Object.fromEntries(claimed(layer)) }));
+  }
+
+  const assembled = { registry, sift, states, unclaimed: [] };
+  if (!load) return assembled;
+  try {
+    await using ctx = boot(assembled, options);
+    if (!config && !(await ctx.require(UserSettings)).maySet('load')) return assembled;
+    const layers = await host.layers(ctx);
+    if (layers.flatMap(namedIn).length === 0) return assembled;
+    states.push(...(await (await ctx.require(PackLoader))(layers, (pack) => registry.register(pack))));
+    const fault = await ctx.configuration().then(
+      () => undefined,
+      (error: unknown) => error,
+    );
+    return { ...assembled, unclaimed: unclaimedIn(layers, registry, states), fault };
+  } catch (fault) {
+    // A command that needs the settings meets this again, and reports it.
+    return { ...assembled, fault };
+  }
+}

@@ -1,0 +1,66 @@
+import type { Evidence, Instructions, JournalEvent, KeptPicture, Picture } from '../protocol/index.ts';
+import type { Context } from './command.ts';
+import { defineContract } from './contract.ts';
+
+/** The run that a command is a part of. It is not bound for a command that a person calls directly. */
+export interface CurrentRun {
+  readonly runId: string;
+  readonly sessionId: string;
+  /** For a child, that of its parent, to which its changes belong. */
+  readonly step: number;
+  /** How many replies its own model has given. */
+  replies(): number;
+  /** What its model is told as things stand. */
+  readonly instructions: Instructions;
+  /** What a finished call of this run last gave to `remember` under a key, before a resume too. */
+  recall(key: string): string | undefined;
+  /** The same, of the session's earlier turns. A child sees nothing of them, and so lacks this. */
+  recallEarlier?(key: string): Promise<string | undefined>;
+}
+
+export const CurrentRun = defineContract<CurrentRun>('CurrentRun');
+
+/** Asks once for each run. The tools are listed at every step, so whether one is `available` must be cheap to tell. */
+export function oncePerRun<T>(ask: (ctx: Context) => T): (ctx: Context) => T {
+  const answers = new WeakMap<CurrentRun, T>();
+  return (ctx) => {
+    const run = ctx.bound(CurrentRun);
+    if (!run) return ask(ctx);
+    if (!answers.has(run)) answers.set(run, ask(ctx));
+    return answers.get(run) as T;
+  };
+}
+
+/** What a call adds to its own entry in the journal. These events go no further. */
+export type CallEvent =
+  | { readonly type: 'call.remember'; readonly key: string; readonly value: string }
+  | { readonly type: 'call.evidence'; readonly evidence: Evidence }
+  | { readonly type: 'call.picture'; readonly picture: KeptPicture }
+  | { readonly type: 'call.child'; readonly event: JournalEvent }
+  | { readonly type: 'call.note'; readonly text: string };
+
+/** Stores a short value with the call's result. Outside a run it does nothing. */
+export function remember(ctx: Context, key: string, value: string): void {
+  if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.remember', key, value });
+}
+
+export const LOST_ON_RESUME = 'lost on resume: ';
+
+/** Has the model told this if the run is resumed, since something that the call started ends with this process. */
+export const tellOnResume = (ctx: Context, what: string, text: string): void =>
+  remember(ctx, LOST_ON_RESUME + what, text);
+
+/** Keeps a picture with the call's result, for the report. Outside a run it does nothing. */
+export type KeepPicture = (picture: Picture, caption: string, ctx: Context) => Promise<void>;
+
+export const KeepPicture = defineContract<KeepPicture>('KeepPicture');
+
+/** Stores what a call has seen for itself, for the verdict. Outside a run it does nothing. */
+export function attest(ctx: Context, evidence: Evidence): void {
+  if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.evidence', evidence });
+}
+
+/** Tells the model something in Heddle's own voice, after the call's result. Outside a run it does nothing. */
+export function tellModel(ctx: Context, text: string): void {
+  if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.note', text });
+}

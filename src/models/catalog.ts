@@ -1,0 +1,119 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Context, HeddleError, systemCode } from '../kernel/index.ts';
+import type { Usage } from '../protocol/index.ts';
+import { CATALOG_HEADER, type Facts } from './catalog-format.ts';
+import { providerRows } from './provider-settings.ts';
+import { modelSettings } from './settings.ts';
+import { VENDORS } from './vendors.ts';
+
+export type { Facts };
+
+const BUILT_IN = new URL('../catalog.tsv', import.meta.url);
+
+export const refreshedCatalog = ({ home }: Context): string => join(home, 'catalog.tsv');
+
+/** One file of the catalogue. It stays text, and only the lines that are asked for are parsed. */
+interface Snapshot {
+  readonly file: string | URL;
+  readonly date: string;
+  readonly text: string;
+}
+
+function readSnapshot(file: string | URL): Snapshot[] {
+  try {
+    const text = readFileSync(file, 'latin1');
+    // A file in another version's format is passed over, and the next refresh replaces it.
+    return text.startsWith(CATALOG_HEADER)
+      ? [{ file, text, date: text.slice(CATALOG_HEADER.length, text.indexOf('\n')) }]
+      : [];
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return [];
+    throw error;
+  }
+}
+
+function lookUp({ file, text }: Snapshot, id: string): Facts | undefined {
+  const key = `\n${id}\t`;
+  const start = text.indexOf(key);
+  if (start < 0) return undefined;
+  try {
+    return JSON.parse(text.slice(start + key.length, text.indexOf('\n', start + 1)));
+  } catch {
+    throw new HeddleError('invalid_config', `${file} is damaged. Run "heddle models refresh", or delete it.`);
+  }
+}
+
+const undated = (name: string) => name.replace(/[-@](\d{8}|\d{4}-\d\d-\d\d)$/, '');
+
+export interface Catalog {
+  /** The day of its newest snapshot. */
+  readonly date: string;
+  /** What is known of a model, with the user's own entries over it. */
+  factsOf(id: string): Facts;
+  /** The ids of a provider's models that can drive a run. */
+  modelsOf(provider: string): string[];
+}
+
+export async function openCatalog(ctx: Context): Promise<Catalog> {
+  const { catalog: overrides } = await ctx.settings(modelSettings);
+  // An upgrade of Heddle can bring a snapshot that is newer than the last refresh.
+  const snapshots = [refreshedCatalog(ctx), BUILT_IN]
+    .flatMap(readSnapshot)
+    .toSorted((a, b) => b.date.localeCompare(a.date));
+  const rows = await providerRows(ctx);
+  const sectionsOf = (provider: string) => rows.get(provider)?.vendor.catalog ?? [provider];
+
+  function listed(id: string): Facts | undefined {
+    const [, provider = '', name = ''] = /^([^/]+)\/(.+)$/s.exec(id) ?? [];
+    if (provider === 'local') return { input: 0, output: 0 };
+    for (const section of sectionsOf(provider)) {
+      for (const spelling of new Set([name, undated(name)])) {
+        for (const snapshot of snapshots) {
+          const facts = lookUp(snapshot, `${section}/${spelling}`);
+          if (facts) return facts;
+        }
+      }
+    }
+    return undefined;
+  }
+
+  return {
+    date: snapshots[0]?.date.slice(0, 10) ?? 'an unknown day',
+    factsOf: (id) => ({ ...listed(id), ...overrides[id] }),
+    modelsOf(provider) {
+      const [section] = sectionsOf(provider);
+      const prefix = `${section}/`;
+      const ids = (section ? snapshots : [])
+        .flatMap(({ text }) => text.split('\n'))
+        .filter((line) => line.startsWith(prefix) && line.includes('"tools":true'))
+        .map((line) => `${provider}/${line.slice(prefix.length, line.indexOf('\t'))}`);
+      const own = Object.keys(overrides).filter((id) => id.startsWith(`${provider}/`));
+      const usual = rows.get(provider)?.vendor.defaultModel;
+      return [...new Set([...(usual ? [`${provider}/${usual}`] : []), ...own, ...ids.sort()])];
+    },
+  };
+}
+
+export const factsOf = async (id: string, ctx: Context): Promise<Facts> => (await openCatalog(ctx)).factsOf(id);
+
+/** The catalogue's id for a model that was named without its provider. */
+export function idOfBare(name: string): string | undefined {
+  const [snapshot] = readSnapshot(BUILT_IN);
+  const bare = name.toLowerCase();
+  const owner = Object.entries(VENDORS).find(
+    ([provider, { catalog = [provider], defaultModel }]) =>
+      bare === defaultModel || (snapshot && catalog[0] && lookUp(snapshot, `${catalog[0]}/${bare}`)),
+  );
+  return owner && `${owner[0]}/${bare}`;
+}
+
+/** In dollars, or undefined if the price is unknown. */
+export function costOf(usage: Usage, { input, output, cache_read, cache_write, tiers }: Facts): number | undefined {
+  if (input === undefined || output === undefined) return undefined;
+  const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage;
+  const [, inputFactor, outputFactor] = tiers?.findLast(([above]) => inputTokens > above) ?? [0, 1, 1];
+  const fresh = Math.max(0, inputTokens - cacheReadTokens - cacheWriteTokens);
+  const prompt = fresh * input + cacheReadTokens * (cache_read ?? input) + cacheWriteTokens * (cache_write ?? input);
+  return (prompt * inputFactor + outputTokens * output * outputFactor) / 1e6;
+}

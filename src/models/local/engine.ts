@@ -1,0 +1,100 @@
+import type { Context } from '../../kernel/index.ts';
+import { type Message, textOf } from '../../protocol/index.ts';
+import { ModelError, type ModelRequest, type Reply } from '../provider.ts';
+import { toGrammarSchema } from './grammar.ts';
+import type { ChatItem, ChatWrapper, Llama, LlamaChat, LlamaModel } from './llama.ts';
+import { loadGguf } from './load-gguf.ts';
+
+const MAX_REPLY_TOKENS = 2048;
+const MIN_REPLY_TOKENS = 128;
+
+function toHistory(system: string, messages: readonly Message[]): ChatItem[] {
+  const history: ChatItem[] = [{ type: 'system', text: system }];
+  for (const message of messages) {
+    const last = history.at(-1);
+    if (message.role === 'assistant') history.push({ type: 'model', response: [textOf(message.parts)] });
+    else if (last?.type === 'user') history.splice(-1, 1, { type: 'user', text: `${last.text}\n\n${message.text}` });
+    else history.push({ type: 'user', text: message.text });
+  }
+  return [...history, { type: 'model', response: [] }];
+}
+
+interface Parts {
+  readonly llama: Llama;
+  readonly model: LlamaModel;
+  readonly wrapper: ChatWrapper;
+  readonly chat: LlamaChat;
+  readonly contextTokens: number;
+}
+
+/** One loaded model. It answers one request at a time, and reuses the work on a prompt's unchanged start. */
+export class Engine implements AsyncDisposable {
+  readonly #parts: Parts;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  private constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  static load(ctx: Context, path: string, contextTokens: number): Promise<Engine> {
+    return loadGguf(ctx, path, async ({ runtime, llama, model, threads }) => {
+      const context = await model.createContext({
+        contextSize: Math.min(contextTokens, model.trainContextSize),
+        threads,
+      });
+      // A grammar leaves a model no room to think aloud, so one that would is told not to.
+      const wrapper = runtime.resolveChatWrapper(model, {
+        customWrapperSettings: { qwen: { thoughts: 'discourage' } },
+        warningLogs: false,
+      });
+      const chat = new runtime.LlamaChat({ contextSequence: context.getSequence(), chatWrapper: wrapper });
+      return new Engine({ llama, model, wrapper, chat, contextTokens: context.contextSize });
+    });
+  }
+
+  get contextTokens(): number {
+    return this.#parts.contextTokens;
+  }
+
+  generate(request: ModelRequest): Promise<Reply> {
+    const reply = this.#queue.then(() => this.#generate(request));
+    this.#queue = reply.catch(() => {});
+    return reply;
+  }
+
+  async #generate({ system, messages, schema, signal, onDelta }: ModelRequest): Promise<Reply> {
+    signal.throwIfAborted();
+    const { llama, model, wrapper, chat, contextTokens } = this.#parts;
+    const history = toHistory(system, messages);
+    const inputTokens = wrapper
+      .generateContextState({ chatHistory: history })
+      .contextText.tokenize(model.tokenizer).length;
+    // The runtime would make room by dropping the start of the conversation, in silence.
+    const room = contextTokens - inputTokens - 2;
+    if (room < MIN_REPLY_TOKENS) {
+      const problem = `The conversation (${inputTokens} tokens) has outgrown the local model's window of ${contextTokens}`;
+      throw new ModelError('context_overflow', `${problem}. Choose a model with a larger one, or split the goal.`);
+    }
+
+    let outputTokens = 0;
+    const { response, metadata } = await chat.generateResponse(history, {
+      grammar: schema && (await llama.createGrammarForJsonSchema(toGrammarSchema(schema))),
+      signal,
+      maxTokens: Math.min(room, MAX_REPLY_TOKENS),
+      temperature: 0,
+      // Paths and quotations must be copied exactly, and a penalty on repeats works against that.
+      repeatPenalty: false,
+      onTextChunk: (text) => onDelta?.({ type: 'text', text }),
+      onToken: (tokens) => {
+        outputTokens += tokens.length;
+      },
+    });
+    const finish = metadata.stopReason === 'maxTokens' ? 'length' : 'stop';
+    return { parts: [{ type: 'text', text: response }], finish, usage: { inputTokens, outputTokens } };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#queue;
+    await this.#parts.llama.dispose();
+  }
+}

@@ -1,0 +1,65 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
+import { oneLine } from '../../lib/clip.ts';
+import { companionOf, type Weights } from './cache.ts';
+import { type Companion, type Encoder, fitPair, headOf } from './encoder.ts';
+import type { OnnxModule, TokenizersModule } from './onnx.ts';
+import type { Purpose } from './purpose.ts';
+import { entryOf, TOKENIZERS } from './runtime.ts';
+import { threadsOf } from './settings.ts';
+
+const FATAL_ONLY = 4;
+
+async function load(entry: string, path: string, companion: Companion, threads?: number): Promise<Encoder> {
+  // Otherwise the runtime reports its use to Microsoft. It reads this from the process's own environment, as it loads.
+  process.env.ORT_DISABLE_TELEMETRY = '1';
+  const require = createRequire(entry);
+  const { InferenceSession, Tensor }: OnnxModule = require(entry);
+  const { Tokenizer }: TokenizersModule = require(TOKENIZERS);
+  const { mostTokens, start, end } = companion;
+  const tokenizer = new Tokenizer(companion.tokenizer, {});
+  const session = await InferenceSession.create(path, {
+    intraOpNumThreads: threads,
+    logSeverityLevel: FATAL_ONLY,
+    // Threads that spin while they wait starve each other on a busy machine.
+    extra: { session: { intra_op: { allow_spinning: '0' } } },
+  });
+
+  const tokenise = (text: string) => tokenizer.encode(headOf(text, mostTokens), { add_special_tokens: false }).ids;
+  async function run(first: readonly number[], second: readonly number[] = []): Promise<Float32Array> {
+    const tokens = [...first, ...second];
+    const row = (values: readonly number[]) =>
+      new Tensor('int64', BigInt64Array.from(values, BigInt), [1, values.length]);
+    const { result } = await session.run({
+      tokens: row(tokens),
+      types: row(tokens.map((_, i) => Number(i >= first.length))),
+      positions: row([...tokens.keys()]),
+    });
+    return result.data;
+  }
+
+  return {
+    embed: (text) => run([start, ...tokenise(text).slice(0, mostTokens - 2), end]),
+    async score(query, text) {
+      const [first, second] = fitPair(tokenise(query), tokenise(text), mostTokens - 3);
+      const [score = Number.NaN] = await run([start, ...first, end], [...second, end]);
+      return score;
+    },
+    [Symbol.asyncDispose]: () => session.release(),
+  };
+}
+
+/** Loads a model that Heddle converted. Undefined if it was converted for another purpose. */
+export async function loadOnnxEncoder(ctx: Context, { path }: Weights, purpose: Purpose): Promise<Encoder | undefined> {
+  const entry = await entryOf(ctx, 'onnx');
+  const threads = await threadsOf(ctx);
+  try {
+    const companion: Companion = JSON.parse(await readFile(companionOf(path), 'utf8'));
+    return companion.kind === purpose.kind ? await load(entry, path, companion, threads) : undefined;
+  } catch (error) {
+    const cause = oneLine(messageOf(error), 300).replace(/\.$/, '');
+    const advice = `Delete it and run again to fetch it afresh, or ${purpose.otherwise}.`;
+    throw new HeddleError('not_ready', `Cannot load ${path}: ${cause}. ${advice}`);
+  }
+}

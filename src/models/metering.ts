@@ -1,0 +1,132 @@
+import { type Context, messageOf } from '../kernel/index.ts';
+import { formatCount } from '../lib/format.ts';
+import { nowMs } from '../lib/time.ts';
+import { tokensIn } from '../lib/tokens.ts';
+import { type ChatRole, type ModelCall, type Part, warning } from '../protocol/index.ts';
+import { costOf, type Facts } from './catalog.ts';
+import { CostLimit } from './cost-limit.ts';
+import { type Delta, type Model, ModelError, type ModelRequest, type Reply } from './provider.ts';
+import { Meter } from './roles.ts';
+
+/** Below this, a server's count says too little to judge by. */
+const MIN_JUDGED_TOKENS = 2000;
+
+/** About what vendors count for a picture of the largest size that Heddle sends. */
+export const PICTURE_TOKENS = 1600;
+
+/** Errs on the side of too many tokens. */
+export const BYTES_A_TOKEN = 3;
+
+const picturesIn = ({ messages }: ModelRequest) =>
+  messages.flatMap((message) => (message.role === 'user' && message.pictures) || []).length;
+
+const textIn = (part: Part) => (part.type === 'call' ? part.args : part.text);
+const textsOf = (parts: readonly Part[]) => parts.filter(({ type }) => type !== 'reasoning').map(textIn);
+
+/** In plain loops, since it goes through the whole conversation at every step. */
+function promptTexts({ system, messages }: ModelRequest): string[] {
+  const texts = [system];
+  for (const message of messages) {
+    if (message.role === 'user') texts.push(message.text);
+    else {
+      for (const part of message.parts) if (part.type !== 'reasoning') texts.push(textIn(part));
+      for (const result of message.results ?? []) texts.push(result?.text ?? '');
+    }
+  }
+  return texts;
+}
+
+/** All that a vendor may count, the tools and the returned reasoning too. */
+function promptTokensAtMost(request: ModelRequest): number {
+  const { messages, tools, schema } = request;
+  const reasoning = messages.flatMap((message) =>
+    message.role === 'user' ? [] : message.parts.filter(({ type }) => type === 'reasoning').map(textIn),
+  );
+  const texts = [...promptTexts(request), ...reasoning, JSON.stringify([tools, schema])];
+  const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+  return Math.ceil(bytes / BYTES_A_TOKEN) + PICTURE_TOKENS * picturesIn(request);
+}
+
+type Bill = Pick<ModelCall, 'usage' | 'costUsd' | 'inputPrice'>;
+
+/** The one point that every request passes, to be counted and priced. */
+export async function metered<T>(
+  ctx: Context,
+  call: Pick<ModelCall, 'role' | 'model'>,
+  work: { signal: AbortSignal; request(): Promise<T>; bill(reply: T): Bill; costOfFailure?(): number | undefined },
+): Promise<T> {
+  const meter = ctx.bound(Meter);
+  await meter?.before(call);
+  const started = nowMs();
+  const ms = () => Math.round(nowMs() - started);
+  let reply: T;
+  try {
+    reply = await work.request();
+  } catch (error) {
+    const code = work.signal.aborted ? 'cancelled' : error instanceof ModelError ? error.code : 'error';
+    meter?.after({ ...call, ms: ms(), costUsd: work.costOfFailure?.(), error: { code, message: messageOf(error) } });
+    throw error;
+  }
+  meter?.after({ ...call, ms: ms(), ...work.bill(reply) });
+  return reply;
+}
+
+/** Sends one chat model's requests. */
+export class MeteredModel {
+  readonly model: Model;
+  readonly #facts: Facts;
+  readonly #ctx: Context;
+  readonly #limit: CostLimit;
+  #warnedOfCut = false;
+
+  constructor(model: Model, facts: Facts, ctx: Context) {
+    this.model = model;
+    this.#facts = facts;
+    this.#ctx = ctx;
+    this.#limit = new CostLimit(facts);
+  }
+
+  async send(role: ChatRole, request: ModelRequest): Promise<Reply> {
+    const streamed: string[] = [];
+    const onDelta = (delta: Delta) => {
+      streamed.push(delta.text);
+      request.onDelta?.(delta);
+    };
+    const estimate = (said: readonly string[]) => ({
+      inputTokens: tokensIn(promptTexts(request)) + PICTURE_TOKENS * picturesIn(request),
+      outputTokens: tokensIn(said),
+    });
+    const call = { role, model: this.model.id };
+    const allowance = this.#ctx.bound(Meter)?.allowance;
+    using reserved = allowance && (await this.#limit.reserve(request, promptTokensAtMost(request), allowance));
+    const reply = await metered(this.#ctx, call, {
+      signal: request.signal,
+      request: () => this.model.generate({ ...request, onDelta, maxOutputTokens: reserved?.maxOutputTokens }),
+      bill: ({ usage, parts, costUsd }) => ({
+        usage,
+        // A limit in dollars must hold even with a server that reports no usage.
+        costUsd: costUsd ?? costOf(usage ?? estimate(textsOf(parts)), this.#facts),
+        inputPrice: this.#facts.input,
+      }),
+      // Vendors bill a reply that had begun, though its usage never arrives.
+      costOfFailure: () => (streamed.length > 0 ? costOf(estimate(streamed), this.#facts) : undefined),
+    });
+    const { usage } = reply;
+    reserved?.counted(usage);
+    if (usage?.inputTokens && !this.#warnedOfCut) this.#checkForCut(promptTexts(request), usage.inputTokens);
+    return reply;
+  }
+
+  /** Some servers drop the start of a long prompt in silence. */
+  #checkForCut(texts: readonly string[], counted: number): void {
+    const isFarMore = (sent: number) => sent >= MIN_JUDGED_TOKENS && sent > counted * 2;
+    if (!isFarMore(tokensIn(texts))) return;
+    // A run of one character, such as indentation, takes few tokens.
+    const sent = tokensIn(texts.map((text) => text.replace(/(.)\1{3,}/gs, '$1$1')));
+    if (!isFarMore(sent)) return;
+    this.#warnedOfCut = true;
+    const counts = `${this.model.id} counted ${formatCount(counted)} prompt tokens where about ${formatCount(sent)} were sent`;
+    const advice = 'Raise the window on the server, or set HEDDLE_CONTEXT_TOKENS to the one that it has.';
+    this.#ctx.emit(warning(`${counts}, so its context window is probably cutting the prompt. ${advice}`));
+  }
+}

@@ -1,0 +1,94 @@
+import type * as z from 'zod';
+import { type Context, isTable, messageOf, toJsonSchema } from '../kernel/index.ts';
+import { type Decision, type JsonSchema, notice, warning } from '../protocol/index.ts';
+import { Secrets } from '../workspace/secrets/contract.ts';
+import { costOf, openCatalog } from './catalog.ts';
+import { createLook } from './look.ts';
+import { type Conversation, ModelError } from './provider.ts';
+import type { DecisionRequest, Models } from './roles.ts';
+import { type Link, Router } from './router.ts';
+import { liftCalls } from './text-calls.ts';
+
+async function decide(link: Link, request: DecisionRequest, ctx: Context): Promise<Decision> {
+  const model = link.model.id;
+  if (!link.found.noTools) {
+    try {
+      const { parts, finish } = await link.send(request);
+      return await liftCalls({ model, parts, finish, tier: 'native' }, request.tools);
+    } catch (error) {
+      if (!(error instanceof ModelError) || error.code !== 'tools_unsupported') throw error;
+      link.found.noTools = true;
+      ctx.emit(notice(`${model} has no native tool calling, so it will decide in JSON.`));
+    }
+  }
+  return (await import('./structured-decision.ts')).decideByCascade(link, request, ctx);
+}
+
+/**
+ * A small model lists for as long as its grammar lets it, and vendors differ in which bounds they take. So an array's
+ * `localMaxItems` is a bound for a local model alone.
+ */
+function schemaFor({ name }: Link, schema: z.ZodType): JsonSchema {
+  return JSON.parse(JSON.stringify(toJsonSchema(schema)), (_key, value) => {
+    if (!isTable(value) || typeof value.localMaxItems !== 'number') return value;
+    const { localMaxItems: maxItems, ...rest } = value;
+    return name.provider === 'local' ? { ...rest, maxItems } : rest;
+  });
+}
+
+/** For a request that is not made from a journal, whose text was hidden as it entered. A model's own words stay as they are. */
+async function withoutSecrets<Request extends Conversation>(request: Request, ctx: Context): Promise<Request> {
+  const secrets = await ctx.require(Secrets);
+  const messages = request.messages.map((message) =>
+    message.role === 'user'
+      ? { ...message, text: secrets.hide(message.text) }
+      : { ...message, results: secrets.hideAll(message.results) },
+  );
+  return { ...request, system: secrets.hide(request.system), messages };
+}
+
+export function createModels(ctx: Context): Models & AsyncDisposable {
+  const router = new Router(ctx);
+  const ended = new AbortController();
+  return {
+    prepare: (role) =>
+      router.use(role, async ({ name, model, contextTokens }) => ({
+        id: model.id,
+        contextTokens,
+        isFallback: name.id === 'local/auto',
+      })),
+
+    async decide(role, given) {
+      const request = given.prefix ? given : await withoutSecrets(given, ctx);
+      return router.use(role, (link) => decide(link, request, ctx), { canShorten: true });
+    },
+
+    look: createLook(router),
+
+    async structured(role, request) {
+      const { schema, ...conversation } = await withoutSecrets(request, ctx);
+      const { cascade } = await import('./cascade.ts');
+      const { value, tier } = await router.use(role, (link) =>
+        cascade(link, { ...conversation, parser: schema, schema: schemaFor(link, schema) }, ctx),
+      );
+      return { value, tier };
+    },
+
+    async unpriced(role) {
+      const catalog = await openCatalog(ctx);
+      const ids = (await router.chain(role)).map(({ id }) => id);
+      return ids.filter((id) => costOf({ inputTokens: 0, outputTokens: 0 }, catalog.factsOf(id)) === undefined);
+    },
+
+    async warm(role) {
+      const signal = AbortSignal.any([ctx.signal, ended.signal]);
+      try {
+        await (await router.use(role, async ({ model }) => model)).warm?.(signal);
+      } catch (error) {
+        if (!signal.aborted) ctx.emit(warning(messageOf(error)));
+      }
+    },
+
+    [Symbol.asyncDispose]: async () => ended.abort(),
+  };
+}

@@ -1,0 +1,60 @@
+import * as z from 'zod';
+import { defineContract } from '../kernel/index.ts';
+import type { ChatRole, Decision, ModelCall, Picture, Tier, ToolSpec } from '../protocol/index.ts';
+import type { Conversation, Model, ModelRequest } from './provider.ts';
+
+/** The input behind every command's `--model`. */
+export const modelFlag = z.string().trim().min(1).optional().meta({
+  description: 'The model for every role',
+  valueName: 'provider/name',
+  forClients: "A model, as provider/name, in place of the server's usual one",
+});
+
+export interface DecisionRequest extends Omit<ModelRequest, 'schema' | 'signal'> {
+  readonly tools: readonly ToolSpec[];
+  /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
+  readonly goal?: string;
+  /** A model that decides in JSON is given no way to answer in words, in this decision or in any. */
+  readonly mustCall?: 'now' | 'always';
+}
+
+/** Models by role. Whatever the role, each request is retried, failed over and metered here. */
+export interface Models {
+  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. The fallback is `local/auto`. */
+  prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'> & { readonly isFallback: boolean }>;
+  /** The models of a role's chain whose prices are unknown. */
+  unpriced(role: ChatRole): Promise<string[]>;
+  /** Opens a connection for a role while a person types. A failure is only a warning. */
+  warm(role: ChatRole): Promise<void>;
+  /** Tool calls or an answer, from a model with or without native tool calling. */
+  decide(role: ChatRole, request: DecisionRequest): Promise<Decision>;
+  /** What the `vision` role says of a picture. Throws `pictures_unsupported` if no model of its chain takes one. */
+  look(request: { readonly system: string; readonly question: string; readonly picture: Picture }): Promise<string>;
+  /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. The schema is added to the prompt, unless that has `described` the form already. */
+  structured<T>(
+    role: ChatRole,
+    request: Conversation & { schema: z.ZodType<T>; described?: boolean },
+  ): Promise<{ value: T; tier: Tier }>;
+}
+
+export const Models = defineContract<Models>('Models');
+
+/** What may still be spent under a limit in dollars. */
+export interface Allowance {
+  /** The same object for all who draw on this money. */
+  readonly budget: object;
+  left(): number;
+  /** The words for a request that there is too little for. */
+  refusal(): string;
+}
+
+/** Bound by whoever owns a budget, and told of every model request in its scope. */
+export interface Meter {
+  /** Set if there is a limit in dollars. */
+  readonly allowance?: Allowance;
+  /** Throws to refuse the request. */
+  before(call: Pick<ModelCall, 'role' | 'model'>): Promise<void>;
+  after(call: ModelCall): void;
+}
+
+export const Meter = defineContract<Meter>('Meter');

@@ -1,8 +1,0 @@
-import type { Document, DocumentFile } from '../../../contracts/index.ts';
-import { paragraphs } from '../parts/lines.ts';
-import { textOf } from '../parts/text.ts';
-
-export default async function readText({ bytes, served }: DocumentFile): Promise<Document> {
-  const text = await textOf(bytes, served?.charset);
-  return { blocks: served ? [{ text }] : paragraphs(text.split('\n')) };
-}

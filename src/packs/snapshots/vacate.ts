@@ -1,9 +1,0 @@
-import { basename } from 'node:path';
-import { Locks, type Vacate } from '../../contracts/index.ts';
-import { removeVault, vaultPath } from './vault.ts';
-
-export const vacate: Vacate = async (workspace, ctx) => {
-  const path = vaultPath(ctx.home, workspace);
-  removeVault(path);
-  (await ctx.require(Locks)).retire?.(basename(path));
-};

@@ -1,0 +1,77 @@
+import { hash } from 'node:crypto';
+import { toFailure } from '../../kernel/index.ts';
+import type { JournalEntry } from '../../protocol/index.ts';
+import type { TakeRun, WholeRun } from '../copy/types.ts';
+import { startOf } from '../journal-rules.ts';
+import type { Database } from './database.ts';
+import { PostgresJournal } from './journal.ts';
+import { insertRun, newLease, releaseLease } from './rows.ts';
+
+interface StoredRun {
+  readonly key: number;
+  readonly seq: number;
+  readonly workspace: string | null;
+  readonly imported_seq: number | null;
+}
+
+/** Compared by digest, so that a second copy does not fetch the whole store. */
+async function agree({ query }: Database, { key }: StoredRun, entries: readonly JournalEntry[]): Promise<boolean> {
+  const rows = await query<{ seq: number; at: number; digest: string }>(
+    `SELECT seq, at, encode(sha256(convert_to(event, 'UTF8')), 'hex') AS digest FROM heddle.events
+     WHERE run = $1 AND seq <= $2`,
+    ...[key, entries.length],
+  );
+  return rows.every(({ seq, at, digest }) => {
+    const entry = entries[seq - 1];
+    return entry?.at === at && hash('sha256', JSON.stringify(entry.event)) === digest;
+  });
+}
+
+function add(database: Database, { id, entries, workspace, importedSeq, previous, title }: WholeRun) {
+  const { sessionId } = startOf(entries);
+  return database.transaction(async (query) => {
+    // This also holds off a new turn, whose row refers to the session.
+    await query('SELECT 1 FROM heddle.sessions WHERE id = $1 FOR UPDATE', sessionId);
+    const [last] = await query<{ id: string }>(
+      'SELECT id FROM heddle.runs WHERE session_id = $1 ORDER BY key DESC LIMIT 1',
+      sessionId,
+    );
+    if (last?.id !== previous) return 'other_turns';
+    if (title !== undefined)
+      await query(
+        'INSERT INTO heddle.sessions VALUES ($1, $2) ON CONFLICT DO NOTHING',
+        sessionId,
+        JSON.stringify(title),
+      );
+    const lease = newLease(id);
+    await insertRun(query, { lease, seconds: 0, entries, workspace, importedSeq });
+    await releaseLease(query, lease);
+    return 'added';
+  });
+}
+
+async function extend(database: Database, { id, entries }: WholeRun, after: number) {
+  const journal = new PostgresJournal(database);
+  try {
+    const lease = await journal.acquire(id);
+    await journal.append(lease, entries.slice(after)).finally(() => journal.release(lease));
+    return 'extended';
+  } catch (error) {
+    if (['run_busy', 'lease_lost'].includes(toFailure(error).code)) return 'busy';
+    throw error;
+  }
+}
+
+export const runTaker =
+  (database: Database): TakeRun =>
+  (run) =>
+    database.patiently(async () => {
+      const [stored] = await database.query<StoredRun>(
+        'SELECT key, seq, workspace, imported_seq FROM heddle.runs WHERE id = $1',
+        run.id,
+      );
+      if (!stored) return add(database, run);
+      const isAlike = stored.workspace === run.workspace && stored.imported_seq === (run.importedSeq ?? null);
+      if (!isAlike || !(await agree(database, stored, run.entries))) return 'other_run';
+      return stored.seq < run.entries.length ? extend(database, run, stored.seq) : 'present';
+    });

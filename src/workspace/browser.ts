@@ -1,0 +1,91 @@
+import { defineContract, HeddleError } from '../kernel/index.ts';
+import type { Picture } from '../protocol/index.ts';
+
+export const PAGE_VERBS = [
+  'click',
+  'fill',
+  'select',
+  'press',
+  'check',
+  'uncheck',
+  'hover',
+  'scroll',
+  'upload',
+  'back',
+] as const;
+
+/** These change nothing, so they never let a page send anything outside. */
+export const LOOKING_VERBS: readonly string[] = ['hover', 'scroll', 'back'];
+
+/** An element, by a reference from the latest outline, or by its name, label or text. */
+export type PageTarget = { readonly ref: string } | { readonly name: string; readonly role?: string };
+
+export interface PageAction {
+  readonly verb: (typeof PAGE_VERBS)[number];
+  readonly target?: PageTarget;
+  /** What to fill in, or the option, key, direction or file. */
+  readonly text?: string;
+  /** The outside origin that the action may reach. Without it, an action that would reach one is refused. */
+  readonly site?: string;
+  /** Accepts a dialog that the action opens, and is the text for a prompt. Without it, a dialog is dismissed. */
+  readonly answer?: string;
+}
+
+export interface PageLimits {
+  readonly seconds: number;
+  readonly signal: AbortSignal;
+  /** Keeps what the call sets off from the run's own servers, which may change files. */
+  readonly readOnly?: boolean;
+}
+
+/** Something that happened in a page. Its text is the page's word, and so untrusted. */
+export interface PageNews {
+  readonly kind: 'exception' | 'console' | 'request' | 'notice';
+  readonly text: string;
+}
+
+const LABELS = { exception: 'Uncaught: ', console: 'Console error: ', request: 'Failed request: ', notice: '' };
+
+export const describeNews = (news: readonly PageNews[]): string =>
+  news.map(({ kind, text }) => LABELS[kind] + text).join('\n');
+
+export interface PageOutline {
+  /** A URL, or the path of a workspace file. */
+  readonly address: string;
+  /** The origin, if it is an outside site. */
+  readonly site?: string;
+  readonly title: string;
+  /** The accessibility tree, one element a line, with references. */
+  readonly tree: string;
+}
+
+/** What a page did or lacked. Any other error means that the browser could not be used at all. */
+export class PageFault extends HeddleError {
+  constructor(message: string) {
+    super('page_fault', message);
+  }
+}
+
+/** Cookies, storage and tabs of its own, of which the newest is shown. It takes one call at a time. */
+export interface BrowserPage extends AsyncDisposable {
+  /** False before the first `open`, and after a hang, a crash or a cancellation. */
+  readonly isOpen: boolean;
+  /** Opens an http or https URL, or a file of the workspace, and gives the status. */
+  open(address: URL | string, limits: PageLimits): Promise<number>;
+  /** Gives the status of the page that the action brought, if it brought one. */
+  act(action: PageAction, limits: PageLimits): Promise<number | undefined>;
+  outline(limits: PageLimits): Promise<PageOutline>;
+  /** The text that a person would see, in every frame. */
+  text(limits: PageLimits): Promise<string>;
+  screenshot(limits: PageLimits): Promise<Picture>;
+  /** What has happened since this was last asked. */
+  takeNews(): PageNews[];
+}
+
+/** The user's installed browser, behind the `Gateway`. It starts on first use, and ends with the run. */
+export interface Browser {
+  /** A `homebound` page may load scripts and the like from outside, but never goes there or sends anything. */
+  newPage(options?: { readonly homebound?: boolean }): Promise<BrowserPage>;
+}
+
+export const Browser = defineContract<Browser>('Browser');

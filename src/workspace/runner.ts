@@ -1,0 +1,141 @@
+import type { Duplex } from 'node:stream';
+import { type Context, couldBeConsented, defineContract, HeddleError } from '../kernel/index.ts';
+import type { Assessment } from '../protocol/index.ts';
+
+export interface SpawnOptions {
+  /** The program and its arguments. No shell reads them. */
+  readonly argv: readonly string[];
+  /** The default is the workspace. */
+  readonly cwd?: string;
+  /** Added to the runner's own environment. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Runs it in a pseudo-terminal, whose output all arrives as `stdout`. */
+  readonly terminal?: { readonly columns: number; readonly rows: number };
+  /** A person has granted this process the network. It stays confined otherwise. */
+  readonly network?: boolean;
+  /** A person has let this process run on the host. */
+  readonly unconfined?: boolean;
+  /** A person has let this process change the paths that are held read-only. */
+  readonly overwrite?: boolean;
+  /** It only waits for input between calls, so it does not make the runner busy. Its children still do. */
+  readonly resident?: boolean;
+  onOutput(data: Buffer, stream: 'stdout' | 'stderr'): void;
+}
+
+export interface RunnerProcess {
+  /**
+   * The program's exit code: 128 plus the number of a signal that ended it, or 127 if it could not start. It settles
+   * when the program itself ends and its output has arrived, even if children that it left behind live on.
+   */
+  readonly exited: Promise<number>;
+  write(data: string | Uint8Array): void;
+  endInput(): void;
+  /** Sends SIGINT. */
+  interrupt(): void;
+  /** Ends the program and everything that it started, even what ignores SIGTERM. */
+  kill(): Promise<void>;
+}
+
+/** Where a run's commands run. Nothing starts until it is needed, and every process ends with the run. */
+export interface Runner {
+  /** `host` and `container` are a person's standing consent to whatever a command does there. */
+  readonly kind: 'sandbox' | 'container' | 'host';
+  /** Whether every process has the network, granted or not. */
+  readonly hasNetwork: boolean;
+  /** What keeps it from working, with the remedy. With `start` it finds out by starting; without, it says what is known. */
+  problem(options: { readonly start: boolean }): Promise<string | undefined>;
+  spawn(options: SpawnOptions): Promise<RunnerProcess>;
+  /** A connection to a port on the loopback of the run's processes. It rejects if nothing listens there. */
+  connect(port: number): Promise<Duplex>;
+  /** Whether a process may still be running, and so changing files between steps. */
+  isBusy(): Promise<boolean>;
+  /** From now on no process can change, remove or move these real paths. Absent if it cannot see to that. */
+  hold?(paths: readonly string[]): Promise<void>;
+  /** What is read-only as a result. */
+  readonly held?: readonly string[];
+  /** Ends every process. */
+  stop(): Promise<void>;
+}
+
+export const Runner = defineContract<Runner>('Runner');
+
+/** Starts a program that the user configured, on this machine and with no variables but `env`. It may outlast a run, but not Heddle. */
+export type HostPrograms = (
+  options: Required<Pick<SpawnOptions, 'argv' | 'cwd' | 'env' | 'onOutput'>>,
+) => Promise<RunnerProcess>;
+
+export const HostPrograms = defineContract<HostPrograms>('HostPrograms');
+
+/** The command is an argument, never a part of this line. One stream keeps output and errors in their order. */
+export const shellArgv = (command: string): string[] => [
+  'sh',
+  '-c',
+  'exec "$(command -v bash || echo sh)" -c "$1" 2>&1',
+  'sh',
+  command,
+];
+
+export type Reach = Pick<SpawnOptions, 'network' | 'unconfined' | 'overwrite'>;
+
+/** How a process that asks for this reach will really run, and so the classes of the call that starts it. */
+export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessment & { readonly reach: Reach }> {
+  const runner = await ctx.require(Runner);
+  const outside = { permissions: ['destroy', 'network'], reach: { unconfined: true } } as const;
+  if (runner.kind === 'sandbox' && wanted.unconfined) {
+    const why =
+      'It would run outside the sandbox, where nothing can be undone, and could send your secrets. A run started with --allow "COMMAND" needs no asking.';
+    return { ...outside, ask: ['destroy'], why };
+  }
+  const problem = await runner.problem({ start: true });
+  if (runner.kind !== 'sandbox') {
+    if (problem) throw new HeddleError('not_ready', problem);
+    return { ...outside, ask: [] };
+  }
+  if (problem) return { ...outside, ask: ['destroy'], why: `It would run with no sandbox: ${problem}` };
+  const assessed = assessNetwork(runner, wanted);
+  if (!wanted.overwrite) return assessed;
+  const why =
+    'It could change files that undo cannot bring back. A run started with --allow overwrite, or --allow "COMMAND", needs no asking.';
+  return {
+    permissions: [...assessed.permissions, 'overwrite'],
+    ask: [...assessed.ask, 'overwrite'],
+    why: [why, assessed.why ?? []].flat().join(' '),
+    reach: { ...assessed.reach, overwrite: true },
+  };
+}
+
+function assessNetwork(runner: Runner, wanted: Reach): Assessment & { readonly reach: Reach } {
+  if (runner.hasNetwork) return { permissions: ['network'], ask: [], reach: {} };
+  if (!wanted.network) return { permissions: [], ask: [], reach: {} };
+  const why =
+    'It would reach the network from the sandbox, the servers on this machine included. It could send what it can read, secrets too. A run started with --sandbox-network, or --allow "network: COMMAND", needs no asking.';
+  return { permissions: ['network'], ask: ['network'], why, reach: { network: true } };
+}
+
+/** Whether a tool that starts processes could be allowed any call, as far as is known without starting the runner. */
+export async function canRun(ctx: Context, command: string): Promise<boolean> {
+  if (ctx.place.workspace === null) return false;
+  const runner = await ctx.require(Runner);
+  const problem = await runner.problem({ start: false });
+  if (runner.kind !== 'sandbox') return !problem && !ctx.guards.noNetwork;
+  return !problem || (!ctx.guards.noNetwork && (await couldBeConsented(command, ctx)));
+}
+
+/** The run's desktop, as the tools that start programs see it. */
+export interface Display {
+  /**
+   * The variables that put a program's windows on the desktop. There are none until it has started, except for a
+   * program that is `lasting`, which starts it by connecting. Any other would wait at a window that nobody can answer.
+   */
+  envFor(program: { readonly lasting: boolean }, ctx: Context): Promise<Readonly<Record<string, string>>>;
+  /** Starts the desktop for a program that found no display, and says what to do next. */
+  offer(ctx: Context): Promise<string>;
+}
+
+export const Display = defineContract<Display>('Display');
+
+/** The desktop, if a process with this reach could use it. One outside the sandbox cannot see what is inside. */
+export async function displayFor(ctx: Context, reach: Reach): Promise<Display | undefined> {
+  const outside = reach.unconfined && (await ctx.require(Runner)).kind === 'sandbox';
+  return outside || ctx.names(Display).length === 0 ? undefined : ctx.require(Display);
+}

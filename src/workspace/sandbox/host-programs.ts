@@ -1,0 +1,35 @@
+import type { HostPrograms } from '../runner.ts';
+import { Supervised } from './supervised.ts';
+
+/** One supervisor for them all. It ends with the last of them, so that it never keeps an embedder's process alive. */
+export function hostPrograms(): HostPrograms {
+  let current: { readonly started: Promise<Supervised>; users: number } | undefined;
+
+  return async function start(options) {
+    current ??= { started: Supervised.start([], {}), users: 0 };
+    const own = current;
+    own.users++;
+    const retire = () => {
+      if (current === own) current = undefined;
+    };
+    const supervised = await own.started.catch((error: unknown) => {
+      retire();
+      throw error;
+    });
+    if (!supervised.alive) {
+      retire();
+      return start(options);
+    }
+
+    const program = supervised.spawn(options, options.cwd);
+    let killed: Promise<void> | undefined;
+    const kill = () =>
+      (killed ??= program.kill().then(() => {
+        if (--own.users > 0) return;
+        retire();
+        return supervised.stop();
+      }));
+    void program.exited.then(kill);
+    return { ...program, kill };
+  };
+}

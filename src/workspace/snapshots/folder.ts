@@ -1,0 +1,298 @@
+import { dirname, join } from 'node:path';
+import type { Context } from '../../kernel/index.ts';
+import { removeTemporaries } from '../../lib/replace-file.ts';
+import { warning } from '../../protocol/index.ts';
+import { Journal } from '../../store/journal.ts';
+import { InCheckout } from '../../store/queue.ts';
+import { gitFolderOf } from '../git/pointer.ts';
+import { Workspace } from '../workspace.ts';
+import { attribute, type OpenStep } from './attribute.ts';
+import { copyBorrowed } from './borrowed.ts';
+import { Interim } from './interim.ts';
+import { madeByRuns } from './ownership.ts';
+import { isDiverted, lstatIfPresent, parentsOf } from './paths.ts';
+import { newlyProtected, setAside } from './planted.ts';
+import { FolderRepositories } from './repositories.ts';
+import { type SnapshotSettings, snapshotSettings } from './settings.ts';
+import { type Scanning, Tree } from './tree.ts';
+import type { Outline } from './types.ts';
+import { type AttributedChange, type Author, Vault } from './vault.ts';
+import { type Change, isLarge, isLost } from './version.ts';
+
+/** A run that never starts a command should not have much copied for it. */
+const MAX_BYTES_AHEAD = 100_000_000;
+
+/** What a command can do to the repositories. */
+export interface GitAccess {
+  readonly canChange: boolean;
+  /** Then it could take a file and git's copy of it together, so nothing may be borrowed. */
+  readonly canDestroy: boolean;
+}
+
+/** The latest run whose processes may change files between steps, and the one before it. */
+interface Lingering extends Author {
+  readonly earlier?: Lingering;
+}
+
+function without(lingering: Lingering | undefined, runId: string): Lingering | undefined {
+  const earlier = lingering?.earlier && without(lingering.earlier, runId);
+  return !lingering || lingering.runId === runId ? earlier : { ...lingering, earlier };
+}
+
+interface Accounting {
+  readonly certain: boolean;
+  /** Whether new protected paths are set aside. */
+  readonly policed: boolean;
+  readonly thorough?: boolean;
+  /** Which changes may be the author's. By default all are. */
+  select?(change: Change, isUnheard: boolean): boolean;
+}
+
+/** Works out who changed what in one folder. Every method needs the folder's lock. */
+export class Folder implements AsyncDisposable {
+  readonly vault: Vault;
+  readonly repositories: FolderRepositories;
+  /** Real paths that were set aside since this list was last emptied. */
+  readonly setAside: string[] = [];
+  readonly #tree: Tree;
+  readonly #interim: Interim;
+  readonly #settings: SnapshotSettings;
+  readonly #ctx: Context;
+  readonly #openedAt = Date.now();
+  /** The oversize paths that this run made. */
+  readonly #built = new Set<string>();
+  /** The large files that this run has kept. Each is kept once, so that a rebuild does not cost a copy. */
+  readonly #keptWhole = new Set<string>();
+  #mayBorrow = true;
+  #lastCommand: Author | undefined;
+
+  private constructor(vault: Vault, settings: SnapshotSettings, isHidden: (path: string) => boolean, ctx: Context) {
+    this.vault = vault;
+    this.repositories = new FolderRepositories(vault, ctx);
+    this.#interim = new Interim(vault, (path) => this.#tree.entries?.covers(path) ?? false);
+    const onChange = (path: string) => this.#interim.hear(path);
+    this.#tree = new Tree(vault, settings, { isHidden, isCheckout: ctx.bound(InCheckout), onChange });
+    this.#settings = settings;
+    this.#ctx = ctx;
+  }
+
+  static async open(ctx: Context, root: string): Promise<Folder> {
+    const settings = await ctx.settings(snapshotSettings);
+    const { isHidden } = await ctx.require(Workspace);
+    const gitFolder = gitFolderOf(root);
+    const vault = await Vault.open(ctx, root, settings.max_file_mb * 1e6);
+    return new Folder(vault, settings, (path) => path === gitFolder || isHidden(path), ctx);
+  }
+
+  /** As of the last scan. Undefined if that left any place out. */
+  get outline(): Outline | undefined {
+    const { entries, oversize } = this.#tree;
+    if (!entries || oversize.size + this.#settings.exclude.length > 0) return undefined;
+    const real = (paths: Iterable<string>) => Array.from(paths, (path) => join(this.vault.root, path));
+    return { protected: real(entries.protected), installed: real([...entries.uncovered, ...entries.environments]) };
+  }
+
+  /**
+   * Accounts for the time since the last step. What changed then is nobody's, with two exceptions: a step that a crash
+   * cut short, and a run whose processes were still going. Their changes are kept, as uncertain.
+   */
+  async settle({ thorough = false } = {}): Promise<void> {
+    const { vault } = this;
+    const unfinished = [
+      ...Object.keys(vault.mark<OpenStep>('step')?.before ?? {}),
+      ...(vault.mark<string[]>('writing') ?? []),
+    ];
+    for (const path of new Map(unfinished.map((path) => [dirname(path), path])).values())
+      if (!isDiverted(vault.root, path)) removeTemporaries(dirname(join(vault.root, path)));
+    if (unfinished.length > 0) vault.setMark('writing', undefined);
+    const crashed = vault.mark<OpenStep>('step');
+    if (crashed) await this.#close(crashed, { certain: false, policed: false });
+
+    const lingering = vault.mark<Lingering>('lingering');
+    if (lingering) {
+      const [run] = await (await this.#ctx.require(Journal)).list({ idPrefix: lingering.runId });
+      const alive = run?.status === 'running';
+      await this.#scanFor(lingering, { certain: false, policed: alive, thorough });
+      if (!alive) vault.setMark('lingering', lingering.earlier);
+    } else if (thorough) await this.#findUnheard();
+  }
+
+  /** Takes the first snapshot, or as much of it as there is time for. */
+  async prepare({ canDestroy }: Pick<GitAccess, 'canDestroy'>, signal: AbortSignal): Promise<void> {
+    await this.settle();
+    await this.#refresh(canDestroy, { signal, maxCopiedBytes: MAX_BYTES_AHEAD });
+  }
+
+  /** Keeps what a step that touches only some paths could destroy. Gives those that cannot be kept. */
+  async beginOn(paths: readonly string[], author: Author): Promise<string[]> {
+    const { vault } = this;
+    await this.settle();
+    vault.prune(this.#ctx.home, this.#settings.keep_days);
+    const withParents = paths.filter(Boolean).flatMap((path) => [path, ...parentsOf(path)]);
+    const large = paths.filter((path) => (lstatIfPresent(join(vault.root, path))?.size ?? 0) > vault.maxBytes);
+    const own = large.length > 0 ? madeByRuns(vault, large, author.runId) : undefined;
+    return vault.db.transaction(() => {
+      const before = Object.fromEntries(withParents.map((path) => [path, vault.look(path, { whole: own?.has(path) })]));
+      vault.setMark('step', { ...author, before });
+      return Object.keys(before).filter((path) => isLost(before[path] ?? null));
+    });
+  }
+
+  /** Keeps what a command could destroy. Gives the paths that cannot be kept, and may hold someone's work. */
+  async begin(author: Author, { canChange, canDestroy }: GitAccess, signal: AbortSignal): Promise<string[]> {
+    const { vault, repositories } = this;
+    await this.settle();
+    vault.prune(this.#ctx.home, this.#settings.keep_days);
+    await this.#refresh(canDestroy, { signal });
+    const atRisk = this.#atRisk(author);
+    const git = canChange
+      ? { states: await repositories.keepStates(), namesGit: !canDestroy }
+      : { heads: await repositories.heads() };
+    vault.setMark('step', { ...author, ...git } satisfies OpenStep);
+    this.#lastCommand = author;
+    this.#interim.follow(author);
+    return atRisk;
+  }
+
+  /** Records what the step that is open has changed. */
+  async end(): Promise<AttributedChange[]> {
+    const step = this.vault.mark<OpenStep>('step');
+    return step ? this.#close(step, { certain: true, policed: true }) : [];
+  }
+
+  /** Says whether a run has processes that may go on changing files between steps. */
+  linger(author: Author, busy: boolean): void {
+    this.#interim.follow(busy ? author : undefined);
+    const marked = this.vault.mark<Lingering>('lingering');
+    const earlier = without(marked, author.runId);
+    if (busy || marked) this.vault.setMark('lingering', busy ? { ...author, earlier } : earlier);
+  }
+
+  /** Whether `leave` has anything to do for a run that has no processes left. */
+  get isUnverified(): boolean {
+    return this.#lastCommand !== undefined && this.#tree.hasTrustedWatcher;
+  }
+
+  /** The run's processes have ended, so what changed since its last step is the last that can be theirs. */
+  async leave(author: Author | undefined): Promise<void> {
+    if (!author || this.vault.mark<Author>('lingering')?.runId !== author.runId) await this.settle({ thorough: true });
+    else await this.#scanFor(author, { certain: false, policed: true, thorough: true });
+    if (author) this.linger(author, false);
+  }
+
+  /** Brings the tree up to date with changes that are accounted for, so that they are not also taken as a lingering run's. */
+  async absorb(paths: readonly string[]): Promise<void> {
+    const [lingering, known] = [this.vault.mark<Author>('lingering'), new Set(paths)];
+    if (lingering)
+      await this.#record(lingering, { certain: false, policed: false, select: ({ path }) => !known.has(path) });
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#interim.follow(undefined);
+    this.#tree[Symbol.dispose]();
+    await this.vault.db[Symbol.asyncDispose]();
+  }
+
+  /** Takes in what is nobody's change. Only then can the coverage grow, or a file would look as if a step had made it. */
+  async #refresh(canDestroy: boolean, scanning: Scanning): Promise<void> {
+    const [tree, { vault, repositories }] = [this.#tree, this];
+    if (canDestroy) this.#mayBorrow = false;
+    const repository = await repositories.at('');
+    const [lender, head] = [vault.mark<string>('lender'), this.#mayBorrow ? await repository?.head() : undefined];
+    if (lender && lender !== head) {
+      // Git keeps a blob for certain only while a commit that is in use has it.
+      const released = head ? await repository?.differences(lender, head) : undefined;
+      if (!(await copyBorrowed(vault, repository, released))) vault.dropScan();
+    }
+    if (lender !== head) vault.setMark('lender', head);
+    const blobs = async () => (head ? repository?.filesAt(head) : undefined);
+
+    await tree.scan({ ...scanning, blobs });
+    if (!tree.entries) return;
+    const { coverage, entries } = tree;
+    repositories.setFrom(entries.protected);
+    const gained = await coverage.addRepositories(entries.uncovered, scanning.signal);
+    for (const [folder, each] of entries.uncovered.size > 0 ? await repositories.all() : [])
+      gained.push(...coverage.addTracked(folder, await each.tracked(), entries.uncovered));
+    if (tree.takeIn(gained)) await tree.scan({ ...scanning, blobs });
+  }
+
+  /** A large file that runs made is kept after all, while there is room. Failing that, only its own run may lose it. */
+  #atRisk({ runId }: Author): string[] {
+    const [tree, { vault }] = [this.#tree, this];
+    if (tree.gaps.length === 0) return [];
+    for (const path of this.#built) if (!tree.oversize.has(path)) this.#built.delete(path);
+    const makers = madeByRuns(vault, tree.gaps, runId);
+    for (const path of makers.keys()) {
+      const size = lstatIfPresent(join(vault.root, path))?.size ?? 0;
+      const fits = vault.contents.largeBytes + size <= this.#settings.max_total_mb * 1e6;
+      if (!fits || this.#keptWhole.has(path) || !isLarge(tree.entries?.find(path)?.version ?? null)) continue;
+      this.#keptWhole.add(path);
+      tree.keepWhole(path);
+    }
+    return tree.gaps.filter((path) => (tree.oversize.has(path) ? !this.#built.has(path) : makers.get(path) !== runId));
+  }
+
+  /** The net beneath the watcher: a write through a memory map, for one, brings no event. */
+  async #findUnheard(): Promise<void> {
+    const select = (_: Change, isUnheard: boolean) => isUnheard;
+    if (this.#lastCommand && this.isUnverified)
+      await this.#record(this.#lastCommand, { certain: false, policed: false, thorough: true, select });
+  }
+
+  async #close(step: OpenStep, how: Accounting): Promise<AttributedChange[]> {
+    const { vault } = this;
+    const { before } = step;
+    if (!before) {
+      const changes = await this.#scanFor(step, how);
+      vault.db.withoutSync(() => vault.setMark('step', undefined));
+      return changes;
+    }
+    const changes = vault.db.transaction(() => {
+      const found = Object.entries(before)
+        .map(([path, version]) => ({
+          path,
+          before: version,
+          after: vault.look(path),
+          certain: how.certain,
+          named: true,
+        }))
+        .filter((change) => change.before !== change.after);
+      vault.record(step, found);
+      vault.setMark('step', undefined);
+      return found;
+    });
+    await this.absorb(Object.keys(before));
+    return changes;
+  }
+
+  async #record(step: OpenStep, { certain, thorough, select }: Accounting): Promise<AttributedChange[]> {
+    let recorded: AttributedChange[] = [];
+    await this.#tree.scan({
+      thorough,
+      account: async (changes, { isUnheard, versionAt }) => {
+        const own = select ? changes.filter((change) => select(change, isUnheard(change))) : changes;
+        recorded = await attribute(own, step, { certain, versionAt }, this);
+        return () => this.vault.record(step, recorded);
+      },
+    });
+    return recorded;
+  }
+
+  async #scanFor(step: OpenStep, how: Accounting): Promise<AttributedChange[]> {
+    const { root } = this.vault;
+    const known = new Set(this.#tree.oversize);
+    const changes = await this.#record(step, how);
+    for (const path of [...this.#tree.oversize].filter((path) => !known.has(path))) {
+      const real = join(root, path);
+      if ((lstatIfPresent(real)?.birthtimeMs ?? 0) >= this.#openedAt) this.#built.add(path);
+      const limits = 'snapshots.max_total_mb or max_files';
+      this.#ctx.emit(warning(`${real} takes the workspace over ${limits}, so undo will not remove what is new there.`));
+    }
+    const planted = how.policed ? newlyProtected(root, changes) : [];
+    if (planted.length === 0) return changes;
+    for (const { path } of planted) this.setAside.push(setAside(join(root, path)));
+    const all = [...changes, ...(await this.#record({ runId: step.runId, step: step.step }, how))];
+    return all.filter(({ path }) => !planted.some((change) => change.path === path));
+  }
+}

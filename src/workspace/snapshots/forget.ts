@@ -1,0 +1,26 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Forget, messageOf } from '../../kernel/index.ts';
+import { notice, warning } from '../../protocol/index.ts';
+import { Locks } from '../../store/locks.ts';
+import { Vault, vaultPath } from './vault.ts';
+
+/** Every vault is asked, because a run may have written in several folders. */
+export const forget: Forget = async ({ runs }, ctx) => {
+  const folder = join(ctx.home, 'snapshots');
+  const authors = runs.flatMap(({ id }) => [id, `verify ${id}`]);
+  const onWait = () => ctx.emit(notice('Waiting for another run to finish a step.'));
+  for (const name of existsSync(folder) ? readdirSync(folder).filter((name) => /\.db(\.damaged)?$/.test(name)) : []) {
+    const vault = await Vault.at(ctx, join(folder, name)).catch((error) => {
+      ctx.emit(warning(`Some of the session's files may remain in the snapshots. ${messageOf(error)}`));
+      return undefined;
+    });
+    await using db = vault?.db;
+    // A run that changed nothing has still had its workspace scanned.
+    const isOwn = runs.some(({ workspace }) => workspace && vaultPath(ctx.home, workspace) === join(folder, name));
+    if (!vault || !(isOwn || vault.knows(authors))) continue;
+    using _lock = await (await ctx.require(Locks)).acquire(name, { signal: ctx.signal, onWait });
+    vault.forget(authors);
+    await db?.emptyLog();
+  }
+};

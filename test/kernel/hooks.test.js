@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { definePack } from 'heddle';
+import { provide, Veto, Watcher } from 'heddle/pack';
+import { expect, test } from 'vitest';
+import { call, hang } from '../support/model-server.js';
+import { testPack } from '../support/pack.js';
+import { world } from '../support/world.js';
+
+const hook = (contract, name, it) => definePack({ name, provides: [provide(contract, () => it, { name })] });
+
+test('a veto stops a call before anyone is asked, and the model is told why', async () => {
+  const script = [call('shred', { path: 'keep.txt' }), call('write_file', { path: 'new.txt', content: 'x' }), 'done'];
+  const w = await world({ script, files: { 'keep.txt': 'x' } });
+  const [asked, seen] = [[], []];
+  const policy = hook(Veto, 'policy', (given) =>
+    seen.push(given) && given.command === 'shred' ? 'It is kept.' : undefined,
+  );
+  const heddle = await w.open({ packs: [testPack, policy], approve: (request) => asked.push(request) > 0 });
+  expect((await heddle.run('go')).stop).toBe('answered');
+  expect(seen[0]).toEqual({ command: 'shred', input: { path: 'keep.txt' }, permissions: ['destroy'] });
+  expect([w.requests[1].results, asked]).toEqual([['Error: "shred" was vetoed by policy: It is kept.'], []]);
+  expect([w.has('keep.txt'), w.has('new.txt')]).toEqual([true, true]);
+  expect((await heddle.invoke('shred', { path: 'keep.txt' })).kind).toBe('produced');
+});
+
+test("a veto that throws fails the call, and one holds for a helper's calls too", async () => {
+  const write = call('write_file', { path: 'new.txt', content: 'x' });
+  const w = await world({ script: [call('delegate', { task: 'write it' }), write, 'could not', 'done'] });
+  const broken = hook(Veto, 'policy', ({ command }) => {
+    if (command === 'write_file') throw new Error('no policy file');
+  });
+  await (await w.open({ packs: [broken] })).run('go');
+  expect([w.requests[2].results, w.has('new.txt')]).toEqual([['Error: no policy file'], false]);
+});
+
+test('a slow watcher gets every event in order, and can change none', async () => {
+  const w = await world({ script: [call('list_files', {}), 'done'] });
+  const [watched, streamed] = [[], []];
+  const slow = hook(Watcher, 'slow', async (event) => {
+    await sleep(10);
+    watched.push({ ...event });
+    event.answer = 'changed';
+  });
+  const result = await (await w.open({ packs: [slow] })).run('go', { onEvent: (event) => streamed.push(event) });
+  expect([watched, result.answer]).toEqual([streamed, 'done']);
+});
+
+test('a watcher that throws is one warning, and the run goes on', async () => {
+  const w = await world({ script: [call('list_files', {}), 'done'] });
+  const events = [];
+  const heddle = await w.open({ packs: [hook(Watcher, 'bad', () => Promise.reject(new Error('no webhook')))] });
+  await heddle.run('go', { onEvent: (event) => events.push(event) });
+  expect(events.filter(({ type }) => type === 'notice')).toMatchObject([
+    { message: 'The watcher "bad" failed: no webhook' },
+  ]);
+  expect(events.at(-1)).toMatchObject({ type: 'result', answer: 'done' });
+});
+
+test("a watcher hears of a cancelled run's end", async () => {
+  const w = await world({ script: [hang] });
+  const stops = [];
+  const heddle = await w.open({
+    packs: [hook(Watcher, 'ends', ({ stop }, ctx) => void (stop && stops.push([stop, ctx.signal.aborted])))],
+  });
+  const cancel = new AbortController();
+  const running = heddle.run('go', { signal: cancel.signal });
+  await w.untilRequests(1);
+  cancel.abort();
+  await running;
+  expect(stops).toEqual([['cancelled', true]]);
+});
+
+test('a veto may invoke commands itself', async () => {
+  const w = await world({ script: [call('list_files', {}), 'done'], files: { 'policy.txt': 'Not today.' } });
+  const policy = hook(
+    Veto,
+    'policy',
+    async (_, ctx) => (await ctx.invoke('read_file', { path: 'policy.txt' })).value.text,
+  );
+  await (await w.open({ packs: [policy] })).run('go');
+  expect(w.requests[1].results).toEqual(['Error: "list_files" was vetoed by policy: Not today.']);
+});
+
+test("a watcher has the run's guards, and its failure at the end comes before the result", async () => {
+  const w = await world();
+  const events = [];
+  const writer = hook(Watcher, 'writer', async ({ type }, ctx) => {
+    if (type === 'result') throw new Error((await ctx.invoke('write_file', { path: 'a', content: 'a' })).reason);
+  });
+  await (await w.open({ packs: [writer] })).run('go', { readOnly: true, onEvent: (event) => events.push(event) });
+  expect(events.slice(-2)).toMatchObject([{ message: expect.stringContaining('read-only') }, { type: 'result' }]);
+});
