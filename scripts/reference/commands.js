@@ -1,7 +1,7 @@
 import { kebab } from '../../src/front/cli/flags.ts';
 import { chatCommand, completionsCommand } from '../../src/front/cli/own-commands.ts';
 import { parserFor } from '../../src/front/cli/parser.ts';
-import { SERVERS } from '../../src/front/cli/servers.ts';
+import { SERVER_COMMANDS } from '../../src/front/cli/server-commands.ts';
 import { inputSchema, surfacesOf, toJsonSchema, toolName } from '../../src/kernel/index.ts';
 import { code, codes, page, plain, table } from './markdown.js';
 import { defaultOf, described, typeOf } from './schema.js';
@@ -75,7 +75,7 @@ const toolSection = (command) => [
 export function commandsPage(commands) {
   const own = [
     chatCommand(commands),
-    ...Array.from(SERVERS.values(), ({ command }) => command(commands)),
+    ...Array.from(SERVER_COMMANDS.values(), (command) => command(commands)),
     completionsCommand(),
   ];
   const isOwn = (command) => own.some(({ name }) => name === command.name);

@@ -3,8 +3,8 @@ import { type Command, FrontEnd, frontEndOf, type Scope, type ScopeChanges, Stan
 import { realFolder } from '../lib/paths.ts';
 import type { Outcome } from '../protocol/index.ts';
 import { invokeForClient } from './for-client.ts';
+import type { Start } from './program.ts';
 import { slots } from './slots.ts';
-import type { Start } from './talk/talk.ts';
 
 /** These are `write` only because of the run that they steer, which gets the server's guards by its flags. */
 const STEERING = ['run', 'resume', 'runs cancel'];

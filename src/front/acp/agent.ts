@@ -8,7 +8,7 @@ import {
   RequestError,
 } from '@agentclientprotocol/sdk';
 import { HeddleError, toFailure } from '../../kernel/index.ts';
-import type { Start } from '../talk/talk.ts';
+import type { Start } from '../program.ts';
 import { Editor } from './editor.ts';
 import { Session } from './session.ts';
 import { folderAt, type Setting, workspaceFor } from './setting.ts';

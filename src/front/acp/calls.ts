@@ -6,7 +6,7 @@ import { isTable, toolName } from '../../kernel/index.ts';
 import { tail } from '../../lib/clip.ts';
 import type { ApprovalRequest, RunEvent } from '../../protocol/index.ts';
 import { bar } from '../cli/progress.ts';
-import { HELD, hasFailed } from '../talk/calls.ts';
+import { HELD, hasFailed } from '../conversation/calls.ts';
 import { block, describe, editIn, prose } from './describe.ts';
 import type { Editor } from './editor.ts';
 

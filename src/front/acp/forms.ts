@@ -1,6 +1,6 @@
 import type { ElicitationSchema } from '@agentclientprotocol/sdk';
 import { isTable } from '../../kernel/index.ts';
-import type { Choosing } from '../talk/view.ts';
+import type { Choosing } from '../conversation/view.ts';
 import type { Editor } from './editor.ts';
 
 function schemaFor({ choices, typing }: Choosing): ElicitationSchema {

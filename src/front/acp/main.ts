@@ -5,8 +5,8 @@ import { MessageTooLargeError, ndJsonStream } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
 import { formatBytes } from '../../lib/format.ts';
 import { EXIT_CODES } from '../cli/explain.ts';
+import type { Start } from '../program.ts';
 import { takeStdout } from '../stdio.ts';
-import type { Start } from '../talk/talk.ts';
 import { agentFor } from './agent.ts';
 import type { Session } from './session.ts';
 

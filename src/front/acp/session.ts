@@ -9,10 +9,11 @@ import { Mode } from '../../engine/mode.ts';
 import { findPlace, HeddleError } from '../../kernel/index.ts';
 import { suggest } from '../../lib/suggest.ts';
 import type { RunResult } from '../../protocol/index.ts';
-import { goOn, turnsOf } from '../talk/sessions.ts';
-import { findModels } from '../talk/setup.ts';
-import { slashIn } from '../talk/submit.ts';
-import { type Start, Talk } from '../talk/talk.ts';
+import { Conversation } from '../conversation/conversation.ts';
+import { goOn, turnsOf } from '../conversation/sessions.ts';
+import { findModels } from '../conversation/setup.ts';
+import { slashIn } from '../conversation/submit.ts';
+import type { Start } from '../program.ts';
 import type { Editor } from './editor.ts';
 import { readPrompt } from './goal.ts';
 import { approverFor } from './permission.ts';
@@ -36,7 +37,7 @@ function stopReasonOf(result: RunResult | undefined): StopReason {
 export class Session implements AsyncDisposable {
   readonly #editor: Editor;
   readonly #view: EditorView;
-  readonly #talk: Talk;
+  readonly #conversation: Conversation;
   /** Said at the first prompt, since an editor has nowhere to show them before. */
   readonly #warnings: string[];
   #modes: SessionMode[] = [];
@@ -50,11 +51,17 @@ export class Session implements AsyncDisposable {
     this.#warnings = warnings;
     this.#view = new EditorView(editor, findPlace(cwd, start.shared.workspace).workspace ?? cwd);
     const approve = approverFor(editor, this.#view.calls);
-    this.#talk = new Talk(start, this.#view, { showsDiffs: true, isServed: true, cwd, approve, settings });
+    this.#conversation = new Conversation(start, this.#view, {
+      showsDiffs: true,
+      isServed: true,
+      cwd,
+      approve,
+      settings,
+    });
   }
 
   get #mode(): string {
-    return String(this.#talk.flags.mode ?? 'solve');
+    return String(this.#conversation.flags.mode ?? 'solve');
   }
 
   /** Editors know the mode in one of two ways. */
@@ -69,22 +76,29 @@ export class Session implements AsyncDisposable {
   }
 
   async open({ isStored }: { isStored: boolean }): Promise<void> {
-    this.#modes = (await this.#talk.provided(Mode)).map(([id, { description }]) => ({ id, name: id, description }));
+    this.#modes = (await this.#conversation.provided(Mode)).map(([id, { description }]) => ({
+      id,
+      name: id,
+      description,
+    }));
     this.#checkMode(this.#mode);
     if (!isStored) return;
-    await enterStored(this.#editor.sessionId, this.#talk);
+    await enterStored(this.#editor.sessionId, this.#conversation);
     // It goes back to its last mode, unless a flag names one.
-    const [last] = await turnsOf(this.#talk);
-    const mode = last && (await modeOf(last.id, this.#talk));
-    if (mode !== this.#mode && this.#modes.some(({ id }) => id === mode)) this.#talk.flags.mode ??= mode;
+    const [last] = await turnsOf(this.#conversation);
+    const mode = last && (await modeOf(last.id, this.#conversation));
+    if (mode !== this.#mode && this.#modes.some(({ id }) => id === mode)) this.#conversation.flags.mode ??= mode;
   }
 
   replay(): Promise<void> {
-    return replay(this.#talk, this.#view);
+    return replay(this.#conversation, this.#view);
   }
 
   offerCommands(): void {
-    this.#editor.tell({ sessionUpdate: 'available_commands_update', availableCommands: availableIn(this.#talk) });
+    this.#editor.tell({
+      sessionUpdate: 'available_commands_update',
+      availableCommands: availableIn(this.#conversation),
+    });
   }
 
   setMode(mode: string): void {
@@ -93,7 +107,7 @@ export class Session implements AsyncDisposable {
       this.#view.say(
         `The mode is ${mode} from your next message on. This turn goes on as it began, unless you stop it.`,
       );
-    this.#talk.flags.mode = mode;
+    this.#conversation.flags.mode = mode;
     this.#tellMode();
   }
 
@@ -101,19 +115,20 @@ export class Session implements AsyncDisposable {
   async prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
     const { line, goal } = readPrompt(blocks);
     const slash = blocks[0]?.type === 'text' && blocks[0].text.trim() ? slashIn(line) : undefined;
-    const { queued } = this.#talk;
+    const { queued } = this.#conversation;
     const cancels = this.#cancels;
-    if (this.#turn && !slash && !this.#talk.signal.aborted) {
+    if (this.#turn && !slash && !this.#conversation.signal.aborted) {
       const turn = this.#turn;
       queued.push(goal);
       await Promise.allSettled([turn]);
       // It answers no question that was asked after it was written. It stays to steer whatever goes on next.
-      if (!queued.includes(goal) || this.#talk.result?.stop === 'waiting' || this.#cancels !== cancels) return turn;
+      if (!queued.includes(goal) || this.#conversation.result?.stop === 'waiting' || this.#cancels !== cancels)
+        return turn;
       queued.splice(queued.indexOf(goal), 1);
     }
     while (this.#turn) await Promise.allSettled([this.#turn]);
     if (this.#cancels !== cancels) return 'cancelled';
-    this.#turn = this.#take(() => (slash ? runCommand(...slash, this.#talk) : this.#send(goal))).finally(() => {
+    this.#turn = this.#take(() => (slash ? runCommand(...slash, this.#conversation) : this.#send(goal))).finally(() => {
       this.#turn = undefined;
     });
     return this.#turn;
@@ -121,12 +136,12 @@ export class Session implements AsyncDisposable {
 
   cancel(): void {
     this.#cancels++;
-    this.#talk.interrupt();
+    this.#conversation.interrupt();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.cancel();
-    await this.#talk[Symbol.asyncDispose]();
+    await this.#conversation[Symbol.asyncDispose]();
   }
 
   async #take(task: () => Promise<void>): Promise<StopReason> {
@@ -134,35 +149,37 @@ export class Session implements AsyncDisposable {
     const errors: unknown[] = [];
     view.open();
     for (const warning of this.#warnings.splice(0)) view.say(warning);
-    await this.#talk.work(() => task().catch((error) => void errors.push(error)));
+    await this.#conversation.work(() => task().catch((error) => void errors.push(error)));
     const isCancelled = this.#cancels !== cancels;
     view.settle(isCancelled || errors.length > 0 ? 'failed' : 'completed');
     if (this.#mode !== mode) this.#tellMode();
     if (isCancelled) return 'cancelled';
     if (errors.length > 0) throw errors[0];
-    return stopReasonOf(this.#talk.result);
+    return stopReasonOf(this.#conversation.result);
   }
 
   /** The answer to the last turn's question, if that is still open, or else a new turn. */
   async #send(goal: string): Promise<void> {
-    const talk = this.#talk;
-    const [last] = await turnsOf(talk);
+    const conversation = this.#conversation;
+    const [last] = await turnsOf(conversation);
     if (last?.status === 'waiting') {
-      if (!(await this.#isLoosened(last.id))) return goOn(last.id, talk, { answer: goal });
+      if (!(await this.#isLoosened(last.id))) return goOn(last.id, conversation, { answer: goal });
       // A run keeps its guards, so "yes, do it" after a plan is a turn of its own.
-      await talk.invoke('runs cancel', { run: last.id });
+      await conversation.invoke('runs cancel', { run: last.id });
     }
-    if (!this.#hasLookedForModel && !talk.flags.model && !(await findModels(talk)).isSetUp)
+    if (!this.#hasLookedForModel && !conversation.flags.model && !(await findModels(conversation)).isSetUp)
       this.#view.say(
         `No model is set up, so Heddle falls back on a small local one, which is only for trying it out. ${SET_UP}`,
       );
     this.#hasLookedForModel = true;
-    await talk.drive('run', { ...talk.flags, session: this.#editor.sessionId, goal });
+    await conversation.drive('run', { ...conversation.flags, session: this.#editor.sessionId, goal });
   }
 
   async #isLoosened(run: string): Promise<boolean> {
-    const modes = new Map(await this.#talk.provided(Mode));
-    return modes.get((await modeOf(run, this.#talk)) ?? '')?.readOnly === true && !modes.get(this.#mode)?.readOnly;
+    const modes = new Map(await this.#conversation.provided(Mode));
+    return (
+      modes.get((await modeOf(run, this.#conversation)) ?? '')?.readOnly === true && !modes.get(this.#mode)?.readOnly
+    );
   }
 
   #checkMode(mode: string): void {

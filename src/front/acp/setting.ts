@@ -2,7 +2,7 @@ import { isAbsolute } from 'node:path';
 import type { McpServer } from '@agentclientprotocol/sdk';
 import { HeddleError, type Layer } from '../../kernel/index.ts';
 import { holdsHome, realFolder } from '../../lib/paths.ts';
-import type { Start } from '../talk/talk.ts';
+import type { Start } from '../program.ts';
 
 /** Where an editor wants a session, and with what. */
 export interface Setting {

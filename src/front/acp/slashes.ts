@@ -1,10 +1,10 @@
 import type { AvailableCommand } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
 import { columns } from '../../lib/format.ts';
-import { offeredBy } from '../talk/registry-slash.ts';
-import { SLASHES } from '../talk/slash.ts';
-import { runSlash } from '../talk/submit.ts';
-import type { Talk } from '../talk/talk.ts';
+import type { Conversation } from '../conversation/conversation.ts';
+import { offeredBy } from '../conversation/registry-slash.ts';
+import { SLASHES } from '../conversation/slash.ts';
+import { runSlash } from '../conversation/submit.ts';
 
 export const SET_UP =
   'To choose a model, run "heddle" in a terminal and use /setup. Or give a key, such as ANTHROPIC_API_KEY, in the "env" of the editor\'s settings for Heddle.';
@@ -20,7 +20,7 @@ const ELSEWHERE = new Map([
 const HINTS: Readonly<Record<string, string>> = { model: 'provider/name', mode: 'name' };
 
 /** An editor's command is one word, so "runs list" is "runs" with an argument. */
-export function availableIn(talk: Talk): AvailableCommand[] {
+export function availableIn(conversation: Conversation): AvailableCommand[] {
   const own = Object.entries(SLASHES)
     .filter(([name]) => !ELSEWHERE.has(name))
     .map(([name, { description }]) => ({
@@ -28,7 +28,7 @@ export function availableIn(talk: Talk): AvailableCommand[] {
       description: name === 'help' ? 'Show the commands' : description,
       input: HINTS[name] ? { hint: HINTS[name] } : undefined,
     }));
-  const groups = Map.groupBy(offeredBy(talk), ({ name }) => name.replace(/ .*/, ''));
+  const groups = Map.groupBy(offeredBy(conversation), ({ name }) => name.replace(/ .*/, ''));
   const registered = [...groups]
     .filter(([name]) => !Object.hasOwn(SLASHES, name))
     .map(([name, commands]) => {
@@ -42,9 +42,9 @@ export function availableIn(talk: Talk): AvailableCommand[] {
   return [...own, ...registered];
 }
 
-export async function runCommand(name: string, rest: string, talk: Talk): Promise<void> {
+export async function runCommand(name: string, rest: string, conversation: Conversation): Promise<void> {
   const instead = ELSEWHERE.get(name.toLowerCase());
   if (instead) throw new HeddleError('invalid_input', `There is no /${name} in an editor. ${instead}`);
-  if (name.toLowerCase() !== 'help') return runSlash(name, rest, talk);
-  talk.view.print(columns(availableIn(talk).map(({ name, description }) => [`/${name}`, description])));
+  if (name.toLowerCase() !== 'help') return runSlash(name, rest, conversation);
+  conversation.view.print(columns(availableIn(conversation).map(({ name, description }) => [`/${name}`, description])));
 }

@@ -1,9 +1,9 @@
 import type { ListSessionsRequest, ListSessionsResponse } from '@agentclientprotocol/sdk';
 import { type Event, HeddleError, type Scope, valueFrom } from '../../kernel/index.ts';
 import { isGoing, type RunEvent, type RunRecord, type SessionRecord } from '../../protocol/index.ts';
+import type { Conversation } from '../conversation/conversation.ts';
+import { type Shown, turnsOf } from '../conversation/sessions.ts';
 import { invokeForClient } from '../for-client.ts';
-import { type Shown, turnsOf } from '../talk/sessions.ts';
-import type { Talk } from '../talk/talk.ts';
 import type { EditorView } from './view.ts';
 
 const PAGE = 50;
@@ -12,8 +12,8 @@ const PAGE = 50;
 export const newSessionId = (): string => Buffer.from(crypto.getRandomValues(new Uint8Array(6))).toString('hex');
 
 /** Joins a stored session. Nothing is stored until a first prompt, so an id of ours may have none. */
-export async function enterStored(id: string, talk: Talk): Promise<void> {
-  const outcome = await talk.invoke('sessions show', { session: id });
+export async function enterStored(id: string, conversation: Conversation): Promise<void> {
+  const outcome = await conversation.invoke('sessions show', { session: id });
   if (outcome.kind === 'failed' && outcome.code !== 'invalid_input')
     throw new HeddleError(outcome.code, outcome.reason);
   const shown = outcome.kind === 'produced' ? (outcome.value as Shown) : undefined;
@@ -24,35 +24,35 @@ export async function enterStored(id: string, talk: Talk): Promise<void> {
       `There is no session "${id}". "heddle sessions list --all" shows every session.`,
     );
   }
-  talk.enter(id);
-  const [last] = await turnsOf(talk);
-  if (last && last.workspace !== talk.workspace)
+  conversation.enter(id);
+  const [last] = await turnsOf(conversation);
+  if (last && last.workspace !== conversation.workspace)
     throw new HeddleError(
       'invalid_input',
-      `Session ${id} belongs to ${last.workspace ?? 'no folder'}, not to ${talk.workspace}. Open it there, or start a new session here.`,
+      `Session ${id} belongs to ${last.workspace ?? 'no folder'}, not to ${conversation.workspace}. Open it there, or start a new session here.`,
     );
 }
 
 /** The mode that a turn started in. */
-export async function modeOf(run: string, talk: Talk): Promise<string | undefined> {
+export async function modeOf(run: string, conversation: Conversation): Promise<string | undefined> {
   let mode: string | undefined;
   const onEvent = (raw: Event) => {
     const event = raw as RunEvent;
     if (event.type === 'step') mode ??= event.mode;
   };
-  await talk.value('runs events', { run }, { onEvent });
+  await conversation.value('runs events', { run }, { onEvent });
   return mode;
 }
 
 /** Shows the turns as they were seen. */
-export async function replay(talk: Talk, view: EditorView): Promise<void> {
-  const { session } = talk;
-  const turns = (session && (await talk.value<Shown>('sessions show', { session }))?.turns) || [];
+export async function replay(conversation: Conversation, view: EditorView): Promise<void> {
+  const { session } = conversation;
+  const turns = (session && (await conversation.value<Shown>('sessions show', { session }))?.turns) || [];
   const onEvent = (event: Event) => view.show(event);
   view.isReplaying = true;
   for (const { runId, status, messages } of turns) {
     for (const { role, text } of messages ?? []) view.print(text, role === 'user' ? 'user' : 'markdown');
-    if (!messages) await talk.value('runs events', { run: runId }, { onEvent });
+    if (!messages) await conversation.value('runs events', { run: runId }, { onEvent });
     view.settle();
     if (isGoing(status)) view.say('This turn is running elsewhere.');
     if (status === 'interrupted') view.say('This turn was interrupted. Say what to do next, or /continue.');

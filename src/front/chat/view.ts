@@ -4,8 +4,8 @@ import { receiptLines } from '../../lib/receipt.ts';
 import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { progressFor } from '../cli/progress.ts';
 import type { Screen } from '../cli/screen.ts';
-import { describeEnding, isWorthShowing } from '../talk/ending.ts';
-import { type Choosing, type Entering, namedBy, type View } from '../talk/view.ts';
+import { describeEnding, isWorthShowing } from '../conversation/ending.ts';
+import { type Choosing, type Entering, namedBy, type View } from '../conversation/view.ts';
 import type { Lines } from './lines.ts';
 
 const MAX_CHOICES = 20;

@@ -1,5 +1,6 @@
-import { type Command, type Event, FrontEnd, type Scope, systemCode, toFailure } from '../../kernel/index.ts';
-import { type Approve, type Failed, failed, type LiveEvent, type Outcome } from '../../protocol/index.ts';
+import { type Command, type Event, FrontEnd, systemCode, toFailure } from '../../kernel/index.ts';
+import { type Failed, failed, type LiveEvent, type Outcome } from '../../protocol/index.ts';
+import type { Program } from '../program.ts';
 import { divertStdout, writeStdout } from '../stdio.ts';
 import { askerFor, consentFor, isAttended } from './consent.ts';
 import { EXIT_CODES, exitCodeOf, explain, renderValue } from './explain.ts';
@@ -9,14 +10,6 @@ import { progressFor } from './progress.ts';
 import { Screen } from './screen.ts';
 import { SERVERS } from './servers.ts';
 import { withStdin } from './stdin.ts';
-
-export interface Program {
-  readonly version: string;
-  readonly commands: readonly Command[];
-  /** Why some packs' commands may be absent, as when the file that names them is not trusted. */
-  readonly fault?: unknown;
-  open(options: { cwd?: string; workspace?: string | false; trust?: boolean; approve?: Approve }): Scope;
-}
 
 type Invocation = Extract<Request, { kind: 'invoke' }>;
 

@@ -2,19 +2,11 @@ import { CommanderError } from 'commander';
 import { type Command, HeddleError, surfacesOf, toolName } from '../../kernel/index.ts';
 import { columns, indent } from '../../lib/format.ts';
 import { closest, suggest } from '../../lib/suggest.ts';
+import type { Shared } from '../program.ts';
 import { kebab } from './flags.ts';
 import { chatCommand, completionsCommand, SHELLS } from './own-commands.ts';
 import { parserFor } from './parser.ts';
-import { SERVERS } from './servers.ts';
-
-/** The flags that every command takes. */
-export interface Shared {
-  readonly json?: boolean;
-  readonly quiet?: boolean;
-  readonly yes?: boolean;
-  readonly trust?: boolean;
-  readonly workspace?: string | false;
-}
+import { SERVER_COMMANDS } from './server-commands.ts';
 
 interface Given {
   readonly input: Record<string, unknown>;
@@ -60,7 +52,7 @@ const isOffered = (command: Command) => surfacesOf(command).includes('cli');
 const withOwn = (commands: readonly Command[]): Command[] => [
   chatCommand(commands),
   ...commands.filter(isOffered),
-  ...Array.from(SERVERS.values(), ({ command }) => command(commands)),
+  ...Array.from(SERVER_COMMANDS.values(), (command) => command(commands)),
   completionsCommand(),
 ];
 
@@ -153,7 +145,7 @@ export function parseWords(words: readonly string[], commands: readonly Command[
     'call',
     'chat',
     'completions',
-    ...SERVERS.keys(),
+    ...SERVER_COMMANDS.keys(),
   ]);
   const advice = near
     ? `Did you mean "${near}"?`
@@ -215,8 +207,8 @@ export function parse(
     return { kind: 'print', text: version };
   if (first === 'help' && rest.length > 0) return parse([...rest, '--help'], program, isAttended);
   if (first === 'completions') return parseCompletions(rest, commands);
-  const server = !findCommand(argv, offered) && SERVERS.get(first ?? '');
-  if (server) return parseServer(server.command(commands), rest, offered);
+  const server = !findCommand(argv, offered) && SERVER_COMMANDS.get(first ?? '');
+  if (server) return parseServer(server(commands), rest, offered);
   if (first === 'chat') return parseTalk(rest, true, commands);
   if (first === undefined ? isAttended : first.startsWith('--') && !isHelp(first) && !namesCommand(argv, offered))
     return parseTalk(argv, false, commands);

@@ -1,13 +1,7 @@
-import type { Command } from '../../kernel/index.ts';
-import { acpCommand } from '../acp/command.ts';
-import { serveCommand } from '../http/command.ts';
-import { mcpCommand } from '../mcp/command.ts';
+import type { Start } from '../program.ts';
 import { divertStdout } from '../stdio.ts';
-import type { Start } from '../talk/talk.ts';
-import { workerCommand } from '../worker/command.ts';
 
 interface Server {
-  command(commands: readonly Command[]): Command;
   /** It takes as long as it needs to stop after a signal. */
   readonly isPatient?: boolean;
   /** Serves until the signal or the end of its input, and gives the exit code. */
@@ -23,15 +17,8 @@ const onStdio =
   };
 
 export const SERVERS: ReadonlyMap<string, Server> = new Map<string, Server>([
-  ['serve', { command: serveCommand, start: async (...given) => (await import('../http/main.ts')).serve(...given) }],
-  ['mcp', { command: mcpCommand, start: onStdio(() => import('../mcp/main.ts')) }],
-  ['acp', { command: acpCommand, start: onStdio(() => import('../acp/main.ts')) }],
-  [
-    'worker',
-    {
-      command: workerCommand,
-      isPatient: true,
-      start: async (...given) => (await import('../worker/main.ts')).serve(...given),
-    },
-  ],
+  ['serve', { start: async (...given) => (await import('../http/main.ts')).serve(...given) }],
+  ['mcp', { start: onStdio(() => import('../mcp/main.ts')) }],
+  ['acp', { start: onStdio(() => import('../acp/main.ts')) }],
+  ['worker', { isPatient: true, start: async (...given) => (await import('../worker.ts')).serve(...given) }],
 ]);

@@ -3,7 +3,7 @@ import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
 import { type Event, HeddleError, type Table, toFailure, unlessFailed } from '../../kernel/index.ts';
 import { failed, type RunEvent } from '../../protocol/index.ts';
-import type { Program } from '../cli/main.ts';
+import type { Program } from '../program.ts';
 import type { Served } from '../served.ts';
 import { slots } from '../slots.ts';
 import { checkSite, checkToken, type Site } from './access.ts';

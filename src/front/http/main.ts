@@ -12,11 +12,11 @@ import { failed, type RunEvent } from '../../protocol/index.ts';
 import { Queue } from '../../store/queue.ts';
 import { isShared } from '../../store/settings.ts';
 import { Screen, wasAnnounced } from '../cli/screen.ts';
+import { serverFlags } from '../cli/server-commands.ts';
+import type { Start } from '../program.ts';
 import { Served } from '../served.ts';
-import type { Start } from '../talk/talk.ts';
 import { tokenFrom } from './access.ts';
 import { createApp } from './app.ts';
-import { serverFlags } from './command.ts';
 
 /** How long the last responses get to leave once the runs have stopped. */
 const LINGER_MS = 200;

@@ -3,9 +3,9 @@ import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/s
 import { oneLine } from '../../lib/clip.ts';
 import { formatBytes } from '../../lib/format.ts';
 import { Screen } from '../cli/screen.ts';
+import type { Start } from '../program.ts';
 import { Served } from '../served.ts';
 import { takeStdout } from '../stdio.ts';
-import type { Start } from '../talk/talk.ts';
 import { boundedLines } from './bounded.ts';
 import { createServer } from './server.ts';
 

@@ -1,7 +1,8 @@
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
 import { oneLine } from '../../lib/clip.ts';
-import { begin, isMessage, submit } from '../talk/submit.ts';
-import { type Start, Talk } from '../talk/talk.ts';
+import { Conversation } from '../conversation/conversation.ts';
+import { begin, isMessage, submit } from '../conversation/submit.ts';
+import type { Start } from '../program.ts';
 import { Composer } from './composer.ts';
 import { stacked } from './field.ts';
 import { type Frame, Stage } from './stage.ts';
@@ -24,7 +25,7 @@ const LONGEST_PASTE = 1_000_012;
 /** Sends keys to whatever has the focus, and lays out the live rows. */
 export class App {
   readonly stage = new Stage(process.stdout);
-  readonly talk: Talk;
+  readonly conversation: Conversation;
   readonly view = new RichView(this.stage, () => this.redraw(FRAME_MS));
   readonly #composer = new Composer(this.stage, {
     onSubmit: (text) => this.#submit(text),
@@ -43,15 +44,15 @@ export class App {
   #starting: Promise<void> | undefined;
 
   constructor(start: Start) {
-    this.talk = new Talk(start, this.view, { showsDiffs: true });
-    this.#composer.suggestFrom(suggestionsFor(this.talk));
+    this.conversation = new Conversation(start, this.view, { showsDiffs: true });
+    this.#composer.suggestFrom(suggestionsFor(this.conversation));
   }
 
   async start(start: Start): Promise<void> {
-    this.#starting = this.#watch(begin(start, this.talk));
+    this.#starting = this.#watch(begin(start, this.conversation));
     await this.#starting;
     this.#starting = undefined;
-    const listed = await this.talk
+    const listed = await this.conversation
       .value<{ runs: { goal: string }[] }>('runs list', { limit: 100 })
       .catch(() => undefined);
     for (const { goal } of listed?.runs.toReversed() ?? [])
@@ -59,7 +60,7 @@ export class App {
   }
 
   press(key: string): void {
-    const { talk } = this;
+    const { conversation } = this;
     const { prompt } = this.view;
     const composer = this.#composer;
     const wasWarned = this.#hint !== '';
@@ -74,7 +75,7 @@ export class App {
     else if (prompt && this.#promptHasFocus) prompt.press(key);
     else if (prompt && !composer.isSuggesting && (matchesKey(key, 'down') || matchesKey(key, 'escape')))
       this.#focused = prompt;
-    else if (matchesKey(key, 'escape') && talk.isBusy && !composer.isSuggesting) talk.interrupt();
+    else if (matchesKey(key, 'escape') && conversation.isBusy && !composer.isSuggesting) conversation.interrupt();
     else composer.press(key);
     this.redraw();
   }
@@ -109,8 +110,8 @@ export class App {
 
   #cancel(wasWarned: boolean): void {
     if (wasWarned) this.#left.resolve();
-    else if (this.talk.isBusy || this.#composer.isEmpty) {
-      this.talk.interrupt();
+    else if (this.conversation.isBusy || this.#composer.isEmpty) {
+      this.conversation.interrupt();
       this.#hint = 'Press Ctrl-C again to leave.';
     } else {
       this.#composer.remember(this.#composer.text);
@@ -119,14 +120,14 @@ export class App {
   }
 
   #submit(text: string): void {
-    const { talk, view } = this;
+    const { conversation, view } = this;
     view.prompt?.retreat();
     if (/^\/(exit|quit)$/.test(text)) this.#left.resolve();
-    else if (!talk.isBusy) {
+    else if (!conversation.isBusy) {
       view.print(text, 'user');
-      void this.#watch(submit(text, talk));
+      void this.#watch(submit(text, conversation));
     } else if (this.#starting && !view.prompt) void this.#starting.then(() => this.#submit(text));
-    else if (isMessage(text)) talk.queued.push(text);
+    else if (isMessage(text)) conversation.queued.push(text);
     else {
       this.#composer.text = text;
       view.say('A command has to wait for the work that is under way. Esc interrupts that.', 'dim');
@@ -140,20 +141,20 @@ export class App {
     clearInterval(spinning);
     this.view.transcript.settle();
     // After an interrupt or a failure, the person may no longer want to say it.
-    const unsent = this.talk.queued.splice(0).join('\n\n');
-    if (unsent && this.talk.exitCode === 0) this.#submit(unsent);
+    const unsent = this.conversation.queued.splice(0).join('\n\n');
+    if (unsent && this.conversation.exitCode === 0) this.#submit(unsent);
     else if (unsent) this.#composer.text = `${unsent}\n${this.#composer.text}`.trim();
-    if (this.talk.hasLeft) this.#left.resolve();
+    if (this.conversation.hasLeft) this.#left.resolve();
     this.redraw();
   }
 
   #layOut(): Frame {
     const { width, height } = this.stage;
     const { transcript, prompt } = this.view;
-    const { isBusy, queued } = this.talk;
+    const { isBusy, queued } = this.conversation;
     const ms = performance.now() - this.#busySince;
     const spinner = SPINNER[Math.floor(ms / SPIN_MS) % SPINNER.length] ?? '';
-    const status = [this.#hint ? `  ${this.#hint}` : statusLine(this.talk, width)];
+    const status = [this.#hint ? `  ${this.#hint}` : statusLine(this.conversation, width)];
     const editor = () => this.#composer.frame(width, isBusy ? 'Type to steer it' : 'Ask anything, or / for commands');
     const waiting = queued.map((text) => oneRow(dim(`↳ Queued: ${safe(oneLine(text, width))}`), width));
     if (prompt) {

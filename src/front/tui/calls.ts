@@ -2,7 +2,7 @@ import { isTable } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { plural } from '../../lib/format.ts';
 import { describeCall } from '../../lib/run.ts';
-import { type Finished, HELD, hasFailed } from '../talk/calls.ts';
+import { type Finished, HELD, hasFailed } from '../conversation/calls.ts';
 import { patchRows } from './patch.ts';
 import { bold, dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
 

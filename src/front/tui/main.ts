@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
-import type { Start } from '../talk/talk.ts';
+import type { Start } from '../program.ts';
 import { App } from './app.ts';
 import { Terminal } from './terminal.ts';
 
@@ -15,7 +15,7 @@ const RESIZED_MS = 30;
 /** The terminal interface. It gives the exit code. */
 export async function tui(start: Start): Promise<number> {
   const app = new App(start);
-  const { stage, view, talk } = app;
+  const { stage, view, conversation } = app;
   const ended = Promise.withResolvers<number>();
   const end = () => {
     ended.resolve(130);
@@ -39,7 +39,9 @@ export async function tui(start: Start): Promise<number> {
       app.draw();
     },
   });
-  const folder = talk.workspace?.startsWith(`${homedir()}/`) ? talk.workspace.replace(homedir(), '~') : talk.workspace;
+  const folder = conversation.workspace?.startsWith(`${homedir()}/`)
+    ? conversation.workspace.replace(homedir(), '~')
+    : conversation.workspace;
   view.say(`Heddle ${start.program.version} · ${folder ?? 'no workspace'} · /help`, 'dim');
   app.draw();
   void app.start(start);
@@ -49,8 +51,8 @@ export async function tui(start: Start): Promise<number> {
     }, HIGHLIGHTER_MS).unref();
 
   const code = await Promise.race([app.left.then(() => 0), ended.promise]);
-  await talk[Symbol.asyncDispose]();
-  if (talk.session) view.say(`To go on: heddle --resume ${talk.session}`, 'dim');
+  await conversation[Symbol.asyncDispose]();
+  if (conversation.session) view.say(`To go on: heddle --resume ${conversation.session}`, 'dim');
   app.close();
   return code;
 }

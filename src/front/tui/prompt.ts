@@ -1,7 +1,7 @@
 import { Input } from '@earendil-works/pi-tui/dist/components/input.js';
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
-import { type Choice, type Choosing, type Entering, namedBy } from '../talk/view.ts';
+import { type Choice, type Choosing, type Entering, namedBy } from '../conversation/view.ts';
 import { frameOf, stacked, TAB } from './field.ts';
 import type { Frame } from './stage.ts';
 import { accent, bold, dim, oneRow, safe, wrap } from './style.ts';

@@ -1,15 +1,15 @@
 import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-tui/dist/autocomplete.js';
 import { fuzzyFilter } from '@earendil-works/pi-tui/dist/fuzzy.js';
 import { inert } from '../../lib/terminal.ts';
-import { offeredBy } from '../talk/registry-slash.ts';
-import { SLASHES } from '../talk/slash.ts';
-import type { Talk } from '../talk/talk.ts';
+import type { Conversation } from '../conversation/conversation.ts';
+import { offeredBy } from '../conversation/registry-slash.ts';
+import { SLASHES } from '../conversation/slash.ts';
 
 const MAX_FILES = 30;
 
-function commandsFor(typed: string, talk: Talk): AutocompleteItem[] {
+function commandsFor(typed: string, conversation: Conversation): AutocompleteItem[] {
   const own = Object.entries(SLASHES).map(([name, { description }]) => ({ name, description }));
-  const all = [...own, ...offeredBy(talk)].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
+  const all = [...own, ...offeredBy(conversation)].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
   // A name that is typed in full comes first, so that Enter runs /mode and not /model.
   return all
     .toSorted((a, b) => Number(`/${b.name}` === typed) - Number(`/${a.name}` === typed))
@@ -28,10 +28,10 @@ const globOf = (typed: string) =>
     )
     .replace(/\*+/g, '*');
 
-async function filesFor(typed: string, talk: Talk, signal: AbortSignal): Promise<AutocompleteItem[]> {
+async function filesFor(typed: string, conversation: Conversation, signal: AbortSignal): Promise<AutocompleteItem[]> {
   const around = `*${globOf(typed)}*`.replace(/\*+/g, '*');
   const input = typed ? { glob: `{**/${around},**/${around}/**}` } : {};
-  const found = await talk
+  const found = await conversation
     .value<{ files: string[] }>('list_files', input, { signal, onEvent() {} })
     .catch(() => undefined);
   const files = (found?.files ?? [])
@@ -43,12 +43,16 @@ async function filesFor(typed: string, talk: Talk, signal: AbortSignal): Promise
 }
 
 /** Commands after a "/" at the start, and the workspace's files after an "@". */
-export const suggestionsFor = (talk: Talk): AutocompleteProvider => ({
+export const suggestionsFor = (conversation: Conversation): AutocompleteProvider => ({
   async getSuggestions(lines, line, column, { signal }) {
     const before = lines[line]?.slice(0, column) ?? '';
     const mention = /(?<=^|\s)@\S*$/.exec(before)?.[0];
     const isCommand = line === 0 && /^\/[\w -]*$/.test(before);
-    const items = mention ? await filesFor(mention.slice(1), talk, signal) : isCommand ? commandsFor(before, talk) : [];
+    const items = mention
+      ? await filesFor(mention.slice(1), conversation, signal)
+      : isCommand
+        ? commandsFor(before, conversation)
+        : [];
     return items.length > 0 ? { items, prefix: mention ?? before } : null;
   },
 

@@ -1,6 +1,6 @@
 import type { Event } from '../../kernel/index.ts';
 import type { RunEvent } from '../../protocol/index.ts';
-import type { Choosing, Entering, Tone, View } from '../talk/view.ts';
+import type { Choosing, Entering, Tone, View } from '../conversation/view.ts';
 import { Prompt } from './prompt.ts';
 import type { Stage } from './stage.ts';
 import { Transcript } from './transcript.ts';

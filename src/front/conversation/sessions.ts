@@ -3,7 +3,7 @@ import { oneLine } from '../../lib/clip.ts';
 import { formatTime, plural } from '../../lib/format.ts';
 import { ownWords, pipedIn } from '../../lib/piped.ts';
 import { isGoing, type PastMessage, type RunRecord, type RunResult, type SessionRecord } from '../../protocol/index.ts';
-import type { Talk } from './talk.ts';
+import type { Conversation } from './conversation.ts';
 
 const MAX_LISTED = 500;
 const MAX_REPLAYED = 10;
@@ -31,46 +31,48 @@ const UNFINISHED: Readonly<Partial<Record<RunRecord['status'], string>>> = {
   no_decision: 'stuck',
 };
 
-async function pick(talk: Talk): Promise<string | undefined> {
+async function pick(conversation: Conversation): Promise<string | undefined> {
   type Listed = { sessions: (SessionRecord & Pick<RunRecord, 'status'>)[] };
-  const { sessions = [] } = (await talk.value<Listed>('sessions list', { limit: MAX_LISTED })) ?? {};
-  if (sessions.length === 0) return void talk.view.say('This workspace has no sessions yet.', 'dim');
+  const { sessions = [] } = (await conversation.value<Listed>('sessions list', { limit: MAX_LISTED })) ?? {};
+  if (sessions.length === 0) return void conversation.view.say('This workspace has no sessions yet.', 'dim');
   const choices = sessions.map(({ id, title, turns, updatedAt, status }) => ({
     value: id,
     label: oneLine(title, 80),
     hint: [UNFINISHED[status], formatTime(updatedAt), plural(turns, 'turn'), id].filter(Boolean).join(' · '),
   }));
-  return talk.view.choose({ title: 'Which session?', choices, typing: 'filter' }, talk.signal);
+  return conversation.view.choose({ title: 'Which session?', choices, typing: 'filter' }, conversation.signal);
 }
 
 /** People copy a run's id as often as a session's. */
-async function find(name: string, talk: Talk): Promise<Shown | undefined> {
+async function find(name: string, conversation: Conversation): Promise<Shown | undefined> {
   try {
-    return await talk.value<Shown>('sessions show', { session: name });
+    return await conversation.value<Shown>('sessions show', { session: name });
   } catch (error) {
-    const run = await talk.value<RunRecord>('runs show', { run: name }).catch(() => Promise.reject(error));
-    return talk.value<Shown>('sessions show', { session: run?.sessionId });
+    const run = await conversation.value<RunRecord>('runs show', { run: name }).catch(() => Promise.reject(error));
+    return conversation.value<Shown>('sessions show', { session: run?.sessionId });
   }
 }
 
 /** Resumes a run with those of the conversation's flags that a resume takes. */
-export async function goOn(run: string, talk: Talk, more: object = {}): Promise<void> {
-  const taken = talk.command('resume')?.input.shape ?? {};
-  const flags = Object.entries(talk.flags).filter(([name]) => Object.hasOwn(taken, name));
+export async function goOn(run: string, conversation: Conversation, more: object = {}): Promise<void> {
+  const taken = conversation.command('resume')?.input.shape ?? {};
+  const flags = Object.entries(conversation.flags).filter(([name]) => Object.hasOwn(taken, name));
   // A resume takes no mode, but the choice of one that changes nothing is a guard.
-  const readOnly = (await talk.provided(Mode)).some(([name, mode]) => name === talk.flags.mode && mode.readOnly);
-  return talk.drive('resume', { ...Object.fromEntries(flags), ...more, ...(readOnly && { readOnly }), run });
+  const readOnly = (await conversation.provided(Mode)).some(
+    ([name, mode]) => name === conversation.flags.mode && mode.readOnly,
+  );
+  return conversation.drive('resume', { ...Object.fromEntries(flags), ...more, ...(readOnly && { readOnly }), run });
 }
 
 /** Joins a session, and shows its end. Nothing is spent until the person says so. */
-export async function openSession(name: string | undefined, talk: Talk): Promise<void> {
-  const { view } = talk;
-  const chosen = name || (await pick(talk));
-  const session = chosen && (await find(chosen, talk));
+export async function openSession(name: string | undefined, conversation: Conversation): Promise<void> {
+  const { view } = conversation;
+  const chosen = name || (await pick(conversation));
+  const session = chosen && (await find(chosen, conversation));
   if (!session) return;
   const { id, title, turns } = session;
-  talk.enter(id);
-  for (const { runId, usage } of turns) if (usage.inputTokens > 0) talk.costs.set(runId, usage.costUsd);
+  conversation.enter(id);
+  for (const { runId, usage } of turns) if (usage.inputTokens > 0) conversation.costs.set(runId, usage.costUsd);
 
   const said = turns.flatMap(
     ({ goal, answer, status, messages }): readonly PastMessage[] =>
@@ -87,7 +89,7 @@ export async function openSession(name: string | undefined, talk: Talk): Promise
   for (const { role, text } of said.slice(-2 * MAX_REPLAYED)) view.print(text, role === 'user' ? 'user' : 'markdown');
 
   const { runId = '', status = 'answered' } = turns.at(-1) ?? {};
-  if (status === 'waiting') return goOn(runId, talk);
+  if (status === 'waiting') return goOn(runId, conversation);
   if (status === 'answered') return;
   // A menu here would take the Enter of a new message for its answer.
   const wayOn = isGoing(status) ? '' : ' Say what to do next, or /continue.';
@@ -95,7 +97,7 @@ export async function openSession(name: string | undefined, talk: Talk): Promise
 }
 
 /** This session's runs, newest first. */
-export async function turnsOf(talk: Talk): Promise<RunRecord[]> {
-  const { session } = talk;
-  return (session && (await talk.value<{ runs: RunRecord[] }>('runs list', { session }))?.runs) || [];
+export async function turnsOf(conversation: Conversation): Promise<RunRecord[]> {
+  const { session } = conversation;
+  return (session && (await conversation.value<{ runs: RunRecord[] }>('runs list', { session }))?.runs) || [];
 }

@@ -1,6 +1,6 @@
 import { toFailure } from '../../kernel/index.ts';
 import { formatCount } from '../../lib/format.ts';
-import type { Talk } from './talk.ts';
+import type { Conversation } from './conversation.ts';
 
 interface Provider {
   readonly name: string;
@@ -23,15 +23,15 @@ const LOCAL = 'local/auto';
 const NO_KEY = 'none';
 
 /** Also brings the status line's model up to date. */
-export async function findModels(talk: Talk): Promise<Models> {
-  const models = (await talk.value<Models>('models')) as Models;
-  talk.status.model = (talk.flags.model as string | undefined) ?? models.roles[0]?.chain[0];
+export async function findModels(conversation: Conversation): Promise<Models> {
+  const models = (await conversation.value<Models>('models')) as Models;
+  conversation.status.model = (conversation.flags.model as string | undefined) ?? models.roles[0]?.chain[0];
   return models;
 }
 
 /** Undefined if the person goes back. */
-async function askFor({ name, needs }: Provider, talk: Talk) {
-  const { view, signal } = talk;
+async function askFor({ name, needs }: Provider, conversation: Conversation) {
+  const { view, signal } = conversation;
   if (!needs) return { model: LOCAL, endpoint: {} };
   const { key, address, defaultModel } = needs;
   const endpoint: { base_url?: string; api_key?: string } = {};
@@ -51,7 +51,9 @@ async function askFor({ name, needs }: Provider, talk: Talk) {
   }
   // The key of an earlier server must not go to this one.
   if (key === 'optional' && !endpoint.api_key) {
-    const set = await talk.value<{ settings: { value: unknown }[] }>('config', { key: `providers.${name}.api_key` });
+    const set = await conversation.value<{ settings: { value: unknown }[] }>('config', {
+      key: `providers.${name}.api_key`,
+    });
     if (set?.settings[0]?.value) endpoint.api_key = NO_KEY;
   }
   const model = await view.enter({ title: "The model's name", initial: defaultModel ?? '' }, signal);
@@ -71,9 +73,9 @@ function hintFor({ name, needs }: Provider): string {
 }
 
 /** Has a person pick a provider, and saves nothing until it has answered. */
-export async function setUp(talk: Talk): Promise<void> {
-  const { view, signal } = talk;
-  const providers = (await findModels(talk)).providers.filter(({ name, needs }) => needs || name === 'local');
+export async function setUp(conversation: Conversation): Promise<void> {
+  const { view, signal } = conversation;
+  const providers = (await findModels(conversation)).providers.filter(({ name, needs }) => needs || name === 'local');
   const choices = providers.map((provider) => ({
     value: provider.name,
     label: provider.name,
@@ -86,14 +88,14 @@ export async function setUp(talk: Talk): Promise<void> {
     );
     const provider = providers.find((some) => some.name === name);
     if (!provider) return view.say('Nothing was changed. /setup opens this again.', 'dim');
-    const given = await askFor(provider, talk);
+    const given = await askFor(provider, conversation);
     if (!given) continue;
 
     const { model, endpoint } = given;
     view.say(`Checking ${model}…`, 'dim');
     try {
       const values = provider.needs ? { providers: { [provider.name]: endpoint } } : {};
-      const checked = await talk.value<{ model: string; ms: number }>(
+      const checked = await conversation.value<{ model: string; ms: number }>(
         'models check',
         { model },
         { settings: [{ values, origin: () => 'What you entered' }] },
@@ -108,20 +110,23 @@ export async function setUp(talk: Talk): Promise<void> {
     const settings = Object.entries(endpoint).map(([key, value]) => [`providers.${name}.${key}`, value]);
     let file = '';
     for (const [key, value] of [...settings, ['models.default', model]].filter(([, value]) => value)) {
-      const saved = await talk.value<{ file: string; overriddenBy: string | null }>('config set', { key, value });
+      const saved = await conversation.value<{ file: string; overriddenBy: string | null }>('config set', {
+        key,
+        value,
+      });
       if (saved?.overriddenBy) view.say(`${saved.overriddenBy} wins over the ${key} that was saved.`, 'warning');
       file = saved?.file ?? file;
     }
     view.say(`Saved in ${file}, which only you can read.`, 'dim');
-    talk.flags.model = undefined;
-    return void (await findModels(talk));
+    conversation.flags.model = undefined;
+    return void (await findModels(conversation));
   }
 }
 
 /** Changes the model of this conversation's next runs. */
-export async function pickModel(named: string, talk: Talk): Promise<void> {
-  const { view, status } = talk;
-  const { models } = await findModels(talk);
+export async function pickModel(named: string, conversation: Conversation): Promise<void> {
+  const { view, status } = conversation;
+  const { models } = await findModels(conversation);
   const choices = models.map(({ id, contextTokens, prices: { input, output } }) => ({
     value: id,
     label: id,
@@ -138,18 +143,18 @@ export async function pickModel(named: string, talk: Talk): Promise<void> {
         typing: 'filter',
         initial: status.model,
       },
-      talk.signal,
+      conversation.signal,
     ));
   if (!model) return;
   const values = { models: { default: model } };
-  const route = await talk.value<{ chain: { health: string; reason: string | null }[] }>(
+  const route = await conversation.value<{ chain: { health: string; reason: string | null }[] }>(
     'route',
     {},
     { settings: [{ values, origin: () => '/model' }] },
   );
   if (route?.chain.every(({ health }) => health === 'not_ready'))
     return view.say(`${route.chain[0]?.reason} /setup can take a key.`, 'error');
-  talk.flags.model = model;
+  conversation.flags.model = model;
   status.model = model;
   view.say(`The next turns use ${model}.`, 'dim');
 }

@@ -2,12 +2,12 @@ import { type Command, HeddleError, surfacesOf, toJsonSchema } from '../../kerne
 import type { Outcome } from '../../protocol/index.ts';
 import { exitCodeOf, explain, renderValue } from '../cli/explain.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
-import type { Talk } from './talk.ts';
+import type { Conversation } from './conversation.ts';
 
 /** A conversation has its own ways to do these. */
 const OWN = ['run', 'resume'];
 
-export const offeredBy = ({ commands }: Talk): Command[] =>
+export const offeredBy = ({ commands }: Conversation): Command[] =>
   commands.filter((command) => surfacesOf(command).includes('cli') && !OWN.includes(command.name));
 
 /** Quotes group words only at a word's start, so an apostrophe is just a letter. */
@@ -28,7 +28,7 @@ function joinText(words: readonly string[], commands: readonly Command[]): reado
   return [...words.slice(0, words.length - rest.length), text.join(' '), ...rest.slice(text.length)];
 }
 
-export function report(outcome: Outcome, command: Command | undefined, { view }: Talk): void {
+export function report(outcome: Outcome, command: Command | undefined, { view }: Conversation): void {
   if (outcome.kind === 'failed') view.say(explain(outcome, command), 'error');
   else if (outcome.kind === 'nothing') view.say(outcome.reason, 'dim');
   else {
@@ -40,25 +40,25 @@ export function report(outcome: Outcome, command: Command | undefined, { view }:
 }
 
 /** Runs a command and shows its outcome. With `yes`, the person has consented by typing it. */
-export async function perform(name: string, input: object, talk: Talk, yes = false): Promise<Outcome> {
-  talk.isConsented = yes;
+export async function perform(name: string, input: object, conversation: Conversation, yes = false): Promise<Outcome> {
+  conversation.isConsented = yes;
   try {
-    const outcome = await talk.invoke(name, input);
-    report(outcome, talk.command(name), talk);
-    talk.exitCode = exitCodeOf(outcome, talk.command(name), input);
+    const outcome = await conversation.invoke(name, input);
+    report(outcome, conversation.command(name), conversation);
+    conversation.exitCode = exitCodeOf(outcome, conversation.command(name), input);
     return outcome;
   } finally {
-    talk.isConsented = false;
+    conversation.isConsented = false;
   }
 }
 
 /** Any command of the registry, a pack's too, with the arguments that it takes on the command line. */
-export async function runRegistered(words: readonly string[], talk: Talk): Promise<void> {
-  const commands = offeredBy(talk);
+export async function runRegistered(words: readonly string[], conversation: Conversation): Promise<void> {
+  const commands = offeredBy(conversation);
   const request = parseWords(joinText(words, commands), commands, '/');
-  if (request.kind === 'print') return talk.view.print(request.text);
+  if (request.kind === 'print') return conversation.view.print(request.text);
   const { command, input, shared } = request;
   if (Object.entries(input).some(([name, value]) => value === '-' && name !== 'out'))
     throw new HeddleError('invalid_input', 'Nothing can be piped in here. Give the text or a file in place of "-".');
-  await perform(command.name, input, talk, shared.yes);
+  await perform(command.name, input, conversation, shared.yes);
 }

@@ -1,7 +1,7 @@
-import { type Event, FrontEnd, unlessFailed } from '../../kernel/index.ts';
-import { progressFor } from '../cli/progress.ts';
-import { Screen } from '../cli/screen.ts';
-import type { Start } from '../talk/talk.ts';
+import { type Event, FrontEnd, unlessFailed } from '../kernel/index.ts';
+import { progressFor } from './cli/progress.ts';
+import { Screen } from './cli/screen.ts';
+import type { Start } from './program.ts';
 
 /** How long the runs get to be handed back after a second signal. */
 const LAST_MS = 5000;

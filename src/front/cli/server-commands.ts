@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import type { Command } from '../../kernel/index.ts';
-import { own, runFlags } from '../cli/own-commands.ts';
+import { own, runFlags } from './own-commands.ts';
+
+// The flags of the commands that start a server. Parsing needs these, and none of the servers' code.
 
 const hostName = z
   .string()
@@ -33,9 +35,35 @@ const queueFlags = () => ({
   }),
 });
 
-export const serveCommand = (commands: readonly Command[]): Command =>
+const serveCommand = (commands: readonly Command[]): Command =>
   own({
     name: 'serve',
     description: 'Serve runs and commands over HTTP, with a page to watch them.',
     input: z.strictObject({ ...serverFlags(), ...queueFlags(), ...runFlags(commands, 'session', 'mode') }),
   });
+
+const mcpCommand = (commands: readonly Command[]): Command =>
+  own({
+    name: 'mcp',
+    description: 'Offer search, recall and whole runs to other agents, as an MCP server on stdio.',
+    input: z.strictObject(runFlags(commands, 'session', 'mode')),
+  });
+
+const acpCommand = (commands: readonly Command[]): Command =>
+  own({
+    name: 'acp',
+    description: 'Run inside an editor, by the Agent Client Protocol on stdio.',
+    input: z.strictObject(runFlags(commands, 'session', 'workspace')),
+  });
+
+function workerCommand(commands: readonly Command[]): Command {
+  const { name, description, input } = commands.find((command) => command.name === 'worker') as Command;
+  return own({ name, description, input });
+}
+
+export const SERVER_COMMANDS: ReadonlyMap<string, (commands: readonly Command[]) => Command> = new Map([
+  ['serve', serveCommand],
+  ['mcp', mcpCommand],
+  ['acp', acpCommand],
+  ['worker', workerCommand],
+]);

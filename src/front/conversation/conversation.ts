@@ -12,18 +12,10 @@ import {
 import { type Approve, type Outcome, produced, type RunEvent, type RunResult } from '../../protocol/index.ts';
 import { Runner } from '../../workspace/runner.ts';
 import { exitCodeOf } from '../cli/explain.ts';
-import type { Program } from '../cli/main.ts';
-import type { Shared } from '../cli/parse.ts';
 import { invokeForClient } from '../for-client.ts';
+import type { Start } from '../program.ts';
 import { approverFor, askerFor, inTurn } from './asking.ts';
 import type { View } from './view.ts';
-
-export interface Start {
-  readonly program: Program;
-  readonly shared: Shared;
-  /** The flags of every run, and `resume`: a session's name, or true to pick one. */
-  readonly input: Readonly<Record<string, unknown>>;
-}
 
 interface Options {
   readonly showsDiffs?: boolean;
@@ -46,7 +38,7 @@ export interface Status {
 }
 
 /** One person's conversation: which session it is in, and what is under way. All work is done by commands. */
-export class Talk implements AsyncDisposable {
+export class Conversation implements AsyncDisposable {
   readonly view: View;
   readonly commands: readonly Command[];
   readonly status: Status;
