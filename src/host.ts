@@ -94,7 +94,12 @@ export const BUILT_IN_PACKS = [
   tracingPack,
   mcpPack,
   packsPack,
-];
+] as const;
+
+/** The built-in commands by name, from which `invoke` and vetoes get their types. See types/commands.d.ts. */
+export type BuiltInCommands = {
+  [Offered in NonNullable<(typeof BUILT_IN_PACKS)[number]['commands']>[number] as Offered['name']]: Offered;
+};
 
 export interface OpenOptions {
   /** The folder to work in, or false for none. The default is the enclosing git root, else the current folder. */

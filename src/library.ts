@@ -1,7 +1,7 @@
 import { EventEmitter, on } from 'node:events';
 import { SharedBudget } from './engine/shared-budget.ts';
 import { assemble, boot, type OpenOptions } from './host.ts';
-import { type Event, HeddleError, sourcesOf, toolName, valueFrom } from './kernel/index.ts';
+import { type Event, HeddleError, type Invoke, sourcesOf, toolName, valueFrom } from './kernel/index.ts';
 import { suggest } from './lib/suggest.ts';
 import type { LiveEvent, Outcome, RunEvent, RunResult } from './protocol/index.ts';
 
@@ -67,7 +67,7 @@ export interface Heddle extends AsyncDisposable {
   /** Goes on with a run that is waiting, was interrupted, failed or reached a limit. */
   resume(runId: string, options?: ResumeOptions): Promise<RunResult>;
   /** Runs any command. It rejects only if it is cancelled. */
-  invoke<Value = unknown>(name: string, input?: unknown, options?: InvokeOptions): Promise<Outcome<Value>>;
+  readonly invoke: Invoke<[options?: InvokeOptions]>;
   /** Cancels what is running, waits for it to stop, and frees everything. */
   close(): Promise<void>;
 }

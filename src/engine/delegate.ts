@@ -14,6 +14,7 @@ export const delegate = defineCommand({
   description:
     'Hand one job to a helper, and get its answer. It sees only the task that you write, and spends your budget.',
   permissions: ['read'],
+  paths: () => [],
   permissionsFor: async ({ mode }, ctx) =>
     ctx.guards.readOnly || (await findMode(mode, ctx)).readOnly ? [] : ['write'],
   nests: true,

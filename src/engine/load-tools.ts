@@ -24,6 +24,7 @@ export const loadTools = defineCommand({
   name: 'load_tools',
   description: 'Load more tools. The groups:',
   permissions: ['read'],
+  paths: () => [],
   surfaces: ['model'],
   input: () => z.strictObject({ group: z.string() }),
   async run({ group }, ctx) {

@@ -59,6 +59,7 @@ export const switchMode = defineCommand({
   name: 'switch_mode',
   description: 'Change how you work. All that you have done so far is kept.',
   permissions: ['read'],
+  paths: () => [],
   surfaces: ['model'],
   group: AGENT_GROUP,
   input: () => z.strictObject({ mode: modeName, reason: z.string().min(1) }),

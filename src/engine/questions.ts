@@ -9,6 +9,7 @@ export const askUser = defineCommand({
   name: 'ask_user',
   description: 'Ask the user something that you need and cannot find out.',
   permissions: ['read'],
+  paths: () => [],
   surfaces: ['model'],
   input: () =>
     z.strictObject({

@@ -13,9 +13,9 @@ export interface Group {
   readonly cue?: RegExp;
 }
 
-export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknown> {
+export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknown, Name extends string = string> {
   /** Lower-case words. `runs list` is `heddle runs list` to a person and `runs_list` to a model. */
-  readonly name: string;
+  readonly name: Name;
   /** The help text, for people and models alike. */
   readonly description: string;
   /** The classes that every call has. */
@@ -25,7 +25,7 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
     input: z.output<Input>,
     ctx: Context,
   ): readonly Permission[] | Promise<readonly Permission[] | Assessment>;
-  /** The only paths that a call touches. Without it, a call that writes may touch any. */
+  /** The only files and folders that a call touches. Vetoes see them, and only they are snapshotted. Without it, a call may touch any. */
   paths?(input: z.output<Input>): readonly string[];
   /** For a command with no `paths`: words of a call that may be paths. It is a guess, and no guard relies on it. */
   mentions?(input: z.output<Input>): readonly string[];
@@ -68,6 +68,35 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
     summary?(value: Value): string;
     exitCode?(value: Value, input: Readonly<Record<string, unknown>>): number;
   };
+}
+
+/**
+ * The commands whose types are known, by name. The package's declarations fill it with the built-in ones, and a pack adds
+ * its own with `declare module 'heddle/pack' { interface Commands { 'acme find': typeof find } }`.
+ */
+// biome-ignore lint/suspicious/noEmptyInterface: It is extended by declaration merging.
+export interface Commands {}
+
+/** What a caller gives a command. */
+export type InputOf<Name extends keyof Commands> = Commands[Name] extends { input: infer Schema }
+  ? z.input<Schema>
+  : never;
+
+/** What a command produces. */
+export type ValueOf<Name extends keyof Commands> = Commands[Name] extends { render?(value: infer Value): string }
+  ? Value
+  : never;
+
+/** Runs a command by name. A known one is typed in and out, and any other takes its value's type as an argument. */
+export interface Invoke<Options extends unknown[] = []> {
+  <Name extends keyof Commands>(
+    name: Name,
+    ...rest: object extends InputOf<Name> ? [input?: InputOf<Name>, ...Options] : [input: InputOf<Name>, ...Options]
+  ): Promise<Outcome<ValueOf<Name>>>;
+  <Value = unknown, Name extends string = string>(
+    name: Exclude<Name, keyof Commands>,
+    ...rest: [input?: unknown, ...Options]
+  ): Promise<Outcome<Value>>;
 }
 
 /** Something that happened, for whoever is watching. Readers ignore types that they do not know. */
@@ -145,7 +174,7 @@ export interface Context {
   /** The classes of a call, or undefined if there is no such command or the input is invalid. */
   permissionsOf(name: string, input: unknown): Promise<readonly Permission[] | undefined>;
   /** Validates, gates and runs a command. It rejects only when the signal is aborted. */
-  invoke(name: string, input?: unknown): Promise<Outcome>;
+  readonly invoke: Invoke;
 
   /** The same scope, seen with some changes. */
   with(changes: Changes): Context;
@@ -159,11 +188,11 @@ export interface Scope extends Context, AsyncDisposable {
 }
 
 /** An `input` that is given as a function is made when it is first needed, which keeps it out of every start-up. */
-export function defineCommand<Input extends z.ZodObject, Value>(
-  command: Omit<Command<Input, Value>, 'input'> & { readonly input: Input | (() => Input) },
-): Command<Input, Value> {
+export function defineCommand<Input extends z.ZodObject, Value, const Name extends string = string>(
+  command: Omit<Command<Input, Value, Name>, 'input'> & { readonly input: Input | (() => Input) },
+): Command<Input, Value, Name> {
   const { input } = command;
-  if (typeof input !== 'function') return command as Command<Input, Value>;
+  if (typeof input !== 'function') return command as Command<Input, Value, Name>;
   let made: Input | undefined;
   return {
     ...command,

@@ -1,4 +1,14 @@
-import type { Evidence, Instructions, JournalEvent, KeptPicture, Picture } from '../protocol/index.ts';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '../lib/errors.ts';
+import {
+  type Evidence,
+  type Instructions,
+  type JournalEvent,
+  type KeptPicture,
+  type Picture,
+  warning,
+} from '../protocol/index.ts';
 import type { Context } from './command.ts';
 import { defineContract } from './contract.ts';
 
@@ -50,11 +60,6 @@ export const LOST_ON_RESUME = 'lost on resume: ';
 export const tellOnResume = (ctx: Context, what: string, text: string): void =>
   remember(ctx, LOST_ON_RESUME + what, text);
 
-/** Keeps a picture with the call's result, for the report. Outside a run it does nothing. */
-export type KeepPicture = (picture: Picture, caption: string, ctx: Context) => Promise<void>;
-
-export const KeepPicture = defineContract<KeepPicture>('KeepPicture');
-
 /** Stores what a call has seen for itself, for the verdict. Outside a run it does nothing. */
 export function attest(ctx: Context, evidence: Evidence): void {
   if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.evidence', evidence });
@@ -63,4 +68,22 @@ export function attest(ctx: Context, evidence: Evidence): void {
 /** Tells the model something in Heddle's own voice, after the call's result. Outside a run it does nothing. */
 export function tellModel(ctx: Context, text: string): void {
   if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.note', text });
+}
+
+export const picturesFolder = (runId: string, { home }: Context): string => join(home, 'pictures', runId);
+
+/** Keeps a picture with the call's result, for the report. Outside a run it does nothing. */
+export function keepPicture({ bytes, mediaType }: Picture, caption: string, ctx: Context): void {
+  const run = ctx.bound(CurrentRun);
+  if (!run) return;
+  // Named by its content, so a screen that has not changed is stored once.
+  const digest = process.getBuiltinModule('node:crypto').hash('sha256', bytes);
+  const name = `${digest.slice(0, 32)}.${mediaType.slice('image/'.length)}`;
+  try {
+    mkdirSync(picturesFolder(run.runId, ctx), { recursive: true, mode: 0o700 });
+    writeFileSync(join(picturesFolder(run.runId, ctx), name), bytes, { mode: 0o600 });
+    ctx.emit<CallEvent>({ type: 'call.picture', picture: { name, caption } });
+  } catch (error) {
+    ctx.emit(warning(`A picture was not kept for the report. ${messageOf(error)}`));
+  }
 }

@@ -1,5 +1,6 @@
+import type * as z from 'zod';
 import type { ApprovalRequest, Outcome, Permission, RunRecord } from '../protocol/index.ts';
-import type { Command, Context } from './command.ts';
+import type { Command, Commands, Context } from './command.ts';
 import { defineContract } from './contract.ts';
 
 /** A call that has been validated and allowed. */
@@ -14,14 +15,33 @@ export type CallHook = (call: AllowedCall, ctx: Context, next: () => Promise<Out
 
 export const CallHook = defineContract<CallHook>('CallHook');
 
+/** The name of a command whose type is not known. Those of packs have a hyphen, and so never match a built-in one. */
+type OtherName = [keyof Commands] extends [never] ? string : `${string}-${string}` | `mcp__${string}`;
+
+/** A call as a veto sees it. Comparing `command` with a name gives `input` that command's type. */
+export type VetoedCall = {
+  readonly permissions: readonly Permission[];
+  /**
+   * Every file that the call will touch, however it names them: relative to the workspace, with forward slashes, and
+   * with the target of a link beside the link. A folder stands for all that is in it. It is undefined for a call that may
+   * touch any file, as a shell command may.
+   */
+  readonly files: readonly string[] | undefined;
+} & (
+  | {
+      [Name in keyof Commands]: {
+        readonly command: Name;
+        readonly input: Commands[Name] extends { input: infer Schema } ? z.output<Schema> : never;
+      };
+    }[keyof Commands]
+  | { readonly command: OtherName; readonly input: Readonly<Record<string, unknown>> }
+);
+
 /**
  * Sees each call that is not a person's own, before anyone is asked for consent. It gives a reason to stop the call, or
  * nothing. If it throws, the call fails. Provided under any name.
  */
-export type Veto = (
-  call: Omit<AllowedCall, 'command'> & { readonly command: string },
-  ctx: Context,
-) => string | undefined | Promise<string | undefined>;
+export type Veto = (call: VetoedCall, ctx: Context) => string | undefined | Promise<string | undefined>;
 
 export const Veto = defineContract<Veto>('Veto');
 
@@ -45,15 +65,12 @@ export type HealthCheck = (ctx: Context) => Finding | Promise<Finding>;
 
 export const HealthCheck = defineContract<HealthCheck>('HealthCheck');
 
-/** Removes what a pack keeps about a session, before its journals go and again after. */
-export type Forget = (
-  session: { readonly id: string; readonly runs: readonly RunRecord[] },
-  ctx: Context,
-) => Promise<void>;
+/** Removes what a pack keeps about something that is gone for good. Provided under any name. */
+export interface Cleanup {
+  /** Called before a session's journals are deleted, and again after. */
+  session?(session: { readonly id: string; readonly runs: readonly RunRecord[] }, ctx: Context): Promise<void>;
+  /** For a workspace that was made for one run. */
+  workspace?(workspace: string, ctx: Context): Promise<void>;
+}
 
-export const Forget = defineContract<Forget>('Forget');
-
-/** Removes what a pack keeps in Heddle's home about a workspace that is gone for good. Provided under any name. */
-export type Vacate = (workspace: string, ctx: Context) => void | Promise<void>;
-
-export const Vacate = defineContract<Vacate>('Vacate');
+export const Cleanup = defineContract<Cleanup>('Cleanup');

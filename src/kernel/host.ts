@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { HeddleError } from '../lib/errors.ts';
 import { suggest } from '../lib/suggest.ts';
-import type { Context, Event, Scope, ScopeChanges, Service } from './command.ts';
+import type { Context, Event, Invoke, Scope, ScopeChanges, Service } from './command.ts';
 import { type Configuration, configure } from './configuration.ts';
 import type { Contract } from './contract.ts';
 import { tighten } from './guards.ts';
@@ -97,7 +97,7 @@ export function openHost(options: HostOptions): Scope {
         catalogue: () =>
           catalogue([...registry.commands(), ...loaded.commands().filter(({ name }) => !registry.command(name))], ctx),
         permissionsOf: (name, input) => permissionsOf(ctx, name, input),
-        invoke: (name, input = {}) => invoke(ctx, name, input),
+        invoke: ((name: string, input: unknown = {}) => invoke(ctx, name, input)) as Invoke,
         with: (changes) => createContext(change(view, changes)),
         scope: (changes = {}) =>
           openScope(change({ ...view, bind: undefined }, changes), flags.concat(changes.settings ?? []), ctx),

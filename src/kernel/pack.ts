@@ -6,12 +6,12 @@ import type { Settings } from './settings.ts';
 export const API_VERSION = 1;
 
 /** A pack is plain data, so registering one runs none of its code. */
-export interface Pack {
+export interface Pack<Offered extends Command = Command> {
   readonly name: string;
   /** The `API_VERSION` that the pack was written for. The default is 1. */
   readonly apiVersion?: number;
   readonly settings?: readonly Settings[];
-  readonly commands?: readonly Command[];
+  readonly commands?: readonly Offered[];
   readonly provides?: readonly Provision[];
 }
 

@@ -8,8 +8,12 @@ export function isInside(folder: string, path: string): boolean {
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
+/** A path as tools show it: relative to `root` and with forward slashes, unless it is outside. */
+export const displayPath = (root: string, path: string): string =>
+  isInside(root, path) ? relative(root, path).replaceAll(sep, '/') || '.' : path;
+
 const MAX_LINKS = 40;
-const LONGEST_PATH = 4096;
+const MAX_PATH_LENGTH = 4096;
 
 function tooLong(path: string): HeddleError {
   const limits = 'A path may have 4,096 characters, and a name in it 255 bytes';
@@ -18,7 +22,7 @@ function tooLong(path: string): HeddleError {
 
 /** Where a path really leads, even if its end does not exist yet or is a link to nothing. */
 export function realPath(path: string, links = 0): string {
-  if (path.length > LONGEST_PATH) throw tooLong(path);
+  if (path.length > MAX_PATH_LENGTH) throw tooLong(path);
   if (links > MAX_LINKS)
     throw new HeddleError('not_found', `${basename(path)} is a link that leads round in a circle.`);
   try {

@@ -188,7 +188,7 @@ export type JournalEvent =
       readonly notes?: readonly string[];
       /** What the call gave to `attest`. */
       readonly evidence?: Evidence;
-      /** What the call gave to `KeepPicture`. The pictures themselves are files beside the store. */
+      /** What the call gave to `keepPicture`. The pictures themselves are files beside the store. */
       readonly pictures?: readonly KeptPicture[];
     }
   /** The call stays open until its `tool.finished`, whose observation is the user's own words. */

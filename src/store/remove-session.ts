@@ -1,4 +1,4 @@
-import { type Context, Forget, HeddleError } from '../kernel/index.ts';
+import { Cleanup, type Context, HeddleError, requireAll } from '../kernel/index.ts';
 import { isGoing } from '../protocol/index.ts';
 import { Journal } from './journal.ts';
 
@@ -15,7 +15,7 @@ export async function removeSession(id: string, ctx: Context): Promise<void> {
     );
   }
   const forget = async () => {
-    for (const name of ctx.names(Forget)) await (await ctx.require(Forget, name))({ id, runs }, ctx);
+    for (const [, cleanup] of await requireAll(ctx, Cleanup)) await cleanup.session?.({ id, runs }, ctx);
   };
   await forget();
   await journal.deleteSession(id);

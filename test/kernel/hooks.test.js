@@ -1,3 +1,5 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { definePack } from 'heddle';
 import { provide, Veto, Watcher } from 'heddle/pack';
@@ -17,10 +19,37 @@ test('a veto stops a call before anyone is asked, and the model is told why', as
   );
   const heddle = await w.open({ packs: [testPack, policy], approve: (request) => asked.push(request) > 0 });
   expect((await heddle.run('go')).stop).toBe('answered');
-  expect(seen[0]).toEqual({ command: 'shred', input: { path: 'keep.txt' }, permissions: ['destroy'] });
+  expect(seen[0]).toEqual({
+    command: 'shred',
+    input: { path: 'keep.txt' },
+    permissions: ['destroy'],
+    files: undefined,
+  });
   expect([w.requests[1].results, asked]).toEqual([['Error: "shred" was vetoed by policy: It is kept.'], []]);
   expect([w.has('keep.txt'), w.has('new.txt')]).toEqual([true, true]);
   expect((await heddle.invoke('shred', { path: 'keep.txt' })).kind).toBe('produced');
+});
+
+test('a veto sees the files that a call will touch, whatever the tool and however they are named', async () => {
+  const calls = [
+    ['write_file', { path: './src/../locked/new.txt', content: 'x' }, ['locked/new.txt']],
+    ['edit_file', { path: 'alias/a b.txt', old: 'x', new: 'y' }, ['alias/a\u00a0b.txt', 'locked/a\u00a0b.txt']],
+    ['write_docx', { path: 'out.docx', from: 'locked/a b.txt' }, ['out.docx', 'locked/a\u00a0b.txt']],
+    ['view_image', { path: 'locked/p.png', question: 'What?' }, ['locked/p.png']],
+    ['grep', { pattern: 'x' }, ['.']],
+    ['shell', { command: 'rm -r locked' }, undefined],
+  ];
+  const script = [{ calls: calls.map(([name, args]) => ({ name, args })) }, 'done'];
+  const w = await world({ script, files: { 'locked/a\u00a0b.txt': 'x' } });
+  symlinkSync('locked', join(w.workspace, 'alias'));
+  const seen = {};
+  const policy = hook(Veto, 'policy', ({ command, files }) => {
+    seen[command] = files;
+    return files?.some((file) => file === '.' || file.startsWith('locked/')) === false ? undefined : 'It is locked.';
+  });
+  await (await w.open({ packs: [policy] })).run('go');
+  expect(seen).toStrictEqual(Object.fromEntries(calls.map(([name, , files]) => [name, files])));
+  expect(w.requests[1].results).toEqual(calls.map(([name]) => `Error: "${name}" was vetoed by policy: It is locked.`));
 });
 
 test("a veto that throws fails the call, and one holds for a helper's calls too", async () => {

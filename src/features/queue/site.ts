@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { tmpdir } from 'node:os';
-import { Carrier, type Context, type Loader, Queue, type Queued, Repositories, Vacate } from 'heddle/pack';
+import { Carrier, Cleanup, type Context, type Loader, Queue, type Queued, Repositories, requireAll } from 'heddle/pack';
 import { makeScratchIn, removeScratch, sweepScratch } from '../../lib/scratch.ts';
 
 /** Where one worker drives one segment of a run. No two share a folder, so a worker that was paused harms no other. */
@@ -13,7 +13,7 @@ const prefixFor = ({ home }: Context) => `heddle-run-${hash('sha256', home).slic
 
 async function vacate(workspace: string, ctx: Context): Promise<void> {
   removeScratch(workspace);
-  for (const name of ctx.names(Vacate)) await (await ctx.require(Vacate, name))(workspace, ctx);
+  for (const [, cleanup] of await requireAll(ctx, Cleanup)) await cleanup.workspace?.(workspace, ctx);
 }
 
 /** Clears up after the workers of this home that were killed. */

@@ -27,8 +27,9 @@ async function vetChecks(checks: readonly string[], ctx: Context): Promise<void>
     throw refused(
       'This server can run no command, so a request cannot name a "check". "heddle doctor" says what it lacks.',
     );
+  const shell = ctx.command('shell');
   for (const command of checks) {
-    const veto = await vetoOf({ command: 'shell', input: { command }, permissions: ['write'] }, ctx);
+    const veto = shell && (await vetoOf({ command: shell, input: { command }, permissions: ['write'] }, ctx));
     if (veto) throw new HeddleError(veto.code, `The check cannot run: ${veto.reason}`);
   }
 }

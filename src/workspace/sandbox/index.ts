@@ -1,13 +1,12 @@
 import { rmSync } from 'node:fs';
 import {
+  Cleanup,
   type Context,
   CurrentRun,
   definePack,
-  Forget,
   HealthCheck,
   HeddleError,
   provide,
-  Vacate,
 } from '../../kernel/index.ts';
 import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
 import { warning } from '../../protocol/index.ts';
@@ -74,9 +73,10 @@ const checkSandbox: HealthCheck = async (ctx) => {
   ];
 };
 
-const forget: Forget = async (_session, { home }) => void sweepScratch((await import('./layout.ts')).scratchOf(home));
+const forget: Required<Cleanup>['session'] = async (_session, { home }) =>
+  void sweepScratch((await import('./layout.ts')).scratchOf(home));
 
-const vacate: Vacate = async (workspace, { home }) => {
+const vacate: Required<Cleanup>['workspace'] = async (workspace, { home }) => {
   const { cachesOf, linkRecordOf } = await import('./layout.ts');
   removeScratch(cachesOf(home, workspace));
   rmSync(linkRecordOf(cachesOf(home, workspace)), { force: true });
@@ -89,7 +89,7 @@ export const runnerPack = definePack({
     provide(Runner, createRunner, { lifetime: 'run' }),
     provide(HostPrograms, async () => (await import('./host-programs.ts')).hostPrograms()),
     provide(HealthCheck, () => checkSandbox, { name: 'sandbox' }),
-    provide(Forget, () => forget, { name: 'scratch' }),
-    provide(Vacate, () => vacate, { name: 'caches' }),
+    provide(Cleanup, () => ({ session: forget }), { name: 'scratch' }),
+    provide(Cleanup, () => ({ workspace: vacate }), { name: 'caches' }),
   ],
 });

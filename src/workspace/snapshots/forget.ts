@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Forget, messageOf } from '../../kernel/index.ts';
+import { type Cleanup, messageOf } from '../../kernel/index.ts';
 import { notice, warning } from '../../protocol/index.ts';
 import { Locks } from '../../store/locks.ts';
 import { Vault, vaultPath } from './vault.ts';
 
 /** Every vault is asked, because a run may have written in several folders. */
-export const forget: Forget = async ({ runs }, ctx) => {
+export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
   const folder = join(ctx.home, 'snapshots');
   const authors = runs.flatMap(({ id }) => [id, `verify ${id}`]);
   const onWait = () => ctx.emit(notice('Waiting for another run to finish a step.'));

@@ -1,14 +1,13 @@
 import {
   CallHook,
+  Cleanup,
   type Context,
   CurrentRun,
   defineContract,
   definePack,
   defineService,
-  Forget,
   HealthCheck,
   provide,
-  Vacate,
 } from '../../kernel/index.ts';
 import { InCheckout } from '../../store/queue.ts';
 import { runsDiff, runsRecover, runsRedo, runsUndo } from './commands.ts';
@@ -72,8 +71,8 @@ export const snapshotsPack = definePack({
     ),
     provide(CallHook, () => aroundWrites, { name: 'snapshots' }),
     provide(HealthCheck, async () => (await import('./damage.ts')).checkSnapshots, { name: 'snapshots' }),
-    provide(Forget, async () => (await import('./forget.ts')).forget, { name: 'snapshots' }),
-    provide(Vacate, async () => (await import('./vacate.ts')).vacate, { name: 'snapshots' }),
+    provide(Cleanup, async () => ({ session: (await import('./forget.ts')).forget }), { name: 'snapshots' }),
+    provide(Cleanup, async () => ({ workspace: (await import('./vacate.ts')).vacate }), { name: 'snapshot folders' }),
     provide(Carrier, async () => (await import('./carrier.ts')).carrier),
   ],
 });

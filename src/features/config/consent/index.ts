@@ -1,10 +1,10 @@
 import {
+  Cleanup,
   type Context,
   CurrentRun,
   defineCommand,
   definePack,
   defineSettings,
-  Forget,
   produced,
   provide,
   RunHooks,
@@ -66,7 +66,7 @@ const briefing: Required<RunHooks>['instructions'] = async (ctx) => {
 };
 
 /** They quote the session's calls, and a later session of the same name must not inherit them. */
-const forgetSession: Forget = async ({ id }, ctx) => {
+const forgetSession: Required<Cleanup>['session'] = async ({ id }, ctx) => {
   const saved = readSaved(ctx);
   const others = saved.filter(({ sessionId }) => sessionId !== id);
   if (others.length < saved.length) keepOnly(ctx, others);
@@ -105,6 +105,6 @@ export const consentPack = definePack({
   provides: [
     provide(StandingConsent, standingConsent, { lifetime: 'run' }),
     provide(RunHooks, () => ({ instructions: briefing }), { name: 'consent' }),
-    provide(Forget, () => forgetSession, { name: 'consent' }),
+    provide(Cleanup, () => ({ session: forgetSession }), { name: 'consent' }),
   ],
 });

@@ -1,4 +1,4 @@
-import { type Context, HeddleError, KeepPicture, Models, outputLimitOf, renderPrompt } from 'heddle/pack';
+import { type Context, HeddleError, keepPicture, Models, outputLimitOf, renderPrompt } from 'heddle/pack';
 import { clip, oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { plural } from '../../../lib/format.ts';
@@ -61,7 +61,7 @@ export async function describe(
   const [frame, reading] = prepare(image, region, ctx.with({ signal: hurry.signal }));
   const { area } = frame;
   const shown = region ? `${subject}, ${area.width}×${area.height} from (${area.x}, ${area.y})` : subject;
-  const keep = async () => (await ctx.require(KeepPicture))(frame.picture, `${shown}: ${oneLine(question, 200)}`, ctx);
+  const keep = async () => keepPicture(frame.picture, `${shown}: ${oneLine(question, 200)}`, ctx);
   let timer: NodeJS.Timeout | undefined;
   const asking = ask(frame, question, ctx).then((answer) => {
     const late = new HeddleError('ocr_failed', 'Tesseract was slow, so no text is listed. Give a smaller region.');

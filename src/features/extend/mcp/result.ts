@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import { type Context, CurrentRun, currentSecrets, KeepPicture, Output, type Picture } from 'heddle/pack';
+import { type Context, CurrentRun, currentSecrets, keepPicture, Output, type Picture } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { formatBytes } from '../../../lib/format.ts';
 import { parseJson } from '../../../lib/json.ts';
@@ -80,7 +80,7 @@ export async function readResult(answer: CallToolResult, { tool, source }: Origi
   const kept = await ctx.require(KeptOutputs);
   const notes: string[] = [];
   for (const [index, picture] of pictures.entries()) {
-    await (await ctx.require(KeepPicture))(picture, `Image ${index + 1} from ${tool}`, ctx);
+    keepPicture(picture, `Image ${index + 1} from ${tool}`, ctx);
     notes.push(
       `To see image ${index + 1}, call mcp_output with id ${kept.add({ source, picture }, ctx)} and a question.`,
     );

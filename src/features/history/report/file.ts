@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { closeSync, mkdirSync, openSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Context, type Forget, HeddleError } from 'heddle/pack';
+import { type Cleanup, type Context, HeddleError } from 'heddle/pack';
 import { messageOf, systemCode } from '../../../lib/errors.ts';
 import { destinationOf } from '../../../lib/write-file.ts';
 import { OPENING } from './page.ts';
 
 const keptAt = (runId: string, ctx: Context) => join(ctx.home, 'reports', `${runId}.html`);
 
-export const forget: Forget = async ({ runs }, ctx) => {
+export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
   for (const { id } of runs) rmSync(keptAt(id, ctx), { force: true });
 };
 

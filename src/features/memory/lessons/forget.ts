@@ -1,4 +1,4 @@
-import { type Context, type Forget, Index } from 'heddle/pack';
+import { type Cleanup, type Context, Index } from 'heddle/pack';
 import { changeLessons } from './store.ts';
 
 /** The workspaces that lessons were imported into. Nothing in a session leads to those. */
@@ -10,7 +10,7 @@ export async function noteImporter(workspace: string, ctx: Context): Promise<voi
   await importers.put([{ name: workspace, facts: null, chunks }]);
 }
 
-export const forget: Forget = async ({ runs }, ctx) => {
+export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
   const index = await ctx.require(Index);
   const importers = (await index.has(IMPORTERS)) ? await (await index.open(IMPORTERS)).sources() : [];
   const workspaces = [...runs.flatMap(({ workspace }) => workspace ?? []), ...importers.map(({ name }) => name)];

@@ -1,8 +1,8 @@
 import {
+  Cleanup,
   CollectionOwner,
   type Context,
   definePack,
-  Forget,
   Index,
   type JournalEvent,
   provide,
@@ -54,7 +54,7 @@ export const lessonsPack = definePack({
   commands: lessonCommands,
   provides: [
     provide(RunHooks, () => ({ reminder, afterAnswer }), { name: 'lessons' }),
-    provide(Forget, async () => (await import('./forget.ts')).forget, { name: 'lessons' }),
+    provide(Cleanup, async () => ({ session: (await import('./forget.ts')).forget }), { name: 'lessons' }),
     provide(CollectionOwner, async () => (await import('./owner.ts')).owner, { name: 'lessons' }),
     ...providePrompts(prompts),
   ],

@@ -1,4 +1,4 @@
-import { CollectionOwner, definePack, Forget, provide, RunHooks } from 'heddle/pack';
+import { Cleanup, CollectionOwner, definePack, provide, RunHooks } from 'heddle/pack';
 import { evalMemory } from './commands/eval-memory.ts';
 import { recall } from './commands/recall.ts';
 
@@ -12,6 +12,6 @@ export const recallPack = definePack({
   provides: [
     provide(RunHooks, () => ({ reminder: remind }), { name: 'recall' }),
     provide(CollectionOwner, async () => (await import('./owner.ts')).owner, { name: 'recall' }),
-    provide(Forget, async () => (await import('./indexing/forget.ts')).forget, { name: 'recall' }),
+    provide(Cleanup, async () => ({ session: (await import('./indexing/forget.ts')).forget }), { name: 'recall' }),
   ],
 });

@@ -5,7 +5,7 @@ import {
   displayFor,
   HeddleError,
   Http,
-  type KeepPicture,
+  type keepPicture,
   type Reach,
   Runner,
 } from 'heddle/pack';
@@ -29,7 +29,7 @@ export async function perform(
   { name, steps }: ExerciseInput,
   reach: Reach,
   ctx: Context,
-  keep?: KeepPicture,
+  keep?: typeof keepPicture,
 ): Promise<Result> {
   const planned = plan(steps);
   const overdue = AbortSignal.timeout(MAX_SECONDS * 1000);

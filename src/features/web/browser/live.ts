@@ -5,7 +5,7 @@ import {
   type Context,
   failed,
   HeddleError,
-  KeepPicture,
+  keepPicture,
   Models,
   type Outcome,
   outputLimitOf,
@@ -48,7 +48,7 @@ async function waitFor(page: BrowserPage, text: string, limits: PageLimits): Pro
 async function photograph(page: BrowserPage, question: string | undefined, ctx: Context): Promise<string> {
   const limits = { seconds: SECONDS, signal: ctx.signal };
   const picture = await page.screenshot(limits);
-  await (await ctx.require(KeepPicture))(picture, oneLine(question ?? (await page.outline(limits)).address, 200), ctx);
+  keepPicture(picture, oneLine(question ?? (await page.outline(limits)).address, 200), ctx);
   if (!question) return 'A screenshot was kept for the report.';
   const system = await renderPrompt(ctx, 'browser.look');
   const answer = await (await ctx.require(Models)).look({ system, question, picture });

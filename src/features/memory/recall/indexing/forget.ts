@@ -1,4 +1,4 @@
-import type { Forget } from 'heddle/pack';
+import type { Cleanup } from 'heddle/pack';
 import { type Archive, hasArchive, lock, markOf, marksIn, openArchive, pagesOf, readMarks } from '../archive.ts';
 
 /** Takes runs out, by the names of their marks. The caller holds the lock. */
@@ -12,7 +12,7 @@ export async function removeRuns(archive: Archive, names: readonly string[]): Pr
   await said.remove([...(await pagesIn(said)), ...names]);
 }
 
-export const forget: Forget = async ({ runs }, ctx) => {
+export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
   for (const [workspace, there] of Map.groupBy(runs, (run) => run.workspace)) {
     using _lock = await lock(workspace, ctx);
     if (await hasArchive(workspace, ctx)) await removeRuns(await openArchive(workspace, ctx), there.map(markOf));

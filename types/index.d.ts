@@ -1,0 +1,3 @@
+import './commands.js';
+
+export * from '../dist/types/index.js';
