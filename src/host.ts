@@ -25,7 +25,6 @@ import { tracingPack } from './features/tracing/index.ts';
 import { verifyPack } from './features/verify/index.ts';
 import { browserPack } from './features/web/browser/index.ts';
 import { webPack } from './features/web/index.ts';
-import { openHost } from './kernel/host.ts';
 import {
   type Context,
   findPlace,
@@ -42,6 +41,7 @@ import {
   valueAt,
 } from './kernel/index.ts';
 import { Registry } from './kernel/registry.ts';
+import { openHost } from './kernel/scopes.ts';
 import { expandHome } from './lib/paths.ts';
 import { modelsPack } from './models/index.ts';
 import { localPack } from './models/local/index.ts';

@@ -12,7 +12,7 @@ import { readManifest as readTask } from '../src/features/eval/tasks/manifest.ts
 import { digestOf } from '../src/features/extend/packs/entries.ts';
 import { readManifest } from '../src/features/extend/packs/manifest.ts';
 import { spansIn } from '../src/features/memory/recall/search/dates.ts';
-import { scriptsRunBy } from '../src/features/verify/files.ts';
+import { scriptsRunBy } from '../src/features/verify/classify-files.ts';
 import { createHttp } from '../src/kernel/http-client.ts';
 import { Redactor } from '../src/lib/secrets/redactor.ts';
 import { explainFault } from '../src/models/faults.ts';

@@ -1,12 +1,39 @@
 import type { Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
+import type { Duplex } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { messageOf, systemCode } from '../lib/errors.ts';
 import { formatBytes } from '../lib/format.ts';
 import { proxyFor } from '../lib/proxy.ts';
 import type { Context } from './command.ts';
-import type { Http, HttpRequest, HttpResponse } from './http.ts';
 import { Agent, Client, ProxyAgent } from './undici.ts';
+
+export interface HttpRequest {
+  readonly method?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: string | Uint8Array;
+  readonly signal?: AbortSignal;
+  /** Gives a redirect back as it is. One for a request with a body is never followed. */
+  readonly redirect?: 'manual';
+  /** Reading the reply fails past this many bytes, which is 200 MB unless it is given. */
+  readonly mostBytes?: number;
+}
+
+/** The part of a web `Response` that Heddle's clients use. */
+export interface HttpResponse extends Pick<Response, 'ok' | 'status' | 'statusText' | 'text'> {
+  readonly headers: Iterable<[string, string]> & { get(name: string): string | null };
+  readonly body: ReadableStream<Uint8Array>;
+}
+
+/** Every outgoing request, so that proxy settings apply to all of them. */
+export interface HttpClient {
+  fetch(url: string, request?: HttpRequest): Promise<HttpResponse>;
+  /**
+   * One request over a connection that the caller has opened, which ends with the response. `target` goes into the
+   * request line as it is. No proxy applies, and no redirect is followed.
+   */
+  fetchOver(socket: Duplex, target: string, request: HttpRequest): Promise<HttpResponse>;
+}
 
 /** Past this a server is broken. A body that never ends, or an event that has no line end, would fill the memory. */
 const MAX_BYTES = 200_000_000;
@@ -97,7 +124,7 @@ async function send(dispatcher: Dispatcher, url: URL, path: string, request: Htt
   }
 }
 
-export function createHttp(env: Context['env']): Http & AsyncDisposable {
+export function createHttp(env: Context['env']): HttpClient & AsyncDisposable {
   /** One for each proxy, and one for none. */
   const agents = new Map<string | undefined, Dispatcher>();
   function agentFor(url: URL): Dispatcher {

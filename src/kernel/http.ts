@@ -1,31 +1,9 @@
-import type { Duplex } from 'node:stream';
-import { defineContract } from './contract.ts';
+import type { HttpClient } from './http-client.ts';
+import { defineService } from './services.ts';
 
-export interface HttpRequest {
-  readonly method?: string;
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string | Uint8Array;
-  readonly signal?: AbortSignal;
-  /** Gives a redirect back as it is. One for a request with a body is never followed. */
-  readonly redirect?: 'manual';
-  /** Reading the reply fails past this many bytes, which is 200 MB unless it is given. */
-  readonly mostBytes?: number;
-}
+export type { HttpRequest, HttpResponse } from './http-client.ts';
 
-/** The part of a web `Response` that Heddle's clients use. */
-export interface HttpResponse extends Pick<Response, 'ok' | 'status' | 'statusText' | 'text'> {
-  readonly headers: Iterable<[string, string]> & { get(name: string): string | null };
-  readonly body: ReadableStream<Uint8Array>;
-}
+export type Http = HttpClient;
 
-/** Every outgoing request, so that proxy settings apply to all of them. */
-export interface Http {
-  fetch(url: string, request?: HttpRequest): Promise<HttpResponse>;
-  /**
-   * One request over a connection that the caller has opened, which ends with the response. `target` goes into the
-   * request line as it is. No proxy applies, and no redirect is followed.
-   */
-  fetchOver(socket: Duplex, target: string, request: HttpRequest): Promise<HttpResponse>;
-}
-
-export const Http = defineContract<Http>('Http');
+/** The one client for every outgoing request. It loads on first use. */
+export const Http = defineService<Http>('host', async ({ env }) => (await import('./http-client.ts')).createHttp(env));

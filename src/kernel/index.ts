@@ -1,5 +1,6 @@
 export { HeddleError, messageOf, systemCode } from '../lib/errors.ts';
 export * from './command.ts';
+export { CommandSource, sourcesOf } from './command-sources.ts';
 export { type Configuration, configure } from './configuration.ts';
 export { couldBeConsented, seekConsent } from './consent.ts';
 export * from './contract.ts';
@@ -32,4 +33,3 @@ export {
   withValue,
 } from './settings.ts';
 export * from './shared-file.ts';
-export { CommandSource, sourcesOf } from './sources.ts';

@@ -1,35 +1,14 @@
 import { HeddleError } from '../lib/errors.ts';
-import { PERMISSIONS, SURFACES } from '../protocol/index.ts';
-import { type Command, surfacesOf, toolName } from './command.ts';
+import { type Command, toolName } from './command.ts';
 import type { Contract } from './contract.ts';
-import { mistakeIn } from './mistakes.ts';
 import { API_VERSION, type Pack } from './pack.ts';
 import type { Provision } from './services.ts';
 import type { Settings } from './settings.ts';
+import { flawOf, mistakeIn } from './validate-pack.ts';
 
 interface Entry<T> {
   readonly pack: string;
   readonly item: T;
-}
-
-// 64 characters is the shortest limit that a provider puts on a tool's name.
-const COMMAND_NAME = /^(?=.{1,64}$)[a-z][\w-]*( [a-z][\w-]*)*$/;
-
-export function flawOf(command: Command): string | undefined {
-  if (!COMMAND_NAME.test(command.name ?? '')) {
-    return 'needs a name of at most 64 characters: words of letters, digits, "_" and "-" that start in lower case';
-  }
-  if (!command.description?.trim()) return 'has no description';
-  if (!Array.isArray(command.permissions) || command.permissions.length === 0) {
-    return `declares no permissions. Give it one or more of: ${PERMISSIONS.join(', ')}`;
-  }
-  const permission = command.permissions.find((name) => !PERMISSIONS.includes(name));
-  if (permission) return `has the unknown permission "${permission}". The classes are: ${PERMISSIONS.join(', ')}`;
-  const surface = surfacesOf(command).find((name) => !SURFACES.includes(name));
-  if (surface) return `has the unknown surface "${surface}". The surfaces are: ${SURFACES.join(', ')}`;
-  if (!command.input?.shape || !command.input.toJSONSchema) return 'needs a Zod object (4.2 or later) as its input';
-  if (typeof command.run !== 'function') return 'has no run function';
-  return undefined;
 }
 
 const items = <T>(entries: ReadonlyMap<string, Entry<T>>): T[] => Array.from(entries.values(), ({ item }) => item);

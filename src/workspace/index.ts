@@ -1,4 +1,4 @@
-import { type Context, definePack, HealthCheck, Http, provide } from '../kernel/index.ts';
+import { type Context, definePack, HealthCheck, provide } from '../kernel/index.ts';
 import { lendGitFolders } from './git/index.ts';
 import { Installer } from './installer.ts';
 import { openWorkspace } from './open-workspace.ts';
@@ -18,7 +18,6 @@ export async function prepareWorkspace(ctx: Context): Promise<void> {
 export const workspacePack = definePack({
   name: 'workspace',
   provides: [
-    provide(Http, async ({ env }) => (await import('../kernel/http-client.ts')).createHttp(env)),
     provide(Installer, async (ctx) => (await import('./npm-install.ts')).createInstaller(ctx)),
     provide(HealthCheck, () => () => `${process.version} on ${process.platform}-${process.arch}`, { name: 'node' }),
     provide(Workspace, openWorkspace, { lifetime: 'run' }),

@@ -12,15 +12,15 @@ import {
 import { oneLine } from '../../lib/clip.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { indent } from '../../lib/format.ts';
-import { type Weighed, weigh } from './check-findings.ts';
+import { dueHold } from './ask-for-evidence.ts';
+import { type CheckedFinding, checkFinding } from './check-findings.ts';
 import { citationCheck, exerciseChecks, userChecks } from './checks.ts';
-import { type Facts, gatherFacts } from './evidence.ts';
-import { isCode } from './files.ts';
-import { dueHold } from './holds.ts';
+import { isCode } from './classify-files.ts';
+import { type Facts, gatherFacts } from './facts.ts';
 import { judge } from './judge.ts';
-import { caseFor } from './judge-input.ts';
-import { lastDoubt } from './late-changes.ts';
-import { decideVerdict, type Grounds } from './verdict.ts';
+import { judgeInputFor } from './judge-input.ts';
+import { lateObstacle } from './late-changes.ts';
+import { decideVerdict, type VerdictInput } from './verdict.ts';
 
 /** How often each kind of fault goes back to the agent. */
 const MAX_OBJECTIONS = { checks: 2, originals: 1, judge: 2 } as const;
@@ -39,18 +39,18 @@ async function judgeCriteria(
   run: Run,
   facts: Facts,
   checks: readonly Check[],
-): Promise<{ criteria?: Weighed[]; doubt?: string }> {
+): Promise<{ criteria?: CheckedFinding[]; obstacle?: string }> {
   const { ctx } = run;
   const texts = run.state.plan?.criteria ?? [];
   ctx.emit(notice('Judging the work against its criteria'));
   try {
-    const findings = await judge(await caseFor(run, facts, checks), texts.length, ctx);
-    return { criteria: findings.map((finding, i) => weigh(texts[i] ?? '', finding, facts, run.state.steps)) };
+    const findings = await judge(await judgeInputFor(run, facts, checks), texts.length, ctx);
+    return { criteria: findings.map((finding, i) => checkFinding(texts[i] ?? '', finding, facts, run.state.steps)) };
   } catch (error) {
     ctx.signal.throwIfAborted();
-    const doubt = `The judge failed: ${oneLine(messageOf(error), 300)}`;
-    ctx.emit(warning(doubt));
-    return { doubt };
+    const obstacle = `The judge failed: ${oneLine(messageOf(error), 300)}`;
+    ctx.emit(warning(obstacle));
+    return { obstacle };
   }
 }
 
@@ -63,8 +63,8 @@ const describeFailures = (checks: readonly Check[]) =>
     .join('\n');
 
 async function objectionTo(
-  { checks, alteredGuarded }: Grounds,
-  criteria: readonly Weighed[],
+  { checks, alteredGuarded }: VerdictInput,
+  criteria: readonly CheckedFinding[],
   facts: Facts,
   run: Run,
 ): Promise<Objection | undefined> {
@@ -116,13 +116,13 @@ export async function assess(
   // Where the user's checks have passed, the verdict does not rest on the model's exercises.
   const exercises = await exerciseChecks(run, facts, { relied: mayPass && commands.length === 0 });
   const checks = [...commands, ...exercises, ...citations];
-  const { criteria = unjudged(state), doubt = skipped } = mayPass ? await judgeCriteria(run, facts, checks) : {};
+  const { criteria = unjudged(state), obstacle = skipped } = mayPass ? await judgeCriteria(run, facts, checks) : {};
 
-  const grounds = { criteria, checks, alteredGuarded, doubt };
-  const objection = mayRetry ? await objectionTo(grounds, criteria, facts, run) : undefined;
-  const looksVerified = decideVerdict(grounds).verdict === 'verified';
+  const input = { criteria, checks, alteredGuarded, obstacle };
+  const objection = mayRetry ? await objectionTo(input, criteria, facts, run) : undefined;
+  const looksVerified = decideVerdict(input).verdict === 'verified';
   const { verdict, reason } = decideVerdict(
-    looksVerified ? { ...grounds, doubt: await lastDoubt(run, checked, facts) } : grounds,
+    looksVerified ? { ...input, obstacle: await lateObstacle(run, checked, facts) } : input,
   );
   const receipt = {
     reason,

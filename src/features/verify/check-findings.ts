@@ -2,13 +2,13 @@ import { posix } from 'node:path';
 import { type Criterion, isTable } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 import type { Action } from './call-history.ts';
-import type { Facts } from './evidence.ts';
+import type { Facts } from './facts.ts';
 import type { Finding } from './judge.ts';
 
-const LONGEST_REASON = 500;
+const MAX_REASON_LENGTH = 500;
 
-export interface Weighed extends Criterion {
-  /** Set where the agent could mend it by showing it again. */
+export interface CheckedFinding extends Criterion {
+  /** Set where the agent could fix it by showing it again. */
   readonly outdated?: true;
 }
 
@@ -26,13 +26,13 @@ function stillHolds(action: Action, { actions, fresh }: Facts): boolean {
 }
 
 /** Takes a judge's finding, unless it is a "met" that the journal does not bear out. */
-export function weigh(text: string, finding: Finding, facts: Facts, answerStep: number): Weighed {
+export function checkFinding(text: string, finding: Finding, facts: Facts, answerStep: number): CheckedFinding {
   const steps = [...new Set(finding.steps)].sort((a, b) => a - b);
   const exists = (step: number) => step === answerStep || facts.actions.some((action) => action.step === step);
   const given = {
     text,
     status: finding.status,
-    reason: oneLine(finding.reason, LONGEST_REASON),
+    reason: oneLine(finding.reason, MAX_REASON_LENGTH),
     steps: steps.filter(exists),
   };
   if (finding.status !== 'met') return given;

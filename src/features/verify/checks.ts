@@ -1,9 +1,9 @@
 import { type Check, type Citation, notice, type Run, Snapshots } from 'heddle/pack';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { plural } from '../../lib/format.ts';
-import { type Changed, changedFiles, type Facts, rewritten } from './evidence.ts';
+import { type Changed, changedFiles, type Facts, rewritten } from './facts.ts';
 import { type Attempt, onCopy } from './on-copy.ts';
-import { LONGEST_OUTPUT, runCommand, runExercise } from './run-check.ts';
+import { MAX_OUTPUT_LENGTH, runCommand, runExercise } from './run-check.ts';
 
 type Trial = { readonly passed: boolean; readonly output: string } | { readonly trouble: string };
 
@@ -110,7 +110,7 @@ export async function exerciseChecks(run: Run, facts: Facts, { relied }: { relie
       name,
       chosenBy: 'model',
       passed,
-      output: clip(observation, LONGEST_OUTPUT),
+      output: clip(observation, MAX_OUTPUT_LENGTH),
     };
     const again = isFresh ? recorded : await onCopy(run, [], attempt);
     const check = typeof again === 'string' ? recorded : again;

@@ -1,15 +1,15 @@
 import { definePack, isRemote, provide, providePrompts, RunHooks, renderPrompt } from 'heddle/pack';
 import { exercise } from './exercise/index.ts';
+import { holdOf } from './hold-outside-actions.ts';
 import { verifyPrompts } from './prompts.ts';
 import { runsVerify } from './runs-verify.ts';
 import { verifySettings } from './settings.ts';
-import { holdOf } from './target-hold.ts';
 import { verificationTerms } from './terms.ts';
 
 const hooks: RunHooks = {
   async aroundRun(request, ctx, next) {
     const isTheUsers = !isRemote(ctx.caller) && request.kind === 'start';
-    return next(isTheUsers ? request : await (await import('./admit.ts')).admit(request, ctx));
+    return next(isTheUsers ? request : await (await import('./untrusted-requests.ts')).admit(request, ctx));
   },
   terms: verificationTerms,
   async instructions(ctx, { terms }) {
@@ -18,14 +18,14 @@ const hooks: RunHooks = {
   },
   async beforeRequest(run) {
     const { terms, plan } = run.state;
-    if (terms.verify && !plan && !run.parent) await (await import('./plan.ts')).plan(run);
+    if (terms.verify && !plan && !run.parent) await (await import('./write-criteria.ts')).plan(run);
     return undefined;
   },
   beforeCall: holdOf,
   async beforeFinish(finishing, run) {
     const { terms, plan, attempt } = run.state;
-    const hasGrounds = plan?.criteria.length || plan?.failed || terms.checks?.length || attempt.reviewed?.citations;
-    return hasGrounds && !run.parent ? (await import('./assess.ts')).assess(run, finishing) : undefined;
+    const canAssess = plan?.criteria.length || plan?.failed || terms.checks?.length || attempt.reviewed?.citations;
+    return canAssess && !run.parent ? (await import('./assess.ts')).assess(run, finishing) : undefined;
   },
 };
 

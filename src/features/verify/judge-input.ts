@@ -3,15 +3,15 @@ import { clip, oneLine } from '../../lib/clip.ts';
 import { indent, numbered } from '../../lib/format.ts';
 import { describeCheck } from '../../lib/receipt.ts';
 import type { Action } from './call-history.ts';
-import type { Facts } from './evidence.ts';
+import type { Facts } from './facts.ts';
 
-const MIN_FOR_A_CALL = 300;
-const MAX_FOR_A_CALL = 4000;
+const MIN_CALL_LENGTH = 300;
+const MAX_CALL_LENGTH = 4000;
 
 /** The last calls that fit, each with an even share of the room. */
 function describeActions(actions: readonly Action[], room: number): string {
-  const shown = actions.slice(-Math.floor(room / MIN_FOR_A_CALL));
-  const share = Math.min(MAX_FOR_A_CALL, room / shown.length);
+  const shown = actions.slice(-Math.floor(room / MIN_CALL_LENGTH));
+  const share = Math.min(MAX_CALL_LENGTH, room / shown.length);
   const lines = shown.map(({ step, name, input, observation }) => {
     const call = oneLine(JSON.stringify(input), share / 2);
     // Indented, so that nothing in a result can pass for a step.
@@ -24,7 +24,7 @@ function describeActions(actions: readonly Action[], room: number): string {
 }
 
 /** All that the judge is told. It has none of the agent's reasoning. */
-export function caseFor(run: Run, facts: Facts, checks: readonly Check[]): Promise<string> {
+export function judgeInputFor(run: Run, facts: Facts, checks: readonly Check[]): Promise<string> {
   const { ctx } = run;
   const { messages, plan, steps } = run.state;
   const said = messages.flatMap((message) => (message.role === 'user' && !message.note ? message.text : []));

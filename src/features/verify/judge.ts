@@ -21,7 +21,7 @@ const TOOLS = ['read_file', 'grep', 'list_files', 'search'];
 /** Decisions in which it may look. One more request is kept for its findings. */
 const MAX_LOOKS = 3;
 const MAX_CALLS_A_LOOK = 6;
-const SHORTEST_LOOK = 150;
+const MIN_LOOK_LENGTH = 150;
 
 const finding = z.object({
   reason: z.string().describe('What the record shows, in a sentence'),
@@ -32,7 +32,7 @@ const finding = z.object({
 export type Finding = z.output<typeof finding>;
 
 /** Asks a model with a fresh context and read-only tools about each criterion. It throws if no findings come. */
-export async function judge(theCase: string, criteria: number, outer: Context): Promise<Finding[]> {
+export async function judge(input: string, criteria: number, outer: Context): Promise<Finding[]> {
   const room = (outer.bound(OutputLimit) ?? 8000) / 2;
   const ctx = outer.with({
     guards: { readOnly: true, noNetwork: true, tools: TOOLS },
@@ -50,7 +50,7 @@ export async function judge(theCase: string, criteria: number, outer: Context): 
   };
   const tools = [report, ...(await ctx.catalogue()).map((command) => catalogue.specOf(command))];
   const system = await renderPrompt(ctx, 'judge.system');
-  const messages: Message[] = [{ role: 'user', text: theCase }];
+  const messages: Message[] = [{ role: 'user', text: input }];
   const closing = await renderPrompt(ctx, 'judge.report');
 
   // All of its looks together must fit in its window, beside the case.
@@ -62,15 +62,15 @@ export async function judge(theCase: string, criteria: number, outer: Context): 
     const outcome = await ctx.invoke(call.name, inputOf(call));
     const text = clip(
       observe(ctx.command(call.name), outcome, catalogue),
-      Math.max(SHORTEST_LOOK, Math.min(room, left)),
+      Math.max(MIN_LOOK_LENGTH, Math.min(room, left)),
     );
     left -= text.length;
     return { failed: outcome.kind === 'failed', text };
   }
 
   // The fallback model looks whether it needs to or not, and each look is slow.
-  const mostLooks = (await models.prepare('judge')).isFallback ? 0 : MAX_LOOKS;
-  for (let looks = 0; looks < mostLooks; looks++) {
+  const maxLooks = (await models.prepare('judge')).isFallback ? 0 : MAX_LOOKS;
+  for (let looks = 0; looks < maxLooks; looks++) {
     const { parts, model, finish } = await models.decide('judge', { system, messages, tools, mustCall: 'always' });
     const calls = callsOf(parts);
     const given = [...calls.filter(({ name }) => name === report.name).map(inputOf), parseJson(textOf(parts))];

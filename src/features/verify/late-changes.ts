@@ -1,7 +1,7 @@
 import { Journal, type Run, Runner } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
-import { allChangedFiles, type Changed, changedBetween, changedFiles, type Facts, rewritten } from './evidence.ts';
-import { isCode } from './files.ts';
+import { isCode } from './classify-files.ts';
+import { allChangedFiles, type Changed, changedBetween, changedFiles, type Facts, rewritten } from './facts.ts';
 
 const MAX_EARLIER_TURNS = 20;
 
@@ -38,5 +38,5 @@ async function weakenedEarlier(run: Run): Promise<string | undefined> {
 }
 
 /** What could still keep a run that has passed everything from being verified. */
-export const lastDoubt = async (run: Run, checked: readonly Changed[], facts: Facts): Promise<string | undefined> =>
+export const lateObstacle = async (run: Run, checked: readonly Changed[], facts: Facts): Promise<string | undefined> =>
   (await changedLate(run, checked, facts)) ?? weakenedEarlier(run);

@@ -15,7 +15,7 @@ import { historyOf, latestExercises } from './call-history.ts';
 import { runCommand, runExercise } from './run-check.ts';
 
 /** Where they run follows today's settings: consent that was given for the run has ended with it. */
-export async function verifyAgain(input: { run: string; sandbox?: string; sandboxNetwork?: boolean }, outer: Context) {
+export async function rerunChecks(input: { run: string; sandbox?: string; sandboxNetwork?: boolean }, outer: Context) {
   const run = await findRun(input.run, outer);
   const runId = run.id;
   const entries = await (await outer.require(Journal)).read(runId);

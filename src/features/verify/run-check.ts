@@ -18,7 +18,7 @@ import { clip, tail } from '../../lib/clip.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { verifySettings } from './settings.ts';
 
-export const LONGEST_OUTPUT = 4000;
+export const MAX_OUTPUT_LENGTH = 4000;
 
 /** Where the run's own commands would run. A check runs code that a model wrote, so it gets no more than they do. */
 async function reachFor(what: string, ctx: Context): Promise<Reach> {
@@ -41,9 +41,9 @@ async function execute(command: string, ctx: Context): Promise<Pick<Check, 'outp
   const hiding = (await currentSecrets(ctx)).stream();
   const take = (text: string) => {
     if (!text) return;
-    if (start.length < LONGEST_OUTPUT) start += text;
-    else end = tail(end + text, LONGEST_OUTPUT);
-    const live = tail(text, LONGEST_OUTPUT);
+    if (start.length < MAX_OUTPUT_LENGTH) start += text;
+    else end = tail(end + text, MAX_OUTPUT_LENGTH);
+    const live = tail(text, MAX_OUTPUT_LENGTH);
     shown += live.length;
     if (shown <= MAX_LIVE_CHARACTERS) ctx.emit<LiveEvent>({ type: 'output.delta', text: live });
   };
@@ -63,7 +63,7 @@ async function execute(command: string, ctx: Context): Promise<Pick<Check, 'outp
   ctx.signal.throwIfAborted();
 
   take(hiding.flush());
-  const output = clip(stripVTControlCharacters(start + end).trim(), LONGEST_OUTPUT);
+  const output = clip(stripVTControlCharacters(start + end).trim(), MAX_OUTPUT_LENGTH);
   const held = exitCode ? await explainHeld(command, output, reach, ctx) : undefined;
   if (exitCode !== undefined) return { output: held ? `${output}\n[${held}]` : output, exitCode };
   return { output: `It was stopped after ${seconds} s (verify.check_seconds).\n${output}`.trim() };
@@ -90,7 +90,7 @@ export async function runExercise({ name, input }: { name: string; input: unknow
   try {
     await reachFor(`the exercise "${name}"`, ctx);
     const { passed, report } = await (await import('./exercise/perform.ts')).performAgain(input, ctx);
-    return { ...about, passed, output: clip((await currentSecrets(ctx)).hide(report), LONGEST_OUTPUT) };
+    return { ...about, passed, output: clip((await currentSecrets(ctx)).hide(report), MAX_OUTPUT_LENGTH) };
   } catch (error) {
     return { ...about, ...couldNotRun(error, ctx) };
   }

@@ -13,7 +13,7 @@ export const runsVerify = defineCommand({
       ...runInput.pick({ sandbox: true, sandboxNetwork: true }).shape,
     }),
   async run(input, ctx) {
-    const { runId, checks } = await (await import('./rerun-checks.ts')).verifyAgain(input, ctx);
+    const { runId, checks } = await (await import('./rerun-checks.ts')).rerunChecks(input, ctx);
     if (checks.length === 0)
       return failed('nothing_to_verify', `Run ${runId} had no --check, and its receipt has no exercise that passed.`);
     return produced({ runId, passed: checks.every(({ passed }) => passed), checks });

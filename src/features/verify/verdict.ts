@@ -1,13 +1,13 @@
 import type { Check, Criterion, Verdict } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 
-export interface Grounds {
+export interface VerdictInput {
   readonly criteria: readonly Criterion[];
   readonly checks: readonly Check[];
   /** Whether a file that `verify.protect` matches is among those altered. */
   readonly alteredGuarded: boolean;
   /** Why the criteria were not judged, or the checks are not of the final tree, if so. */
-  readonly doubt?: string;
+  readonly obstacle?: string;
 }
 
 const nameOf = ({ kind, name }: Check) =>
@@ -15,7 +15,7 @@ const nameOf = ({ kind, name }: Check) =>
     ? 'The check of the citations'
     : `The ${kind === 'command' ? 'check' : kind} "${oneLine(name, 80)}"`;
 
-function rejection({ criteria, checks, alteredGuarded }: Grounds): string | undefined {
+function rejection({ criteria, checks, alteredGuarded }: VerdictInput): string | undefined {
   // An exercise that fails may have found the very fault that was asked about, so that is left to the judge.
   const failed = checks.find(({ kind, passed }) => !passed && kind !== 'exercise');
   if (failed) return `${nameOf(failed)} failed.`;
@@ -26,8 +26,8 @@ function rejection({ criteria, checks, alteredGuarded }: Grounds): string | unde
   return unmet === -1 ? undefined : `Criterion ${unmet + 1} is not met.`;
 }
 
-function shortfall({ criteria, checks, doubt }: Grounds): string | undefined {
-  if (doubt) return doubt;
+function shortfall({ criteria, checks, obstacle }: VerdictInput): string | undefined {
+  if (obstacle) return obstacle;
   const open = criteria.findIndex(({ status }) => status !== 'met');
   if (open !== -1)
     return `Criterion ${open + 1} is ${criteria[open]?.status === 'blocked' ? 'blocked by the environment' : 'not proven'}.`;
@@ -45,13 +45,13 @@ function shortfall({ criteria, checks, doubt }: Grounds): string | undefined {
 }
 
 /** The one place where a verdict is set. No model has a say but through the criteria, and then only against. */
-export function decideVerdict(grounds: Grounds): { verdict: Verdict; reason: string } {
-  const rejected = rejection(grounds);
+export function decideVerdict(input: VerdictInput): { verdict: Verdict; reason: string } {
+  const rejected = rejection(input);
   if (rejected) return { verdict: 'rejected', reason: rejected };
-  const short = shortfall(grounds) ?? (grounds.criteria.length === 0 ? 'There were no criteria.' : undefined);
+  const short = shortfall(input) ?? (input.criteria.length === 0 ? 'There were no criteria.' : undefined);
   if (short) return { verdict: 'unchecked', reason: short };
   const choosers = new Set(
-    grounds.checks.filter(({ provesNothing }) => !provesNothing).map(({ chosenBy }) => `the ${chosenBy}`),
+    input.checks.filter(({ provesNothing }) => !provesNothing).map(({ chosenBy }) => `the ${chosenBy}`),
   );
   return {
     verdict: 'verified',

@@ -1,7 +1,7 @@
 import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { globMatcher } from '../../../src/features/verify/files.ts';
+import { globMatcher } from '../../../src/features/verify/classify-files.ts';
 import { put, world } from '../../support/world.js';
 
 describe.each([

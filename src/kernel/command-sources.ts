@@ -1,7 +1,7 @@
 import { HeddleError } from '../lib/errors.ts';
 import { type Command, type Context, type Group, toolName } from './command.ts';
 import { defineContract } from './contract.ts';
-import { flawOf } from './registry.ts';
+import { flawOf } from './validate-pack.ts';
 
 /** Commands that are known only once something has been asked, such as a server's tools. Provided under any name. */
 export interface CommandSource {

@@ -1,6 +1,6 @@
 import { type ChangedFile, type Context, CurrentRun, type Receipt, type Run, Snapshots, Workspace } from 'heddle/pack';
 import { type Action, historyOf, latestExercises } from './call-history.ts';
-import { globMatcher, isCode, isTest, loadsItself, matters, namedBy, scriptsRunBy } from './files.ts';
+import { globMatcher, isCode, isTest, loadsItself, matters, namedBy, scriptsRunBy } from './classify-files.ts';
 import { verifySettings } from './settings.ts';
 
 export interface Changed extends ChangedFile {

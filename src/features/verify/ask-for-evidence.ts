@@ -1,7 +1,7 @@
 import { type Run, renderPrompt } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
-import type { Facts } from './evidence.ts';
-import { isCode, isTest } from './files.ts';
+import { isCode, isTest } from './classify-files.ts';
+import type { Facts } from './facts.ts';
 
 /** What should keep the run from finishing now, if anything. Each hold fires once, and only if it can be met. */
 export async function dueHold(

@@ -14,10 +14,10 @@ import { clip, oneLine } from '../../lib/clip.ts';
 import { numbered } from '../../lib/format.ts';
 
 const MAX_CRITERIA = 5;
-const LONGEST_CRITERION = 400;
+const MAX_CRITERION_LENGTH = 400;
 const MAX_EARLIER = 10;
 /** After these, the work can still be done, though not judged. Any other fault would meet the agent too. */
-const BEARABLE = ['no_decision', 'budget_exhausted', 'request_rejected', 'context_overflow'];
+const RECOVERABLE = ['no_decision', 'budget_exhausted', 'request_rejected', 'context_overflow'];
 
 /** The last things that were said, without the calls between, after what the user said before them. */
 function said(earlier: readonly Message[], room: number): Message[] {
@@ -72,7 +72,7 @@ export async function plan(run: Run): Promise<void> {
     planned = await request(run);
   } catch (error) {
     const { code, reason } = toFailure(error);
-    if (ctx.signal.aborted || !BEARABLE.includes(code)) throw error;
+    if (ctx.signal.aborted || !RECOVERABLE.includes(code)) throw error;
     ctx.emit(warning(`No criteria could be written, so this run will not be judged. ${reason}`));
     return run.record({ type: 'planned', criteria: [], failed: true });
   }
@@ -88,8 +88,8 @@ export async function plan(run: Run): Promise<void> {
       parts: [{ type: 'text', text: reply }],
     });
   }
-  const written = [...new Set(planned.criteria.map((text) => oneLine(text, LONGEST_CRITERION)).filter(Boolean))];
-  const whole = `The request is met: ${oneLine(start.goal, LONGEST_CRITERION)}`;
+  const written = [...new Set(planned.criteria.map((text) => oneLine(text, MAX_CRITERION_LENGTH)).filter(Boolean))];
+  const whole = `The request is met: ${oneLine(start.goal, MAX_CRITERION_LENGTH)}`;
   const criteria = written.length < 2 ? [...written, whole] : written.slice(0, MAX_CRITERIA);
   const isWorkflow = ctx.names(Workflow).includes(planned.kind) && run.state.steps === 0;
   const note = await renderPrompt(ctx, 'plan.note', { criteria: numbered(criteria) });

@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import { HeddleError } from '../lib/errors.ts';
 import { suggest } from '../lib/suggest.ts';
 import type { Context, Event, Invoke, Scope, ScopeChanges, Service } from './command.ts';
+import { Loaded } from './command-sources.ts';
 import { type Configuration, configure } from './configuration.ts';
 import type { Contract } from './contract.ts';
 import { tighten } from './guards.ts';
@@ -9,7 +10,6 @@ import { catalogue, invoke, permissionsOf } from './invoke.ts';
 import type { Registry } from './registry.ts';
 import { DEFAULT_NAME, Services } from './services.ts';
 import { environmentLayer, type Layer, type Settings, SettingsFiles } from './settings.ts';
-import { Loaded } from './sources.ts';
 
 export interface HostOptions extends Pick<Context, 'home' | 'cwd' | 'env' | 'place' | 'trust' | 'guards' | 'approve'> {
   readonly registry: Registry;
