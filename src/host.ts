@@ -47,8 +47,6 @@ import { modelsPack } from './models/index.ts';
 import { localPack } from './models/local/index.ts';
 import type { Approve } from './protocol/index.ts';
 import { storePack } from './store/index.ts';
-import { postgresPack } from './store/postgres/index.ts';
-import { sqlitePack } from './store/sqlite/index.ts';
 import { gitPack } from './workspace/git/index.ts';
 import { workspacePack } from './workspace/index.ts';
 import { runnerPack } from './workspace/sandbox/index.ts';
@@ -69,8 +67,6 @@ export const BUILT_IN_PACKS = [
   secretsPack,
   workspacePack,
   storePack,
-  sqlitePack,
-  postgresPack,
   filesPack,
   runnerPack,
   shellPack,

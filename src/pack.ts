@@ -169,10 +169,10 @@ export {
   warning,
 } from './protocol/index.ts';
 export { CollectionOwner, type CopyPlan } from './store/copy/types.ts';
-export { type Database, Databases } from './store/database.ts';
 export { findRun, findSession, groundOf, runName } from './store/find.ts';
+export { indexLocks } from './store/index-locks.ts';
 export { type Filter, Journal, type Lease } from './store/journal.ts';
-export { Locks } from './store/locks.ts';
+export { machineLocks } from './store/locks.ts';
 export { type Cargo, type Delivery, InCheckout, Queue, QueuedFiles } from './store/queue.ts';
 export { removeSession } from './store/remove-session.ts';
 export {
@@ -188,7 +188,9 @@ export {
   type Totals,
 } from './store/search-index.ts';
 export { collectionName, queryText, type Search, SearchStage } from './store/search-stage.ts';
-export { IndexLocks, STORES, storeSettings } from './store/settings.ts';
+export { storeSettings } from './store/settings.ts';
+export { localIndex } from './store/sqlite/index.ts';
+export { Store as Database } from './store/sqlite/store.ts';
 export {
   Browser,
   type BrowserPage,

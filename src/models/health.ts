@@ -1,5 +1,5 @@
 import type { Context } from '../kernel/index.ts';
-import { type Trouble, Troubles } from '../store/troubles.ts';
+import { modelTroubles, type Trouble } from '../store/troubles.ts';
 import type { ReadyModel } from './chain.ts';
 import type { ModelError, ModelFault } from './provider.ts';
 
@@ -28,7 +28,7 @@ export class Health {
 
   /** Why a model should be left alone for now, if it should. */
   async resting(model: ReadyModel): Promise<(Trouble & { kind: 'cooldown' | 'breaker' }) | undefined> {
-    const troubles = await this.#ctx.require(Troubles);
+    const troubles = await this.#ctx.require(modelTroubles);
     const [own, provider] = await Promise.all([troubles.get(modelKey(model)), troubles.get(providerKey(model))]);
     if (provider && provider.until > Date.now()) return { ...provider, kind: 'breaker' };
     return own && own.until > Date.now() ? { ...own, kind: 'cooldown' } : undefined;
@@ -68,7 +68,7 @@ export class Health {
 
   async #update(key: string, next: (failures: number) => Trouble | undefined): Promise<Trouble | undefined> {
     try {
-      const troubles = await this.#ctx.require(Troubles);
+      const troubles = await this.#ctx.require(modelTroubles);
       const before = await troubles.get(key);
       const after = next((before?.failures ?? 0) + 1);
       if (before || after) await troubles.set(key, after);

@@ -1,23 +1,33 @@
-import { type Context, definePack, HealthCheck, provide } from '../kernel/index.ts';
+import { statSync } from 'node:fs';
+import { definePack, HealthCheck, provide } from '../kernel/index.ts';
+import { formatBytes } from '../lib/format.ts';
 import { storeCopy } from './command.ts';
 import { Journal } from './journal.ts';
-import { Locks } from './locks.ts';
+import { sharedDatabase, sharedIndex, sharedJournal } from './postgres/index.ts';
+import { Queue } from './queue.ts';
 import { Index } from './search-index.ts';
-import { IndexLocks, isShared, STORES, StoreCheck, storeSettings } from './settings.ts';
+import { isShared, storeSettings } from './settings.ts';
+import { localDatabase, localIndex, localJournal } from './sqlite/index.ts';
+import { storePath } from './sqlite/store.ts';
 
-const inUse = async (ctx: Context) => ((await isShared(ctx)) ? STORES.shared : STORES.local);
+const checkStore: HealthCheck = async (ctx) => {
+  if (await isShared(ctx)) return (await ctx.require(sharedDatabase)).describe();
+  await ctx.require(localDatabase);
+  return `${storePath(ctx.home)} (${formatBytes(statSync(storePath(ctx.home)).size)})`;
+};
 
-const checkStore: HealthCheck = async (ctx) => (await ctx.require(StoreCheck, await inUse(ctx)))(ctx);
-
-/** Chooses between the stores. */
+/** Keeps journals and indexes in SQLite, or in Postgres if the settings name a database. */
 export const storePack = definePack({
   name: 'store',
   settings: [storeSettings],
   commands: [storeCopy],
   provides: [
-    provide(Journal, async (ctx) => ctx.require(Journal, await inUse(ctx))),
-    provide(Index, async (ctx) => ctx.require(Index, await inUse(ctx))),
-    provide(IndexLocks, async (ctx) => ctx.require(Locks, await inUse(ctx))),
+    provide(Journal, async (ctx) => ctx.require<Journal>((await isShared(ctx)) ? sharedJournal : localJournal)),
+    provide(Index, async (ctx) => ctx.require((await isShared(ctx)) ? sharedIndex : localIndex)),
+    provide(
+      Queue,
+      async (ctx) => new (await import('./postgres/queue.ts')).BossQueue(await ctx.require(sharedDatabase)),
+    ),
     provide(HealthCheck, () => checkStore, { name: 'store' }),
   ],
 });

@@ -1,15 +1,5 @@
 import * as z from 'zod';
-import { type Context, defineContract, defineSettings, type HealthCheck, UserSettings } from '../kernel/index.ts';
-import type { Locks } from './locks.ts';
-
-/** Each store provides `Journal`, `Index` and `Locks` under its name. The default ones are those of the store in use. */
-export const STORES = { local: 'sqlite', shared: 'postgres' } as const;
-
-/** Mutual exclusion between all processes that share the `Index`, on whichever machine. */
-export const IndexLocks = defineContract<Locks>('IndexLocks');
-
-/** A store's line of `heddle doctor`, under its name. */
-export const StoreCheck = defineContract<HealthCheck>('StoreCheck');
+import { type Context, defineSettings, UserSettings } from '../kernel/index.ts';
 
 /** Every form in which a URL's password could be met. */
 function secretsOf(url: string): string[] {

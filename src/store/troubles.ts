@@ -1,4 +1,5 @@
-import { defineContract } from '../kernel/index.ts';
+import { defineService } from '../kernel/index.ts';
+import { localDatabase } from './sqlite/index.ts';
 
 /** The recent failures of a model or a provider. */
 export interface Trouble {
@@ -9,10 +10,16 @@ export interface Trouble {
   readonly code: string;
 }
 
-/** Shared by every process on one store, so that a new run does not have to find an outage out again. */
-export interface Troubles {
-  get(key: string): Promise<Trouble | undefined>;
-  set(key: string, trouble: Trouble | undefined): Promise<void>;
-}
-
-export const Troubles = defineContract<Troubles>('Troubles');
+/** Shared by every process on this machine, so that a new run does not have to find an outage out again. */
+export const modelTroubles = defineService('host', async (ctx) => {
+  const store = await ctx.require(localDatabase);
+  return {
+    get: async (key: string) =>
+      store.query<Trouble>('SELECT failures, until, code FROM troubles WHERE key = ?', key).at(0),
+    async set(key: string, trouble: Trouble | undefined) {
+      if (!trouble) return void store.query('DELETE FROM troubles WHERE key = ?', key);
+      const { failures, until, code } = trouble;
+      store.query('INSERT OR REPLACE INTO troubles VALUES (?, ?, ?, ?)', key, failures, Math.round(until), code);
+    },
+  };
+});

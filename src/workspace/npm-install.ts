@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Context, HeddleError, messageOf, systemCode } from '../kernel/index.ts';
 import { oneLine } from '../lib/clip.ts';
-import { Locks } from '../store/locks.ts';
+import { machineLocks } from '../store/locks.ts';
 import { type Installer, STAGED_PACKAGE } from './installer.ts';
 
 const NPM_INSTALL = [
@@ -51,7 +51,7 @@ export function createInstaller(ctx: Context): Installer {
   const find = (name: string) => (existsSync(folderOf(name)) ? folderOf(name) : undefined);
 
   const install: Installer['install'] = async (name, packages, signal) => {
-    using _lock = await (await ctx.require(Locks)).acquire(`install ${name}`, { signal });
+    using _lock = await (await ctx.require(machineLocks)).acquire(`install ${name}`, { signal });
     const folder = folderOf(name);
     if (find(name)) return folder;
 

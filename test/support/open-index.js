@@ -1,5 +1,5 @@
 import { defineCommand, definePack, open, produced } from 'heddle';
-import { Index, IndexLocks } from 'heddle/pack';
+import { Index, indexLocks } from 'heddle/pack';
 import * as z from 'zod';
 
 /** The `Index` of a home, or of the database at `url`, as a pack gets it. */
@@ -13,7 +13,7 @@ export async function openIndex(home, url) {
     input: z.strictObject({}),
     async run(_, ctx) {
       index = await ctx.require(Index);
-      locks = await ctx.require(IndexLocks);
+      locks = await ctx.require(indexLocks);
       return produced('taken');
     },
   });

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { type Context, HeddleError, Locks, type UserSettings, withValue } from 'heddle/pack';
+import { type Context, HeddleError, machineLocks, type UserSettings, withValue } from 'heddle/pack';
 import { decode } from '../../lib/decode.ts';
 import { lineEndOf } from '../../lib/line-ends.ts';
 import { realPath } from '../../lib/paths.ts';
@@ -35,7 +35,7 @@ async function valueFor(path: readonly string[], text: string, ctx: Context): Pr
 
 /** Edits the user's own file, which only they can read afterwards, since it may hold keys. */
 export async function changeKeys(changes: Parameters<UserSettings['change']>[0], ctx: Context): Promise<void> {
-  using _lock = await (await ctx.require(Locks)).acquire('config.toml', { signal: ctx.signal });
+  using _lock = await (await ctx.require(machineLocks)).acquire('config.toml', { signal: ctx.signal });
   const file = realPath(userFile(ctx));
   let text = existsSync(file) ? (await readToml(file, file)).text : '';
   for (const [path, value] of changes) {

@@ -8,13 +8,13 @@ import {
   type HeldRun,
   InCheckout,
   Index,
-  IndexLocks,
+  indexLocks,
   type Journal,
-  Locks,
+  localIndex,
   lower,
+  machineLocks,
   NOWHERE,
   type Segment,
-  STORES,
   toFailure,
   unlessFailed,
   valueAt,
@@ -50,8 +50,8 @@ export async function driveQueued(
   ctx.bind(InCheckout, true);
   const { pinned, withheld } = narrow(start.pinned ?? {}, await ctx.configuration().catch(explainDistrust));
   if (given && workspace && given.index.length > 0) {
-    ctx.bind(Index, await ctx.require(Index, STORES.local));
-    ctx.bind(IndexLocks, await ctx.require(Locks));
+    ctx.bind(Index, await ctx.require(localIndex));
+    ctx.bind(indexLocks, await ctx.require(machineLocks));
     unlessFailed(await ctx.invoke('index', { paths: given.index.map((path) => join(workspace, path)) }));
   }
 

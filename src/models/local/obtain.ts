@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { type Context, HeddleError, messageOf, seekConsent, toFailure } from '../../kernel/index.ts';
 import { formatBytes } from '../../lib/format.ts';
 import { notice } from '../../protocol/index.ts';
-import { Locks } from '../../store/locks.ts';
+import { machineLocks } from '../../store/locks.ts';
 import { cachedWeights, findCached, type Source, type Weights } from './cache.ts';
 import { bytesPresent, download } from './download.ts';
 import { findOffer, type Offer } from './hub.ts';
@@ -117,7 +117,7 @@ async function fetchFirst(ctx: Context, purpose: Purpose, repos: readonly string
 
 async function lock(ctx: Context): Promise<Disposable> {
   const onWait = () => ctx.emit(notice('Another Heddle is fetching a local model. Waiting for it.'));
-  return (await ctx.require(Locks)).acquire('models', { signal: ctx.signal, onWait });
+  return (await ctx.require(machineLocks)).acquire('models', { signal: ctx.signal, onWait });
 }
 
 async function convertFolder(ctx: Context, purpose: Purpose, { name, path: folder, format }: Weights) {

@@ -1,13 +1,15 @@
 import { type Context, HeddleError } from '../../kernel/index.ts';
 import { notice } from '../../protocol/index.ts';
-import { Journal } from '../journal.ts';
-import { Index } from '../search-index.ts';
-import { IndexLocks, isShared, STORES } from '../settings.ts';
+import { indexLocks } from '../index-locks.ts';
+import { sharedIndex } from '../postgres/index.ts';
+import { isShared } from '../settings.ts';
+import { localJournal } from '../sqlite/index.ts';
+import { localStore } from '../sqlite/search/stored.ts';
 import { CollectionCopy } from './collection.ts';
 import { recognise } from './recognise.ts';
 import type { CollectionCounts, CopyReport } from './report.ts';
 import { copyRuns, surveyRuns } from './runs.ts';
-import { CollectionOwner, type CopyPlan, LocalStore } from './types.ts';
+import { CollectionOwner, type CopyPlan } from './types.ts';
 
 export async function copyStore(options: { collection?: string }, ctx: Context): Promise<CopyReport> {
   if (!(await isShared(ctx)))
@@ -15,9 +17,8 @@ export async function copyStore(options: { collection?: string }, ctx: Context):
       'not_ready',
       'There is no Postgres to copy to. Set HEDDLE_DATABASE_URL to postgres://USER:PASSWORD@HOST:PORT/DATABASE.',
     );
-  await using now = ctx.scope();
-  const local = await now.require(LocalStore);
-  const runs = local.hasJournal ? await surveyRuns(await ctx.require(Journal, STORES.local)) : undefined;
+  const local = localStore(ctx.home);
+  const runs = local.hasJournal ? await surveyRuns(await ctx.require(localJournal)) : undefined;
   const owners = await Promise.all(ctx.names(CollectionOwner).map((name) => ctx.require(CollectionOwner, name)));
   const planFor = (name: string): CopyPlan =>
     owners.map((owner) => owner.plan(name, options, ctx)).find(Boolean) ?? {
@@ -42,9 +43,9 @@ export async function copyStore(options: { collection?: string }, ctx: Context):
     );
 
   const onWait = () => ctx.emit(notice('Another copy into this database is under way. Waiting for it.'));
-  using _lock = await (await ctx.require(IndexLocks)).acquire('store copy', { signal: ctx.signal, onWait });
+  using _lock = await (await ctx.require(indexLocks)).acquire('store copy', { signal: ctx.signal, onWait });
   const { counts, skipped } = await copyRuns(runs, leftOut, ctx);
-  const index = await ctx.require(Index, STORES.shared);
+  const index = await ctx.require(sharedIndex);
   const collections: CollectionCounts[] = [];
   for (const { name, file, plan } of planned) {
     using _held = await plan.begin?.();

@@ -1,10 +1,10 @@
 import type { Context } from '../../kernel/index.ts';
 import type { RunRecord } from '../../protocol/index.ts';
-import { Journal } from '../journal.ts';
-import { STORES } from '../settings.ts';
+import type { Journal } from '../journal.ts';
+import { sharedDatabase, sharedJournal } from '../postgres/index.ts';
+import { takeRun } from '../postgres/take-run.ts';
 import { progressOf } from './progress.ts';
 import type { RunCounts } from './report.ts';
-import { TakeRun } from './types.ts';
 
 const PAGE = 500;
 
@@ -41,8 +41,8 @@ export async function copyRuns(runs: Runs | undefined, leftOut: string[], ctx: C
   const skipped = new Set<string>();
   if (!runs) return { counts, skipped };
   const { journal } = runs;
-  const shared = await ctx.require(Journal, STORES.shared);
-  const take = await ctx.require(TakeRun);
+  const shared = await ctx.require(sharedJournal);
+  const database = await ctx.require(sharedDatabase);
   const advance = progressOf(ctx, runs.count, 'run');
 
   async function copy({ id, sessionId, status, seq, workspace, importedSeq }: RunRecord) {
@@ -53,7 +53,7 @@ export async function copyRuns(runs: Runs | undefined, leftOut: string[], ctx: C
     if (entries.length === 0) return 'was deleted during the copy';
     if (status === 'running' || entries.length !== seq) return REASONS.running;
     const [{ title } = {}] = previous === undefined ? await journal.sessions({ sessionId }) : [];
-    const result = await take({ id, workspace, importedSeq, entries, previous, title });
+    const result = await takeRun(database, { id, workspace, importedSeq, entries, previous, title });
     if (result !== 'added' && result !== 'extended' && result !== 'present') return REASONS[result];
     counts[result]++;
     const [there] = title !== undefined && result !== 'added' ? await shared.sessions({ sessionId }) : [];

@@ -1,5 +1,4 @@
 import { type Context, defineContract } from '../../kernel/index.ts';
-import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
 import type { Chunk, Source, Totals } from '../search-index.ts';
 
 // What `heddle store copy` needs of the stores and of the packs, beyond `Journal` and `Index`.
@@ -31,25 +30,6 @@ export interface LocalStore {
   readonly hasJournal: boolean;
   readonly collections: readonly { readonly path: string; open(): Promise<StoredCollection> }[];
 }
-
-export const LocalStore = defineContract<LocalStore>('LocalStore');
-
-export interface WholeRun extends Pick<RunRecord, 'id' | 'workspace' | 'importedSeq'> {
-  readonly entries: readonly JournalEntry[];
-  /** The run before it in its session. A session's first run has the session's `title` instead. */
-  readonly previous?: string;
-  readonly title?: string;
-}
-
-/**
- * Stores a run exactly as it is, or the entries that the stored one lacks at its end. Nothing changes if the result is
- * `present`, `busy` (it is running there), `other_run` (its id has other entries) or `other_turns` (its session has).
- */
-export type TakeRun = (
-  run: WholeRun,
-) => Promise<'added' | 'extended' | 'present' | 'busy' | 'other_run' | 'other_turns'>;
-
-export const TakeRun = defineContract<TakeRun>('TakeRun');
 
 /** How one collection is copied. */
 export interface CopyPlan {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type pg from 'pg';
-import type { Locks } from '../locks.ts';
+import type { LockOptions, Locks } from '../locks.ts';
 import type { Database } from './database.ts';
 
 const POLL_MS = 100;
@@ -68,7 +68,7 @@ export class PostgresLocks implements Locks, AsyncDisposable {
     this.#database = database;
   }
 
-  async acquire(name: string, { signal, onWait }: Parameters<Locks['acquire']>[1]): Promise<Disposable> {
+  async acquire(name: string, { signal, onWait }: LockOptions): Promise<Disposable> {
     // Or a lock that this process has just let go of would seem to be another's.
     await Promise.all(this.#endings);
     const claim = new Claim(this.#database, name);

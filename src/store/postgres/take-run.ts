@@ -1,11 +1,17 @@
 import { hash } from 'node:crypto';
 import { toFailure } from '../../kernel/index.ts';
-import type { JournalEntry } from '../../protocol/index.ts';
-import type { TakeRun, WholeRun } from '../copy/types.ts';
+import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
 import { startOf } from '../journal-rules.ts';
 import type { Database } from './database.ts';
 import { PostgresJournal } from './journal.ts';
 import { insertRun, newLease, releaseLease } from './rows.ts';
+
+export interface WholeRun extends Pick<RunRecord, 'id' | 'workspace' | 'importedSeq'> {
+  readonly entries: readonly JournalEntry[];
+  /** The run before it in its session. A session's first run has the session's `title` instead. */
+  readonly previous?: string;
+  readonly title?: string;
+}
 
 interface StoredRun {
   readonly key: number;
@@ -62,16 +68,18 @@ async function extend(database: Database, { id, entries }: WholeRun, after: numb
   }
 }
 
-export const runTaker =
-  (database: Database): TakeRun =>
-  (run) =>
-    database.patiently(async () => {
-      const [stored] = await database.query<StoredRun>(
-        'SELECT key, seq, workspace, imported_seq FROM heddle.runs WHERE id = $1',
-        run.id,
-      );
-      if (!stored) return add(database, run);
-      const isAlike = stored.workspace === run.workspace && stored.imported_seq === (run.importedSeq ?? null);
-      if (!isAlike || !(await agree(database, stored, run.entries))) return 'other_run';
-      return stored.seq < run.entries.length ? extend(database, run, stored.seq) : 'present';
-    });
+/**
+ * Stores a run exactly as it is, or the entries that the stored one lacks at its end. Nothing changes if the result is
+ * `present`, `busy` (it is running there), `other_run` (its id has other entries) or `other_turns` (its session has).
+ */
+export const takeRun = (database: Database, run: WholeRun) =>
+  database.patiently(async () => {
+    const [stored] = await database.query<StoredRun>(
+      'SELECT key, seq, workspace, imported_seq FROM heddle.runs WHERE id = $1',
+      run.id,
+    );
+    if (!stored) return add(database, run);
+    const isAlike = stored.workspace === run.workspace && stored.imported_seq === (run.importedSeq ?? null);
+    if (!isAlike || !(await agree(database, stored, run.entries))) return 'other_run';
+    return stored.seq < run.entries.length ? extend(database, run, stored.seq) : 'present';
+  });

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineContract, HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
-import type { Database } from '../database.ts';
+import { HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
 import { isBusy, isDamaged, isFull, openPrivate } from './driver.ts';
 
 const BUSY_MS = 30_000;
@@ -28,7 +27,8 @@ function explain(error: unknown, path: string): HeddleError {
   return new HeddleError('store_failed', `Cannot use ${path}: ${messageOf(error)}. ${advice}`, { cause: error });
 }
 
-export class Store implements Database {
+/** A private SQLite database. Its errors name the file, the cause and the way forward. */
+export class Store implements AsyncDisposable {
   readonly #db: DatabaseSync;
   readonly #path: string;
   readonly #statements = new Map<string, StatementSync>();
@@ -39,6 +39,7 @@ export class Store implements Database {
   }
 
   /**
+   * Runs the migrations that the file lacks, each of which takes it from the version of its index to the next.
    * SQLite waits for another process's lock without yielding. With a short `blockMs`, write through `patiently`.
    * `layout` holds the pragmas that a file takes only while it is empty.
    */
@@ -79,6 +80,7 @@ export class Store implements Database {
     }
   }
 
+  /** Commits made by `work` survive a crash of the process, and reach the disk with the next ordinary one. */
   withoutSync<T>(work: () => T): T {
     this.#db.exec('PRAGMA synchronous = NORMAL');
     try {
@@ -131,6 +133,3 @@ export class Store implements Database {
     });
   }
 }
-
-/** The database of the journals. */
-export const SqliteStore = defineContract<Store>('SqliteStore');

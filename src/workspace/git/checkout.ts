@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { type Context, HeddleError } from '../../kernel/index.ts';
 import { removeScratch } from '../../lib/scratch.ts';
 import type { Revision } from '../../protocol/index.ts';
-import { Locks } from '../../store/locks.ts';
+import { machineLocks } from '../../store/locks.ts';
 import { git } from './remote.ts';
 import { isCommitId } from './revision.ts';
 import type { Repositories } from './types.ts';
@@ -53,7 +53,7 @@ async function mirrorWith(revision: Revision, ctx: Context): Promise<string> {
   const mirror = join(ctx.home, 'repositories', name);
   const mark = join(mirror, `has-${revision.commit}`);
   if (!existsSync(mark)) {
-    using _lock = await (await ctx.require(Locks)).acquire(`repository ${name}`, { signal: ctx.signal });
+    using _lock = await (await ctx.require(machineLocks)).acquire(`repository ${name}`, { signal: ctx.signal });
     if (!existsSync(mirror)) await createMirror(mirror, revision, ctx);
     if (!existsSync(mark)) await fetchInto(mirror, revision, ctx);
     writeFileSync(mark, '');

@@ -15,7 +15,7 @@ import {
   statSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import type { Database } from '../../store/database.ts';
+import type { Store as Database } from '../../store/sqlite/store.ts';
 
 export const digestOf = (bytes: Buffer): string => hash('sha256', bytes, 'base64url');
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Cleanup, messageOf } from '../../kernel/index.ts';
 import { notice, warning } from '../../protocol/index.ts';
-import { Locks } from '../../store/locks.ts';
+import { machineLocks } from '../../store/locks.ts';
 import { Vault, vaultPath } from './vault.ts';
 
 /** Every vault is asked, because a run may have written in several folders. */
@@ -11,7 +11,7 @@ export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
   const authors = runs.flatMap(({ id }) => [id, `verify ${id}`]);
   const onWait = () => ctx.emit(notice('Waiting for another run to finish a step.'));
   for (const name of existsSync(folder) ? readdirSync(folder).filter((name) => /\.db(\.damaged)?$/.test(name)) : []) {
-    const vault = await Vault.at(ctx, join(folder, name)).catch((error) => {
+    const vault = await Vault.at(join(folder, name)).catch((error) => {
       ctx.emit(warning(`Some of the session's files may remain in the snapshots. ${messageOf(error)}`));
       return undefined;
     });
@@ -19,7 +19,7 @@ export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
     // A run that changed nothing has still had its workspace scanned.
     const isOwn = runs.some(({ workspace }) => workspace && vaultPath(ctx.home, workspace) === join(folder, name));
     if (!vault || !(isOwn || vault.knows(authors))) continue;
-    using _lock = await (await ctx.require(Locks)).acquire(name, { signal: ctx.signal, onWait });
+    using _lock = await (await ctx.require(machineLocks)).acquire(name, { signal: ctx.signal, onWait });
     vault.forget(authors);
     await db?.emptyLog();
   }

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { Context } from '../../kernel/index.ts';
 import { ancestorsOf } from '../../lib/paths.ts';
 import { notice } from '../../protocol/index.ts';
-import { Locks } from '../../store/locks.ts';
+import { machineLocks } from '../../store/locks.ts';
 import { vaultPath } from './vault.ts';
 
 /**
@@ -11,7 +11,7 @@ import { vaultPath } from './vault.ts';
  * the order of their paths, so that two runs never wait for each other.
  */
 export async function lockFolders(ctx: Context, roots: readonly string[], signal: AbortSignal): Promise<Disposable> {
-  const locks = await ctx.require(Locks);
+  const locks = await ctx.require(machineLocks);
   const held: Disposable[] = [];
   const release = () => held.forEach((lock) => void lock[Symbol.dispose]());
   try {

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Context, systemCode } from '../../kernel/index.ts';
-import { type Database, Databases } from '../../store/database.ts';
+import { Store as Database } from '../../store/sqlite/store.ts';
 import { Contents, digestOf, digestOfFile } from './contents.ts';
 import { lstatIfPresent } from './paths.ts';
 import { type Change, partsOf, type Version, versionOf } from './version.ts';
@@ -101,12 +101,12 @@ export class Vault {
 
   static async open(ctx: Context, root: string, maxBytes: number): Promise<Vault> {
     const path = vaultPath(ctx.home, root);
-    return new Vault(root, path, await (await ctx.require(Databases))(path, MIGRATIONS), maxBytes);
+    return new Vault(root, path, await Database.open(path, MIGRATIONS), maxBytes);
   }
 
   /** A vault by its own path. Its folder is not known, and may be gone, so it can only forget. */
-  static async at(ctx: Context, path: string): Promise<Pick<Vault, 'db' | 'knows' | 'forget'>> {
-    return new Vault('', path, await (await ctx.require(Databases))(path, MIGRATIONS), 0);
+  static async at(path: string): Promise<Pick<Vault, 'db' | 'knows' | 'forget'>> {
+    return new Vault('', path, await Database.open(path, MIGRATIONS), 0);
   }
 
   /** What is at a path now. Its content is kept. */

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Context, type Database, Databases, defineContract, HeddleError } from 'heddle/pack';
+import { type Context, Database, defineContract, HeddleError } from 'heddle/pack';
 import type { FileMap, Part } from './file-map.ts';
 
 // A change to a grammar, a query or `FileMap` needs a new number here, or old maps would still be believed.
@@ -32,8 +32,7 @@ export async function openCache(ctx: Context): Promise<MapCache> {
     if (!(error instanceof HeddleError)) throw error;
     trouble = error.message;
   };
-  const open = await ctx.require(Databases);
-  const database = await open(join(ctx.home, 'cache', FILE), MIGRATIONS).catch(note);
+  const database = await Database.open(join(ctx.home, 'cache', FILE), MIGRATIONS).catch(note);
   const attempt = <T>(work: (database: Database) => T): T | undefined => {
     try {
       return database && work(database);

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { type Context, HeddleError, IndexLocks, notice } from 'heddle/pack';
+import { type Context, HeddleError, indexLocks, notice } from 'heddle/pack';
 import { shelfName } from '../collections.ts';
 
 /** Reading and embedding have a lock each, so that new files need not wait for a long embedding. */
@@ -18,7 +18,7 @@ export async function lock(
   const name = `${work} ${hash('sha256', shelf ?? (await shelfName(ctx)) ?? '').slice(0, 24)}`;
   const signal = AbortSignal.any([ctx.signal, impatience.signal]);
   try {
-    return await (await ctx.require(IndexLocks)).acquire(name, { signal, onWait });
+    return await (await ctx.require(indexLocks)).acquire(name, { signal, onWait });
   } catch (error) {
     throw impatience.signal.aborted ? new HeddleError('conflict', busy) : error;
   } finally {

@@ -1,4 +1,4 @@
-import { type Context, type Event, type LiveEvent, Locks, notice } from 'heddle/pack';
+import { type Context, type Event, type LiveEvent, machineLocks, notice } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
 import { ARMS, type EvalInput } from './options.ts';
 import { collectTrial, queueTrials } from './queued.ts';
@@ -55,7 +55,7 @@ export async function evaluate(input: EvalInput, outer: Context): Promise<Report
   await using ctx = withFlags(input, outer);
   const terms = await settleTerms(tasks, input.queue, ctx);
   const onWait = () => ctx.emit(notice('Another Heddle is evaluating this model with these limits. Waiting for it.'));
-  using _lock = await (await ctx.require(Locks)).acquire(`eval ${terms.key}`, { signal: ctx.signal, onWait });
+  using _lock = await (await ctx.require(machineLocks)).acquire(`eval ${terms.key}`, { signal: ctx.signal, onWait });
 
   const store = new Store(ctx.home, terms.key);
   if (input.fresh) for (const series of schedule(tasks, arms, 1)) store.discard(series);

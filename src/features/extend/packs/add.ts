@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Context, HeddleError, Installer, type Layer, Locks, PackHost, UserSettings } from 'heddle/pack';
+import { type Context, HeddleError, Installer, type Layer, machineLocks, PackHost, UserSettings } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { realPath } from '../../../lib/paths.ts';
 import { contentsOf, warningsOf } from './describe.ts';
@@ -39,7 +39,7 @@ export async function addPack(text: string, ctx: Context) {
     await ctx.require(UserSettings),
     await ctx.require(PackHost),
   ];
-  using _lock = await (await ctx.require(Locks)).acquire('packs', { signal: ctx.signal });
+  using _lock = await (await ctx.require(machineLocks)).acquire('packs', { signal: ctx.signal });
   await using staged = 'folder' in spec ? undefined : await installer.stage(spec, ctx.signal);
   // Another add may have held the lock, so the files are read afresh.
   await using now = ctx.scope();

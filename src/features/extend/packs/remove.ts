@@ -1,4 +1,13 @@
-import { type Context, HeddleError, Installer, isTable, Locks, PackHost, UserSettings, valueAt } from 'heddle/pack';
+import {
+  type Context,
+  HeddleError,
+  Installer,
+  isTable,
+  machineLocks,
+  PackHost,
+  UserSettings,
+  valueAt,
+} from 'heddle/pack';
 import { closest, suggest } from '../../../lib/suggest.ts';
 import { type Entry, entriesIn, installationOf, packsIn } from './entries.ts';
 
@@ -9,7 +18,7 @@ const folderOf = async (entry: Entry, ctx: Context) =>
 /** It needs neither the pack's code nor valid settings, since either may be why the pack is being removed. */
 export async function removePack(name: string, ctx: Context) {
   const user = await ctx.require(UserSettings);
-  using _lock = await (await ctx.require(Locks)).acquire('packs', { signal: ctx.signal });
+  using _lock = await (await ctx.require(machineLocks)).acquire('packs', { signal: ctx.signal });
   await using now = ctx.scope();
   const layers = await (await ctx.require(PackHost)).layers(now);
   const own = layers.find((layer) => layer.origin([]) === user.file);

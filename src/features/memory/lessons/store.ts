@@ -1,4 +1,4 @@
-import { type Context, HeddleError, Index, IndexLocks } from 'heddle/pack';
+import { type Context, HeddleError, Index, indexLocks } from 'heddle/pack';
 import { type Lesson, newestFirst, shelfName } from './lesson.ts';
 
 /**
@@ -25,7 +25,7 @@ export async function readLessons(workspace: string, ctx: Context): Promise<Less
 }
 
 export const lock = async (ctx: Context): Promise<Disposable> =>
-  (await ctx.require(IndexLocks)).acquire('lessons', { signal: ctx.signal });
+  (await ctx.require(indexLocks)).acquire('lessons', { signal: ctx.signal });
 
 /** Stores what `change` makes of the lessons, with other processes held off. One that it leaves alone must keep its identity. */
 export async function changeLessons(

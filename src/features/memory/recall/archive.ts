@@ -4,7 +4,7 @@ import {
   type Collection,
   type Context,
   Index,
-  IndexLocks,
+  indexLocks,
   publicChunks,
   type RunRecord,
 } from 'heddle/pack';
@@ -73,7 +73,7 @@ export const fingerprint = (text: string): string => hash('sha256', text, 'base6
 
 /** Held from the reading of a journal to the storing of its pages, so that a removal cannot come between the two. */
 export const lock = async (workspace: string | null, ctx: Context): Promise<Disposable> =>
-  (await ctx.require(IndexLocks)).acquire(`recall ${fingerprint(workspace ?? '')}`, { signal: ctx.signal });
+  (await ctx.require(indexLocks)).acquire(`recall ${fingerprint(workspace ?? '')}`, { signal: ctx.signal });
 
 const folder = (root: string, sessionId?: string) =>
   sessionId === undefined ? `${root}/` : `${root}/${encodeURIComponent(sessionId.toWellFormed())}/`;

@@ -4,7 +4,7 @@ import {
   type Context,
   findPlace,
   HeddleError,
-  IndexLocks,
+  indexLocks,
   Journal,
   type LiveEvent,
   notice,
@@ -88,7 +88,7 @@ async function ask({ name, turns, questions }: Conversation, file: string, maxCh
 export async function evaluateMemory({ file, maxChars }: { file: string; maxChars: number }, outer: Context) {
   const conversations = await readLocomo(resolve(outer.cwd, file));
   const onWait = () => outer.emit(notice('Another "eval memory" is running. Waiting for it.'));
-  using _lock = await (await outer.require(IndexLocks)).acquire('eval memory', { signal: outer.signal, onWait });
+  using _lock = await (await outer.require(indexLocks)).acquire('eval memory', { signal: outer.signal, onWait });
   // Always the same workspace, so that no empty index is left for each evaluation.
   const folder = join(realpathSync(outer.home), 'eval-memory');
   mkdirSync(folder, { recursive: true });
