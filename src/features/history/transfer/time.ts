@@ -1,7 +1,10 @@
+import { strict } from 'chrono-node/en';
+
 const ISO =
   /^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ](\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$/i;
-const MONTH = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b/i;
-const ZONE = /\b(?:GMT|UTC?|Z|[ECMP][SD]T)\b(?:[+-]\d\d:?\d\d)?|(?<= )[+-]\d\d:?\d\d\b/i;
+const MONTH = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)/i;
+/** Other names of zones, such as IST, stand for more than one. */
+const ZONE = /\b(?:GMT|UTC|[ECMP][SD]T)\b| [+-]\d\d:?\d\d\b/i;
 /** Seconds reach this in the year 5138, and milliseconds passed it in 1973. */
 const FIRST_MILLISECONDS = 1e11;
 export const LATEST_TIME = Date.UTC(9999, 0);
@@ -22,15 +25,18 @@ function fromIso([, year, month = '', day = '', hour, rest, zone = '']: RegExpEx
   return inRange(Date.parse(date))?.startsWith(date) && inRange(Date.parse(time)) ? time : undefined;
 }
 
+/** The whole text must be one date, with its month by name and its year in full. */
 function fromWords(text: string): string | undefined {
-  const plain = text.replace(/\b(on|at)\b|(?<=\d)(st|nd|rd|th)\b|\(.*\)/gi, ' ').replace(/(?<=\d)(?=[ap]m\b)/i, ' ');
-  const day = /(?<![\d:])\d\d?(?![\d:])/.exec(plain)?.[0];
-  if (!MONTH.test(plain) || !day || !/\b\d{4}\b/.test(plain.replace(ZONE, ''))) return undefined;
-  const onTheClock = Date.parse(`${plain.replace(ZONE, '')} UTC`);
-  if (new Date(onTheClock).getUTCDate() !== Number(day)) return undefined;
-  return ZONE.test(plain)
-    ? inRange(Date.parse(plain))
-    : inRange(onTheClock)?.slice(0, /:|[ap]m\b/i.test(plain) ? 19 : 10);
+  const plain = text.replace(/^on | ?\(.*\)|\.$/gi, '').replace(/(?<=\d) ?(Z|UT)$/i, ' UTC');
+  const [found] = strict.parse(plain, { timezone: 0 });
+  if (found?.text !== plain || found.end || !MONTH.test(plain)) return undefined;
+  const { start } = found;
+  if (!start.isCertain('day') || !start.isCertain('year') || !plain.includes(String(start.get('year'))))
+    return undefined;
+  const time = inRange(start.date().getTime());
+  if (!start.isCertain('hour')) return time?.slice(0, 10);
+  if (!start.isCertain('timezoneOffset')) return time?.slice(0, 19);
+  return ZONE.test(plain) ? time : undefined;
 }
 
 /** A time in ISO 8601, or undefined if it is in doubt. One that names no zone is given none. */

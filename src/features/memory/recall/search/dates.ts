@@ -1,13 +1,11 @@
+import { Chrono, casual } from 'chrono-node/en';
 import type { Span } from '../archive.ts';
 
 const DAY_MS = 86_400_000;
 /** People tell of a thing in the days after it. */
 const DAYS_AFTER = 7;
 
-const MONTHS = 'january february march april may june july august september october november december'.split(' ');
-const MONTH = [...MONTHS.map((name) => `${name.slice(0, 3)}(?:${name.slice(3)})?`), 'sept'].join('|');
-const DAY = String.raw`(\d{1,2})(?:st|nd|rd|th)?`;
-const WRITTEN = new RegExp(String.raw`\b(?:${DAY} (?:of )?)?(${MONTH})\b\.?(?: ${DAY}\b)?(?:,? ?(\d{4})\b)?`, 'gi');
+const MONTH = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)/i;
 const ISO = /\b(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d))?\b/g;
 /** With no year given, a date may be in any of the latest ones. */
 const YEARS_BACK = 10;
@@ -23,14 +21,28 @@ const isoSpans = (text: string) =>
     spanOf(Number(year), Number(month) - 1, Number(day) || undefined),
   );
 
+/** With no refiners, "two days before 5 May" names 5 May, and a range names each of its ends. */
+const chrono = new Chrono({ parsers: casual.parsers, refiners: [] });
+/** Only what the query itself gives is used of a result, and in this year every day exists. */
+const LEAP_YEAR = new Date(2024, 6);
+
 function writtenSpans(query: string, thisYear: number): Span[] {
-  return [...query.matchAll(WRITTEN)].flatMap(({ 1: dayBefore, 2: name = '', 3: dayAfter, 4: year, index }) => {
-    const day = Number(dayBefore ?? dayAfter) || undefined;
-    // "May" and "march" are verbs too.
-    if (!day && !year && !/\b(in|of|during|since|last|early|late) $/i.test(query.slice(0, index))) return [];
-    const month = MONTHS.findIndex((month) => month.startsWith(name.toLowerCase()));
-    const years = year ? [Number(year)] : Array.from({ length: YEARS_BACK }, (_, back) => thisYear - back);
-    return years.map((one) => spanOf(one, month, day));
+  if (!MONTH.test(query)) return [];
+  const found = chrono.parse(query, LEAP_YEAR).sort((a, b) => a.index - b.index || b.text.length - a.text.length);
+  let readTo = 0;
+  return found.flatMap(({ start, end, index, text }) => {
+    // "5 May 2023" is also found as "May 2023".
+    if (index < readTo || !MONTH.test(text)) return [];
+    readTo = index + text.length;
+    return (end ? [start, end] : [start]).flatMap((date) => {
+      const day = date.isCertain('day') ? Number(date.get('day')) : undefined;
+      // In "on 5 May 12 people came", 12 is no year.
+      const year = /\d{4}/.test(text) && date.get('year');
+      // "May" and "march" are verbs too.
+      if (!day && !year && !/\b(in|of|during|since|last|early|late) $/i.test(query.slice(0, index))) return [];
+      const years = year ? [year] : Array.from({ length: YEARS_BACK }, (_, back) => thisYear - back);
+      return years.map((one) => spanOf(one, Number(date.get('month')) - 1, day));
+    });
   });
 }
 
