@@ -1,7 +1,11 @@
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 const SYSTEM = 'test/**/system/**/*.test.js';
+
+// The workers inherit this. With it, Node strips the types from a file and compiles it only when it has changed.
+process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, 'node_modules/.cache/compiled');
 
 export default defineConfig({
   test: {
@@ -13,13 +17,16 @@ export default defineConfig({
       },
       { extends: true, test: { name: 'system', include: [SYSTEM] } },
     ],
-    // A test mostly waits for the processes that it has started.
+    // Node itself runs src/, once for each worker. It leaves every line where it is, so stack traces need no map.
+    experimental: { viteModuleRunner: false, nodeLoader: false },
+    execArgv: ['--conditions=heddle-source'],
+    isolate: false,
+    globalSetup: 'test/support/build.js',
+    // A test often waits for the processes that it has started.
     maxWorkers: availableParallelism() + 1,
     // These only end a test that is stuck, so they leave room for a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000 } },
-    // The tests run the bundle as users get it, not a transformed copy.
-    server: { deps: { external: [/\/dist\//] } },
   },
 });

@@ -1,11 +1,13 @@
-// Bundles src/ into dist/, with type declarations. Runs on Node 20.
+// Builds the stale parts of dist/: those that are named, or else all but the type declarations.
+// With --fresh it builds every part from nothing, as for a release. Runs on Node 20.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { build } from 'esbuild';
-import { CATALOG_SOURCES, writeCatalog } from './catalog.js';
-import { buildStamp, root, sourceDigest } from './stamps.js';
+import { noticesFor } from './notices.js';
+import { ALL_PARTS, isStale, readStamp, removeStamp, root, writeStamp } from './stamps.js';
 
 /** The AI SDK imports Zod's `z` by name, which keeps every locale. Heddle speaks English, so their list resolves to that alone. */
 const englishZod = {
@@ -79,26 +81,6 @@ const publicEntries = {
   },
 };
 
-/** The licences of the packages whose code is in the bundle. */
-function notices(inputs) {
-  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
-  return [...folders].sort().map((folder) => {
-    const { name, version, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
-    const file = join(
-      root,
-      folder,
-      readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry)) ?? 'LICENSE',
-    );
-    // unpdf keeps the licences of what it has bundled itself here.
-    const nested = join(root, folder, 'dist/licenses');
-    const files = [file, ...(existsSync(nested) ? readdirSync(nested).map((entry) => join(nested, entry)) : [])];
-    const texts = files.filter(existsSync).map((path) => readFileSync(path, 'utf8').trim());
-    return `${name} ${version} (${license})\n\n${texts.join('\n\n')}\n`;
-  });
-}
-
-const digest = sourceDigest();
-rmSync(join(root, 'dist'), { recursive: true, force: true });
 const bundling = {
   absWorkingDir: root,
   chunkNames: 'chunks/[name]-[hash]',
@@ -118,62 +100,121 @@ const bundling = {
   metafile: true,
   logLevel: 'warning',
 };
-const bundles = await Promise.all([
-  build({
-    ...bundling,
-    entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'],
-    outdir: 'dist',
-    plugins: [...bundling.plugins, wholeStartUp],
-  }),
-  // Apart, because code shared with the readers would split the main bundle into more files to load at start-up.
-  build({
-    ...bundling,
-    entryPoints: ['formats/*.ts', 'worker/worker.ts', 'worker/watchdog.ts'].map(
-      (path) => `src/features/documents/readers/${path}`,
-    ),
-    entryNames: '[name]',
-    outdir: 'dist/readers',
-  }),
-  build({
-    ...bundling,
-    entryPoints: { testing: 'src/testing/index.ts' },
-    outdir: 'dist',
-    external: ['zod'],
-    // Failures in it are read by people.
-    minifyWhitespace: false,
-    minifySyntax: false,
-    plugins: [publicEntries],
-  }),
-]);
-const inputs = bundles.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-const outputs = Object.values(bundles[0].metafile.outputs).flatMap((output) => Object.keys(output.inputs));
-if (outputs.some((input) => input.endsWith('locales/de.js')))
-  throw new Error("Zod's locales are in the bundle, and would load at start-up. See englishZod in scripts/build.js.");
-await writeCatalog(join(root, 'dist/catalog.tsv'));
-inputs.push(...CATALOG_SOURCES.map((name) => `node_modules/${name}`));
-writeFileSync(join(root, 'dist/THIRD-PARTY-NOTICES.txt'), notices(inputs).join('\n---\n\n'));
 
-// Without these, the text of many Chinese, Japanese and Korean PDFs cannot be read. Their licence is among them.
-cpSync(join(root, 'node_modules/pdfjs-dist/cmaps'), join(root, 'dist/readers/cmaps'), { recursive: true });
+const dist = (name = '') => join(root, 'dist', name);
+const remove = (name) => rmSync(dist(name), { recursive: true, force: true });
+const inputsOf = (...results) => results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const THIRD_PARTY = ['readers', 'catalog', 'bundle'];
 
-// These run inside the sandbox, so each is one file that needs no other.
-await build({
-  absWorkingDir: root,
-  entryPoints: [
-    'src/workspace/sandbox/supervisor.ts',
-    'src/workspace/sandbox/mirror.ts',
-    'src/workspace/sandbox/break-links.ts',
-  ],
-  outdir: 'dist',
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-});
+/** Each builds one part, and gives the files and folders that it was built from. */
+const PARTS = {
+  /** These run inside the sandbox, so each is one file that needs no other. */
+  async sandbox() {
+    const entryPoints = ['supervisor', 'mirror', 'break-links'].map((name) => `src/workspace/sandbox/${name}.ts`);
+    const options = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', metafile: true };
+    return inputsOf(await build({ ...options, entryPoints, outdir: 'dist' }));
+  },
 
-const tsc = join(root, 'node_modules/typescript/bin/tsc');
-execFileSync(
-  process.execPath,
-  [tsc, '--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'],
-  { cwd: root, stdio: 'inherit' },
-);
-writeFileSync(buildStamp, digest);
+  /** Apart, because code shared with the readers would split the main bundle into more files to load at start-up. */
+  async readers() {
+    remove('readers');
+    const folder = 'src/features/documents/readers';
+    const entryPoints = ['formats/*.ts', 'worker/worker.ts', 'worker/watchdog.ts'].map((path) => `${folder}/${path}`);
+    const readers = await build({ ...bundling, entryPoints, entryNames: '[name]', outdir: 'dist/readers' });
+    // Without these, the text of many Chinese, Japanese and Korean PDFs cannot be read. Their licence is among them.
+    cpSync(join(root, 'node_modules/pdfjs-dist/cmaps'), dist('readers/cmaps'), { recursive: true });
+    return [`${folder}/formats`, ...inputsOf(readers)];
+  },
+
+  async catalog() {
+    const { writeCatalog } = await import('./catalog.js');
+    return ['scripts/catalog.js', ...(await writeCatalog(dist('catalog.tsv')))];
+  },
+
+  async bundle() {
+    remove('chunks');
+    const [main, testing] = await Promise.all([
+      build({
+        ...bundling,
+        entryPoints: ['src/index.ts', 'src/pack.ts', 'src/cli.ts'],
+        outdir: 'dist',
+        plugins: [...bundling.plugins, wholeStartUp],
+      }),
+      build({
+        ...bundling,
+        entryPoints: { testing: 'src/testing/index.ts' },
+        outdir: 'dist',
+        external: ['zod'],
+        // Failures in it are read by people.
+        minifyWhitespace: false,
+        minifySyntax: false,
+        plugins: [publicEntries],
+      }),
+    ]);
+    const kept = Object.values(main.metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+    if (kept.some((input) => input.endsWith('locales/de.js')))
+      throw new Error(
+        "Zod's locales are in the bundle, and would load at start-up. See englishZod in scripts/build.js.",
+      );
+    return ['src', ...inputsOf(main, testing).filter((input) => input.includes('node_modules/'))];
+  },
+
+  async notices() {
+    await update(THIRD_PARTY);
+    writeFileSync(dist('THIRD-PARTY-NOTICES.txt'), noticesFor(THIRD_PARTY.flatMap((part) => readStamp(part).packages)));
+    return ['src', 'scripts'];
+  },
+
+  types() {
+    remove('types');
+    const flags = [
+      '--noEmit',
+      'false',
+      '--declaration',
+      '--emitDeclarationOnly',
+      '--noCheck',
+      '--outDir',
+      'dist/types',
+    ];
+    execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...flags], { cwd: root, stdio: 'inherit' });
+    return ['src', 'tsconfig.json'];
+  },
+};
+
+async function update(parts) {
+  for (const part of parts) {
+    if (!isStale(part)) continue;
+    removeStamp(part);
+    writeStamp(part, await PARTS[part]());
+  }
+}
+
+/** Waits for any other build to end, since the tests' workers may each start one. */
+async function lock() {
+  const file = dist('.lock');
+  mkdirSync(dist(), { recursive: true });
+  for (;;) {
+    try {
+      writeFileSync(file, String(process.pid), { flag: 'wx' });
+      return process.on('exit', () => rmSync(file, { force: true }));
+    } catch (error) {
+      if (error.code !== 'EEXIST') throw error;
+    }
+    try {
+      process.kill(Number(readFileSync(file, 'utf8')) || process.pid, 0);
+    } catch (error) {
+      // The build that held it was killed.
+      if (error.code === 'ESRCH') rmSync(file, { force: true });
+    }
+    await sleep(50);
+  }
+}
+
+const named = process.argv.slice(2);
+const unknown = named.find((name) => name !== '--fresh' && !ALL_PARTS.includes(name));
+if (unknown) throw new Error(`There is no part "${unknown}". The parts are ${ALL_PARTS.join(', ')}.`);
+await lock();
+if (named.includes('--fresh')) {
+  for (const name of readdirSync(dist())) if (name !== '.lock') remove(name);
+  await update(ALL_PARTS);
+} else await update(named.length > 0 ? named : ALL_PARTS.filter((part) => part !== 'types'));

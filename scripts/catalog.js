@@ -7,9 +7,6 @@ import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { build } from 'esbuild';
 import { root } from './stamps.js';
 
-/** The packages whose data is in the snapshot, for the third-party notices. */
-export const CATALOG_SOURCES = ['@earendil-works/pi-ai', '@pydantic/genai-prices'];
-
 /** Where pi's name for a provider is not that of models.dev. */
 const SECTIONS = { together: 'togetherai', fireworks: 'fireworks-ai' };
 
@@ -61,13 +58,17 @@ async function load(folder) {
     export { compileCatalog } from './src/models/catalog-source.ts';
     export { MODELS } from './node_modules/@earendil-works/pi-ai/dist/models.generated.js';
     export { generatedAt } from './node_modules/@earendil-works/pi-ai/dist/providers/data/.manifest.json';`;
-  await build({ stdin: { contents, resolveDir: root }, outfile, bundle: true, format: 'esm', logLevel: 'error' });
-  return import(pathToFileURL(outfile));
+  const options = { absWorkingDir: root, bundle: true, format: 'esm', metafile: true, logLevel: 'error' };
+  const { metafile } = await build({ ...options, stdin: { contents, resolveDir: root }, outfile });
+  return { ...(await import(pathToFileURL(outfile))), inputs: Object.keys(metafile.inputs) };
 }
 
+/** Gives the files and packages that it was made from. */
 export async function writeCatalog(file) {
   const folder = mkdtempSync(join(tmpdir(), 'heddle-catalog-'));
-  const { compileCatalog, MODELS, generatedAt } = await load(folder).finally(() => rmSync(folder, { recursive: true }));
+  const { compileCatalog, MODELS, generatedAt, inputs } = await load(folder).finally(() =>
+    rmSync(folder, { recursive: true }),
+  );
   const made = new Date(generatedAt);
   const listing = {};
   for (const [name, models] of Object.entries(MODELS)) {
@@ -79,4 +80,5 @@ export async function writeCatalog(file) {
     for (const model of provider.models) listing[providerId].models[model.id] ??= fromPydantic(provider, model, made);
   }
   writeFileSync(file, compileCatalog(listing, made).text);
+  return [...inputs, 'node_modules/@pydantic/genai-prices'];
 }

@@ -1,41 +1,49 @@
 import manifest from '../package.json' with { type: 'json' };
 import { runCli } from './front/cli/main.ts';
 import { placeFlags } from './front/cli/parser.ts';
-import { announce } from './front/cli/screen.ts';
-import { divertStdout, writeStdout } from './front/stdio.ts';
+import { announce, Screen } from './front/cli/screen.ts';
+import { divertStdout, type Process, writeStdout } from './front/stdio.ts';
 import { assemble, boot } from './host.ts';
 import { describeBroken, type Pack, type PackState } from './kernel/index.ts';
 
 /** How long what a pack has left running, such as a timer, may hold the process after its command has ended. */
 const LINGER_MS = 1000;
 
-function report(states: readonly PackState[], unclaimed: readonly string[]): void {
+function report(states: readonly PackState[], unclaimed: readonly string[], screen: Screen): void {
   const broken = states.filter(({ pack }) => !pack);
   if (broken.length === 0) return;
   const sections = unclaimed.map((name) => `[${name}]`).join(', ');
   const ignored = sections ? [`Meanwhile these settings are ignored: ${sections}.`] : [];
-  announce([...broken.map(describeBroken), ...ignored]);
+  announce([...broken.map(describeBroken), ...ignored], screen);
 }
 
 /** Runs the command line, and gives its exit code. */
-export async function main(argv: readonly string[], packs: readonly Pack[] = []): Promise<number> {
+export async function main(
+  argv: readonly string[],
+  packs: readonly Pack[] = [],
+  process: Process = globalThis.process,
+): Promise<number> {
+  const screen = new Screen({ process });
+  const environment = { cwd: process.cwd(), env: process.env };
   const [first = '', second] = argv;
   // Whatever a pack does when it is imported, it can be removed.
   const load = !(first === 'packs' && second === 'remove') && !/^(--version|-v|-V)$/.test(first);
   // What a pack prints as it is imported is no part of an answer, or of a protocol.
-  const diverted = divertStdout();
-  const assembly = await assemble({ ...placeFlags(argv), packs }, { load }).finally(diverted[Symbol.dispose]);
+  const diverted = divertStdout(process);
+  const assembly = await assemble({ ...environment, ...placeFlags(argv), packs }, { load }).finally(
+    diverted[Symbol.dispose],
+  );
   const { registry, states, unclaimed, fault } = assembly;
   // These say it themselves.
-  if (first !== 'packs' && first !== 'doctor') report(states, unclaimed);
+  if (first !== 'packs' && first !== 'doctor') report(states, unclaimed, screen);
 
-  const code = await runCli(argv, {
+  const code = await runCli(argv, screen, {
     version: manifest.version,
     commands: registry.commands(),
     fault,
-    open: (options) => boot(assembly, options),
+    open: (options) => boot(assembly, { ...environment, ...options, cwd: options.cwd ?? environment.cwd }),
   });
   if (states.length > 0 || first === 'packs')
-    setTimeout(() => writeStdout('', () => process.exit(code)), LINGER_MS).unref();
+    setTimeout(() => writeStdout(process, '', () => process.exit(code)), LINGER_MS).unref();
   return code;
 }

@@ -114,6 +114,12 @@ export interface OpenOptions {
   readonly trust?: boolean;
 }
 
+/** These are the process's own, unless they are given. */
+interface Environment {
+  readonly cwd?: string;
+  readonly env?: NodeJS.ProcessEnv;
+}
+
 /** The packs of one process, or of one `open()`. */
 export interface Assembly {
   readonly registry: Registry;
@@ -123,12 +129,9 @@ export interface Assembly {
 export const configLayer = (values: Layer['values']): Layer => ({ values, origin: () => 'open({ config })' });
 
 /** The outermost context, from which the library and every front end start. */
-export function boot(
-  { registry, sift }: Assembly,
-  options: Omit<OpenOptions, 'packs'> & { readonly cwd?: string },
-): Scope {
+export function boot({ registry, sift }: Assembly, options: Omit<OpenOptions, 'packs'> & Environment): Scope {
   const { workspace, approve, config, tools, trust = false, cwd = process.cwd() } = options;
-  const env = { ...process.env };
+  const env = { ...(options.env ?? process.env) };
   const home = options.home ?? (env.HEDDLE_HOME || join(homedir(), '.heddle'));
   return openHost({
     registry,
@@ -174,7 +177,7 @@ function unclaimedIn(layers: readonly Layer[], registry: Registry, states: reado
 }
 
 /** Registers the built-in packs, the given ones, and then those that trusted configuration names. */
-export async function assemble(options: OpenOptions, { load = true } = {}): Promise<Assembled> {
+export async function assemble(options: OpenOptions & Environment, { load = true } = {}): Promise<Assembled> {
   const { packs = [], config } = options;
   const states: PackState[] = [];
   const host: PackHost = {

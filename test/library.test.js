@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { built } from './support/build.js';
 import { call, hang } from './support/model-server.js';
-import { put, root, start, world } from './support/world.js';
+import { put, start, world } from './support/world.js';
 
 const readName = call('read_file', { path: 'name.txt' });
 
@@ -105,7 +106,7 @@ test('the library prints nothing, handles no signal, and takes open({ config }) 
   const config = { models: { default: 'compatible/given' }, providers: { compatible: { base_url: w.model.url } } };
   put(
     join(w.folder, 'embed.mjs'),
-    `import { open } from ${JSON.stringify(join(root, 'dist/index.js'))};
+    `import { open } from ${JSON.stringify(join(built('bundle'), 'dist/index.js'))};
      const heddle = await open({ config: ${JSON.stringify(config)} });
      const { answer } = await heddle.run('go');
      await heddle.close();

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Context, HeddleError, systemCode } from '../kernel/index.ts';
+import { builtFile } from '../lib/built-file.ts';
 import type { Usage } from '../protocol/index.ts';
 import { CATALOG_HEADER, type Facts } from './catalog-format.ts';
 import { providerRows } from './provider-settings.ts';
@@ -9,18 +10,18 @@ import { VENDORS } from './vendors.ts';
 
 export type { Facts };
 
-const BUILT_IN = new URL('../catalog.tsv', import.meta.url);
+const BUILT_IN = builtFile('catalog.tsv');
 
 export const refreshedCatalog = ({ home }: Context): string => join(home, 'catalog.tsv');
 
 /** One file of the catalogue. It stays text, and only the lines that are asked for are parsed. */
 interface Snapshot {
-  readonly file: string | URL;
+  readonly file: string;
   readonly date: string;
   readonly text: string;
 }
 
-function readSnapshot(file: string | URL): Snapshot[] {
+function readSnapshot(file: string): Snapshot[] {
   try {
     const text = readFileSync(file, 'latin1');
     // A file in another version's format is passed over, and the next refresh replaces it.

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { definePack, produced } from 'heddle';
 import { expect, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call, hang, sse } from '../support/model-server.js';
 import { tool } from '../support/pack.js';
-import { requires, root, start, tempFolder, world } from '../support/world.js';
+import { requires, start, tempFolder, world } from '../support/world.js';
 
 const slowAppend = call('append', { line: 'once', ms: 600_000 });
 const status = async (w) => (await w.cli(['runs', 'list', '--json'])).json.runs[0].status;
@@ -121,7 +122,7 @@ test('a full disk gives the best attempt and the real cause, and the run goes on
   const w = await world({ files: { big: 'word '.repeat(4000) }, script: step });
   const shell = `mkdir "$HEDDLE_HOME" && mount -t tmpfs -o size=400k none "$HEDDLE_HOME"
     "$@" run go --json | tail -n 1; mount -o remount,size=50m "$HEDDLE_HOME"; "$@" resume last --json | tail -n 1`;
-  const args = ['-rm', 'sh', '-c', shell, 'sh', process.execPath, join(root, 'bin/heddle.js')];
+  const args = ['-rm', 'sh', '-c', shell, 'sh', process.execPath, launcher()];
   const [full, resumed] = (await start('unshare', args, { cwd: w.workspace, env: w.env }).done).events;
   expect(full).toMatchObject({
     stop: 'failed',

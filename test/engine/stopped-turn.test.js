@@ -1,11 +1,12 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { editorOn } from '../support/editor.js';
 import { hang } from '../support/model-server.js';
-import { ctrl, KEYS, launcher, openTerminal } from '../support/terminal.js';
+import { ctrl, KEYS, openTerminal } from '../support/terminal.js';
 import { world } from '../support/world.js';
 
 function start(w, ...args) {
-  const terminal = openTerminal([process.execPath, launcher, ...args], { cwd: w.workspace, env: w.env });
+  const terminal = openTerminal([process.execPath, launcher(), ...args], { cwd: w.workspace, env: w.env });
   onTestFinished(terminal.kill);
   return terminal;
 }

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { built, launcher } from '../support/build.js';
 import { call, hang, listen } from '../support/model-server.js';
 import { shelf } from '../support/shelf.js';
-import { put, root, start, world } from '../support/world.js';
+import { put, start, world } from '../support/world.js';
 
-const LAUNCHER = join(root, 'bin/heddle.js');
-const WITH_PACK = join(root, 'test/support/cli-with-served-pack.js');
+const WITH_PACK = join(built('bundle'), 'test/support/cli-with-served-pack.js');
 
-async function connect(w, flags = [], { program = LAUNCHER, mode = 'legacy', env } = {}) {
+async function connect(w, flags = [], { program = launcher(), mode = 'legacy', env } = {}) {
   const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
   const transport = new StdioClientTransport({
     command: process.execPath,
@@ -32,7 +32,7 @@ async function connect(w, flags = [], { program = LAUNCHER, mode = 'legacy', env
 }
 
 /** A client that writes the lines itself, and sees every byte of stdout. */
-function byHand(w, protocolVersion, program = LAUNCHER) {
+function byHand(w, protocolVersion, program = launcher()) {
   const { child, done, output } = start(process.execPath, [program, 'mcp'], {
     cwd: w.workspace,
     env: w.env,

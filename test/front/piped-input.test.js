@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { isSummariser } from '../support/long-session.js';
-import { launcher, openTerminal } from '../support/terminal.js';
+import { openTerminal } from '../support/terminal.js';
 import { put, start, world } from '../support/world.js';
 
 const DIFF = '-const a = 1;\n+const a = 2;\n';
-const withHeddle = (line) => ['-c', `heddle() { "$0" "${launcher}" "$@"; }; ${line}`, process.execPath];
+const withHeddle = (line) => ['-c', `heddle() { "$0" "${launcher()}" "$@"; }; ${line}`, process.execPath];
 /** A line of shell, whose pipes are real ones. */
 const shell = (w, line, input) => start('bash', withHeddle(line), { cwd: w.workspace, env: w.env, input });
 const goals = (w) => w.requests.map(({ said }) => said[0]);

@@ -2,17 +2,18 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { built, launcher } from '../support/build.js';
 import { isSummariser } from '../support/long-session.js';
 import { call, hang, sse } from '../support/model-server.js';
 import { wordsIn } from '../support/offered.js';
 import { CRITERIA, finds, proving } from '../support/proof.js';
 import { sh } from '../support/steps.js';
-import { ctrl, KEYS, launcher, openTerminal, paste } from '../support/terminal.js';
-import { hasProgram, put, requires, requiresSandbox, root, world } from '../support/world.js';
+import { ctrl, KEYS, openTerminal, paste } from '../support/terminal.js';
+import { hasProgram, put, requires, requiresSandbox, world } from '../support/world.js';
 
 const { enter, escape: esc, up, down, tab } = KEYS;
 
-function start(w, args = [], { env, program = [process.execPath, launcher], ...size } = {}) {
+function start(w, args = [], { env, program = [process.execPath, launcher()], ...size } = {}) {
   const terminal = openTerminal([...program, ...args], { cwd: w.workspace, env: { ...w.env, ...env }, ...size });
   onTestFinished(terminal.kill);
   return terminal;
@@ -394,7 +395,9 @@ describe('the editor', () => {
   test('completes files and commands, a pack’s too, and remembers earlier messages', async () => {
     const w = await world({ files: { 'src/deep/Parser.ts': '', 'notes.md': '' } });
     await w.cli(['run', 'From yesterday']);
-    const t = await talking(w, [], { program: [process.execPath, join(root, 'test/support/cli-with-pack.js')] });
+    const t = await talking(w, [], {
+      program: [process.execPath, join(built('bundle'), 'test/support/cli-with-pack.js')],
+    });
     t.type('Read @pars');
     await t.sees('src/deep/Parser.ts');
     t.type(tab);
@@ -540,7 +543,7 @@ describe('the terminal', () => {
     ['SIGTERM', (t) => process.kill(Number(/pid (\d+)/.exec(t.text())[1]), 'SIGTERM'), 130],
   ])('is put back after %s in mid-run, and the run can be resumed', async (_, leave, code) => {
     const line = `before=$(stty -g); sh -c 'echo pid $$; exec "$@"' - "$@"; echo "code $?"; [ "$before" = "$(stty -g)" ] && echo restored`;
-    const t = await talking({ script: [hang] }, [], { program: ['sh', '-c', line, '-', process.execPath, launcher] });
+    const t = await talking({ script: [hang] }, [], { program: ['sh', '-c', line, '-', process.execPath, launcher()] });
     await t.send('Go');
     await t.w.untilRequests(1);
     await leave(t);

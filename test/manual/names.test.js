@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
+import { built } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { commit } from '../support/repository.js';
 import { hasProgram, put, requires, root } from '../support/world.js';
@@ -14,7 +15,7 @@ const spaced = (text) => text.replaceAll('_', ' ');
 /** The names of the arguments and flags in each command's help. One process prints them all, which saves seconds. */
 async function helpFor(commands) {
   const w = await user();
-  const input = `import { main } from ${JSON.stringify(join(root, 'dist/cli.js'))};
+  const input = `import { main } from ${JSON.stringify(join(built('bundle'), 'dist/cli.js'))};
     for (const command of ${JSON.stringify(commands)}) {
       await main([...command.split(' '), '--help']);
       console.log('\\0');

@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { open } from 'heddle';
 import { expect, onTestFinished } from 'vitest';
+import { built, launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { approve, isJudge, isPlanner, planned } from '../support/proof.js';
 import { passageWith } from '../support/shelf.js';
@@ -38,7 +39,7 @@ export async function user({ script, env, ...options } = {}) {
 
   const bin = join(w.folder, 'bin');
   mkdirSync(bin);
-  symlinkSync(join(root, 'bin/heddle.js'), join(bin, 'heddle'));
+  symlinkSync(launcher(), join(bin, 'heddle'));
   w.env.PATH = [bin, dirname(process.execPath), w.env.PATH].join(delimiter);
 
   const begin = (lines, { env, ...options } = {}) =>
@@ -58,7 +59,7 @@ export async function user({ script, env, ...options } = {}) {
   /** Links packages as `npm install PATH/TO/CLONE` does, above the workspace so that they are no part of it. */
   function install() {
     mkdirSync(join(w.folder, 'node_modules'));
-    symlinkSync(root, join(w.folder, 'node_modules/heddle'));
+    symlinkSync(built('bundle', 'types'), join(w.folder, 'node_modules/heddle'));
     symlinkSync(join(root, 'node_modules/zod'), join(w.folder, 'node_modules/zod'));
   }
 

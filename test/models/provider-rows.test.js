@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import { definePack } from 'heddle';
 import { Provider, provide } from 'heddle/pack';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { openWithEnv } from '../support/conversation.js';
 import { call } from '../support/model-server.js';
-import { KEYS, launcher, openTerminal } from '../support/terminal.js';
+import { KEYS, openTerminal } from '../support/terminal.js';
 import { put, world } from '../support/world.js';
 
 const bare = { HEDDLE_MODEL: '', HEDDLE_BASE_URL: '' };
@@ -126,7 +127,7 @@ headers = { X-Team = "platform-team-2026", X-Gateway-Token = "literal-token-123"
   test('is offered by the guided set-up, which asks only for a model', async () => {
     const w = await world({ env: { ...env, ...bare } });
     configure(w, ACME);
-    const t = openTerminal([process.execPath, launcher], { cwd: w.workspace, env: w.env });
+    const t = openTerminal([process.execPath, launcher()], { cwd: w.workspace, env: w.env });
     onTestFinished(() => t.kill());
     await t.sees('❯ anthropic');
     t.type(KEYS.up + KEYS.up);

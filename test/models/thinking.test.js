@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call, sse } from '../support/model-server.js';
-import { launcher, openTerminal } from '../support/terminal.js';
+import { openTerminal } from '../support/terminal.js';
 import { world } from '../support/world.js';
 
 const MINUTE = 60_000;
@@ -79,7 +80,7 @@ test.each([
 ])('%s shows the summary while the model thinks', async (_, args) => {
   const { reply, letGo } = held({ reasoning: `**A title**\n\n${SUMMARY}.\n\n`, text: 'Thought out.' }, SUMMARY);
   const w = await world({ format: 'anthropic', script: [reply] });
-  const terminal = openTerminal([process.execPath, launcher, ...args], { cwd: w.workspace, env: w.env });
+  const terminal = openTerminal([process.execPath, launcher(), ...args], { cwd: w.workspace, env: w.env });
   onTestFinished(terminal.kill);
   if (args.length === 0) await terminal.idle().then(() => terminal.send('go'));
   await terminal.sees(SUMMARY);

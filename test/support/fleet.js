@@ -5,14 +5,12 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { open } from 'heddle';
+import { launcher } from './build.js';
 import { call, startModel } from './model-server.js';
 import { sql } from './postgres.js';
 import { applied, commit } from './repository.js';
-
-const launcher = fileURLToPath(new URL('../../bin/heddle.js', import.meta.url));
 
 const FILES = { 'log.txt': 'start\n', 'count.txt': 'count: none\n' };
 
@@ -57,7 +55,7 @@ export async function openFleet(postgres, { latency, concurrency, shell, gate })
       ...{ HEDDLE_DATABASE_URL: url, HEDDLE_LEASE_SECONDS: '10', HEDDLE_VERIFY: '0' },
       ...{ HEDDLE_MODEL: 'compatible/scripted', HEDDLE_BASE_URL: `${model.url}/v1` },
     };
-    const child = spawn(process.execPath, [launcher, 'worker', '--concurrency', concurrency], { cwd: own, env });
+    const child = spawn(process.execPath, [launcher(), 'worker', '--concurrency', concurrency], { cwd: own, env });
     const worker = { child, said: '', ended: once(child, 'exit') };
     workers[i] = worker;
     child.stderr.on('data', (data) => {

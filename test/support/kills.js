@@ -4,10 +4,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { built } from './build.js';
 import { startModel } from './model-server.js';
 
-const program = fileURLToPath(new URL('./cli-with-pack.js', import.meta.url));
+const program = join(built('bundle'), 'test/support/cli-with-pack.js');
 const STEPS = 12;
 
 /** A small generator, so that a seed gives the same plan of kills. */

@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
-import { put, root, start, world } from './world.js';
+import { launcher } from './build.js';
+import { put, start, world } from './world.js';
 
 /** In a user namespace root is an ordinary user, who owns what root owns and has none of its powers. */
 const AS_USER = process.getuid() === 0 ? ['unshare', '--user', '--map-user=1000', '--map-group=1000'] : [];
@@ -22,7 +23,7 @@ export async function machine({ home = {}, files, env, script } = {}) {
     const [program, ...args] = [...AS_USER, ...argv];
     return start(program, args, options).done;
   };
-  const heddle = (...args) => asUser(process.execPath, join(root, 'bin/heddle.js'), ...args);
+  const heddle = (...args) => asUser(process.execPath, launcher(), ...args);
   return {
     ...w,
     env: options.env,

@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { root, start } from './world.js';
+import { built } from './build.js';
+import { start } from './world.js';
 
-const withPack = join(root, 'test/support/cli-with-http-pack.js');
+const withPack = join(built('bundle'), 'test/support/cli-with-http-pack.js');
 
 /** The messages of an event stream, each as `{ id, event }`. */
 export async function* messagesOf(response) {

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pty from '@lydell/node-pty';
 import xterm from '@xterm/headless';
@@ -6,8 +5,6 @@ import xterm from '@xterm/headless';
 export const KEYS = { enter: '\r', escape: '\x1b', up: '\x1b[A', down: '\x1b[B', tab: '\t', backspace: '\x7f' };
 export const ctrl = (letter) => String.fromCharCode(letter.toUpperCase().charCodeAt(0) - 64);
 export const paste = (text) => `\x1b[200~${text}\x1b[201~`;
-
-export const launcher = join(import.meta.dirname, '../../bin/heddle.js');
 
 /** A program in a real pseudo-terminal, and a terminal emulator that shows what a person would see. */
 export function openTerminal([program, ...args], { cwd, env, columns = 80, rows = 24 }) {

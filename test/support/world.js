@@ -6,12 +6,13 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { open } from 'heddle';
 import { expect, onTestFinished } from 'vitest';
+import { built, launcher } from './build.js';
+import { runInProcess } from './in-process.js';
 import { startModel } from './model-server.js';
+import { testPack } from './pack.js';
 import { PROTOCOLS } from './wire.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
-const launcher = join(root, 'bin/heddle.js');
-const withPack = join(root, 'test/support/cli-with-pack.js');
 
 /** What npm and a download need of this machine's environment. No key or model setting is among them. */
 export const networkEnv = Object.fromEntries(
@@ -45,6 +46,31 @@ export function put(path, content) {
   writeFileSync(path, content);
 }
 
+/** How a command ended, with its stdout also as JSON. */
+const ended = ({ code, stdout, stderr }) => ({
+  code,
+  stdout,
+  stderr,
+  get json() {
+    return JSON.parse(stdout);
+  },
+  get events() {
+    return stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  },
+  get result() {
+    return this.events.at(-1);
+  },
+});
+
+/** Conversations and servers use the process's own stdio, and Node reads its variables only as it starts. */
+const needsProcess = ([first = ''], { cwd, env, ...others }) =>
+  /^(chat|serve|mcp|acp|worker|--(?!help$|version$).*)$/.test(first) ||
+  Object.keys(env).some((name) => /^(NODE_|TZ$)/.test(name)) ||
+  Object.values(others).some((value) => value !== undefined);
+
 /** Starts a program. `done` gives its exit code and output, and `output` is both streams so far. */
 export function start(program, args, { input, ...options }) {
   const child = spawn(program, args, options);
@@ -57,27 +83,23 @@ export function start(program, args, { input, ...options }) {
   }
   child.stdin.on('error', () => {});
   if (input !== null) child.stdin.end(input);
-  const done = once(child, 'close').then(([code]) => ({
-    code,
-    ...seen,
-    get json() {
-      return JSON.parse(seen.stdout);
-    },
-    get events() {
-      return seen.stdout
-        .trim()
-        .split('\n')
-        .map((line) => JSON.parse(line));
-    },
-    get result() {
-      return this.events.at(-1);
-    },
-  }));
+  const done = once(child, 'close').then(([code]) => ended({ code, ...seen }));
   return { child, done, output: () => seen.stdout + seen.stderr };
 }
 
-/** A workspace, a home and a scripted model of a test's own, with ways to run Heddle among them. */
-export async function world({ script = ['done'], files = {}, format = 'chat', env = {}, pack = false } = {}) {
+/**
+ * A workspace, a home and a scripted model of a test's own, with ways to run Heddle among them.
+ * `cli`, `run`, `resume` and `open` run the source in this process. `spawn` and `terminal` start the real binary,
+ * and with `binary` so do the first three.
+ */
+export async function world({
+  script = ['done'],
+  files = {},
+  format = 'chat',
+  env = {},
+  pack = false,
+  binary = false,
+} = {}) {
   const folder = tempFolder();
   const workspace = join(folder, 'workspace');
   const home = join(folder, 'heddle');
@@ -100,13 +122,28 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
     ...providerEnv(model.url),
     // Without bubblewrap every run would begin with a warning. The tests of the sandbox itself are skipped then.
     ...(!hasSandbox && { HEDDLE_SANDBOX: 'none' }),
-    // The launcher turns this on for itself.
-    ...(pack && { NODE_COMPILE_CACHE: join(root, 'node_modules/.cache/compiled') }),
     ...env,
   };
-  const program = pack ? withPack : launcher;
-  const spawnCli = (args, options = {}) =>
-    start(process.execPath, [program, ...args], { cwd: workspace, ...options, env: { ...baseEnv, ...options.env } });
+  const program = () => (pack ? join(built('bundle'), 'test/support/cli-with-pack.js') : launcher());
+  const inWorld = (options = {}) => ({
+    ...options,
+    cwd: options.cwd ?? workspace,
+    env: { ...baseEnv, ...options.env },
+  });
+  const spawnCli = (args, options) => start(process.execPath, [program(), ...args], inWorld(options));
+
+  const running = [];
+  const testEnded = new AbortController();
+  onTestFinished(async () => {
+    testEnded.abort();
+    await Promise.allSettled(running);
+  });
+  function cli(args, given) {
+    const options = inWorld(given);
+    if (binary || needsProcess(args, options)) return spawnCli(args, given).done;
+    running.push(runInProcess(args, { ...options, packs: pack ? [testPack] : [], signal: testEnded.signal }));
+    return running.at(-1).then(ended);
+  }
 
   return {
     folder,
@@ -117,9 +154,9 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
     env: baseEnv,
     requests: model.requests,
     spawn: spawnCli,
-    cli: (args, options) => spawnCli(args, options).done,
-    run: (...flags) => spawnCli(['run', 'the goal', '--json', ...flags]).done,
-    resume: (...flags) => spawnCli(['resume', 'last', '--json', ...flags]).done,
+    cli,
+    run: (...flags) => cli(['run', 'the goal', '--json', ...flags]),
+    resume: (...flags) => cli(['resume', 'last', '--json', ...flags]),
     untilRequests: (count) =>
       expect.poll(() => model.requests.length, { timeout: 20_000, interval: 10 }).toBeGreaterThanOrEqual(count),
     read: (path, encoding = 'utf8') => readFileSync(join(workspace, path), encoding),
@@ -127,7 +164,9 @@ export async function world({ script = ['done'], files = {}, format = 'chat', en
 
     /** The command line in a real terminal. Type with `child.stdin`. */
     terminal(args) {
-      const quoted = [process.execPath, program, ...args].map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
+      const quoted = [process.execPath, program(), ...args]
+        .map((word) => `'${word.replaceAll("'", "'\\''")}'`)
+        .join(' ');
       const scriptArgs =
         process.platform === 'darwin'
           ? ['-q', '/dev/null', 'sh', '-c', quoted]

@@ -4,11 +4,10 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { npmEnv } from '../support/packs.js';
 import { root, start, world } from '../support/world.js';
-
-const launcher = join(root, 'bin/heddle.js');
 
 function copyOfPack(w) {
   const folder = join(w.folder, 'source');
@@ -38,7 +37,7 @@ test('the example pack, added from a tarball, works on every surface', async () 
   expect(w.has(path)).toBe(false);
 
   const client = new Client({ name: 'test', version: '1' });
-  const server = { command: process.execPath, args: [launcher, 'mcp'], cwd: w.workspace, env: w.env };
+  const server = { command: process.execPath, args: [launcher(), 'mcp'], cwd: w.workspace, env: w.env };
   await client.connect(new StdioClientTransport({ ...server, stderr: 'ignore' }));
   onTestFinished(() => client.close());
   const tools = (await client.listTools()).tools.map(({ name }) => name);
@@ -98,7 +97,7 @@ test('the CI job passes its goal on as text, and fails when the check does, what
   const w = await world({ files, script });
   const [bin, temporary] = [join(w.folder, 'bin'), join(w.folder, 'temp')];
   for (const folder of [bin, temporary]) mkdirSync(folder);
-  symlinkSync(launcher, join(bin, 'heddle'));
+  symlinkSync(launcher(), join(bin, 'heddle'));
   const goal = '--help "; touch escaped; $(touch escaped)';
   const env = { ...w.env, PATH: [bin, w.env.PATH].join(delimiter), GOAL: goal, RUNNER_TEMP: temporary };
   const { steps } = parse(readFileSync(join(root, 'examples/ci/heddle.yml'), 'utf8')).jobs.work;

@@ -7,6 +7,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
 import { contentsOf, isPacksOwn } from '../../src/features/extend/packs/describe.ts';
 import { BUILT_IN_PACKS } from '../../src/host.ts';
+import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { npmEnv, packSource, startRegistry, tarballOf, writePackage } from '../support/packs.js';
 import { put, root, start, world } from '../support/world.js';
@@ -556,7 +557,7 @@ describe('writing a pack', () => {
     const { stdout } = await w.cli(['packs', 'new', 'my dir/hello']);
     const bin = join(w.folder, 'bin');
     put(join(bin, '.keep'), '');
-    symlinkSync(join(root, 'bin/heddle.js'), join(bin, 'heddle'));
+    symlinkSync(launcher(), join(bin, 'heddle'));
     const env = { ...w.env, PATH: [bin, w.env.PATH].join(delimiter) };
     const shell = (script) => start('sh', ['-ec', script], { cwd: w.workspace, env }).done;
 

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import * as fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { during, gitIn, initRepository, sh, stepping, treeOf } from '../support/steps.js';
-import { hasProgram, put, requires, requiresSandbox, root, start, world } from '../support/world.js';
+import { hasProgram, put, requires, requiresSandbox, start, world } from '../support/world.js';
 
 beforeEach(requiresSandbox);
 
@@ -35,7 +36,7 @@ describe('in a large tree', () => {
         { files: MANY },
       );
       const log = join(w.folder, 'log');
-      const args = [`-o${log}`, '-etrace=%file', process.execPath, join(root, 'bin/heddle.js'), 'run', 'go'];
+      const args = [`-o${log}`, '-etrace=%file', process.execPath, launcher(), 'run', 'go'];
       await start('strace', args, { cwd: w.workspace, env: w.env }).done;
       expect(w.read('a')).toBe(`${steps - 1}\n`);
       const count = (pattern) => readFileSync(log, 'utf8').match(pattern).length;

@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import * as fc from 'fast-check';
 import { beforeEach, expect, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { runs as propertyRuns } from '../support/property.js';
 import { during, sh } from '../support/steps.js';
-import { hasProgram, put, requires, requiresSandbox, root, start, world } from '../support/world.js';
+import { hasProgram, put, requires, requiresSandbox, start, world } from '../support/world.js';
 
 beforeEach(requiresSandbox);
 
@@ -129,7 +130,7 @@ async function scene(counts) {
     if (killAt) {
       const calls = 'rename,renameat,renameat2,rmdir';
       const kill = ['-o/dev/null', `-etrace=${calls}`, `-einject=${calls}:signal=KILL:when=${killAt}`];
-      const args = [process.execPath, join(root, 'bin/heddle.js'), 'runs', verb, run];
+      const args = [process.execPath, launcher(), 'runs', verb, run];
       const { code } = await start('strace', [...kill, ...args], { cwd: w.workspace, env: w.env }).done;
       counts.kills += Number(code === null);
     } else counts[verb] += (await heddle.invoke(`runs ${verb}`, { run, ...flags })).value?.restored.length ?? 0;

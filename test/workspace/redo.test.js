@@ -2,9 +2,10 @@ import { chmodSync, closeSync, openSync, readdirSync, readFileSync, statSync, tr
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { during, gitIn, initRepository, sh, stepping, treeOf } from '../support/steps.js';
-import { hasProgram, put, requires, requiresSandbox, root, start, world } from '../support/world.js';
+import { hasProgram, put, requires, requiresSandbox, start, world } from '../support/world.js';
 
 beforeEach(requiresSandbox);
 
@@ -256,7 +257,7 @@ describe('kill -9', () => {
         `-etrace=${calls}`,
         `-einject=${calls}:signal=KILL:when=${nth}`,
         process.execPath,
-        join(root, 'bin/heddle.js'),
+        launcher(),
         ...args,
       ],
       { cwd: w.workspace, env: w.env },

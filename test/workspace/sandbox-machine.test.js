@@ -14,10 +14,11 @@ import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { seatbeltArgs } from '../../src/workspace/sandbox/seatbelt.ts';
+import { launcher } from '../support/build.js';
 import { machine, putProgram } from '../support/machine.js';
 import { call } from '../support/model-server.js';
 import { initRepository, sh, stepping } from '../support/steps.js';
-import { put, requiresSandbox, root, start } from '../support/world.js';
+import { put, requiresSandbox, start } from '../support/world.js';
 
 beforeEach(requiresSandbox);
 
@@ -531,7 +532,7 @@ test("under Ubuntu's ban on user namespaces, doctor prints the AppArmor profile"
   const args = [
     ...folders.flatMap((name) => ['--dev-bind-try', `/${name}`, `/${name}`]),
     ...['--bind', join(m.folder, 'kernel'), '/proc/sys/kernel', '--setenv', 'PATH', `${m.folder}/banned:${m.env.PATH}`],
-    ...[process.execPath, join(root, 'bin/heddle.js'), 'doctor'],
+    ...[process.execPath, launcher(), 'doctor'],
   ];
   const { stdout } = await start('bwrap', args, { cwd: m.workspace, env: m.env }).done;
   expect(stdout).toMatch(/PROBLEM +sandbox .*blocked by AppArmor/);

@@ -5,10 +5,11 @@ import { dirname, join } from 'node:path';
 import { definePack, produced } from 'heddle';
 import { Runner } from 'heddle/pack';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call, listen } from '../support/model-server.js';
 import { tool } from '../support/pack.js';
 import { initRepository, isRunning, sh, stepping, uniqueSleep } from '../support/steps.js';
-import { put, requiresSandbox, root, start, world } from '../support/world.js';
+import { put, requiresSandbox, start, world } from '../support/world.js';
 
 beforeEach(requiresSandbox);
 
@@ -93,7 +94,7 @@ describe('confinement', () => {
     const node = join(w.home, 'node-24/bin/node');
     put(node, '');
     copyFileSync(process.execPath, node);
-    const args = [join(root, 'bin/heddle.js'), 'call', 'shell', '--command', 'ls -A heddle'];
+    const args = [launcher(), 'call', 'shell', '--command', 'ls -A heddle'];
     // With uv on the PATH, the folder that links to it would be seen too.
     const env = { ...w.env, PATH: '/usr/bin:/bin' };
     expect(await start(node, args, { cwd: w.folder, env }).done).toMatchObject({ code: 0, stdout: 'node-24\n' });

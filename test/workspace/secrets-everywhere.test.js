@@ -6,6 +6,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
 import { PROGRAMS } from '../../src/features/desktop/programs.ts';
 import { BUILT_IN_PACKS } from '../../src/host.ts';
+import { launcher } from '../support/build.js';
 import { openWithEnv } from '../support/conversation.js';
 import { editorOn } from '../support/editor.js';
 import { call, listen } from '../support/model-server.js';
@@ -13,7 +14,7 @@ import { bodyOf, githubToken, leaksIn, MARKER, privateKey, random } from '../sup
 import { serve } from '../support/served.js';
 import { shelf } from '../support/shelf.js';
 import { initRepository } from '../support/steps.js';
-import { put, root } from '../support/world.js';
+import { put } from '../support/world.js';
 
 const PEM = privateKey();
 const PLANTED = {
@@ -243,7 +244,7 @@ async function driveEverything(settings = '') {
   }
 
   const client = new Client({ name: 'test', version: '1' });
-  const args = [join(root, 'bin/heddle.js'), 'mcp'];
+  const args = [launcher(), 'mcp'];
   await client.connect(
     new StdioClientTransport({ command: process.execPath, args, cwd: w.workspace, env: w.env, stderr: 'ignore' }),
   );

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import * as fc from 'fast-check';
 import { beforeEach, expect, test } from 'vitest';
+import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';
 import { gitIn, sh, stepping, treeOf } from '../support/steps.js';
 import { put, requires, requiresSandbox, root, start, tempFolder, world } from '../support/world.js';
@@ -214,7 +215,7 @@ test('a full filesystem loses nothing: not in a write, an undo, or a snapshot', 
     rm filler; "$@" runs undo last; wc -c < a
     export HEDDLE_HOME="$HEDDLE_HOME-small"; mkdir "$HEDDLE_HOME"; mount -t tmpfs -o size=500k none "$HEDDLE_HOME"
     "$@" run wipe --quiet 2>&1; wc -c < a`;
-  const args = ['-rm', 'sh', '-c', shell, 'sh', process.execPath, join(root, 'bin/heddle.js')];
+  const args = ['-rm', 'sh', '-c', shell, 'sh', process.execPath, launcher()];
   const { stdout } = await start('unshare', args, { cwd: w.workspace, env: w.env }).done;
   expect(stdout).toMatch(
     /^Error: .*disk is full. It is unchanged\.\na\n400000\n.*Conflict: a .*disk is full.*\nsmall\nTook back 1 file: a\n400000\n.*is full.*\n400000\n$/s,

@@ -4,10 +4,10 @@ import { describeQuestion } from '../../lib/run.ts';
 import type { Approval, ApprovalRequest, Approve } from '../../protocol/index.ts';
 import type { Screen } from './screen.ts';
 
-export const isAttended = (): boolean => process.stderr.isTTY && process.stdin.isTTY;
+export const isAttended = ({ process }: Screen): boolean => process.stderr.isTTY && process.stdin.isTTY;
 
 /** Reads a line at the terminal. Undefined if the input ends first. */
-async function askLine(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+async function askLine({ process }: Screen, prompt: string, signal: AbortSignal): Promise<string | undefined> {
   const { createInterface } = await import('node:readline/promises');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // The interface takes Ctrl-C as a key, so it is passed on as the signal that it would have been.
@@ -39,12 +39,12 @@ const EXTENTS: Readonly<Record<string, 'session' | 'always'>> = {
   always: 'always',
 };
 
-async function putToPerson(request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
+async function putToPerson(screen: Screen, request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
   const byModel = request.caller === 'model' && !isDownload(request);
   const prompt = byModel
     ? 'Go ahead? [y]es, for this [s]ession, [a]lways in this workspace, or [N]o '
     : 'Go ahead? [y/N] ';
-  const answer = (await askLine(prompt, signal))?.trim().toLowerCase() ?? '';
+  const answer = (await askLine(screen, prompt, signal))?.trim().toLowerCase() ?? '';
   const remember = byModel && Object.hasOwn(EXTENTS, answer) ? EXTENTS[answer] : undefined;
   return { approved: remember !== undefined || /^y(es)?$/.test(answer), remember };
 }
@@ -54,7 +54,7 @@ async function putToPerson(request: ApprovalRequest, signal: AbortSignal): Promi
  * a model gets no callback from it, so that the model is not offered tools that would only be refused.
  */
 export function consentFor(screen: Screen, options: { yes: boolean; drivesModel: boolean }): Approve | undefined {
-  const attended = isAttended();
+  const attended = isAttended(screen);
   if (!attended && (!options.yes || options.drivesModel)) return undefined;
   let asking: Promise<unknown> = Promise.resolve();
 
@@ -63,7 +63,7 @@ export function consentFor(screen: Screen, options: { yes: boolean; drivesModel:
     if (!attended) return false;
     const answer = asking.then(async () => {
       screen.say(describe(request));
-      return putToPerson(request, signal);
+      return putToPerson(screen, request, signal);
     });
     asking = answer.catch(() => {});
     return answer;
@@ -75,6 +75,6 @@ export function askerFor(screen: Screen): FrontEnd['ask'] {
   return async (question, signal) => {
     screen.say(describeQuestion(question));
     const hint = question.choices.length > 0 ? 'A number or your own answer' : 'Your answer';
-    return (await askLine(`${hint} (or Enter to answer later): `, signal))?.trim() || undefined;
+    return (await askLine(screen, `${hint} (or Enter to answer later): `, signal))?.trim() || undefined;
   };
 }

@@ -7,7 +7,7 @@ import { EXIT_CODES, exitCodeOf, explain, renderValue } from './explain.ts';
 import { NoSuchCommand, parse, parseWords, type Request } from './parse.ts';
 import { placeFlags } from './parser.ts';
 import { progressFor } from './progress.ts';
-import { Screen } from './screen.ts';
+import type { Screen } from './screen.ts';
 import { SERVERS } from './servers.ts';
 import { withStdin } from './stdin.ts';
 
@@ -18,7 +18,7 @@ const GRACE_MS = 900;
 /** A server may have many runs to stop. */
 const SERVER_GRACE_MS = 5000;
 
-function interruption(graceMs = GRACE_MS): AbortSignal {
+function interruption({ process }: Screen, graceMs = GRACE_MS): AbortSignal {
   const controller = new AbortController();
   const interrupt = () => {
     if (!controller.signal.aborted && graceMs < Infinity)
@@ -37,9 +37,10 @@ const asJson = (outcome: Outcome) =>
   JSON.stringify(outcome.kind === 'failed' ? { type: 'error', ...outcome } : outcome);
 
 async function invoke({ command, input, shared }: Invocation, program: Program, screen: Screen): Promise<number> {
-  const signal = interruption();
+  const signal = interruption(screen);
+  const { process } = screen;
   // What a pack prints, then or later, is no part of the JSON.
-  if (shared.json) divertStdout();
+  if (shared.json) divertStdout(process);
   const streams = command.cli?.events === true;
   const show = progressFor(screen, shared.quiet === true || (shared.json === true && streams));
   let result: Event | undefined;
@@ -62,7 +63,7 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
   try {
     const whole = await withStdin(command, input, screen, signal);
     await using scope = host.scope({ signal, onEvent });
-    scope.bind(FrontEnd, { inPerson: true, ask: isAttended() ? askerFor(screen) : undefined });
+    scope.bind(FrontEnd, { inPerson: true, ask: isAttended(screen) ? askerFor(screen) : undefined });
     outcome = await scope.invoke(command.name, whole);
   } catch (error) {
     outcome = signal.aborted ? failed('cancelled', 'Interrupted.') : toFailure(error);
@@ -70,7 +71,8 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
 
   if (outcome.kind === 'produced') {
     const { value } = outcome;
-    if (!shared.json && command.cli?.verbatim && !process.stdout.isTTY) writeStdout(`${renderValue(command, value)}\n`);
+    if (!shared.json && command.cli?.verbatim && !process.stdout.isTTY)
+      writeStdout(process, `${renderValue(command, value)}\n`);
     else if (!shared.json) screen.print(renderValue(command, value));
     else if (!streams) screen.print(JSON.stringify(value ?? null, null, 2));
     if (streams && result) show(result);
@@ -85,9 +87,14 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
   return 0;
 }
 
-async function talk({ plain, input, shared }: Extract<Request, { kind: 'talk' }>, program: Program): Promise<number> {
+async function talk(
+  { plain, input, shared }: Extract<Request, { kind: 'talk' }>,
+  program: Program,
+  screen: Screen,
+): Promise<number> {
+  const { process } = screen;
   const start = { program, input, shared };
-  const canDraw = isAttended() && process.stdout.isTTY && process.env.TERM !== 'dumb';
+  const canDraw = isAttended(screen) && process.stdout.isTTY && process.env.TERM !== 'dumb';
   return canDraw && !plain
     ? (await import('../tui/main.ts')).tui(start)
     : (await import('../chat/main.ts')).chat(start);
@@ -106,16 +113,18 @@ function fail(failure: Failed, screen: Screen, command?: Command): number {
   return exitCodeOf(failure);
 }
 
-export async function runCli(argv: readonly string[], program: Program): Promise<number> {
-  const screen = new Screen();
+export async function runCli(argv: readonly string[], screen: Screen, program: Program): Promise<number> {
   try {
-    const parsed = parse(argv, program, isAttended());
+    const parsed = parse(argv, program, isAttended(screen));
     const request = parsed.kind === 'seek' ? await seek(parsed, program) : parsed;
     if (request.kind === 'invoke') return await invoke(request, program, screen);
-    if (request.kind === 'talk') return await talk(request, program);
+    if (request.kind === 'talk') return await talk(request, program, screen);
     const server = request.kind === 'serve' && SERVERS.get(request.server);
     if (server)
-      return await server.start({ ...request, program }, interruption(server.isPatient ? Infinity : SERVER_GRACE_MS));
+      return await server.start(
+        { ...request, program },
+        interruption(screen, server.isPatient ? Infinity : SERVER_GRACE_MS),
+      );
     if (request.kind === 'print') screen.print(request.text);
     if (request.kind === 'completions')
       screen.print((await import('./completions.ts')).completionsFor(request.shell, request.top, request.commands));

@@ -86,7 +86,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
         break;
       case 'text.delta':
       case 'reasoning.delta':
-        streamed = tail(streamed + event.text, (process.stderr.columns || 80) - 2);
+        streamed = tail(streamed + event.text, (screen.process.stderr.columns || 80) - 2);
         screen.status(streamed);
         break;
       case 'output.delta':

@@ -1,12 +1,13 @@
 import { styleText } from 'node:util';
 import { head } from '../../lib/clip.ts';
 import { inert } from '../../lib/terminal.ts';
-import { writeStdout } from '../stdio.ts';
+import { type Process, writeStdout } from '../stdio.ts';
 
 type Style = 'dim' | 'green' | 'red' | 'yellow';
 
 /** Everything that the CLI writes. Text reaches the terminal only as text, whoever wrote it. */
 export class Screen {
+  readonly process: Process;
   readonly #live: boolean;
   #hasStatus = false;
   /** What has gone to stdout of a result that is still coming. */
@@ -15,7 +16,8 @@ export class Screen {
   #inLine = false;
 
   /** A `plain` one writes no escape sequence, whatever the terminal. */
-  constructor({ plain = false } = {}) {
+  constructor({ plain = false, process = globalThis.process }: { plain?: boolean; process?: Process } = {}) {
+    this.process = process;
     this.#live = !plain && process.stderr.isTTY && process.env.TERM !== 'dumb';
   }
 
@@ -34,9 +36,9 @@ export class Screen {
 
   printPart(text: string): void {
     this.clearStatus();
-    writeStdout(inert(text));
+    writeStdout(this.process, inert(text));
     this.#begun += text;
-    this.#inLine = process.stdout.isTTY && !text.endsWith('\n');
+    this.#inLine = this.process.stdout.isTTY && !text.endsWith('\n');
   }
 
   /** Ends a result that broke off, so that the next starts on a line of its own. */
@@ -47,26 +49,26 @@ export class Screen {
   /** A lasting line on stderr. */
   say(text: string, style?: Style): void {
     this.clearStatus();
-    process.stderr.write(`${this.#inLine ? '\n' : ''}${this.#styled(inert(text), style)}\n`);
+    this.process.stderr.write(`${this.#inLine ? '\n' : ''}${this.#styled(inert(text), style)}\n`);
     this.#inLine = false;
   }
 
   /** A line on stderr that the next output replaces. */
   status(text: string): void {
     if (!this.#live || this.#inLine) return;
-    const line = head(inert(text).replace(/\s+/g, ' '), (process.stderr.columns || 80) - 1);
+    const line = head(inert(text).replace(/\s+/g, ' '), (this.process.stderr.columns || 80) - 1);
     // Wrapping is off while it is written, because wide characters can make it longer than it looks.
-    process.stderr.write(`\r\x1b[K\x1b[?7l${this.#styled(line, 'dim')}\x1b[?7h`);
+    this.process.stderr.write(`\r\x1b[K\x1b[?7l${this.#styled(line, 'dim')}\x1b[?7h`);
     this.#hasStatus = true;
   }
 
   clearStatus(): void {
-    if (this.#hasStatus) process.stderr.write('\r\x1b[K');
+    if (this.#hasStatus) this.process.stderr.write('\r\x1b[K');
     this.#hasStatus = false;
   }
 
   #styled(text: string, style: Style | undefined): string {
-    return style && this.#live ? styleText(style, text, { stream: process.stderr }) : text;
+    return style && this.#live ? styleText(style, text, { stream: this.process.stderr }) : text;
   }
 }
 
@@ -74,9 +76,9 @@ export class Screen {
 const announced = new Set<string>();
 
 /** Gives warnings at the start, which a run's notices then need not repeat. */
-export function announce(warnings: readonly string[]): void {
+export function announce(warnings: readonly string[], screen: Screen): void {
   for (const warning of warnings) announced.add(warning);
-  new Screen().say(warnings.join('\n'), 'yellow');
+  screen.say(warnings.join('\n'), 'yellow');
 }
 
 export const wasAnnounced = (warning: string): boolean => announced.has(warning);

@@ -29,8 +29,8 @@ const PATIENCE = {
 } satisfies Record<string, Patience>;
 
 /** Undefined for what holds no input, such as a terminal or /dev/null. */
-function kindOfStdin(): 'file' | keyof typeof PATIENCE | undefined {
-  const stats = fstatSync(0);
+function kindOfStdin({ process }: Screen): 'file' | keyof typeof PATIENCE | undefined {
+  const stats = fstatSync(process.stdinFd ?? 0);
   if (stats.isFIFO()) return process.stderr.isTTY ? 'typedPipe' : 'pipe';
   if (stats.isSocket()) return 'socket';
   return stats.isFile() && stats.size > 0 ? 'file' : undefined;
@@ -48,7 +48,7 @@ async function read(
   const allow = (seconds?: number) => (seconds ? setTimeout(() => silent.abort(seconds), seconds * 1000) : undefined);
   let timer = allow(patience?.first);
   try {
-    for await (const chunk of addAbortSignal(AbortSignal.any([signal, silent.signal]), process.stdin)) {
+    for await (const chunk of addAbortSignal(AbortSignal.any([signal, silent.signal]), screen.process.stdin)) {
       clearTimeout(timer);
       timer = allow(patience?.next);
       size += chunk.length;
@@ -73,7 +73,7 @@ async function read(
 
 /** What is piped in though nobody asked for it with "-". The person is told of whatever may be missing. */
 async function readUnasked(screen: Screen, signal: AbortSignal): Promise<string> {
-  const kind = kindOfStdin();
+  const kind = kindOfStdin(screen);
   if (!kind) return '';
   const isTyped = kind === 'typedPipe';
   const waiting = isTyped ? setTimeout(() => screen.say('Waiting for the piped input.', 'dim'), QUIET_MS) : undefined;
@@ -104,7 +104,7 @@ export async function withStdin(
   if (!key) return input;
   const given = input[key];
   if (given === '-') return { ...input, [key]: (await read(screen, signal)).text };
-  if (piped === 'warn' && given !== undefined && ![undefined, 'socket'].includes(kindOfStdin()))
+  if (piped === 'warn' && given !== undefined && ![undefined, 'socket'].includes(kindOfStdin(screen)))
     screen.say(`"heddle ${name}" reads stdin only for "-". To work on piped text, use "heddle run".`, 'yellow');
   // An empty goal is refused, whatever comes with it.
   if (piped !== 'attach' || String(given).trim() === '') return input;

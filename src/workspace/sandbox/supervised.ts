@@ -1,14 +1,13 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { Duplex } from 'node:stream';
-import { fileURLToPath } from 'node:url';
+import { builtFile } from '../../lib/built-file.ts';
 import { head } from '../../lib/clip.ts';
 import type { RunnerProcess, SpawnOptions } from '../runner.ts';
 import type { Order, Report } from './protocol.ts';
 import { reportReader } from './read-reports.ts';
 
-/** This module is bundled into `dist/chunks`, and the supervisor beside that folder. */
-export const SUPERVISOR = fileURLToPath(new URL('../supervisor.js', import.meta.url));
+export const SUPERVISOR = builtFile('supervisor.js');
 
 /** The real path of the terminal library. The links that lead to it, as under pnpm, are not in the sandbox. */
 export function findPty(): string | undefined {

@@ -3,9 +3,10 @@ import { chmodSync, chownSync, linkSync, lstatSync, readdirSync, readFileSync, s
 import { join } from 'node:path';
 import { getAttributeSync, setAttributeSync } from '@napi-rs/xattr';
 import { describe, expect, test } from 'vitest';
+import { launcher } from '../../support/build.js';
 import { call } from '../../support/model-server.js';
 import { sh, stepping } from '../../support/steps.js';
-import { put, root, world } from '../../support/world.js';
+import { put, world } from '../../support/world.js';
 
 const isRoot = process.getuid() === 0;
 const undo = async (w) => expect((await w.cli(['runs', 'undo', 'last'])).code).toBe(0);
@@ -72,7 +73,7 @@ test.runIf(isRoot && process.platform === 'linux')(
   async () => {
     const w = await world({ files: { f: 'old' } });
     chownSync(join(w.workspace, 'f'), 1234, 5678);
-    const heddle = [process.execPath, join(root, 'bin/heddle.js'), 'call', 'write_file', 'f', '--content', 'new'];
+    const heddle = [process.execPath, launcher(), 'call', 'write_file', 'f', '--content', 'new'];
     execFileSync('setpriv', ['--bounding-set=-chown', ...heddle], { cwd: w.workspace, env: w.env });
     expect([w.read('f'), ownerOf(join(w.workspace, 'f'))]).toEqual(['new', '1234:5678']);
   },

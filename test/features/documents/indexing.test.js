@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, sym
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { launcher } from '../../support/build.js';
 import { docx, epub, pdf, pptx, xlsx } from '../../support/documents.js';
 import { indexed, shelf } from '../../support/shelf.js';
 import { hasProgram, put, requires, start } from '../../support/world.js';
@@ -167,7 +168,7 @@ test('indexing an unchanged folder opens none of its files', async (context) => 
   });
   const opened = async () => {
     const log = join(w.folder, 'trace');
-    const program = [process.execPath, new URL('../../../bin/heddle.js', import.meta.url).pathname, 'index'];
+    const program = [process.execPath, launcher(), 'index'];
     const traced = start('strace', ['-f', '-e', 'trace=open,openat', '-o', log, ...program], {
       cwd: w.workspace,
       env: { ...w.env, UV_USE_IO_URING: '0' },

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { built } from '../../support/build.js';
 import { call, hang } from '../../support/model-server.js';
 import { approve, isJudge, isPlanner, planned } from '../../support/proof.js';
 import { sh } from '../../support/steps.js';
@@ -96,7 +97,8 @@ test('more trials of one task do not narrow the interval, and only a change of t
 test('the trials of another build are not taken for its own', async () => {
   const w = await evaluating(task('one'), honest);
   const clone = tempFolder();
-  for (const part of ['bin', 'dist', 'package.json']) cpSync(join(root, part), join(clone, part), { recursive: true });
+  for (const part of ['bin', 'dist', 'package.json'])
+    cpSync(join(built('bundle'), part), join(clone, part), { recursive: true });
   symlinkSync(join(root, 'node_modules'), join(clone, 'node_modules'));
   const args = [join(clone, 'bin/heddle.js'), 'eval', 'tasks', 'set', '--trials', '1', '--arm', 'control'];
   const ran = async () =>

@@ -1,4 +1,6 @@
+import { pathToFileURL } from 'node:url';
 import { definePack, provide, Reader, Readers } from 'heddle/pack';
+import { builtFile } from '../../../lib/built-file.ts';
 import { readerSettings } from './settings.ts';
 
 const CODE = `c h cc cpp cxx hh hpp cs go rs java kt kts scala swift m mm js mjs cjs jsx ts mts cts tsx vue svelte py pyi
@@ -10,7 +12,7 @@ const format = (name: string, extensions: string, packed = false, version = 1) =
     Reader,
     () => ({
       extensions: extensions.split(/\s+/).map((extension) => `.${extension}`),
-      module: new URL(`../readers/${name}.js`, import.meta.url).href,
+      module: pathToFileURL(builtFile(`readers/${name}.js`)).href,
       packed,
       version,
     }),

@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { builtFile } from '../../../../lib/built-file.ts';
 import type { ReaderSettings } from '../settings.ts';
 import { LIFELINE, type Refusal, type Reply, type Request } from './protocol.ts';
 
-const PROGRAM = fileURLToPath(new URL('../readers/worker.js', import.meta.url));
+const PROGRAM = builtFile('readers/worker.js');
 const IDLE_MS = 10_000;
 
 export interface Listener {

@@ -1,0 +1,52 @@
+// Runs the real command line in the test's own process, from source.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { EventEmitter } from 'node:events';
+import { openSync, realpathSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import os from 'node:os';
+import { Readable, Writable } from 'node:stream';
+import { main } from '../../src/cli.ts';
+
+// Node, libraries and child processes take the environment from the process, whatever `main` was given.
+// So while a command runs, and only for what it calls, these answer as its own process would.
+const current = new AsyncLocalStorage();
+const real = { env: process.env, cwd: process.cwd, homedir: os.homedir, tmpdir: os.tmpdir };
+Object.defineProperty(process, 'env', { get: () => current.getStore()?.env ?? real.env });
+process.cwd = () => current.getStore()?.cwd() ?? real.cwd();
+os.homedir = () => current.getStore()?.env.HOME ?? real.homedir();
+os.tmpdir = () => (current.getStore() ? process.env.TMPDIR?.replace(/(?<=.)\/$/, '') || '/tmp' : real.tmpdir());
+syncBuiltinESMExports();
+
+const nothing = openSync(os.devNull);
+
+class Capture extends Writable {
+  #chunks = [];
+
+  _write(chunk, _encoding, done) {
+    this.#chunks.push(chunk);
+    done();
+  }
+
+  get text() {
+    return Buffer.concat(this.#chunks).toString();
+  }
+}
+
+/** Gives the exit code and the output, with nothing on stdin. `signal` stands for SIGTERM. */
+export async function runInProcess(args, { cwd, env, packs, signal }) {
+  const folder = realpathSync(cwd);
+  const own = Object.assign(new EventEmitter(), {
+    cwd: () => folder,
+    env: Object.fromEntries(
+      Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])),
+    ),
+    stdin: Readable.from([]),
+    stdinFd: nothing,
+    stdout: new Capture(),
+    stderr: new Capture(),
+    exit() {},
+  });
+  signal.addEventListener('abort', () => own.emit('SIGTERM'));
+  const code = await current.run(own, () => main(args.map(String), packs, own));
+  return { code, stdout: own.stdout.text, stderr: own.stderr.text };
+}
