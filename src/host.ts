@@ -49,9 +49,6 @@ import type { Approve } from './protocol/index.ts';
 import { storePack } from './store/index.ts';
 import { gitPack } from './workspace/git/index.ts';
 import { workspacePack } from './workspace/index.ts';
-import { runnerPack } from './workspace/sandbox/index.ts';
-import { secretsPack } from './workspace/secrets/index.ts';
-import { snapshotsPack } from './workspace/snapshots/index.ts';
 
 // Assembles the packs, and opens the context that the library and the command line share.
 
@@ -60,15 +57,12 @@ export const BUILT_IN_PACKS = [
   enginePack,
   historyPack,
   sessionsPack,
-  snapshotsPack,
+  workspacePack,
   reportPack,
   configPack,
   consentPack,
-  secretsPack,
-  workspacePack,
   storePack,
   filesPack,
-  runnerPack,
   shellPack,
   verifyPack,
   queuePack,

@@ -173,7 +173,7 @@ export { findRun, findSession, groundOf, runName } from './store/find.ts';
 export { indexLocks } from './store/index-locks.ts';
 export { type Filter, Journal, type Lease } from './store/journal.ts';
 export { machineLocks } from './store/locks.ts';
-export { type Cargo, type Delivery, InCheckout, Queue, QueuedFiles } from './store/queue.ts';
+export { type Cargo, type Delivery, Queue, QueuedFiles } from './store/queue.ts';
 export { removeSession } from './store/remove-session.ts';
 export {
   type Chunk,
@@ -205,16 +205,14 @@ export {
   type PageTarget,
 } from './workspace/browser.ts';
 export { Repositories } from './workspace/git/types.ts';
-export { Installer, STAGED_PACKAGE } from './workspace/installer.ts';
-export { openWorkspace } from './workspace/open-workspace.ts';
-export { MAX_LIVE_CHARACTERS, Output } from './workspace/output.ts';
+export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
+export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
 export { type Block, type Document, type DocumentFile, Reader, Readers, type ReadFault } from './workspace/readers.ts';
 export {
   assessReach,
   canRun,
   Display,
   displayFor,
-  HostPrograms,
   type Reach,
   Runner,
   type RunnerProcess,
@@ -222,13 +220,15 @@ export {
   shellArgv,
 } from './workspace/runner.ts';
 export { explainHeld } from './workspace/sandbox/explain-held.ts';
-export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/contract.ts';
-export { Carrier, type ChangedFile, type Loader, Snapshots } from './workspace/snapshots/types.ts';
+export type { HostPrograms } from './workspace/sandbox/host-programs.ts';
+export { hostPrograms } from './workspace/sandbox/index.ts';
+export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
+export { snapshots } from './workspace/snapshots/index.ts';
+export { Carrier, type ChangedFile, type Loader } from './workspace/snapshots/types.ts';
 export {
   CopiedFrom,
+  InCheckout,
   isProtectedName,
   LentFolders,
-  OutputLimit,
-  outputLimitOf,
   Workspace,
 } from './workspace/workspace.ts';

@@ -11,7 +11,7 @@ import {
 import { describeCall } from '../lib/run.ts';
 import { type JournalEntry, notice, type RunEvent, type Stop } from '../protocol/index.ts';
 import type { Journal } from '../store/journal.ts';
-import { Secrets } from '../workspace/secrets/contract.ts';
+import { Secrets } from '../workspace/secrets/secrets.ts';
 import { inTurn } from './budget.ts';
 import { begin } from './fold.ts';
 import { systemPromptOf } from './instructions.ts';

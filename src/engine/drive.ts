@@ -13,8 +13,8 @@ import {
 } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
 import { prepareWorkspace } from '../workspace/index.ts';
-import { Secrets } from '../workspace/secrets/contract.ts';
-import { DEFAULT_OUTPUT_LIMIT, OutputLimit } from '../workspace/workspace.ts';
+import { DEFAULT_OUTPUT_LIMIT, OutputLimit } from '../workspace/output.ts';
+import { Secrets } from '../workspace/secrets/secrets.ts';
 import { earlierMemory } from './earlier-memory.ts';
 import { begin } from './fold.ts';
 import { Halt, watch } from './halt.ts';

@@ -1,7 +1,7 @@
 import { type Context, renderPrompt } from '../kernel/index.ts';
 import { formatTime } from '../lib/format.ts';
 import type { Instructions, Terms } from '../protocol/index.ts';
-import { InCheckout } from '../store/queue.ts';
+import { InCheckout } from '../workspace/workspace.ts';
 import { hooksOf } from './hooks.ts';
 import { findMode } from './modes.ts';
 

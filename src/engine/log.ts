@@ -1,7 +1,7 @@
 import { once } from '../lib/once.ts';
 import { type JournalEntry, type JournalEvent, type LiveEvent, type RunEvent, warning } from '../protocol/index.ts';
 import type { Journal, Lease } from '../store/journal.ts';
-import type { Secrets } from '../workspace/secrets/contract.ts';
+import type { Secrets } from '../workspace/secrets/secrets.ts';
 import { Clock } from './clock.ts';
 import { apply } from './fold.ts';
 import type { Trace } from './hooks.ts';

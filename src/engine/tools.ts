@@ -13,8 +13,8 @@ import {
   type Permission,
   type Question,
 } from '../protocol/index.ts';
-import { currentSecrets } from '../workspace/secrets/contract.ts';
-import { outputLimitOf } from '../workspace/workspace.ts';
+import { outputLimitOf } from '../workspace/output.ts';
+import { currentSecrets } from '../workspace/secrets/secrets.ts';
 import { Catalogue } from './catalogue.ts';
 import type { Hold } from './hooks.ts';
 import type { RunLog } from './log.ts';

@@ -2,7 +2,7 @@ import { type Context, isTable } from '../kernel/index.ts';
 import { Redactor } from '../lib/secrets/redactor.ts';
 import type { Outcome } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
-import { publicEvent, Secrets } from '../workspace/secrets/contract.ts';
+import { publicEvent, Secrets } from '../workspace/secrets/secrets.ts';
 
 /** A queued run's work exists only as its patch, which `git apply` must be able to take. */
 async function isPatchToApply(name: string, input: unknown, outcome: Outcome, ctx: Context): Promise<boolean> {

@@ -1,5 +1,5 @@
 import { HeddleError } from '../kernel/index.ts';
-import type { Secrets } from '../workspace/secrets/contract.ts';
+import type { Secrets } from '../workspace/secrets/secrets.ts';
 import type { Row } from './provider-settings.ts';
 import type { Protocol } from './vendors.ts';
 

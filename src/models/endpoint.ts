@@ -1,5 +1,5 @@
 import { type Context, HeddleError, Http, type HttpRequest, type HttpResponse } from '../kernel/index.ts';
-import { Secrets } from '../workspace/secrets/contract.ts';
+import { Secrets } from '../workspace/secrets/secrets.ts';
 import { type Address, directAddress, notReady, urlSettingOf } from './address.ts';
 import { providerRows, type Row, VARIABLE } from './provider-settings.ts';
 import type { Protocol, Vendor } from './vendors.ts';

@@ -1,6 +1,6 @@
 import type { Context } from '../kernel/index.ts';
 import { tokensIn } from '../lib/tokens.ts';
-import { Secrets } from '../workspace/secrets/contract.ts';
+import { Secrets } from '../workspace/secrets/secrets.ts';
 import { costOf, factsOf } from './catalog.ts';
 import type { Embedder } from './embedder.ts';
 import { badReply, requestEmbeddings } from './embedding-request.ts';

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { type Context, isTable, messageOf, toJsonSchema } from '../kernel/index.ts';
 import { type Decision, type JsonSchema, notice, warning } from '../protocol/index.ts';
-import { Secrets } from '../workspace/secrets/contract.ts';
+import { Secrets } from '../workspace/secrets/secrets.ts';
 import { costOf, openCatalog } from './catalog.ts';
 import { createLook } from './look.ts';
 import { type Conversation, ModelError } from './provider.ts';

@@ -51,9 +51,6 @@ export interface Queue {
 
 export const Queue = defineContract<Queue>('Queue');
 
-/** Bound by a worker. The workspace is a new checkout, of which nothing lasts but what the snapshots record. */
-export const InCheckout = defineContract<true>('InCheckout');
-
 /** Bound around `run`, to queue it on a copy of a folder in place of a commit. `index` holds paths to index first. */
 export const QueuedFiles = defineContract<{ readonly folder: string; readonly index: readonly string[] }>(
   'QueuedFiles',

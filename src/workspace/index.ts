@@ -1,9 +1,14 @@
-import { type Context, definePack, HealthCheck, provide } from '../kernel/index.ts';
+import { CallHook, Cleanup, type Context, definePack, HealthCheck, provide, Veto } from '../kernel/index.ts';
 import { lendGitFolders } from './git/index.ts';
-import { Installer } from './installer.ts';
-import { openWorkspace } from './open-workspace.ts';
-import { prepareSnapshots } from './snapshots/index.ts';
-import { Workspace } from './workspace.ts';
+import { Runner } from './runner.ts';
+import { checkSandbox, createRunner } from './sandbox/index.ts';
+import { sandboxSettings } from './sandbox/settings.ts';
+import { openSecrets, refuseMarkers, Secrets, secretSettings } from './secrets/secrets.ts';
+import { runsDiff, runsRecover, runsRedo, runsUndo } from './snapshots/commands.ts';
+import { aroundWrites, prepareSnapshots } from './snapshots/index.ts';
+import { snapshotSettings } from './snapshots/settings.ts';
+import { Carrier } from './snapshots/types.ts';
+import { openWorkspace, Workspace } from './workspace.ts';
 
 const checkWorkspace: HealthCheck = ({ place }) =>
   `${place.workspace ?? 'none'}${place.readOnly ? ' (read-only, because it holds the whole home folder)' : ''}`;
@@ -17,10 +22,20 @@ export async function prepareWorkspace(ctx: Context): Promise<void> {
 
 export const workspacePack = definePack({
   name: 'workspace',
+  settings: [snapshotSettings, secretSettings, sandboxSettings],
+  commands: [runsDiff, runsUndo, runsRedo, runsRecover],
   provides: [
-    provide(Installer, async (ctx) => (await import('./npm-install.ts')).createInstaller(ctx)),
-    provide(HealthCheck, () => () => `${process.version} on ${process.platform}-${process.arch}`, { name: 'node' }),
     provide(Workspace, openWorkspace, { lifetime: 'run' }),
+    provide(Secrets, openSecrets, { lifetime: 'run' }),
+    provide(Runner, createRunner, { lifetime: 'run' }),
+    provide(Carrier, async () => (await import('./snapshots/carrier.ts')).carrier),
+    provide(Veto, () => refuseMarkers, { name: 'secrets' }),
+    provide(CallHook, () => aroundWrites, { name: 'snapshots' }),
+    provide(HealthCheck, () => () => `${process.version} on ${process.platform}-${process.arch}`, { name: 'node' }),
     provide(HealthCheck, () => checkWorkspace, { name: 'workspace' }),
+    provide(HealthCheck, async () => (await import('./snapshots/damage.ts')).checkSnapshots, { name: 'snapshots' }),
+    provide(HealthCheck, () => checkSandbox, { name: 'sandbox' }),
+    provide(Cleanup, async () => (await import('./snapshots/cleanup.ts')).cleanUpSnapshots, { name: 'snapshots' }),
+    provide(Cleanup, async () => (await import('./sandbox/layout.ts')).cleanUpSandboxes, { name: 'sandbox' }),
   ],
 });

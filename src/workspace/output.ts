@@ -1,13 +1,14 @@
 import { closeSync, openSync, readSync, unlinkSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { type Context, defineContract } from '../kernel/index.ts';
+import { formatCount } from '../lib/format.ts';
+import type { Secrets } from './secrets/secrets.ts';
 
-import type { Secrets } from './secrets/contract.ts';
-
-const IN_MEMORY = 32_000;
+const MAX_BYTES_IN_MEMORY = 32_000;
 /** How much on each side of a page is read, to know a secret that the page cuts. */
-const MARGIN = 8000;
-const MAX_KEPT = 200_000_000;
+const MARGIN_BYTES = 8000;
+const MAX_BYTES_ON_DISK = 200_000_000;
 
 /** How much of a program's output is shown as it comes. Whoever listens may be slow, and would have to hold the rest. */
 export const MAX_LIVE_CHARACTERS = 200_000;
@@ -41,8 +42,8 @@ export class Output implements Disposable {
   add(data: Buffer): void {
     const all = Buffer.concat([this.#tail, data]);
     this.length += data.length;
-    if (this.length > IN_MEMORY) this.#keep(this.#file === undefined ? all : data);
-    this.#tail = all.subarray(-IN_MEMORY);
+    if (this.length > MAX_BYTES_IN_MEMORY) this.#keep(this.#file === undefined ? all : data);
+    this.#tail = all.subarray(-MAX_BYTES_IN_MEMORY);
   }
 
   /** Up to `room` bytes from an offset, and the offset after them. */
@@ -61,8 +62,8 @@ export class Output implements Disposable {
     }
     const [text, next] = [asText(bytes.subarray(0, end)), offset + end];
     if (!this.#secrets) return { text, next };
-    const from = Math.max(offset - MARGIN, offset < this.bytesOnDisk ? 0 : tailStart);
-    const [before = '', after = ''] = [this.#read(from, offset - from), this.#read(next, MARGIN)].map(
+    const from = Math.max(offset - MARGIN_BYTES, offset < this.bytesOnDisk ? 0 : tailStart);
+    const [before = '', after = ''] = [this.#read(from, offset - from), this.#read(next, MARGIN_BYTES)].map(
       (part) => part && asText(part),
     );
     const to = before.length + text.length;
@@ -74,11 +75,11 @@ export class Output implements Disposable {
     if (this.length - from <= room) return this.page(from, room).text;
     const endAt = this.length - Math.floor(room / 2);
     if (from >= this.bytesOnDisk && from < this.length - this.#tail.length)
-      return `[… ${(endAt - from).toLocaleString('en')} bytes could not be kept. …]\n${this.page(endAt, room).text}`;
+      return `[… ${formatCount(endAt - from)} bytes could not be kept. …]\n${this.page(endAt, room).text}`;
     const start = this.page(from, Math.floor(room / 3));
     const isWhole = this.bytesOnDisk >= this.length - this.#tail.length;
-    const limit = isWhole ? '' : ` Only the first ${this.bytesOnDisk.toLocaleString('en')} bytes were kept.`;
-    const note = `[… ${(endAt - start.next).toLocaleString('en')} bytes left out. To read them, call ${call} and offset ${start.next}.${limit} …]`;
+    const limit = isWhole ? '' : ` Only the first ${formatCount(this.bytesOnDisk)} bytes were kept.`;
+    const note = `[… ${formatCount(endAt - start.next)} bytes left out. To read them, call ${call} and offset ${start.next}.${limit} …]`;
     return `${start.text}\n${note}\n${this.page(endAt, room).text}`;
   }
 
@@ -107,9 +108,17 @@ export class Output implements Disposable {
       }
       const written = writeSync(this.#file, data);
       this.#kept += written;
-      this.#keeping = written === data.length && this.#kept < MAX_KEPT;
+      this.#keeping = written === data.length && this.#kept < MAX_BYTES_ON_DISK;
     } catch {
       this.#keeping = false; // The disk is full. The end is still in memory.
     }
   }
 }
+
+/** How many characters of a tool's output the caller can take. A run binds it to suit its model's window. */
+export const OutputLimit = defineContract<number>('OutputLimit');
+
+export const DEFAULT_OUTPUT_LIMIT = 30_000;
+
+/** How many characters a tool may give its caller. */
+export const outputLimitOf = (ctx: Context): number => ctx.bound(OutputLimit) ?? DEFAULT_OUTPUT_LIMIT;

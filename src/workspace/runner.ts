@@ -59,13 +59,6 @@ export interface Runner {
 
 export const Runner = defineContract<Runner>('Runner');
 
-/** Starts a program that the user configured, on this machine and with no variables but `env`. It may outlast a run, but not Heddle. */
-export type HostPrograms = (
-  options: Required<Pick<SpawnOptions, 'argv' | 'cwd' | 'env' | 'onOutput'>>,
-) => Promise<RunnerProcess>;
-
-export const HostPrograms = defineContract<HostPrograms>('HostPrograms');
-
 /** The command is an argument, never a part of this line. One stream keeps output and errors in their order. */
 export const shellArgv = (command: string): string[] => [
   'sh',

@@ -1,4 +1,12 @@
-import { type Context, defineContract } from '../kernel/index.ts';
+import { homedir } from 'node:os';
+import { join, relative, resolve, sep } from 'node:path';
+import { type Context, defineContract, HeddleError, requireAll } from '../kernel/index.ts';
+import { tryRead, walk } from '../lib/file-system.ts';
+import { expandHome, isInside, realPath } from '../lib/paths.ts';
+import { isRebuildable } from '../lib/rebuildable.ts';
+import { asSpelledOnDisk } from '../lib/spelling.ts';
+import type { Place } from '../protocol/index.ts';
+import { gitFolderOf } from './git/pointer.ts';
 
 /** The folders that a run may touch. */
 export interface Workspace {
@@ -21,17 +29,108 @@ export const isProtectedName = (name: string): boolean => PROTECTED_NAMES.includ
 
 export const Workspace = defineContract<Workspace>('Workspace');
 
+/** The workspace and the added folders. */
+export const rootsOf = ({ workspace, extraDirs }: Place): string[] => [workspace ?? [], extraDirs].flat();
+
 /** Real folders that the sandbox may also read, even inside a hidden one. Provided under any name. */
 export type LentFolders = (ctx: Context) => Promise<readonly string[]>;
 
 export const LentFolders = defineContract<LentFolders>('LentFolders');
 
-/** How many characters of a tool's output the caller can take. A run binds it to suit its model's window. */
-export const OutputLimit = defineContract<number>('OutputLimit');
-
-export const DEFAULT_OUTPUT_LIMIT = 30_000;
-
-export const outputLimitOf = (ctx: Context): number => ctx.bound(OutputLimit) ?? DEFAULT_OUTPUT_LIMIT;
+export async function lentFolders(ctx: Context): Promise<string[]> {
+  return (await Promise.all((await requireAll(ctx, LentFolders)).map(([, lend]) => lend(ctx)))).flat();
+}
 
 /** Bound in a throwaway copy of a workspace, to the original. The copy's installed packages are links into that. */
 export const CopiedFrom = defineContract<Workspace>('CopiedFrom');
+
+/** Bound by a worker. The workspace is a new checkout, of which nothing lasts but what the snapshots record. */
+export const InCheckout = defineContract<true>('InCheckout');
+
+/** Under the user's home folder. */
+const CREDENTIALS = [
+  '.ssh',
+  '.gnupg',
+  '.aws',
+  '.azure',
+  '.kube',
+  '.docker',
+  '.config/gcloud',
+  '.config/gh',
+  '.netrc',
+  '.npmrc',
+  '.pypirc',
+  '.git-credentials',
+  '.cargo/credentials',
+  '.cargo/credentials.toml',
+  '.password-store',
+  '.local/share/keyrings',
+  'Library/Keychains',
+];
+
+const realPathIfReadable = (path: string) => tryRead(() => realPath(path)) ?? path;
+
+const protectedPart = (relativePath: string) => relativePath.split(sep).find(isProtectedName);
+
+export function openWorkspace({ place, home }: Context): Workspace {
+  const { workspace: root, extraDirs, readOnly } = place;
+  if (root === null) throw new HeddleError('no_workspace', 'There is no workspace. Name one with --workspace.');
+  const roots = [root, ...extraDirs];
+  const hidden = [home, ...CREDENTIALS.map((name) => join(homedir(), name))].map(realPathIfReadable);
+  // A .git file may point to a folder of any name beside it, whose hooks and settings make programs run all the same.
+  const gitFolders = () =>
+    roots
+      .flatMap((folder) => gitFolderOf(folder) ?? [])
+      .map(realPathIfReadable)
+      .filter((path) => roots.some((folder) => isInside(folder, path)));
+  // Each may be a link to somewhere else in the workspace.
+  const linkedTo = (real: string) =>
+    PROTECTED_NAMES.find((name) => isInside(realPathIfReadable(join(root, name)), real)) ??
+    (gitFolders().some((folder) => isInside(folder, real)) ? '.git' : undefined);
+  const isHidden = (path: string) => hidden.some((folder) => path === folder || path.startsWith(folder + sep));
+
+  return {
+    hidden,
+    isHidden,
+    findProtected() {
+      const found: string[] = [];
+      // What this user cannot read, a sandbox of theirs cannot either.
+      for (const folder of roots)
+        walk(folder, (path, entry) => {
+          if (!isProtectedName(entry.name)) return entry.isDirectory() && !isRebuildable(path) && !isHidden(path);
+          found.push(path);
+          return false;
+        });
+      return [...new Set([...found, ...gitFolders()])];
+    },
+    display: (path) => (isInside(root, path) ? relative(root, path).replaceAll(sep, '/') || '.' : path),
+    resolve(path, access) {
+      if (path.includes('\0')) throw new HeddleError('invalid_input', 'A path cannot hold a NUL character.');
+      const named = asSpelledOnDisk(resolve(root, expandHome(path)));
+      const real = realPath(named);
+      const within = roots.find((folder) => isInside(folder, real));
+      if (!within) {
+        const how = isInside(root, named) ? 'leads, through a link, outside' : 'is outside';
+        const advice = 'Use a path relative to the workspace; the user can add a folder with --add-dir.';
+        throw new HeddleError('outside_workspace', `${path} ${how} the workspace. ${advice}`);
+      }
+      if (isHidden(real))
+        throw new HeddleError(
+          'protected_path',
+          `${path} is private (it holds credentials or Heddle's own data), and no tool may touch it.`,
+        );
+      if (access === 'read') return real;
+
+      if (/[/\\]$/.test(path))
+        throw new HeddleError('not_a_file', `${path} names a folder. Name a file; its folders are made for it.`);
+      if (readOnly) {
+        const advice = 'Work in a project folder, or name this one with --workspace.';
+        throw new HeddleError('forbidden', `${root} holds the whole home folder, so it is read-only. ${advice}`);
+      }
+      const part = protectedPart(relative(within, real)) ?? protectedPart(relative(within, named)) ?? linkedTo(real);
+      if (part)
+        throw new HeddleError('protected_path', `${part} is read-only to tools. Ask the user to change ${path}.`);
+      return real;
+    },
+  };
+}

@@ -3,7 +3,7 @@ import { Meter } from '../../models/roles.ts';
 import type { JournalEntry } from '../../protocol/index.ts';
 import { findSession } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
-import { currentSecrets } from '../../workspace/secrets/contract.ts';
+import { currentSecrets } from '../../workspace/secrets/secrets.ts';
 import { replay } from '../fold.ts';
 import { watchLease } from '../halt.ts';
 import { RunLog } from '../log.ts';

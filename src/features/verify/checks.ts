@@ -1,4 +1,4 @@
-import { type Check, type Citation, notice, type Run, Snapshots } from 'heddle/pack';
+import { type Check, type Citation, notice, type Run, snapshots } from 'heddle/pack';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { plural } from '../../lib/format.ts';
 import { type Changed, changedFiles, type Facts, rewritten } from './facts.ts';
@@ -42,7 +42,7 @@ async function onFinalTree(command: string, run: Run): Promise<Check> {
   const { ctx } = run;
   ctx.emit(notice(`Checking: ${oneLine(command, 200)}`));
   if (!ctx.guards.readOnly)
-    return (await ctx.require(Snapshots)).step({ runId: run.id, step: run.state.steps }, ctx, () =>
+    return (await ctx.require(snapshots)).step({ runId: run.id, step: run.state.steps }, ctx, () =>
       runCommand(command, ctx),
     );
   const check = await onCopy(run, [], commandAttempt(command));

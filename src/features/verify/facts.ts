@@ -1,4 +1,4 @@
-import { type ChangedFile, type Context, CurrentRun, type Receipt, type Run, Snapshots, Workspace } from 'heddle/pack';
+import { type ChangedFile, type Context, CurrentRun, type Receipt, type Run, snapshots, Workspace } from 'heddle/pack';
 import { type Action, historyOf, latestExercises } from './call-history.ts';
 import { globMatcher, isCode, isTest, loadsItself, matters, namedBy, scriptsRunBy } from './classify-files.ts';
 import { verifySettings } from './settings.ts';
@@ -26,7 +26,7 @@ export interface Facts {
 export async function allChangedFiles(ctx: Context, runId = ctx.bound(CurrentRun)?.runId): Promise<Changed[]> {
   if (!runId || ctx.place.workspace === null) return [];
   const { display } = await ctx.require(Workspace);
-  return (await (await ctx.require(Snapshots)).filesOf(runId)).map((file) => ({ ...file, shown: display(file.path) }));
+  return (await (await ctx.require(snapshots)).filesOf(runId)).map((file) => ({ ...file, shown: display(file.path) }));
 }
 
 const isWork = ({ ignored, shown }: Changed) => !ignored && matters(shown);

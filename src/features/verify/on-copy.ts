@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Check, type Context, CopiedFrom, NOWHERE, type Run, Runner, Snapshots, Workspace } from 'heddle/pack';
+import { type Check, type Context, CopiedFrom, NOWHERE, type Run, Runner, snapshots, Workspace } from 'heddle/pack';
 import { messageOf } from '../../lib/errors.ts';
 
 /** Runs a check somewhere. `moved` makes a text that names the workspace name that place. */
@@ -26,7 +26,7 @@ export async function onCopy(
   try {
     copy = await mkdtemp(prefix);
     const there = copy;
-    await (await ctx.require(Snapshots)).copy(
+    await (await ctx.require(snapshots)).copy(
       id,
       there,
       originals.map(({ path }) => path),

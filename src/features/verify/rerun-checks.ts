@@ -7,8 +7,8 @@ import {
   HeddleError,
   Journal,
   replay,
-  Snapshots,
   seekConsent,
+  snapshots,
   warning,
 } from 'heddle/pack';
 import { historyOf, latestExercises } from './call-history.ts';
@@ -49,7 +49,7 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
     );
   const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork } };
   await using ctx = outer.scope({ place, settings: [{ values: flags, origin: () => 'A flag' }] });
-  await (await ctx.require(Snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {
+  await (await ctx.require(snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {
     for (const command of commands) checks.push(await runCommand(command, ctx));
     for (const exercise of exercises) checks.push(await runExercise(exercise, ctx));
   });

@@ -2,7 +2,7 @@ import type { CallToolResult } from '@modelcontextprotocol/server';
 import { type Command, isTable, messageOf, observeValue } from '../../kernel/index.ts';
 import { clip, oneLine } from '../../lib/clip.ts';
 import type { Outcome, RunResult } from '../../protocol/index.ts';
-import { DEFAULT_OUTPUT_LIMIT } from '../../workspace/workspace.ts';
+import { DEFAULT_OUTPUT_LIMIT } from '../../workspace/output.ts';
 import { exitCodeOf } from '../cli/explain.ts';
 import { describeRun } from './run-result.ts';
 import { isRun } from './tools.ts';

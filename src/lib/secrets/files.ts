@@ -1,10 +1,9 @@
 // Files that exist to hold secrets, and which of their values are secret.
-
+import { findKnownFormats } from './known-formats.ts';
 import { hasMarker, type Span } from './marker.ts';
-import { findShapes } from './shapes.ts';
 import {
-  isCommonplace,
   isDistinctive,
+  isExampleValue,
   isIdentifier,
   isPlaceholder,
   isSecretName,
@@ -115,17 +114,18 @@ function linesOf(text: string, start: number, end: number, after: readonly strin
     }));
 }
 
+const isPlainWords = (name: string, value: string) =>
+  !SURE_NAME.test(name) && !looksRandom(value, 8) && WORDS.test(value.slice(0, 200));
+
 /** Whether an entry's secret value may well be a word of the source too. */
 export const isOrdinary = (name: string, value: string): boolean =>
-  !isDistinctive(value) ||
-  (isIdentifier(value) && !PASSWORD_ENDING.test(name)) ||
-  (!SURE_NAME.test(name) && !looksRandom(value, 8) && WORDS.test(value.slice(0, 200)));
+  !isDistinctive(value) || (isIdentifier(value) && !PASSWORD_ENDING.test(name)) || isPlainWords(name, value);
 
-/** With a commonplace value, other spellings are the source's own, as in `password: password`. */
+/** With an example's value, other spellings are the source's own, as in `password: password`. */
 const onlyAfter = (found: Found, name: string, after: readonly string[]): Found => ({
   ...found,
   after,
-  ...(!isCommonplace(found.value) && { name }),
+  ...(!isExampleValue(found.value) && { name }),
 });
 
 function inSplitEntries(text: string): Found[] {
@@ -163,8 +163,8 @@ function inEntries(text: string): Found[] {
       found.push(...byPattern(value, LIST_ITEM).map((item) => shifted(item, start)));
     } else if (value && isSecretEntry(name, value)) {
       done = start + value.length;
-      const isDoubtful = !SURE_NAME.test(name) && !looksRandom(value, 8) && WORDS.test(value.slice(0, 200));
-      const isProse = isDoubtful && /(^|\n)# [^\n]*: $/.test(text.slice(Math.max(0, start - 200), start));
+      const isProse =
+        isPlainWords(name, value) && /(^|\n)# [^\n]*: $/.test(text.slice(Math.max(0, start - 200), start));
       for (const line of isProse ? [] : linesOf(text, start, done, after)) leads.set(line, [name, after]);
     } else {
       harmless.add(value);
@@ -198,7 +198,7 @@ export function byPattern(text: string, pattern: RegExp, accepts = (value: strin
 export function secretsInFile(path: string, whole: string): Found[] {
   const name = nameOf(path);
   const text = whole.replace(PUBLIC_BLOCK, (block) => ' '.repeat(block.length));
-  const shaped = findShapes(text).flatMap(({ start, end }) => linesOf(text, start, end, []));
+  const shaped = findKnownFormats(text).flatMap(({ start, end }) => linesOf(text, start, end, []));
   if (/\.(pem|key)$|^id_/i.test(name) && whole.includes('-----')) return shaped;
   const isOneValue = !/\s|=[^=]/.test(text.trim()) && !/env|rc$/i.test(name);
   return [

@@ -1,12 +1,12 @@
 import { unescape as decodeAddress } from 'node:querystring';
+import { assignedSecrets, secretsInOutput, unfinishedAssignment } from './command-output.ts';
 import { type Found, isSecretFile, secretsInFile } from './files.ts';
+import { findKnownFormats, MAX_CONTEXT, unfinishedKnownFormat } from './known-formats.ts';
 import { merged, type Span, withMarkers } from './marker.ts';
-import { assignedSecrets, secretsInOutput, unfinishedAssignment } from './printed.ts';
-import { findShapes, MAX_CONTEXT, unfinishedShape } from './shapes.ts';
 import { isDistinctive, isLongEnough, looksRandom, looksWritten } from './values.ts';
 
 /** Less of a secret's start than this gives nothing away, and is as likely the start of a word. */
-const MIN_TELLING_LENGTH = 6;
+const MIN_REVEALING_LENGTH = 6;
 
 /** A value as programs print it: as it is, in JSON, and in an address. */
 const formsOf = (value: string) => [
@@ -16,7 +16,7 @@ const formsOf = (value: string) => [
 ];
 
 /** What a program may make of a value: it reads its escapes, decodes it, or takes it apart. */
-const readingsOf = (value: string) => [
+const variantsOf = (value: string) => [
   ...[value.replace(/\\(.)/g, '$1'), value.replaceAll('$$', '$'), decodeAddress(value)].filter(isDistinctive),
   ...value
     .split(/[\s,;:|"'{}]+|^-|=(?=[^=])/)
@@ -25,7 +25,7 @@ const readingsOf = (value: string) => [
 ];
 
 /** What programs put between a name and its value. */
-const JOINT = /\\?["']?\]?[ \t]{0,40}(?:=>|[:=])[ \t]{0,40}(?:\\?["'`])?/y;
+const SEPARATOR = /\\?["']?\]?[ \t]{0,40}(?:=>|[:=])[ \t]{0,40}(?:\\?["'`])?/y;
 /** An escape, a colour or mysql's -p ends in a letter or digit, and is no part of the word after it. */
 const WORD_BEFORE = /(?<!\\|%[\dA-F]|\d(?=m)|\s-(?=p))\w$/;
 
@@ -63,6 +63,7 @@ export class Redactor {
     for (const key of keys) this.addKey(key);
   }
 
+  /** For one of Heddle's own credentials. */
   addKey(key: string): void {
     if (!isLongEnough(key)) return;
     this.#keys.add(key);
@@ -71,7 +72,7 @@ export class Redactor {
 
   learn({ value, after, name }: Omit<Found, keyof Span>): void {
     if (this.#defaults.has(value)) return;
-    for (const reading of after ? [] : new Set([value, ...readingsOf(value)]))
+    for (const reading of after ? [] : new Set([value, ...variantsOf(value)]))
       for (const form of formsOf(reading)) {
         this.#known.set(form, 0);
         if (looksWritten(reading)) this.#words.add(form);
@@ -104,7 +105,8 @@ export class Redactor {
       ...secretsInOutput(text).filter((found) => !this.isAllowed(found.path)),
     ];
     for (const found of inFiles) this.learn(found);
-    const shaped = path !== undefined && this.isAllowed(path) ? [] : [...findShapes(text), ...assignedSecrets(text)];
+    const shaped =
+      path !== undefined && this.isAllowed(path) ? [] : [...findKnownFormats(text), ...assignedSecrets(text)];
     const spans = shaped.filter(({ start, end }) => !this.#allowed.has(text.slice(start, end)));
     for (const [part, lead] of this.#known) {
       if (part.length > text.length) continue;
@@ -126,13 +128,14 @@ export class Redactor {
   *#afterNames(text: string): Generator<readonly [number, string]> {
     for (const [name, values] of this.#named)
       for (const at of occurrences(text, name)) {
-        JOINT.lastIndex = at + name.length;
-        if (startsInWord(text, at) || !JOINT.test(text)) continue;
-        const start = JOINT.lastIndex;
+        SEPARATOR.lastIndex = at + name.length;
+        if (startsInWord(text, at) || !SEPARATOR.test(text)) continue;
+        const start = SEPARATOR.lastIndex;
         for (const value of values) yield [start, value];
       }
   }
 
+  /** The text with a marker for each secret. Its lines keep their numbers. */
   hide(text: string, path?: string): string {
     const spans = this.find(text, path);
     return spans.length > 0 ? withMarkers(text, spans) : text;
@@ -157,13 +160,13 @@ export class Redactor {
     const offset = Math.max(0, from - MAX_CONTEXT);
     const near = text.slice(offset, to + MAX_CONTEXT);
     const length = isOpen ? this.unfinished(near) : 0;
-    const open = length >= MIN_TELLING_LENGTH ? [{ start: near.length - length, end: near.length }] : [];
+    const open = length >= MIN_REVEALING_LENGTH ? [{ start: near.length - length, end: near.length }] : [];
     return withMarkers(near, merged([...this.find(near), ...open]), from - offset, Math.min(to - offset, near.length));
   }
 
   /** How many characters at the end of a text may be the start of a secret. */
   unfinished(text: string): number {
-    let longest = Math.max(unfinishedShape(text), unfinishedAssignment(text));
+    let longest = Math.max(unfinishedKnownFormat(text), unfinishedAssignment(text));
     for (const [start, value] of this.#afterNames(text))
       if (text.length - start < value.length && value.startsWith(text.slice(start)))
         longest = Math.max(longest, text.length - start);

@@ -42,14 +42,14 @@ const REFERENCE =
 /** Whether it only stands where a secret will be, as `your-key-here` and `${TOKEN}` do. */
 export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value) || REFERENCE.test(value);
 
-const USUAL_WORDS =
+const EXAMPLE_WORDS =
   /postgres(ql)?|mysql|mariadb|redis|mongo(db)?|rabbit(mq)?|minio|p[a@]ss(w[o0]r?d|phrase)?|secret|token|admin|root|user(name)?|guest|test(ing)?|dev(elopment)?|prod(uction)?|local(host)?|default|example|sample|dummy|fake|demo|super|change|docker|database|access|key|api|app|jwt|some|foo|bar|baz|my|db|abc(def?)?|0?123(4(5(6(7(8(90?)?)?)?)?)?)?|%[\da-f]{2}|[-_. ]/gi;
 
 /** Whether it is made only of the words that people put in examples, as `password123` is. */
-export const isCommonplace = (value: string): boolean => value.replace(USUAL_WORDS, '').length < 3;
+export const isExampleValue = (value: string): boolean => value.replace(EXAMPLE_WORDS, '').length < 3;
 
 /** Shorter ones, such as "none" or "lm-studio", also occur in ordinary text. */
 export const isLongEnough = (value: string): boolean => value.length >= (/[\d!#$%&*+@^]/.test(value) ? 8 : 12);
 
 /** Whether a value can be hidden wherever it turns up, without taking an ordinary word with it. */
-export const isDistinctive = (value: string): boolean => isLongEnough(value) && !isCommonplace(value);
+export const isDistinctive = (value: string): boolean => isLongEnough(value) && !isExampleValue(value);

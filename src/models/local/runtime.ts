@@ -2,7 +2,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { type Context, HeddleError } from '../../kernel/index.ts';
-import { Installer } from '../../workspace/installer.ts';
+import { npmInstaller } from '../../workspace/installer.ts';
 import type { Purpose } from './purpose.ts';
 
 export type Format = 'gguf' | 'onnx';
@@ -69,7 +69,7 @@ function resolveFrom(file: string, name: string): string | undefined {
 /** A runtime's entry file. For the sake of GPUs, a llama.cpp that the user installed beside Heddle comes first. */
 export async function findRuntime(ctx: Context, format: Format): Promise<string | undefined> {
   const runtime = RUNTIMES[format];
-  const folder = (await ctx.require(Installer)).find(installationOf(runtime));
+  const folder = (await ctx.require(npmInstaller)).find(installationOf(runtime));
   const usersOwn = format === 'gguf' ? resolveFrom(import.meta.url, runtime.name) : undefined;
   return usersOwn ?? (folder && resolveFrom(join(folder, 'package.json'), runtime.name));
 }
@@ -84,7 +84,7 @@ export function packagesOf(format: Format, { otherwise }: Purpose): Record<strin
 
 export async function installRuntime(ctx: Context, format: Format, packages: Record<string, string>): Promise<void> {
   const runtime = RUNTIMES[format];
-  const folder = await (await ctx.require(Installer)).install(installationOf(runtime), packages, ctx.signal);
+  const folder = await (await ctx.require(npmInstaller)).install(installationOf(runtime), packages, ctx.signal);
   await runtime.trim?.(folder);
 }
 

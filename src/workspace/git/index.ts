@@ -5,7 +5,7 @@ import { type Context, CurrentRun, defineCommand, definePack, provide, remember 
 import { plural } from '../../lib/format.ts';
 import { failed, nothing, produced } from '../../protocol/index.ts';
 import { assessReach, canRun } from '../runner.ts';
-import { Snapshots } from '../snapshots/types.ts';
+import { snapshots } from '../snapshots/index.ts';
 import { CopiedFrom, LentFolders } from '../workspace.ts';
 import { gitFolderOf } from './pointer.ts';
 import { OpenRepository, Repositories } from './types.ts';
@@ -42,7 +42,7 @@ const commit = defineCommand({
       return failed('not_found', 'The workspace is not the top of a git repository, so nothing can be committed.');
     if (!run)
       return failed('invalid_input', "This commits a run's changes, so only a run can call it. Use git itself.");
-    const all = await (await ctx.require(Snapshots)).changesOf(run.runId);
+    const all = await (await ctx.require(snapshots)).changesOf(run.runId);
     // Each path's last change that is in a commit.
     const committed = new Map<string, number>(JSON.parse(run.recall(COMMITTED) ?? '[]'));
     const changes = all.filter((change) => change.root === root && change.id > (committed.get(change.path) ?? 0));

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync }
 import { dirname, join } from 'node:path';
 import type { Context } from '../../kernel/index.ts';
 import { plural } from '../../lib/format.ts';
-import { replaceFile } from '../../lib/replace-file.ts';
+import { replaceFile } from '../../lib/write-file.ts';
 import { onHost, type Program, withoutConfiguration } from './programs.ts';
 import type { GitMove, GitState, Repository } from './types.ts';
 

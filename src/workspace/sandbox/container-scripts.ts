@@ -1,5 +1,3 @@
-// These run in the container's own sh. They are fixed text: every value reaches them as an argument.
-
 /**
  * `scan TAG` lists in `$found` the live processes that have TAG in their environment. A process can clear its
  * environment, so the children of a listed process and the members of a session that one leads are listed too.

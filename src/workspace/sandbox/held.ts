@@ -40,7 +40,7 @@ export function pathsToHold(paths: readonly string[], roots: readonly string[]):
 }
 
 /** A mount belongs to the file that was there when it was made, and is lost if another takes that file's name. */
-export function identityOf(path: string): string {
+export function mountIdentityOf(path: string): string {
   const stats = existsSync(path) ? lstatSync(path) : undefined;
   return `${stats?.ino} ${stats?.birthtimeMs} ${path}`;
 }

@@ -1,8 +1,12 @@
-import type { HostPrograms } from '../runner.ts';
+import type { RunnerProcess, SpawnOptions } from '../runner.ts';
 import { Supervised } from './supervised.ts';
 
+export type HostPrograms = (
+  options: Required<Pick<SpawnOptions, 'argv' | 'cwd' | 'env' | 'onOutput'>>,
+) => Promise<RunnerProcess>;
+
 /** One supervisor for them all. It ends with the last of them, so that it never keeps an embedder's process alive. */
-export function hostPrograms(): HostPrograms {
+export function createHostPrograms(): HostPrograms {
   let current: { readonly started: Promise<Supervised>; users: number } | undefined;
 
   return async function start(options) {

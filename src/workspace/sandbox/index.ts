@@ -1,16 +1,6 @@
-import { rmSync } from 'node:fs';
-import {
-  Cleanup,
-  type Context,
-  CurrentRun,
-  definePack,
-  HealthCheck,
-  HeddleError,
-  provide,
-} from '../../kernel/index.ts';
-import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
+import { type Context, CurrentRun, defineService, type HealthCheck, HeddleError } from '../../kernel/index.ts';
 import { warning } from '../../protocol/index.ts';
-import { HostPrograms, Runner } from '../runner.ts';
+import { Runner } from '../runner.ts';
 import { findConfiner } from './confiner.ts';
 import { NO_SCREEN, UNATTENDED } from './environment.ts';
 import type { Machine } from './machine.ts';
@@ -48,7 +38,7 @@ function localRunner(ctx: Context, settings: SandboxSettings): Runner {
   };
 }
 
-async function createRunner(ctx: Context): Promise<Runner & AsyncDisposable> {
+export async function createRunner(ctx: Context): Promise<Runner & AsyncDisposable> {
   const settings = await ctx.settings(sandboxSettings);
   const { workspace } = ctx.place;
   if (workspace === null) throw new HeddleError('no_workspace', 'There is no workspace. Name one with --workspace.');
@@ -64,7 +54,7 @@ async function createRunner(ctx: Context): Promise<Runner & AsyncDisposable> {
   return Object.assign(runner, { [Symbol.asyncDispose]: () => runner.stop() });
 }
 
-const checkSandbox: HealthCheck = async (ctx) => {
+export const checkSandbox: HealthCheck = async (ctx) => {
   const runner = await ctx.require(Runner);
   const problem = await runner.problem({ start: true });
   if (problem) throw new Error(problem);
@@ -73,23 +63,7 @@ const checkSandbox: HealthCheck = async (ctx) => {
   ];
 };
 
-const forget: Required<Cleanup>['session'] = async (_session, { home }) =>
-  void sweepScratch((await import('./layout.ts')).scratchOf(home));
-
-const vacate: Required<Cleanup>['workspace'] = async (workspace, { home }) => {
-  const { cachesOf, linkRecordOf } = await import('./layout.ts');
-  removeScratch(cachesOf(home, workspace));
-  rmSync(linkRecordOf(cachesOf(home, workspace)), { force: true });
-};
-
-export const runnerPack = definePack({
-  name: 'runner',
-  settings: [sandboxSettings],
-  provides: [
-    provide(Runner, createRunner, { lifetime: 'run' }),
-    provide(HostPrograms, async () => (await import('./host-programs.ts')).hostPrograms()),
-    provide(HealthCheck, () => checkSandbox, { name: 'sandbox' }),
-    provide(Cleanup, () => ({ session: forget }), { name: 'scratch' }),
-    provide(Cleanup, () => ({ workspace: vacate }), { name: 'caches' }),
-  ],
-});
+/** Starts a program that the user configured, on this machine and with no variables but `env`. It may outlast a run, but not Heddle. */
+export const hostPrograms = defineService('host', async () =>
+  (await import('./host-programs.ts')).createHostPrograms(),
+);

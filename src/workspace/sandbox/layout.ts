@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Context } from '../../kernel/index.ts';
+import type { Cleanup, Context } from '../../kernel/index.ts';
 import { holdsHome, isInside } from '../../lib/paths.ts';
+import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
 import { CopiedFrom, LentFolders, Workspace } from '../workspace.ts';
 import { folderOfUv } from './environment.ts';
 import { findPty, SUPERVISOR } from './supervised.ts';
@@ -125,3 +126,11 @@ export async function layOut(ctx: Context, own: OwnFolders, toolchains: Toolchai
     hidden: [...workspace.hidden, ...toolchains.hidden, ...SYSTEM_SECRETS].filter(existsSync),
   };
 }
+
+export const cleanUpSandboxes: Cleanup = {
+  session: async (_session, { home }) => void sweepScratch(scratchOf(home)),
+  async workspace(workspace, { home }) {
+    removeScratch(cachesOf(home, workspace));
+    rmSync(linkRecordOf(cachesOf(home, workspace)), { force: true });
+  },
+};

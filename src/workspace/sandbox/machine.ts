@@ -4,13 +4,14 @@ import { oneLine } from '../../lib/clip.ts';
 import { makeScratchIn, removeScratch } from '../../lib/scratch.ts';
 import { warning } from '../../protocol/index.ts';
 import type { Reach, RunnerProcess, SpawnOptions } from '../runner.ts';
-import { type Outline, Snapshots } from '../snapshots/types.ts';
+import { runRecorder } from '../snapshots/index.ts';
+import type { Outline } from '../snapshots/types.ts';
 import { Workspace } from '../workspace.ts';
 import { bubblewrapCommands, explainBubblewrap, insideBubblewrap } from './bubblewrap.ts';
 import { findConfiner } from './confiner.ts';
 import { hostEnv, projectEnv, sandboxEnv } from './environment.ts';
 import { HardLinks } from './hard-links.ts';
-import { holding, identityOf, pathsToHold } from './held.ts';
+import { holding, mountIdentityOf, pathsToHold } from './held.ts';
 import { inodesOf, layOut, linkRecordOf, MIRROR, makeOwnFolders, scratchOf, untrustedFolders } from './layout.ts';
 import { seatbeltArgs } from './seatbelt.ts';
 import type { SandboxSettings } from './settings.ts';
@@ -91,7 +92,7 @@ export class Machine {
     const { workspace, extraDirs } = this.#ctx.place;
     await this.#running();
     this.#held = pathsToHold(paths, [workspace ?? [], extraDirs].flat());
-    const wanted = this.#held.map(identityOf);
+    const wanted = this.#held.map(mountIdentityOf);
     for (const [supervised, held] of this.#holding) {
       const suffices = wanted.every((identity) => held.includes(identity));
       if (suffices && held.length === wanted.length) continue;
@@ -155,7 +156,7 @@ export class Machine {
   }
 
   async #outline(): Promise<Outline | undefined> {
-    return this.#ctx.bound(CurrentRun) && (await this.#ctx.require(Snapshots)).outline();
+    return this.#ctx.bound(CurrentRun) && (await this.#ctx.require(runRecorder)).outline();
   }
 
   /** A running sandbox cannot be given another mount. If the user has made a `.git` since it started, it is replaced. */
@@ -209,7 +210,7 @@ export class Machine {
     this.#setup ??= this.#setUp();
     const { own, inside, toolchains, hardLinks } = await this.#setup;
     const held = where.endsWith('overwriting') ? undefined : this.#held;
-    const identities = held?.map(identityOf);
+    const identities = held?.map(mountIdentityOf);
     const layout = holding(await layOut(ctx, own, toolchains), [...(held ?? []), ...hardLinks.unbroken]);
     const network = where.startsWith('networked');
     const linux = process.platform === 'linux';

@@ -1,6 +1,3 @@
-// What Heddle and its supervisor say to each other, one JSON object a line. An order's bytes are in base64. A report's
-// follow its line, where `data` is their number, since as text they would swell the heaps at both ends.
-
 export type Order =
   | {
       readonly type: 'spawn';

@@ -1,9 +1,11 @@
-import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
+import { settledStampOf, tryRead } from '../../lib/file-system.ts';
 import { isInside } from '../../lib/paths.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 import { defaultsInFile, type Found, isExampleFile, isSecretFile, secretsInFile } from '../../lib/secrets/files.ts';
-import { privateKeyLines } from '../../lib/secrets/shapes.ts';
+import { privateKeyLines } from '../../lib/secrets/known-formats.ts';
+import { entriesOf } from '../sandbox/toolchains/programs.ts';
 
 const MAX_FILE_BYTES = 1_000_000;
 const MAX_FOLDERS = 50_000;
@@ -11,11 +13,9 @@ const MAX_FOLDERS = 50_000;
 const TOP_FOLDERS = 32;
 const TOP_ENTRIES = 2000;
 /** How many of the others a step checks, in turn. */
-const FOLDERS_A_STEP = 300;
+const FOLDERS_PER_STEP = 300;
 const MAX_NAMED_FOLDERS = 100;
 const SLICE_MS = 5;
-/** A change in the same tick of the file system's clock as a look would leave the same stamp. */
-const CLOCK_TICK_MS = 20;
 
 export interface Finding extends Pick<Found, 'value' | 'after' | 'name'> {
   readonly path: string;
@@ -23,19 +23,18 @@ export interface Finding extends Pick<Found, 'value' | 'after' | 'name'> {
   readonly isDefault?: boolean;
 }
 
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined; // What this user cannot read, their commands cannot print.
-  }
-}
-
-const stampOf = ({ ctimeMs, ino, size }: Stats) =>
-  Math.abs(Date.now() - ctimeMs) < CLOCK_TICK_MS ? undefined : `${ctimeMs} ${ino} ${size}`;
+/** What this user cannot read, their commands cannot print. */
+const statOf = (path: string) => tryRead(() => statSync(path, { throwIfNoEntry: false }));
 
 /** Windows' tools write UTF-16. A secret in any other encoding is ASCII, and reads the same as UTF-8. */
 const textOf = (bytes: Buffer) => bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
+
+/** Notes a path's stamp, and says whether it must be read again. */
+function restamp(stamps: Map<string, string>, path: string, stats: Stats | undefined): boolean {
+  const [known, stamp] = [stamps.get(path), stats ? settledStampOf(stats) : ''];
+  stamps.set(path, stamp);
+  return !!stats && (!stamp || stamp !== known);
+}
 
 /** The secrets in the files under one folder. The tree is walked once. After that, a folder's stamp says when to list it again. */
 export class Finder {
@@ -46,8 +45,8 @@ export class Finder {
   readonly #seen = new Set<string>();
   /** From the top down. Those from `#listed` on have yet to be listed. */
   readonly #folders: string[];
-  readonly #folderStamps = new Map<string, string | undefined>();
-  readonly #fileStamps = new Map<string, string | undefined>();
+  readonly #folderStamps = new Map<string, string>();
+  readonly #fileStamps = new Map<string, string>();
   readonly #named = new Set<string>();
   #listed = 0;
   #turn = 0;
@@ -56,13 +55,13 @@ export class Finder {
     this.#root = root;
     this.#isHidden = isHidden;
     this.#folders = [root];
-    this.#folderStamps.set(root, undefined);
+    this.#folderStamps.set(root, '');
   }
 
   /** Notes a path that a call names. */
   watch(path: string): void {
     if (!isInside(this.#root, path) || this.#isHidden(path)) return;
-    if (isSecretFile(path) && !this.#fileStamps.has(path)) this.#fileStamps.set(path, undefined);
+    if (isSecretFile(path) && !this.#fileStamps.has(path)) this.#fileStamps.set(path, '');
     for (let folder = path; folder !== this.#root; folder = dirname(folder)) {
       if (!this.#folderStamps.has(folder)) continue;
       this.#named.delete(folder);
@@ -76,7 +75,7 @@ export class Finder {
   check(): void {
     const others = Math.max(0, this.#listed - TOP_FOLDERS);
     const inTurn = Array.from(
-      { length: Math.min(others, FOLDERS_A_STEP) },
+      { length: Math.min(others, FOLDERS_PER_STEP) },
       () => TOP_FOLDERS + (this.#turn++ % others),
     );
     const top = this.#folders.slice(0, Math.min(this.#listed, TOP_FOLDERS));
@@ -97,13 +96,8 @@ export class Finder {
 
   /** Any other file than a secret one is read for its private keys, whose lines cannot be known one by one. */
   read(path: string, stats = statOf(path)): void {
-    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return;
-    let text: string;
-    try {
-      text = textOf(readFileSync(path));
-    } catch {
-      return;
-    }
+    const text = stats?.isFile() && stats.size <= MAX_FILE_BYTES && tryRead(() => textOf(readFileSync(path)));
+    if (!text) return;
     const found: readonly Omit<Finding, 'path'>[] = isSecretFile(path)
       ? secretsInFile(path, text)
       : [
@@ -129,24 +123,12 @@ export class Finder {
 
   #checkFile(path: string): void {
     const stats = statOf(path);
-    const stamp = stats && stampOf(stats);
-    if (stamp && stamp === this.#fileStamps.get(path)) return;
-    this.#fileStamps.set(path, stamp);
-    this.read(path, stats);
+    if (restamp(this.#fileStamps, path, stats)) this.read(path, stats);
   }
 
   /** Gives the number of entries that it went through. */
   #list(folder: string): number {
-    const stats = statOf(folder);
-    const stamp = stats && stampOf(stats);
-    if (!stats || (stamp && stamp === this.#folderStamps.get(folder))) return 0;
-    this.#folderStamps.set(folder, stamp);
-    let entries: Dirent[];
-    try {
-      entries = readdirSync(folder, { withFileTypes: true });
-    } catch {
-      return 0;
-    }
+    const entries = restamp(this.#folderStamps, folder, statOf(folder)) ? entriesOf(folder) : [];
     const prefix = join(folder, sep);
     for (const entry of entries) {
       const path = prefix + entry.name;
@@ -155,7 +137,7 @@ export class Finder {
         if ((isSecretFile(path) || isExampleFile(path)) && !this.#isHidden(path)) this.#checkFile(path);
       } else if (!this.#folderStamps.has(path) && this.#folders.length < MAX_FOLDERS) {
         if (isRebuildable(path) || this.#isHidden(path)) continue;
-        this.#folderStamps.set(path, undefined);
+        this.#folderStamps.set(path, '');
         this.#folders.push(path);
       }
     }

@@ -1,9 +1,10 @@
 // What a run did that undo cannot take back.
 import type { Dirent } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 import { isCache, walkFolders } from './coverage.ts';
-import { childOf, isAmong, lstatIfPresent } from './paths.ts';
+import { childOf, isAmong } from './paths.ts';
 import type { StoredChange } from './vault.ts';
 import { isOfKind, kindOf } from './version.ts';
 import type { Visited } from './visit.ts';

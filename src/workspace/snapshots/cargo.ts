@@ -2,8 +2,9 @@ import { hash } from 'node:crypto';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { HeddleError } from '../../kernel/index.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import type { Cargo, CarriedChange } from '../../store/queue.ts';
-import { isDiverted, lstatIfPresent } from './paths.ts';
+import { isDiverted } from './paths.ts';
 import { type FileChange, type FileVersion, GIVEN } from './types.ts';
 import { hasContent, partsOf, type Version, versionOf } from './version.ts';
 

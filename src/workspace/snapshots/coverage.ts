@@ -1,7 +1,8 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { childOf, lstatIfPresent, parentsOf, stampOf } from './paths.ts';
+import { lstatIfPresent, stampOf } from '../../lib/file-system.ts';
+import { childOf, parentsOf } from './paths.ts';
 
 const FOLDERS_A_TURN = 500;
 

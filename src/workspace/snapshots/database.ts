@@ -1,7 +1,7 @@
 // An SQLite database is up to four files, which make sense only together.
 import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { lstatIfPresent, orNone, stampOf } from './paths.ts';
+import { lstatIfPresent, stampOf, tryRead } from '../../lib/file-system.ts';
 import type { Vault } from './vault.ts';
 import { type Version, versionOf } from './version.ts';
 
@@ -28,7 +28,7 @@ export const isDatabaseContent = (bytes: Buffer | undefined): boolean =>
 
 export const mainFileOf = (path: string): string => path.replace(SIDE_FILE, '');
 
-export const isDatabase = (root: string, path: string): boolean => orNone(() => hasHeader(join(root, path))) ?? false;
+export const isDatabase = (root: string, path: string): boolean => tryRead(() => hasHeader(join(root, path))) ?? false;
 
 /** A database's files as they were at one moment, which is what SQLite can recover from. */
 export function lookTogether(vault: Vault, database: string): Map<string, Version> {
@@ -38,7 +38,7 @@ export function lookTogether(vault: Vault, database: string): Map<string, Versio
     const stats = statAll();
     const contents = paths.map((path, i) =>
       stats[i]?.isFile() && stats[i].size <= vault.maxBytes
-        ? orNone(() => readFileSync(join(vault.root, path)))
+        ? tryRead(() => readFileSync(join(vault.root, path)))
         : undefined,
     );
     const isSteady = statAll().every((again, i) => stampOf(again) === stampOf(stats[i]));

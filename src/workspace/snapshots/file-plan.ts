@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { isDiverted, lstatIfPresent, stampOf } from './paths.ts';
+import { lstatIfPresent, stampOf } from '../../lib/file-system.ts';
+import { isDiverted } from './paths.ts';
 import { MOVING, type StoredChange, type Vault } from './vault.ts';
 import { hasContent, isLarge, isLost, isOfKind, kindOf, partsOf, type Version } from './version.ts';
 

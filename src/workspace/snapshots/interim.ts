@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { lstatIfPresent } from './paths.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import type { Author, Vault } from './vault.ts';
 
 const QUIET_MS = 100;

@@ -1,13 +1,14 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { lstatIfPresent, tryRead } from '../../lib/file-system.ts';
 import { isInside } from '../../lib/paths.ts';
-import { lstatIfPresent, orNone, relativeTo } from './paths.ts';
+import { relativeTo } from './paths.ts';
 
 function openOnLinux(): string[] {
   const of = (pid: string) =>
-    (orNone(() => readdirSync(`/proc/${pid}/fd`)) ?? []).flatMap(
-      (fd) => orNone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? [],
+    (tryRead(() => readdirSync(`/proc/${pid}/fd`)) ?? []).flatMap(
+      (fd) => tryRead(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? [],
     );
   return readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) ? of(name) : []));
 }
@@ -31,12 +32,12 @@ export class OpenFiles {
     const root = this.#root;
     this.#paths ??= (process.platform === 'linux' ? openOnLinux() : openByLsof())
       .filter(
-        (real) => real.startsWith('/') && isInside(root, real) && !orNone(() => lstatIfPresent(real))?.isDirectory(),
+        (real) => real.startsWith('/') && isInside(root, real) && !tryRead(() => lstatIfPresent(real))?.isDirectory(),
       )
       .map((real) => relativeTo(root, real.replace(/ \(deleted\)$/, '')));
     if (this.#paths.some((open) => open === path || open.startsWith(`${path}/`))) return true;
     // Another user's files cannot be listed, but their locks can.
     const stats = lstatIfPresent(join(root, path));
-    return !!stats && !!orNone(() => readFileSync('/proc/locks', 'utf8'))?.includes(`:${stats.ino} `);
+    return !!stats && !!tryRead(() => readFileSync('/proc/locks', 'utf8'))?.includes(`:${stats.ino} `);
   }
 }

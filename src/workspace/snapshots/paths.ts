@@ -1,32 +1,6 @@
-import { lstatSync, type Stats } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
-import { systemCode } from '../../kernel/index.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import { isInside, realPath } from '../../lib/paths.ts';
-
-export function lstatIfPresent(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if (systemCode(error) === 'ENOTDIR' || systemCode(error) === 'ELOOP') return undefined;
-    throw error;
-  }
-}
-
-/** Undefined for what cannot be read. */
-export function orNone<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
-/** Stays the same through a rename. An inode's number alone is soon given to another. */
-export const identityOf = (stats: Stats | undefined): string => `${stats?.ino} ${stats?.birthtimeMs}`;
-
-/** Differs whenever a file has been changed, replaced or removed. */
-export const stampOf = (stats: Stats | undefined): string =>
-  stats ? `${stats.ctimeMs} ${stats.mtimeMs} ${stats.size} ${stats.ino}` : '';
 
 /** The folders that a relative path lies in, innermost first, less the root. */
 export function parentsOf(path: string): string[] {

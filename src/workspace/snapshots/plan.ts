@@ -1,10 +1,11 @@
 // Works out what an undo or a redo would do. Both move files along a run's recorded changes, in opposite directions.
 import { dirname, join } from 'node:path';
+import { identityOf, lstatIfPresent } from '../../lib/file-system.ts';
 import type { GitMove } from '../git/types.ts';
 import { type Direction, type FilePlan, type Move, planFile } from './file-plan.ts';
 import type { Folder } from './folder.ts';
 import { OpenFiles } from './open-files.ts';
-import { childOf, identityOf, isAmong, isDiverted, lstatIfPresent } from './paths.ts';
+import { childOf, isAmong, isDiverted } from './paths.ts';
 import { splitStatePath, stateFrom } from './repositories.ts';
 import { databaseUnits, folderUnits, holdUnits, isRepository, type Unit } from './units.ts';
 import type { StoredChange } from './vault.ts';

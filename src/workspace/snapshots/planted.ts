@@ -1,11 +1,12 @@
 // Protected names make programs run, so one that appears during a step is given another name.
 import { renameSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import { isInside, realPath } from '../../lib/paths.ts';
 import { isInRebuildable, isRebuildable } from '../../lib/rebuildable.ts';
 import { gitFolderOf, readGitPath } from '../git/pointer.ts';
 import { isProtectedName } from '../workspace.ts';
-import { lstatIfPresent, parentsOf } from './paths.ts';
+import { parentsOf } from './paths.ts';
 import { type Change, kindOf } from './version.ts';
 
 /** Gives a new protected path a name under which it makes nothing run, and says what that is. */

@@ -10,8 +10,9 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { replaceFile, temporaryBeside } from '../../lib/replace-file.ts';
-import { isDiverted, lstatIfPresent } from './paths.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
+import { replaceFile, temporaryBeside } from '../../lib/write-file.ts';
+import { isDiverted } from './paths.ts';
 import type { Vault } from './vault.ts';
 import { partsOf, type Version } from './version.ts';
 

@@ -11,9 +11,8 @@ import {
 } from '../../kernel/index.ts';
 import { isInside } from '../../lib/paths.ts';
 import { failed, notice, type Outcome, produced, warning } from '../../protocol/index.ts';
-import { InCheckout } from '../../store/queue.ts';
 import { Runner } from '../runner.ts';
-import { Workspace } from '../workspace.ts';
+import { InCheckout, Workspace } from '../workspace.ts';
 import { isDamage, setDamagedAside } from './damage.ts';
 import { Folder } from './folder.ts';
 import { lockFolders } from './lock.ts';
@@ -22,7 +21,7 @@ import { setAside } from './planted.ts';
 import { changesOf, copyAsBefore, filesOf } from './recorded.ts';
 import { ignoredFiles } from './render.ts';
 import { showDiffs } from './show-diffs.ts';
-import type { ChangedFile, FileChange, Outline, Snapshots } from './types.ts';
+import type { ChangedFile, FileChange, Outline } from './types.ts';
 import { type AttributedChange, type Author, vaultPath } from './vault.ts';
 import { changesContent } from './version.ts';
 
@@ -40,7 +39,7 @@ const inside = (root: string, paths: readonly string[]) =>
   paths.filter((path) => isInside(root, path)).map((path) => relativeTo(root, path));
 
 /** Takes the snapshots around one run's writing steps. */
-export class Recorder implements Snapshots, AsyncDisposable {
+export class Recorder implements AsyncDisposable {
   readonly #ctx: Context;
   readonly #runner: Runner;
   readonly #roots: readonly string[];

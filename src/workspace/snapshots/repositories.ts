@@ -1,8 +1,9 @@
 import { basename, dirname, join } from 'node:path';
 import type { Context } from '../../kernel/index.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import { type GitState, OpenRepository, type Repository } from '../git/types.ts';
 import { digestOf } from './contents.ts';
-import { childOf, isDiverted, lstatIfPresent, parentsOf } from './paths.ts';
+import { childOf, isDiverted, parentsOf } from './paths.ts';
 import type { Vault } from './vault.ts';
 import { type Change, partsOf, type Version, versionOf } from './version.ts';
 

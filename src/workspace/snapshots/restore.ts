@@ -1,9 +1,10 @@
 import { chmodSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, systemCode } from '../../kernel/index.ts';
+import { lstatIfPresent, stampOf } from '../../lib/file-system.ts';
 import { mainFileOf } from './database.ts';
 import { type FilePlan, isDue } from './file-plan.ts';
-import { isDiverted, lstatIfPresent, stampOf } from './paths.ts';
+import { isDiverted } from './paths.ts';
 import type { GitPlan, Plan } from './plan.ts';
 import { makeFolder, put } from './put.ts';
 import { MOVING, STANDING, UNDONE, type Vault } from './vault.ts';

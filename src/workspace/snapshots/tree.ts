@@ -2,13 +2,14 @@ import { existsSync, type Stats } from 'node:fs';
 import { basename } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { HeddleError } from '../../kernel/index.ts';
+import { identityOf, lstatIfPresent, settledStampOf, stampOf } from '../../lib/file-system.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 import { isBlobOf } from './borrowed.ts';
 import { Coverage } from './coverage.ts';
 import { dataFilesOf, isDatabase, lookTogether, mainFileOf } from './database.ts';
 import { type Differences, Entries, type Entry, type Rules } from './entries.ts';
 import { findOversize } from './oversize.ts';
-import { identityOf, isAmong, lstatIfPresent, parentsOf, stampOf } from './paths.ts';
+import { isAmong, parentsOf } from './paths.ts';
 import type { SnapshotSettings } from './settings.ts';
 import type { Vault } from './vault.ts';
 import { type Change, isLost, type Version, versionOf } from './version.ts';
@@ -36,10 +37,6 @@ const BATCH_BYTES = 4_000_000;
 const MANY_FILES = 200;
 /** A tree this small is scanned in a few milliseconds, and a scan also finds what brings no event. */
 const FEW_FILES = 1000;
-
-/** A file changed just now could change again within the same tick of its file system's clock. */
-const reliableStampOf = (stats: Stats, now: number): string =>
-  now - stats.ctimeMs < (stats.ctimeMs % 1000 === 0 ? 2000 : 20) ? '' : stampOf(stats);
 
 /**
  * A folder as it was at the last scan. A scan looks only where the watcher has heard of a change, and walks the whole
@@ -201,7 +198,7 @@ export class Tree implements Disposable {
             ? (together.get(entry.path) ?? null)
             : this.#look(entry, stats, blobs?.get(entry.path));
           changes.push({ path: entry.path, before: entry.version, after });
-          Object.assign(entry, { version: after, stamp: isLost(after) ? '' : reliableStampOf(stats, now) });
+          Object.assign(entry, { version: after, stamp: isLost(after) ? '' : settledStampOf(stats, now) });
           if (isLost(after)) entries.gaps.add(entry.path);
           else if (!entry.role) entries.gaps.delete(entry.path);
           read.push(entry);

@@ -48,21 +48,6 @@ export interface Outline {
   readonly installed: readonly string[];
 }
 
-export interface Snapshots {
-  /** Up to this moment, what background jobs have done included. */
-  filesOf(runId: string): Promise<ChangedFile[]>;
-  /** Records what `work` changes as a step of a run. */
-  step<T>(author: { readonly runId: string; readonly step: number }, ctx: Context, work: () => Promise<T>): Promise<T>;
-  /** Fills an empty folder with a copy of the workspace, in which the real paths in `originals` are as they were before a run. */
-  copy(runId: string, target: string, originals: readonly string[]): Promise<void>;
-  /** Undefined unless the step under way has just looked at all of the workspace. */
-  outline(): Promise<Outline | undefined>;
-  /** What a run changed and was not undone, step by step, less output that git ignores. */
-  changesOf(runId: string): Promise<FileChange[]>;
-}
-
-export const Snapshots = defineContract<Snapshots>('Snapshots');
-
 /** Moves a queued run's changes between a workspace's snapshots and the store. */
 export interface Carrier {
   /** A folder's files, as the changes that would make them from nothing. They are at step `GIVEN`. */

@@ -1,11 +1,12 @@
 // Files that make sense only together go back together, or not at all.
 import { basename, dirname, join } from 'node:path';
+import { lstatIfPresent, tryRead } from '../../lib/file-system.ts';
 import { walkFolders } from './coverage.ts';
 import { dataFilesOf, isDatabase, isDatabaseContent, mainFileOf } from './database.ts';
 import { type FilePlan, isDue } from './file-plan.ts';
 import type { Folder } from './folder.ts';
 import type { OpenFiles } from './open-files.ts';
-import { childOf, isDiverted, lstatIfPresent, orNone, parentsOf } from './paths.ts';
+import { childOf, isDiverted, parentsOf } from './paths.ts';
 import type { StoredChange, Vault } from './vault.ts';
 import { hasContent } from './version.ts';
 
@@ -86,7 +87,7 @@ export async function folderUnits(
   open: OpenFiles,
 ): Promise<Unit[]> {
   const planned = new Set(files.map(({ path }) => path));
-  const has = (path: string) => planned.has(path) || !!orNone(() => lstatIfPresent(join(vault.root, path)));
+  const has = (path: string) => planned.has(path) || !!tryRead(() => lstatIfPresent(join(vault.root, path)));
   const seen = files.filter((file) => file.isDoubtful && (hasContent(file.now) || hasContent(file.target)));
   const parentsAmong = (some: readonly FilePlan[]) => [...new Set(some.flatMap(({ path }) => parentsOf(path)))];
   const ignored = await repositories.ignored(

@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Context, systemCode } from '../../kernel/index.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
 import { Store as Database } from '../../store/sqlite/store.ts';
 import { Contents, digestOf, digestOfFile } from './contents.ts';
-import { lstatIfPresent } from './paths.ts';
 import { type Change, partsOf, type Version, versionOf } from './version.ts';
 
 const MIGRATIONS = [

@@ -1,20 +1,11 @@
-import type { Stats } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Context } from 'heddle/pack';
+import { settledStampOf, stampOf } from '../../../lib/file-system.ts';
 import { formatBytes } from '../../../lib/format.ts';
 import type { MapCache } from './cache.ts';
 import type { FileMap, Part } from './file-map.ts';
 import { LANGUAGE_NAMES, languageOf } from './languages/index.ts';
 import { MAX_SOURCE_BYTES, type Source, statOf, textOf, Unmappable } from './source.ts';
-
-// The change time moves even when a tool puts the modification time back.
-const stampOf = ({ size, ino, mtimeMs, ctimeMs }: Stats) => `${size} ${ino} ${mtimeMs} ${ctimeMs}`;
-
-/** Within one tick of the file system's clock, a second write would leave the stamp as it is. */
-function isSettled({ ctimeMs }: Stats): boolean {
-  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
-  return Math.abs(Date.now() - ctimeMs) > tick;
-}
 
 /** Gives the maps that one lookup needs, from the cache where it can. */
 export class Mapper {
@@ -51,7 +42,7 @@ export class Mapper {
     // Parsing blocks, so a cancellation can only be heard between files.
     await nextTurn();
     this.#ctx.signal.throwIfAborted();
-    const settled = isSettled(stats);
+    const settled = settledStampOf(stats);
     const text = await textOf(source);
     const map = await (await import('./extract.ts')).extract(language, text);
     if (!map) throw new Unmappable('too_large', `${source.shown} takes too long to parse. grep can still search it.`);

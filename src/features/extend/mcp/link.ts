@@ -9,7 +9,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
-import { type Context, HeddleError, HostPrograms, Http } from 'heddle/pack';
+import { type Context, HeddleError, Http, hostPrograms } from 'heddle/pack';
 import manifest from '../../../../package.json' with { type: 'json' };
 import { type Circumstances, faultOf, isRefusal, isTimeout } from './faults.ts';
 import { EndpointTransport } from './http.ts';
@@ -107,7 +107,7 @@ export class Link {
     const transport =
       'url' in way
         ? new EndpointTransport(way, await ctx.require(Http))
-        : new ProgramTransport(way, await ctx.require(HostPrograms));
+        : new ProgramTransport(way, await ctx.require(hostPrograms));
     if (this.#ended) throw new HeddleError('closed', `The MCP server "${about.name}" has been closed.`);
     this.#transports.add(transport);
     const client = new Client(

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Context, HeddleError, Installer, type Layer, machineLocks, PackHost, UserSettings } from 'heddle/pack';
+import { type Context, HeddleError, type Layer, machineLocks, npmInstaller, PackHost, UserSettings } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { realPath } from '../../../lib/paths.ts';
 import { contentsOf, warningsOf } from './describe.ts';
@@ -35,7 +35,7 @@ async function examine(spec: Spec, root: string, layers: readonly Layer[], file:
 export async function addPack(text: string, ctx: Context) {
   const spec = parseSpec(text, ctx);
   const [installer, user, host] = [
-    await ctx.require(Installer),
+    await ctx.require(npmInstaller),
     await ctx.require(UserSettings),
     await ctx.require(PackHost),
   ];

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import {
   type Context,
   configure,
-  Installer,
   type Layer,
+  npmInstaller,
   type Pack,
   type PackLoader,
   type PackState,
@@ -56,7 +56,7 @@ async function importEntry(entry: Entry, ctx: Context): Promise<Pack> {
       : `${entry.source} does not exist.`;
     throw broken(`A tarball is named with its digest. ${way}`);
   }
-  const installation = (await ctx.require(Installer)).find(installationOf(entry));
+  const installation = (await ctx.require(npmInstaller)).find(installationOf(entry));
   if (!installation) throw broken(`It is not installed. Run: ${addAgain(entry)}`);
   return importPack((await readManifest(packageIn(installation))).entry, installation);
 }

@@ -1,9 +1,9 @@
 import {
   type Context,
   HeddleError,
-  Installer,
   isTable,
   machineLocks,
+  npmInstaller,
   PackHost,
   UserSettings,
   valueAt,
@@ -13,7 +13,7 @@ import { type Entry, entriesIn, installationOf, packsIn } from './entries.ts';
 
 /** An installed copy is never deleted, since a workspace that is not known here may name it too. */
 const folderOf = async (entry: Entry, ctx: Context) =>
-  entry.kind === 'folder' ? entry.source : ((await ctx.require(Installer)).find(installationOf(entry)) ?? null);
+  entry.kind === 'folder' ? entry.source : ((await ctx.require(npmInstaller)).find(installationOf(entry)) ?? null);
 
 /** It needs neither the pack's code nor valid settings, since either may be why the pack is being removed. */
 export async function removePack(name: string, ctx: Context) {

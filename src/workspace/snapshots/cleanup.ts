@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { type Cleanup, messageOf } from '../../kernel/index.ts';
 import { notice, warning } from '../../protocol/index.ts';
 import { machineLocks } from '../../store/locks.ts';
-import { Vault, vaultPath } from './vault.ts';
+import { removeVault, Vault, vaultPath } from './vault.ts';
 
 /** Every vault is asked, because a run may have written in several folders. */
-export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
+const forgetSession: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
   const folder = join(ctx.home, 'snapshots');
   const authors = runs.flatMap(({ id }) => [id, `verify ${id}`]);
   const onWait = () => ctx.emit(notice('Waiting for another run to finish a step.'));
@@ -24,3 +24,11 @@ export const forget: Required<Cleanup>['session'] = async ({ runs }, ctx) => {
     await db?.emptyLog();
   }
 };
+
+const removeWorkspace: Required<Cleanup>['workspace'] = async (workspace, ctx) => {
+  const path = vaultPath(ctx.home, workspace);
+  removeVault(path);
+  (await ctx.require(machineLocks)).retire(basename(path));
+};
+
+export const cleanUpSnapshots: Cleanup = { session: forgetSession, workspace: removeWorkspace };

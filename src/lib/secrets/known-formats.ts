@@ -1,9 +1,8 @@
 // Secrets that are known by their form. Every pattern starts with a literal, and either bounds its repeats or cannot
 // fail after one, so a search takes linear time.
-
 import { parseJson } from '../json.ts';
 import type { Span } from './marker.ts';
-import { isCommonplace, isDistinctive, isPlaceholder, looksRandom } from './values.ts';
+import { isDistinctive, isExampleValue, isPlaceholder, looksRandom } from './values.ts';
 
 /** Each vendor's prefix, and what follows it. */
 const TOKENS: readonly (readonly [prefix: string, rest: string])[] = [
@@ -89,7 +88,7 @@ function* passwords(text: string): Generator<Span> {
   for (const { 1: user = '', 2: password, 3: host = '', index } of text.matchAll(USER)) {
     const start = index + '://'.length;
     if (looksRandom(user, 20) && !isPlaceholder(user)) yield { start, end: start + user.length };
-    if (!password || isPlaceholder(password) || isCommonplace(password) || password === 'x-oauth-basic') continue;
+    if (!password || isPlaceholder(password) || isExampleValue(password) || password === 'x-oauth-basic') continue;
     if (EXAMPLE_HOST.test(host) && !isDistinctive(password)) continue;
     yield { start: start + user.length + 1, end: start + user.length + 1 + password.length };
   }
@@ -137,7 +136,7 @@ export function privateKeyLines(text: string): Span[] {
   });
 }
 
-export const findShapes = (text: string): Span[] => [
+export const findKnownFormats = (text: string): Span[] => [
   ...tokens(text),
   ...labelled(text),
   ...passwords(text),
@@ -147,7 +146,7 @@ export const findShapes = (text: string): Span[] => [
 const MAX_UNFINISHED = 600;
 
 /** How many characters at the end of a text may be the start of a secret whose rest has yet to come. */
-export function unfinishedShape(text: string): number {
+export function unfinishedKnownFormat(text: string): number {
   const end = text.slice(-MAX_UNFINISHED);
   const isInKey = [...text.slice(-MAX_CONTEXT).matchAll(ARMOR)].at(-1)?.[1] === 'BEGIN';
   const parts = [

@@ -1,0 +1,50 @@
+// Looking at files that may change, vanish or be closed to this user at any moment.
+import { type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { systemCode } from './errors.ts';
+
+/** Undefined for what cannot be read. */
+export function tryRead<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+export function lstatIfPresent(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (systemCode(error) === 'ENOTDIR' || systemCode(error) === 'ELOOP') return undefined;
+    throw error;
+  }
+}
+
+/** Empty for a folder that cannot be read. */
+export const entriesOf = (folder: string): Dirent[] =>
+  tryRead(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+
+/** Visits each entry of a folder, and goes into the folders for which `visit` gives true. */
+export function walk(folder: string, visit: (path: string, entry: Dirent) => boolean): void {
+  for (const entry of entriesOf(folder)) {
+    const path = join(folder, entry.name);
+    if (visit(path, entry) && entry.isDirectory()) walk(path, visit);
+  }
+}
+
+/** Stays the same through a rename. An inode's number alone is soon given to another. */
+export const identityOf = (stats: Stats | undefined): string => `${stats?.ino} ${stats?.birthtimeMs}`;
+
+/** Differs whenever a file has been changed, replaced or removed. The snapshots store it. */
+export const stampOf = (stats: Stats | undefined): string =>
+  stats ? `${stats.ctimeMs} ${stats.mtimeMs} ${stats.size} ${stats.ino}` : '';
+
+/**
+ * A stamp under which what is read from `now` on may be cached. It is empty for a file that has only just changed, since
+ * a second change in the same tick of the file system's clock would leave the stamp as it is.
+ */
+export function settledStampOf(stats: Stats, now = Date.now()): string {
+  const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
+  return now - stats.ctimeMs > tickMs ? stampOf(stats) : '';
+}
