@@ -1,20 +1,15 @@
 import { open } from 'heddle';
 import { expect, onTestFinished, vi } from 'vitest';
+import { withEnv } from './in-process.js';
 import { isAgent, isPicker, isSummariser } from './long-session.js';
 import { approve, isJudge, isPlanner, planned } from './proof.js';
 import { world } from './world.js';
 
 /** Opens the library as the command line would start in a world: from its variables and files, with nothing configured. */
 export async function openWithEnv({ env, workspace }, options) {
-  const own = process.env;
-  process.env = env;
-  try {
-    const heddle = await open({ workspace, ...options });
-    onTestFinished(() => heddle.close());
-    return heddle;
-  } finally {
-    process.env = own;
-  }
+  const heddle = await withEnv(env, () => open({ workspace, ...options }));
+  onTestFinished(() => heddle.close());
+  return heddle;
 }
 
 export function onDay(day) {

@@ -17,6 +17,12 @@ os.homedir = () => current.getStore()?.env.HOME ?? real.homedir();
 os.tmpdir = () => (current.getStore() ? process.env.TMPDIR?.replace(/(?<=.)\/$/, '') || '/tmp' : real.tmpdir());
 syncBuiltinESMExports();
 
+const definedIn = (env) =>
+  Object.fromEntries(Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])));
+
+/** Runs `work` as if the process had these variables. */
+export const withEnv = (env, work) => current.run({ env: definedIn(env), cwd: real.cwd }, work);
+
 const nothing = openSync(os.devNull);
 
 class Capture extends Writable {
@@ -37,9 +43,7 @@ export async function runInProcess(args, { cwd, env, packs, signal }) {
   const folder = realpathSync(cwd);
   const own = Object.assign(new EventEmitter(), {
     cwd: () => folder,
-    env: Object.fromEntries(
-      Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])),
-    ),
+    env: definedIn(env),
     stdin: Readable.from([]),
     stdinFd: nothing,
     stdout: new Capture(),
