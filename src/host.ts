@@ -10,7 +10,7 @@ import { screenPack } from './features/desktop/index.ts';
 import { documentsPack } from './features/documents/index.ts';
 import { readersPack } from './features/documents/readers/index.ts';
 import { writingPack } from './features/documents/writing/index.ts';
-import { tasksPack } from './features/eval/tasks/index.ts';
+import { evalPack } from './features/eval/index.ts';
 import { mcpPack } from './features/extend/mcp/index.ts';
 import { packsPack } from './features/extend/packs/index.ts';
 import { rulesPack } from './features/extend/rules/index.ts';
@@ -18,8 +18,7 @@ import { skillsPack } from './features/extend/skills/index.ts';
 import { historyPack } from './features/history/index.ts';
 import { reportPack } from './features/history/report/index.ts';
 import { sessionsPack } from './features/history/transfer/index.ts';
-import { lessonsPack } from './features/memory/lessons/index.ts';
-import { recallPack } from './features/memory/recall/index.ts';
+import { memoryPack } from './features/memory/index.ts';
 import { queuePack } from './features/queue/index.ts';
 import { tracingPack } from './features/tracing/index.ts';
 import { verifyPack } from './features/verify/index.ts';
@@ -75,10 +74,9 @@ export const BUILT_IN_PACKS = [
   codePack,
   readersPack,
   documentsPack,
-  recallPack,
-  lessonsPack,
+  memoryPack,
   writingPack,
-  tasksPack,
+  evalPack,
   modelsPack,
   localPack,
   tracingPack,

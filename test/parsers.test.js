@@ -34,8 +34,9 @@ import { readMatter, splitMatter } from '../src/features/extend/skills/front-mat
 import { ageInMs } from '../src/features/history/transfer/forms.ts';
 import { toIso } from '../src/features/history/transfer/time.ts';
 import { messagesIn } from '../src/features/history/transfer/transcript.ts';
-import { parseExport, serialise } from '../src/features/memory/lessons/format.ts';
-import { contains, spansIn } from '../src/features/memory/recall/search/dates.ts';
+import { parseExport, serialise } from '../src/features/memory/lessons/import-export.ts';
+import { spansIn } from '../src/features/memory/recall/search/query-dates.ts';
+import { contains } from '../src/features/memory/recall/storage.ts';
 import { keyCode } from '../src/features/verify/exercise/keys.ts';
 import { closedKind, isWithin, plainAddress } from '../src/features/web/addresses.ts';
 import { authorityOf, parseAuthority } from '../src/features/web/host.ts';

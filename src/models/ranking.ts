@@ -1,5 +1,5 @@
 import type { Context } from '../kernel/index.ts';
-import { wilson } from '../lib/wilson.ts';
+import { wilson } from '../lib/statistics.ts';
 import { isGoing, type JournalEvent, type RunRecord } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
 import type { ModelName } from './chain.ts';

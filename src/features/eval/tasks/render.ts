@@ -1,7 +1,7 @@
 import { oneLine } from '../../../lib/clip.ts';
 import { columns, formatCost, formatCount, indent, plural } from '../../../lib/format.ts';
-import type { Report, Score } from './report.ts';
-import type { Result } from './store.ts';
+import type { Result } from './result-store.ts';
+import type { Report, Score } from './scores.ts';
 import type { Validation } from './validate.ts';
 
 const percent = (share: number) => `${Math.round(share * 100)}%`;

@@ -1,13 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { type Context, notice, shellArgv } from 'heddle/pack';
-import { lastWords, runChecker } from './checker.ts';
-import { execute } from './execute.ts';
-import { isSandboxed } from './isolation.ts';
+import { chooseTasks } from './choose-tasks.ts';
+import { withFlags } from './conditions.ts';
 import type { EvalInput } from './options.ts';
-import { makeScratch, scopeIn } from './scratch.ts';
-import type { Task } from './task.ts';
-import { chooseTasks } from './task-set.ts';
-import { withFlags } from './terms.ts';
+import type { Task } from './read-task.ts';
+import { endOf, execute, isSandboxed, makeScratch, runChecker, scopeIn } from './sandbox.ts';
 
 export interface Validation {
   readonly valid: boolean;
@@ -28,11 +25,11 @@ async function problemWithSolution(task: Task, ctx: Context): Promise<string | u
   for (const check of task.checks) {
     await using there = scopeIn(ctx, work.folder);
     const { exitCode, output } = await execute({ argv: shellArgv(check), seconds: task.checker_seconds }, there);
-    if (exitCode !== 0) return `The check "${check}" fails on the solution. ${lastWords(output)}`.trim();
+    if (exitCode !== 0) return `The check "${check}" fails on the solution. ${endOf(output)}`.trim();
   }
   const judgement = await runChecker(task, work, answer ? readFileSync(answer, 'utf8') : '', ctx);
   if ('reason' in judgement) return `On the solution: ${judgement.reason}`;
-  return judgement.passed ? undefined : `The checker fails on the solution. ${lastWords(judgement.output)}`.trim();
+  return judgement.passed ? undefined : `The checker fails on the solution. ${endOf(judgement.output)}`.trim();
 }
 
 export async function validate(input: EvalInput, outer: Context): Promise<Validation> {

@@ -1,5 +1,5 @@
 import { stem } from 'porter2';
-import { type Lesson, MAX_SOURCES, newId, type Origin } from './lesson.ts';
+import { type Lesson, type LessonSource, MAX_SOURCES, newId } from './lesson.ts';
 
 /** The only words in which two lessons may differ. Any other might be the one that turns the meaning round. */
 const FILLER = new Set(
@@ -29,7 +29,7 @@ function saySame(a: readonly string[], b: readonly string[]): boolean {
 }
 
 /** Past the limit, the first source stays with the latest ones. */
-function joinSources(all: readonly Origin[]): Origin[] {
+function joinSources(all: readonly LessonSource[]): LessonSource[] {
   const distinct = all.filter(({ runId }, i) => all.findIndex((other) => other.runId === runId) === i);
   return distinct
     .sort((a, b) => Date.parse(a.at) - Date.parse(b.at))

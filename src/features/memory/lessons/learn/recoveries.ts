@@ -1,36 +1,38 @@
 import { termsOf } from '../../../../lib/terms.ts';
-import type { Act } from './acts.ts';
+import type { CallSummary } from './call-summaries.ts';
 
-const LOOKS =
+const INSPECTS =
   /^(?:ls|cat|head|tail|grep|rg|find|which|type|command|test|\[|stat|file|wc|diff|cmp|pwd|cd|echo|printf|true|false|exit|sleep|sed|awk|sort|tee|patch|git (?:status|diff|log|show|grep))(?:\s|$)/;
 
 /** Failures that say something about the place, and not about the call's wording. */
-const TELLING = ['timeout', 'protected_path', 'outside_workspace', 'write_failed'];
+const ENVIRONMENT_FAILURES = ['timeout', 'protected_path', 'outside_workspace', 'write_failed'];
 
-const isShell = ({ tool }: Act) => tool === 'shell';
+const isShell = ({ tool }: CallSummary) => tool === 'shell';
 
 /** A command that does more than look or edit text. */
-const isWork = (act: Act) => isShell(act) && !act.subject.split(/&&|[|;]+/).every((part) => LOOKS.test(part.trim()));
+const isWork = (call: CallSummary) =>
+  isShell(call) && !call.subject.split(/&&|[|;]+/).every((part) => INSPECTS.test(part.trim()));
 
-const isEdit = (act: Act): boolean => act.passed && (isShell(act) ? act.changedFiles && !isWork(act) : true);
+const isEdit = (call: CallSummary): boolean =>
+  call.passed && (isShell(call) ? call.changedFiles && !isWork(call) : true);
 
-export const isDeed = (act: Act): boolean => isWork(act) || isEdit(act);
+export const isAction = (call: CallSummary): boolean => isWork(call) || isEdit(call);
 
-const isRepeat = (a: Act, b: Act) => a.subject === b.subject && a.options.join() === b.options.join();
+const isRepeat = (a: CallSummary, b: CallSummary) => a.subject === b.subject && a.options.join() === b.options.join();
 
 /** One argument was put right, and it had named something that is not there. */
-function isMistyped(failure: Act, remedy: Act): boolean {
+function isMistyped(failure: CallSummary, remedy: CallSummary): boolean {
   const [before, after] = [failure.subject.split(' '), remedy.subject.split(' ')];
   const [word, ...more] = before.filter((one, i) => one !== after[i]);
   const isMissing = failure.cause === 'a file was not found' || failure.cause === 'a module was not found';
   return isMissing && before.length === after.length && before[0] === after[0] && !!word && more.length === 0;
 }
 
-function commandRecovery(failure: Act, later: readonly Act[]): Act[] | undefined {
-  const passes = later.filter((act) => act.passed && isWork(act));
+function commandRecovery(failure: CallSummary, later: readonly CallSummary[]): CallSummary[] | undefined {
+  const passes = later.filter((call) => call.passed && isWork(call));
   const terms = new Set(termsOf(failure.subject));
   const remedy =
-    passes.find((act) => isRepeat(act, failure)) ??
+    passes.find((call) => isRepeat(call, failure)) ??
     passes.find(({ subject }) => termsOf(subject).some((term) => terms.has(term))) ??
     passes[0];
   if (!remedy || isMistyped(failure, remedy)) return undefined;
@@ -41,19 +43,19 @@ function commandRecovery(failure: Act, later: readonly Act[]): Act[] | undefined
   return between.length > 0 || !isRepeat(remedy, failure) ? [failure, ...between, remedy] : undefined;
 }
 
-function recoveryFrom(failure: Act, later: readonly Act[]): Act[] | undefined {
-  if (!failure.exitCode && !TELLING.includes(failure.code ?? '')) return undefined;
+function recoveryFrom(failure: CallSummary, later: readonly CallSummary[]): CallSummary[] | undefined {
+  if (!failure.exitCode && !ENVIRONMENT_FAILURES.includes(failure.code ?? '')) return undefined;
   if (isShell(failure)) return isWork(failure) ? commandRecovery(failure, later) : undefined;
-  const remedy = later.find((act) => act.passed && isDeed(act));
+  const remedy = later.find((call) => call.passed && isAction(call));
   return remedy && [failure, remedy];
 }
 
 /** Each is a failure, and what was done until it was put right. Slips are left out. */
-export function recoveriesIn(acts: readonly Act[]): Act[][] {
-  const found: Act[][] = [];
-  for (const [i, act] of acts.entries()) {
-    if (act.passed || found.some(([failure]) => failure && isRepeat(failure, act))) continue;
-    const recovery = recoveryFrom(act, acts.slice(i + 1));
+export function recoveriesIn(calls: readonly CallSummary[]): CallSummary[][] {
+  const found: CallSummary[][] = [];
+  for (const [i, call] of calls.entries()) {
+    if (call.passed || found.some(([failure]) => failure && isRepeat(failure, call))) continue;
+    const recovery = recoveryFrom(call, calls.slice(i + 1));
     if (recovery) found.push(recovery);
   }
   return found;

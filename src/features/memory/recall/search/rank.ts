@@ -1,9 +1,7 @@
 import { scaled } from '../../../../lib/ranking.ts';
 import { termsOf } from '../../../../lib/terms.ts';
-import type { Piece } from '../archive.ts';
-import { isNamedIn } from '../speakers.ts';
-import { contains } from './dates.ts';
-import { byId, type Gathered, type Wanted } from './gather.ts';
+import { contains, type Piece } from '../storage.ts';
+import { byId, type Candidates, type Query } from './candidates.ts';
 
 /** The share of a match that goes to a piece at each distance from it. */
 const NEIGHBOURS = [1, 0.6, 0.4, 0.3];
@@ -21,7 +19,7 @@ const FEEDBACK_PIECES = 5;
 
 interface Entry {
   readonly piece: Piece;
-  readonly shelf: Gathered;
+  readonly section: Candidates;
   readonly keyword: number;
   readonly nearness: number;
 }
@@ -33,34 +31,41 @@ const spread = (scores: readonly number[]) =>
   scores.map((_, i) => most(NEIGHBOURS.map((share, by) => share * Math.max(scores[i - by] ?? 0, scores[i + by] ?? 0))));
 
 /** A term counts once for a piece, so words that are scattered over an exchange beat one word that is repeated. */
-function entriesOf(shelf: Gathered, weights: readonly number[]): Entry[] {
-  return shelf.sittings.flatMap((sitting) => {
-    const byTerm = shelf.matches.flatMap((matches, term) => {
+function entriesOf(section: Candidates, weights: readonly number[]): Entry[] {
+  return section.sittings.flatMap((sitting) => {
+    const byTerm = section.matches.flatMap((matches, term) => {
       const own = sitting.map(({ id }) => (matches.get(id) ?? 0) * (weights[term] ?? 0));
       const shared = SITTING * most(own);
       return shared > 0 ? [spread(own).map((score) => score + shared)] : [];
     });
-    const nearness = spread(sitting.map(({ id }) => shelf.nearness.get(id) ?? 0));
+    const nearness = spread(sitting.map(({ id }) => section.nearness.get(id) ?? 0));
     return sitting.flatMap((piece, i) => {
       const keyword = byTerm.reduce((sum, scores) => sum + (scores[i] ?? 0), 0);
-      return shelf.allows(piece) ? { piece, shelf, keyword, nearness: nearness[i] ?? 0 } : [];
+      return section.allows(piece) ? { piece, section, keyword, nearness: nearness[i] ?? 0 } : [];
     });
   });
 }
 
 /** How rare each term is in all that is searched, so that the scores of several collections can be compared. */
-function weightsOf(shelves: readonly Gathered[], terms: readonly string[]): number[] {
-  const size = shelves.reduce((sum, shelf) => sum + shelf.size, 0);
+function weightsOf(sections: readonly Candidates[], terms: readonly string[]): number[] {
+  const size = sections.reduce((sum, section) => sum + section.size, 0);
   return terms.map((_, term) => {
-    const holders = shelves.reduce((sum, { matches }) => sum + (matches[term]?.size ?? 0), 0);
+    const holders = sections.reduce((sum, { matches }) => sum + (matches[term]?.size ?? 0), 0);
     return Math.log((size + 1) / (holders + 0.5));
   });
 }
 
+/** Whether a query names a piece's speaker, by the first name at least. */
+const isNamedIn = (terms: readonly string[], { where: { names = [] } }: Piece): boolean =>
+  names.some((name) => {
+    const first = termsOf(name.split(' ')[0] ?? '');
+    return first.length > 0 && first.every((term) => terms.includes(term));
+  });
+
 /** The pieces that bear on a query, best first. `embedded` is the share of what was said that has vectors. */
-export async function rank(shelves: readonly Gathered[], wanted: Wanted, embedded: number): Promise<Piece[]> {
-  const weights = weightsOf(shelves, wanted.terms);
-  const entries = shelves.flatMap((shelf) => entriesOf(shelf, weights));
+export async function rank(sections: readonly Candidates[], wanted: Query, embedded: number): Promise<Piece[]> {
+  const weights = weightsOf(sections, wanted.terms);
+  const entries = sections.flatMap((section) => entriesOf(section, weights));
   const top = most(entries.map(({ keyword }) => keyword)) || 1;
   const named = new Set(entries.filter(({ piece }) => isNamedIn(wanted.terms, piece)));
 
@@ -68,9 +73,9 @@ export async function rank(shelves: readonly Gathered[], wanted: Wanted, embedde
     const scored = entries.map((entry) => {
       const { where } = entry.piece;
       const time = Date.parse(where.at);
-      const dated = entry.shelf.isSaid && wanted.dates.some((date) => contains(date, time));
+      const dated = entry.section.isSaid && wanted.dates.some((date) => contains(date, time));
       const score = entry.keyword / top + bonus(entry) + (dated ? DATE : 0);
-      const factor = named.size > 0 && entry.shelf.isSaid ? OTHER_SPEAKER : 1;
+      const factor = named.size > 0 && entry.section.isSaid ? OTHER_SPEAKER : 1;
       return { entry, time, score: named.has(entry) ? score + NAMED_SPEAKER : score * factor };
     });
     return scored
@@ -88,13 +93,14 @@ export async function rank(shelves: readonly Gathered[], wanted: Wanted, embedde
   // Without vectors, the words of the best matches stand in for the query's meaning.
   const seeds = first
     .slice(0, FEEDBACK_PIECES)
-    .filter(({ shelf, piece }) => shelf.isSaid && shelf.matches.some((scores) => scores.has(piece.id)));
+    .filter(({ section, piece }) => section.isSaid && section.matches.some((scores) => scores.has(piece.id)));
   const terms = seeds.flatMap(({ piece }) => termsOf(piece.text));
-  const likeness = new Map<Gathered, ReadonlyMap<number, number>>();
-  for (const shelf of new Set(seeds.map((seed) => seed.shelf))) {
-    const ranking = await shelf.pages.matching(terms, { limit: entries.length, within: [shelf.prefix] });
-    likeness.set(shelf, byId(scaled(ranking, true)));
+  const likeness = new Map<Candidates, ReadonlyMap<number, number>>();
+  for (const section of new Set(seeds.map((seed) => seed.section))) {
+    const ranking = await section.pages.matching(terms, { limit: entries.length, within: [section.prefix] });
+    likeness.set(section, byId(scaled(ranking, true)));
   }
-  const byLikeness = ({ shelf, piece }: Entry) => FEEDBACK * (1 - trust) * (likeness.get(shelf)?.get(piece.id) ?? 0);
+  const byLikeness = ({ section, piece }: Entry) =>
+    FEEDBACK * (1 - trust) * (likeness.get(section)?.get(piece.id) ?? 0);
   return ranked((entry) => byMeaning(entry) + byLikeness(entry)).map(({ piece }) => piece);
 }
