@@ -8,6 +8,7 @@ import { readToml } from '../src/features/config/toml.ts';
 import { recordsOf } from '../src/features/documents/eval/beir.ts';
 import readJsonLines from '../src/features/documents/readers/formats/jsonl.ts';
 import { fromHtml } from '../src/features/documents/readers/parts/html.ts';
+import { markdownOfPage } from '../src/features/documents/readers/parts/html-markdown.ts';
 import { readManifest as readTask } from '../src/features/eval/tasks/read-task.ts';
 import { digestOf } from '../src/features/extend/packs/entries.ts';
 import { readManifest } from '../src/features/extend/packs/manifest.ts';
@@ -116,8 +117,8 @@ test('long runs of one character or word are read in one pass', () => {
 describe('what is out of the ordinary is read rightly', () => {
   test('a page whose tags are never closed', () => {
     const page = `${'<font>'.repeat(8000)}<p>one</p>two<script>no</script><p>three`;
-    for (const address of [undefined, 'https://a.test/'])
-      expect(textsOf(fromHtml(page, address))).toEqual(['one', 'two', 'three']);
+    expect(textsOf(fromHtml(page))).toEqual(['one', 'two', 'three']);
+    expect(textsOf(markdownOfPage(page, 'https://a.test/'))).toEqual(['one\n\ntwo\n\nthree']);
   });
 
   test('text astray in a table, and rows in a hidden part of it', () => {

@@ -26,6 +26,7 @@ import readJsonLines from '../src/features/documents/readers/formats/jsonl.ts';
 import readMarkdown from '../src/features/documents/readers/formats/markdown.ts';
 import { numberShower } from '../src/features/documents/readers/office/numbers.ts';
 import { fromHtml } from '../src/features/documents/readers/parts/html.ts';
+import { markdownOfPage } from '../src/features/documents/readers/parts/html-markdown.ts';
 import { parseXml } from '../src/features/documents/readers/parts/xml.ts';
 import { mendBody } from '../src/features/extend/mcp/mend.ts';
 import { expand, variablesIn } from '../src/features/extend/mcp/variables.ts';
@@ -403,8 +404,8 @@ describe('documents', () => {
     return forAll(
       soup('X', 'Y', 'Z ', '<br>', '&amp;', ...tags.flatMap((tag) => [`<${tag}>`, `</${tag}>`])),
       (source) => {
-        for (const address of [undefined, 'https://a.test/'])
-          expect([...letters(textsOf(fromHtml(source, address)).join(''))].sort()).toEqual([...letters(source)].sort());
+        for (const document of [fromHtml(source), markdownOfPage(source, 'https://a.test/')])
+          expect([...letters(textsOf(document).join(''))].sort()).toEqual([...letters(source)].sort());
       },
     );
   });

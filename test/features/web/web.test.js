@@ -292,6 +292,18 @@ describe('fetch', () => {
     ]);
   });
 
+  test('a list of links is kept whole, hidden text is not, and no script runs or asks for anything', async () => {
+    const { read, url, requests } = await fetcher({
+      '/': `<link rel="stylesheet" href="/a.css"><script src="/a.js"></script><script>document.write('ran')</script>
+        <ul><li><a href="/a">snake_case</a><li hidden>no<li><pre>a\n\nb<br>c</pre></ul><p style="display: none">no</p>
+        <table><caption>Sizes</caption><tr><th>Width<td>2<tr><th>Height<td>3</table><img src="/a.png">`,
+    });
+    expect((await read('/')).replaceAll(url, 'SITE')).toBe(
+      '- [snake_case](SITE/a)\n- ```\n  a\n  \n  b\n  c\n  ```\n\nSizes\n\n|  |  |\n| --- | --- |\n| Width | 2 |\n| Height | 3 |',
+    );
+    expect(requests).toHaveLength(1);
+  });
+
   test('text, JSON and PDFs are read in any charset and compression', async () => {
     const stream = 'BT /F1 12 Tf 72 700 Td (Woven in 1804.) Tj ET';
     const pdf = `%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj

@@ -3,5 +3,6 @@ import { fromHtml } from '../parts/html.ts';
 import { markupOf } from '../parts/text.ts';
 
 export default async function readHtml({ bytes, served }: DocumentFile): Promise<Document> {
-  return fromHtml(await markupOf(bytes, served?.charset), served?.address);
+  const source = await markupOf(bytes, served?.charset);
+  return served ? (await import('../parts/html-markdown.ts')).markdownOfPage(source, served.address) : fromHtml(source);
 }

@@ -1,10 +1,9 @@
 import type { Block, Document } from 'heddle/pack';
 import { DomUtils, parseDocument } from 'htmlparser2';
-import { type Markdown, markdownFor } from './html-markdown.ts';
 import { makeShallow } from './shallow.ts';
 import { tableBlocks } from './table.ts';
 
-type Node = ReturnType<typeof parseDocument>['children'][number];
+export type Node = ReturnType<typeof parseDocument>['children'][number];
 type Element = ReturnType<typeof DomUtils.findAll>[number];
 
 const words = (list: string) => new Set(list.split(/\s+/));
@@ -19,14 +18,13 @@ const MAX_SPANNED = 100;
 const isElement = (node: Node): node is Element => 'attribs' in node;
 const named = (pattern: RegExp) => (element: Element) => pattern.test(element.name);
 const isHeading = named(/^h[1-6]$/);
-const holdsBlocks = ({ children }: Element) => DomUtils.existsOne(({ name }) => BLOCKS.has(name), children);
 const tidy = (text: string) =>
   text
     .replace(/[^\S\n]+/g, ' ')
     .replace(/ ?\n\s*/g, '\n')
     .trim();
 
-function isUnread({ name, attribs, parent }: Element): boolean {
+export function isUnread({ name, attribs, parent }: Element): boolean {
   const isPageFooter = name === 'footer' && parent && isElement(parent) && parent.name === 'body';
   const isHidden =
     ('hidden' in attribs && attribs.hidden !== 'until-found') || /display:\s*none/.test(attribs.style ?? '');
@@ -49,7 +47,7 @@ function lineFinder(source: string): (offset: number | null) => number {
 }
 
 /** The rows of a table of data. A table that lays out a page has none. */
-function dataRows(table: Element): Element[] {
+export function dataRows(table: Element): Element[] {
   if (DomUtils.existsOne(named(/^(table|h[1-3]|pre)$/), table.children)) return [];
   const rowsIn = (node: Node): Element[] => {
     if (!isElement(node) || isUnread(node)) return [];
@@ -58,7 +56,39 @@ function dataRows(table: Element): Element[] {
   return rowsIn(table);
 }
 
-function blocksOf(nodes: readonly Node[], lineAt: ReturnType<typeof lineFinder>, markdown?: Markdown): Block[] {
+/** With a label at the start of every row, the first row names no columns. */
+export const isLabelled = (rows: readonly Element[]): boolean =>
+  rows.every((row) => row.children.filter(isElement).filter(named(/^th$/)).length < 2) &&
+  DomUtils.existsOne(named(/^th$/), rows.slice(1));
+
+interface Cell {
+  readonly text: string;
+  readonly rowspan?: string | null;
+  readonly colspan?: string | null;
+}
+
+/** The text in each row and column. A cell that spans rows is repeated in each, and one that spans columns is padded. */
+export function gridOf(rows: readonly (readonly Cell[])[]): string[][] {
+  // What a cell that spans rows has left to fill, by column.
+  const spanning: { text: string; rows: number }[] = [];
+  return rows.map((row) => {
+    const cells: string[] = [];
+    const carryDown = () => {
+      for (let above = spanning[cells.length]; above && above.rows-- > 0; above = spanning[cells.length])
+        cells.push(above.text);
+    };
+    for (const { text, rowspan, colspan } of row) {
+      carryDown();
+      spanning[cells.length] = { text, rows: Number(rowspan) - 1 };
+      cells.push(text);
+      for (let more = Math.min(Number(colspan), MAX_SPANNED); more > 1; more--) cells.push('');
+    }
+    carryDown();
+    return cells;
+  });
+}
+
+function blocksOf(nodes: readonly Node[], lineAt: ReturnType<typeof lineFinder>): Block[] {
   const blocks: Block[] = [];
   let text = '';
   let marker = '';
@@ -87,39 +117,18 @@ function blocksOf(nodes: readonly Node[], lineAt: ReturnType<typeof lineFinder>,
   function addTable(table: Element, rows: readonly Element[]): void {
     visitOutsideCells(table);
     flush();
-    // What a cell that spans rows has left to fill, by column.
-    const spanning: { text: string; rows: number }[] = [];
-    const filledIn = rows.map((row) => {
-      const cells: string[] = [];
-      const carryDown = () => {
-        for (let above = spanning[cells.length]; above && above.rows-- > 0; above = spanning[cells.length])
-          cells.push(above.text);
-      };
-      for (const cell of row.children.filter(isElement)) {
-        carryDown();
-        const content = blocksOf(cell.children, lineAt, markdown).map((block) => block.text.replaceAll('\n', ' '));
-        spanning[cells.length] = { text: content.join(' '), rows: Number(cell.attribs.rowspan) - 1 };
-        cells.push(content.join(' '));
-        for (let more = Math.min(Number(cell.attribs.colspan), MAX_SPANNED); more > 1; more--) cells.push('');
-      }
-      carryDown();
-      return { cells, place: { lines: [lineAt(row.startIndex), lineAt(row.endIndex)] as const } };
-    });
-    // With a label at the start of every row, the first row names no columns.
-    const isLabelled =
-      rows.every((row) => row.children.filter(isElement).filter(named(/^th$/)).length < 2) &&
-      DomUtils.existsOne(named(/^th$/), rows.slice(1));
-    if (markdown) return void blocks.push(...markdown.table(filledIn, isLabelled));
-    for (const { header, ...row } of tableBlocks(filledIn))
-      blocks.push(header && !isLabelled ? { ...row, header } : row);
-  }
-
-  function addInline(element: Element, mark: Markdown['inline'], within?: Element): void {
-    const before = text;
-    text = '';
-    for (const child of element.children) visit(child, within);
-    text = before + mark(element, text);
-    lines ??= [lineAt(element.startIndex), lineAt(element.endIndex)];
+    const textOf = ({ children }: Element) => blocksOf(children, lineAt).map(({ text }) => text.replaceAll('\n', ' '));
+    const grid = gridOf(
+      rows.map((row) =>
+        row.children.filter(isElement).map((cell) => ({ ...cell.attribs, text: textOf(cell).join(' ') })),
+      ),
+    );
+    const placed = rows.map((row, index) => ({
+      cells: grid[index] ?? [],
+      place: { lines: [lineAt(row.startIndex), lineAt(row.endIndex)] as const },
+    }));
+    const hasHeader = !isLabelled(rows);
+    for (const { header, ...row } of tableBlocks(placed)) blocks.push(header && hasHeader ? { ...row, header } : row);
   }
 
   /** `within` is the heading or `pre` around the node, inside which nothing starts a block. */
@@ -133,28 +142,14 @@ function blocksOf(nodes: readonly Node[], lineAt: ReturnType<typeof lineFinder>,
     }
     if (!isElement(node) || isUnread(node)) return;
     if (node.name === 'br') text += '\n';
-    // A page may hold one example in two languages, and show either.
-    if (
-      markdown &&
-      within?.name === 'pre' &&
-      node.name === 'code' &&
-      node.prev &&
-      'name' in node.prev &&
-      node.prev.name === 'code'
-    )
-      text += '\n';
-    const isMarked = markdown?.isInline(node) && within?.name !== 'pre';
-    if (markdown && isMarked && (within || !holdsBlocks(node))) return void addInline(node, markdown.inline, within);
-    const isBlock = !within && (BLOCKS.has(node.name) || isMarked);
+    const isBlock = !within && BLOCKS.has(node.name);
     if (isBlock) flush();
-    const first = blocks.length;
-    if (node.name === 'li' && !markdown) marker = '- ';
+    if (node.name === 'li') marker = '- ';
     const rows = isBlock && node.name === 'table' ? dataRows(node) : [];
     const inner = within ?? (isHeading(node) || node.name === 'pre' ? node : undefined);
     if (rows.length > 0) addTable(node, rows);
     else for (const child of node.children) visit(child, inner);
     if (isBlock) flush(inner);
-    if (isBlock) for (const block of markdown?.block(node, blocks.splice(first)) ?? []) blocks.push(block);
     if (node.name === 'li') marker = '';
   }
 
@@ -163,19 +158,23 @@ function blocksOf(nodes: readonly Node[], lineAt: ReturnType<typeof lineFinder>,
   return blocks;
 }
 
-/** A page's main content, without its scripts, styles and navigation. Given its `address`, it is Markdown. */
-export function fromHtml(source: string, address?: string): Document {
-  const { children } = parseDocument(source, {
+/** A page's nodes, its title, and the element that it declares to be its main content. */
+export function parsePage(source: string): { nodes: Node[]; main: Element | null; title: string } {
+  const nodes = parseDocument(source, {
     withStartIndices: true,
     withEndIndices: true,
     recognizeSelfClosing: true,
-  });
-  makeShallow(children, isUnread);
+  }).children;
+  makeShallow(nodes, isUnread);
+  const main = DomUtils.findOne((it) => (it.name === 'main' || it.attribs.role === 'main') && !isUnread(it), nodes);
+  const title = tidy(DomUtils.textContent(DomUtils.findOne(named(/^title$/), nodes) ?? []).replaceAll('\n', ' '));
+  return { nodes, main, title };
+}
+
+/** A page's main content as plain text, without its scripts, styles and navigation. Each block knows its lines. */
+export function fromHtml(source: string): Document {
+  const { nodes, main, title } = parsePage(source);
   const lineAt = lineFinder(source);
-  const base = address && DomUtils.findOne((it) => it.name === 'base' && 'href' in it.attribs, children)?.attribs.href;
-  const markdown = address ? markdownFor(URL.parse(base ?? '', address) ?? new URL(address)) : undefined;
-  const main = DomUtils.findOne((it) => (it.name === 'main' || it.attribs.role === 'main') && !isUnread(it), children);
-  const content = main ? blocksOf([main], lineAt, markdown) : [];
-  const title = tidy(DomUtils.textContent(DomUtils.findOne(named(/^title$/), children) ?? []).replaceAll('\n', ' '));
-  return { ...(title && { title }), blocks: content.length > 0 ? content : blocksOf(children, lineAt, markdown) };
+  const content = main ? blocksOf([main], lineAt) : [];
+  return { ...(title && { title }), blocks: content.length > 0 ? content : blocksOf(nodes, lineAt) };
 }
