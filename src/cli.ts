@@ -4,18 +4,10 @@ import { placeFlags } from './front/cli/parser.ts';
 import { announce, Screen } from './front/cli/screen.ts';
 import { divertStdout, type Process, writeStdout } from './front/stdio.ts';
 import { assemble, boot } from './host.ts';
-import { describeBroken, type Pack, type PackState } from './kernel/index.ts';
+import type { Pack } from './kernel/index.ts';
 
 /** How long what a pack has left running, such as a timer, may hold the process after its command has ended. */
 const LINGER_MS = 1000;
-
-function report(states: readonly PackState[], unclaimed: readonly string[], screen: Screen): void {
-  const broken = states.filter(({ pack }) => !pack);
-  if (broken.length === 0) return;
-  const sections = unclaimed.map((name) => `[${name}]`).join(', ');
-  const ignored = sections ? [`Meanwhile these settings are ignored: ${sections}.`] : [];
-  announce([...broken.map(describeBroken), ...ignored], screen);
-}
 
 /** Runs the command line, and gives its exit code. */
 export async function main(
@@ -33,9 +25,9 @@ export async function main(
   const assembly = await assemble({ ...environment, ...placeFlags(argv), packs }, { load }).finally(
     diverted[Symbol.dispose],
   );
-  const { registry, states, unclaimed, fault } = assembly;
+  const { registry, added, fault } = assembly;
   // These say it themselves.
-  if (first !== 'packs' && first !== 'doctor') report(states, unclaimed, screen);
+  if (first !== 'packs' && first !== 'doctor' && added.warnings.length > 0) announce(added.warnings, screen);
 
   const code = await runCli(argv, screen, {
     version: manifest.version,
@@ -43,7 +35,7 @@ export async function main(
     fault,
     open: (options) => boot(assembly, { ...environment, ...options, cwd: options.cwd ?? environment.cwd }),
   });
-  if (states.length > 0 || first === 'packs')
+  if (added.states.length > 0 || first === 'packs')
     setTimeout(() => writeStdout(process, '', () => process.exit(code)), LINGER_MS).unref();
   return code;
 }

@@ -4,15 +4,14 @@ import { enginePack } from './engine/index.ts';
 import { filesPack } from './features/code/files/index.ts';
 import { codePack } from './features/code/map/index.ts';
 import { shellPack } from './features/code/shell/index.ts';
-import { consentPack } from './features/config/consent/index.ts';
 import { configPack } from './features/config/index.ts';
 import { screenPack } from './features/desktop/index.ts';
 import { documentsPack } from './features/documents/index.ts';
 import { readersPack } from './features/documents/readers/index.ts';
 import { writingPack } from './features/documents/writing/index.ts';
 import { evalPack } from './features/eval/index.ts';
+import { type AddedPacks, addedPacks, extendPack, loadAddedPacks, withoutUnclaimed } from './features/extend/index.ts';
 import { mcpPack } from './features/extend/mcp/index.ts';
-import { packsPack } from './features/extend/packs/index.ts';
 import { rulesPack } from './features/extend/rules/index.ts';
 import { skillsPack } from './features/extend/skills/index.ts';
 import { historyPack } from './features/history/index.ts';
@@ -24,21 +23,7 @@ import { tracingPack } from './features/tracing/index.ts';
 import { verifyPack } from './features/verify/index.ts';
 import { browserPack } from './features/web/browser/index.ts';
 import { webPack } from './features/web/index.ts';
-import {
-  type Context,
-  findPlace,
-  isTable,
-  type Layer,
-  type Pack,
-  PackHost,
-  PackLoader,
-  type PackState,
-  provide,
-  type Scope,
-  SettingsFiles,
-  UserSettings,
-  valueAt,
-} from './kernel/index.ts';
+import { findPlace, type Layer, type Pack, type Scope } from './kernel/index.ts';
 import { Registry } from './kernel/registry.ts';
 import { openHost } from './kernel/scopes.ts';
 import { expandHome } from './lib/paths.ts';
@@ -59,7 +44,6 @@ export const BUILT_IN_PACKS = [
   workspacePack,
   reportPack,
   configPack,
-  consentPack,
   storePack,
   filesPack,
   shellPack,
@@ -81,7 +65,7 @@ export const BUILT_IN_PACKS = [
   localPack,
   tracingPack,
   mcpPack,
-  packsPack,
+  extendPack,
 ] as const;
 
 /** The built-in commands by name, from which `invoke` and vetoes get their types. See types/commands.d.ts. */
@@ -115,19 +99,21 @@ interface Environment {
 /** The packs of one process, or of one `open()`. */
 export interface Assembly {
   readonly registry: Registry;
-  sift(layers: readonly Layer[]): readonly Layer[];
+  readonly added: AddedPacks;
+  /** Why the settings could not say which packs to load, or were not valid with those. */
+  readonly fault?: unknown;
 }
 
 export const configLayer = (values: Layer['values']): Layer => ({ values, origin: () => 'open({ config })' });
 
 /** The outermost context, from which the library and every front end start. */
-export function boot({ registry, sift }: Assembly, options: Omit<OpenOptions, 'packs'> & Environment): Scope {
+export function boot({ registry, added }: Assembly, options: Omit<OpenOptions, 'packs'> & Environment): Scope {
   const { workspace, approve, config, tools, trust = false, cwd = process.cwd() } = options;
   const env = { ...(options.env ?? process.env) };
   const home = options.home ?? (env.HEDDLE_HOME || join(homedir(), '.heddle'));
-  return openHost({
+  const host = openHost({
     registry,
-    sift,
+    sift: (layers) => withoutUnclaimed(layers, registry.settings(), added),
     cwd,
     env,
     approve,
@@ -137,72 +123,25 @@ export function boot({ registry, sift }: Assembly, options: Omit<OpenOptions, 'p
     guards: { tools },
     config: config && configLayer(config),
   });
+  host.bind(addedPacks, added);
+  return host;
 }
 
-interface Assembled extends Assembly {
-  readonly states: readonly PackState[];
-  /** The sections of the configuration that are passed over, since they may be a broken pack's. */
-  readonly unclaimed: readonly string[];
-  /** Why the configuration could not say which packs to load. */
-  readonly fault?: unknown;
-}
-
-function registryOf(packs: readonly Pack[]): Registry {
-  const registry = new Registry(BUILT_IN_PACKS);
-  for (const pack of packs) registry.register(pack);
-  return registry;
-}
-
-function namedIn({ values }: Layer): string[] {
-  const named = valueAt(values, ['packs', 'load']);
-  return isTable(named) ? Object.keys(named) : [];
-}
-
-/** A pack that is not loaded cannot say which sections are its own. So while there is one, any unknown table may be. */
-function unclaimedIn(layers: readonly Layer[], registry: Registry, states: readonly PackState[]): string[] {
-  const isAbsent = layers.flatMap(namedIn).some((name) => !states.some((state) => state.name === name && state.pack));
-  const recorded = layers.flatMap(({ values }) => valueAt(values, ['packs', 'sections']) ?? []);
-  if (!isAbsent && recorded.length === 0) return [];
-  const known = registry.settings().map(({ section }) => section);
-  const tables = layers.flatMap(({ values }) => Object.keys(values).filter((key) => isTable(values[key])));
-  return [...new Set(tables)].filter((name) => !known.includes(name) && (isAbsent || recorded.includes(name)));
-}
-
-/** Registers the built-in packs, the given ones, and then those that trusted configuration names. */
-export async function assemble(options: OpenOptions & Environment, { load = true } = {}): Promise<Assembled> {
-  const { packs = [], config } = options;
-  const states: PackState[] = [];
-  const host: PackHost = {
-    states,
-    layers: async (ctx: Context) => (config ? [configLayer(config)] : ctx.require(SettingsFiles)),
-    check: (name, pack) =>
-      void registryOf([...packs, ...states.flatMap((other) => (other.name !== name && other.pack) || []), pack]),
-  };
-  const registry = new Registry([...BUILT_IN_PACKS, { name: 'host', provides: [provide(PackHost, () => host)] }]);
-  for (const pack of packs) registry.register(pack);
-
-  function sift(layers: readonly Layer[]): readonly Layer[] {
-    const unclaimed = unclaimedIn(layers, registry, states);
-    if (unclaimed.length === 0) return layers;
-    const claimed = ({ values }: Layer) => Object.entries(values).filter(([key]) => !unclaimed.includes(key));
-    return layers.map((layer) => ({ ...layer, values: Object.fromEntries(claimed(layer)) }));
+/** Registers the built-in packs, the given ones, and then those that trusted settings name. */
+export async function assemble(options: OpenOptions & Environment, { load = true } = {}): Promise<Assembly> {
+  function registryWith(more: readonly Pack[]): Registry {
+    const registry = new Registry(BUILT_IN_PACKS);
+    for (const pack of [...(options.packs ?? []), ...more]) registry.register(pack);
+    return registry;
   }
-
-  const assembled = { registry, sift, states, unclaimed: [] };
-  if (!load) return assembled;
+  const assembly = { registry: registryWith([]), added: { states: [], warnings: [], check: registryWith } };
+  if (!load) return assembly;
   try {
-    await using ctx = boot(assembled, options);
-    if (!config && !(await ctx.require(UserSettings)).maySet('load')) return assembled;
-    const layers = await host.layers(ctx);
-    if (layers.flatMap(namedIn).length === 0) return assembled;
-    states.push(...(await (await ctx.require(PackLoader))(layers, (pack) => registry.register(pack))));
-    const fault = await ctx.configuration().then(
-      () => undefined,
-      (error: unknown) => error,
-    );
-    return { ...assembled, unclaimed: unclaimedIn(layers, registry, states), fault };
+    await using ctx = boot(assembly, options);
+    await loadAddedPacks((pack) => assembly.registry.register(pack), ctx);
+    return assembly;
   } catch (fault) {
     // A command that needs the settings meets this again, and reports it.
-    return { ...assembled, fault };
+    return { ...assembly, fault };
   }
 }

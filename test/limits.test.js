@@ -2,19 +2,19 @@ import { execFileSync } from 'node:child_process';
 import { truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parseRule } from '../src/features/config/consent/rules.ts';
-import { readSaved } from '../src/features/config/consent/saved.ts';
-import { readToml } from '../src/features/config/toml.ts';
+import { readSaved } from '../src/features/config/consent.ts';
+import { parseRule } from '../src/features/config/consent-rules.ts';
 import { recordsOf } from '../src/features/documents/eval/beir.ts';
 import readJsonLines from '../src/features/documents/readers/formats/jsonl.ts';
 import { fromHtml } from '../src/features/documents/readers/parts/html.ts';
 import { markdownOfPage } from '../src/features/documents/readers/parts/html-markdown.ts';
 import { readManifest as readTask } from '../src/features/eval/tasks/read-task.ts';
-import { digestOf } from '../src/features/extend/packs/entries.ts';
 import { readManifest } from '../src/features/extend/packs/manifest.ts';
+import { tarballDigest } from '../src/features/extend/packs/sources.ts';
 import { spansIn } from '../src/features/memory/recall/search/query-dates.ts';
 import { scriptsRunBy } from '../src/features/verify/classify-files.ts';
 import { createHttp } from '../src/kernel/http-client.ts';
+import { readToml } from '../src/kernel/toml.ts';
 import { Redactor } from '../src/lib/secrets/redactor.ts';
 import { explainFault } from '../src/models/faults.ts';
 import { liftCalls } from '../src/models/text-calls.ts';
@@ -35,7 +35,7 @@ describe('a file that could never be read to its end', () => {
   test.each([
     ['approvals.jsonl', (_, home) => readSaved({ home }), '100 MB'],
     ['package.json', (_, folder) => readManifest(folder), '10 MB'],
-    ['pack.tgz', digestOf, '200 MB'],
+    ['pack.tgz', tarballDigest, '200 MB'],
     ['task.toml', readTask, '1 MB'],
     ['corpus.jsonl', (_, folder) => recordsOf(folder, 'corpus.jsonl').next(), '20,000,000 characters'],
   ])('is refused as %s', async (name, read, limit) => {

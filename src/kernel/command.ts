@@ -153,6 +153,8 @@ export interface Context {
 
   /** Every registered section of settings. */
   sections(): readonly Settings[];
+  /** The settings files, or what an embedder gave in their place: weakest first, and not yet validated. */
+  layers(): Promise<readonly Layer[]>;
   configuration(): Promise<Configuration>;
   settings<Schema extends z.ZodObject>(settings: Settings<Schema>): Promise<z.output<Schema>>;
 

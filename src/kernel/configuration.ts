@@ -149,3 +149,17 @@ export function configure(
     },
   };
 }
+
+/** As `configure`, but whatever the layers say of other sections is passed over. */
+export function configureOnly(
+  sections: readonly Settings[],
+  layers: readonly Layer[],
+  env?: Readonly<Record<string, string | undefined>>,
+): Configuration {
+  const only = (values: Table) => Object.fromEntries(sections.map(({ section }) => [section, values[section]]));
+  return configure(
+    sections,
+    layers.map((layer) => ({ ...layer, values: only(layer.values) })),
+    env,
+  );
+}

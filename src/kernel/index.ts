@@ -1,7 +1,7 @@
 export { HeddleError, messageOf, systemCode } from '../lib/errors.ts';
 export * from './command.ts';
 export { CommandSource, sourcesOf } from './command-sources.ts';
-export { type Configuration, configure } from './configuration.ts';
+export { type Configuration, configure, configureOnly } from './configuration.ts';
 export { couldBeConsented, seekConsent } from './consent.ts';
 export * from './contract.ts';
 export * from './current-run.ts';
@@ -12,11 +12,11 @@ export * from './hooks.ts';
 export * from './http.ts';
 export { parseInput, vetoOf } from './invoke.ts';
 export { API_VERSION, definePack, type Pack } from './pack.ts';
-export * from './pack-host.ts';
 export * from './place.ts';
 export * from './prompt.ts';
 export { followRef, inputSchema, toJsonSchema } from './schema.ts';
 export { defineService, type Provision, provide, requireAll } from './services.ts';
+export { keysOfSection, type SettingKey } from './setting-keys.ts';
 export {
   defineSettings,
   environmentLayer,
@@ -25,11 +25,9 @@ export {
   leaves,
   namedTableOf,
   type Settings,
-  SettingsFiles,
   shapeOf,
   type Table,
-  UserSettings,
   valueAt,
   withValue,
 } from './settings.ts';
-export * from './shared-file.ts';
+export * from './settings-files.ts';

@@ -9,7 +9,8 @@ import { tighten } from './guards.ts';
 import { catalogue, invoke, permissionsOf } from './invoke.ts';
 import type { Registry } from './registry.ts';
 import { DEFAULT_NAME, Services } from './services.ts';
-import { environmentLayer, type Layer, type Settings, SettingsFiles } from './settings.ts';
+import { environmentLayer, type Layer, type Settings } from './settings.ts';
+import { settingsFiles } from './settings-files.ts';
 
 export interface HostOptions extends Pick<Context, 'home' | 'cwd' | 'env' | 'place' | 'trust' | 'guards' | 'approve'> {
   readonly registry: Registry;
@@ -45,14 +46,15 @@ export function openHost(options: HostOptions): Scope {
     const services = outer ? new Services() : hostServices;
     const bindings = new Map<object, unknown>();
     const loaded = new Loaded();
+    let layers: Promise<readonly Layer[]> | undefined;
     let configuration: Promise<Configuration> | undefined;
+
+    const loadLayers = async () => (options.config ? [options.config] : (await scope.require(settingsFiles)).read());
 
     async function loadConfiguration(): Promise<Configuration> {
       const sections = registry.settings();
-      const layers = options.config
-        ? [options.config]
-        : [...(await scope.require(SettingsFiles)), environmentLayer(sections, env)];
-      return configure(sections, [...(options.sift?.(layers) ?? layers), ...flags], env);
+      const sources = [...(await scope.layers()), ...(options.config ? [] : [environmentLayer(sections, env)])];
+      return configure(sections, [...(options.sift?.(sources) ?? sources), ...flags], env);
     }
 
     function bound<T>(contract: Contract<T>): T | undefined {
@@ -87,6 +89,7 @@ export function openHost(options: HostOptions): Scope {
           start('create' in wanted ? wanted : provisionOf(wanted, name)),
         emit: onEvent,
         sections: () => registry.settings(),
+        layers: () => (layers ??= loadLayers()),
         configuration: () => (configuration ??= loadConfiguration()),
         settings: async <Schema extends z.ZodObject>({ section }: Settings<Schema>) =>
           (await ctx.configuration()).values[section] as z.output<Schema>,

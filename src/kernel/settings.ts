@@ -1,5 +1,4 @@
 import type * as z from 'zod';
-import { defineContract } from './contract.ts';
 
 export type Table = Readonly<Record<string, unknown>>;
 
@@ -49,9 +48,6 @@ export interface Layer {
   /** What is no setting, but must be kept from commands and journals as a key is. */
   readonly secrets?: readonly string[];
 }
-
-/** The configuration files for a context, weakest first. */
-export const SettingsFiles = defineContract<readonly Layer[]>('SettingsFiles');
 
 export const isTable = (value: unknown): value is Table =>
   typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
@@ -150,14 +146,3 @@ export function environmentLayer(all: readonly Settings[], env: Readonly<Record<
   }
   return { values, origin: (path) => variables.get(path.join('.')) ?? 'the environment' };
 }
-
-/** The user's own `config.toml`. */
-export interface UserSettings {
-  readonly file: string;
-  /** False only if neither it nor the workspace's file has a key of this name, in any table. It parses nothing. */
-  maySet(key: string): boolean;
-  /** Sets keys, and deletes those given `undefined`, all or none. Comments stay. */
-  change(changes: readonly (readonly [path: readonly string[], value: unknown])[]): Promise<void>;
-}
-
-export const UserSettings = defineContract<UserSettings>('UserSettings');

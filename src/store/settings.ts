@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Context, defineSettings, UserSettings } from '../kernel/index.ts';
+import { type Context, defineSettings, settingsFiles } from '../kernel/index.ts';
 
 /** Every form in which a URL's password could be met. */
 function secretsOf(url: string): string[] {
@@ -29,6 +29,6 @@ export const storeSettings = defineSettings({
 /** Whether the store is Postgres. Every run asks, so no file is parsed unless it could say so. */
 export async function isShared(ctx: Context): Promise<boolean> {
   if (ctx.ambient && ctx.env.HEDDLE_DATABASE_URL?.trim()) return true;
-  if (ctx.ambient && !(await ctx.require(UserSettings)).maySet('database_url')) return false;
+  if (ctx.ambient && !(await ctx.require(settingsFiles)).maySet('database_url')) return false;
   return (await ctx.settings(storeSettings)).database_url !== undefined;
 }

@@ -223,7 +223,9 @@ describe('adding', () => {
   });
 
   test('packs are commands for a person alone', async () => {
-    const { commands } = contentsOf(BUILT_IN_PACKS.find(({ name }) => name === 'packs'));
+    const { commands } = contentsOf({
+      commands: BUILT_IN_PACKS.flatMap((pack) => pack.commands ?? []).filter(({ name }) => name.startsWith('packs ')),
+    });
     expect(new Set(commands.flatMap(({ surfaces }) => surfaces))).toEqual(new Set(['cli']));
   });
 });

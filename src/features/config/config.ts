@@ -1,9 +1,8 @@
-import { defineCommand, failed, isTable, leaves, produced, valueAt } from 'heddle/pack';
+import { defineCommand, failed, isTable, keysOfSection, leaves, produced, type SettingKey, valueAt } from 'heddle/pack';
 import * as z from 'zod';
 import { columns } from '../../lib/format.ts';
 import { Redactor } from '../../lib/secrets/redactor.ts';
 import { closest } from '../../lib/suggest.ts';
-import { type Key, keysOf } from './keys.ts';
 
 export const config = defineCommand({
   name: 'config',
@@ -18,7 +17,7 @@ export const config = defineCommand({
     const { sections, values, origins, secrets } = await ctx.configuration();
     const redactor = new Redactor(secrets);
     // A table with names of the user's choosing is shown key by key, since only some of those are secret.
-    const spread = (key: Key, section: (typeof sections)[number]): Key[] => {
+    const spread = (key: SettingKey, section: (typeof sections)[number]): SettingKey[] => {
       const value = valueAt(values, key.path);
       if (!section.secretsIn || !isTable(value)) return [key];
       return leaves(value, key.path).map(([path]) => ({
@@ -28,7 +27,7 @@ export const config = defineCommand({
       }));
     };
     const known = sections.flatMap((section) =>
-      keysOf(section, values[section.section]).flatMap((key) => spread(key, section)),
+      keysOfSection(section, values[section.section]).flatMap((key) => spread(key, section)),
     );
     const settings = known.map(({ path, secret, description, variables }) => {
       const key = path.join('.');
@@ -50,22 +49,4 @@ export const config = defineCommand({
   render: ({ settings }) =>
     columns(settings.map(({ key, value, source }) => [key, value === null ? '-' : JSON.stringify(value), source])),
   cli: { positional: ['key'] },
-});
-
-export const configSet = defineCommand({
-  name: 'config set',
-  description: 'Set a key in your own config.toml.',
-  permissions: ['write'],
-  input: () =>
-    z.strictObject({
-      key: z
-        .string()
-        .regex(/^\w[\w-]*(\.[\w-]+)+$/, 'expected a key such as agent.max_steps')
-        .describe('Such as agent.max_steps'),
-      value: z.string().trim().min(1).max(10_000).describe('Its value; "-" reads it from stdin, as a secret should be'),
-    }),
-  run: async ({ key, value }, ctx) => produced({ key, ...(await (await import('./set.ts')).setKey(key, value, ctx)) }),
-  render: ({ key, file, overriddenBy }) =>
-    `Set ${key} in ${file}.${overriddenBy ? ` For now, ${overriddenBy} wins over it.` : ''}`,
-  cli: { positional: ['key', 'value'], stdin: 'value' },
 });

@@ -5,7 +5,7 @@ import { columns } from '../../lib/format.ts';
 
 export const doctor = defineCommand({
   name: 'doctor',
-  description: 'Check the set-up, and say how to mend what is wrong. It calls no model.',
+  description: 'Check the set-up, and say how to fix what is wrong. It calls no model.',
   permissions: ['read'],
   input: () => z.strictObject({}),
   async run(_input, ctx) {
@@ -22,7 +22,7 @@ export const doctor = defineCommand({
         ctx.signal.throwIfAborted();
         const detail = messageOf(error);
         const first = checks.find((check) => !check.ok && check.detail === detail);
-        checks.push({ name, ok: false, detail: first ? `Not checked until "${first.name}" is mended.` : detail });
+        checks.push({ name, ok: false, detail: first ? `Not checked until "${first.name}" is fixed.` : detail });
       }
     }
     return produced({ ok: checks.every((check) => check.ok), checks });

@@ -1,27 +1,27 @@
 import { existsSync } from 'node:fs';
-import { definePack, HealthCheck, provide, SettingsFiles, UserSettings } from 'heddle/pack';
-import { config, configSet } from './config.ts';
+import { Cleanup, definePack, HealthCheck, provide, RunHooks, StandingConsent, settingsFiles } from 'heddle/pack';
+import { config } from './config.ts';
+import { configSet } from './config-set.ts';
+import { approvals, consentInstructions, consentSettings, forgetSession, standingConsent } from './consent.ts';
 import { doctor } from './doctor.ts';
-import { loadFiles, maySet, userFile, workspaceFile } from './files.ts';
 import { init } from './init.ts';
 import { trust } from './trust.ts';
 
 const checkSettings: HealthCheck = async (ctx) => {
   await ctx.configuration();
-  const files = [userFile(ctx), workspaceFile(ctx)].filter((file) => file && existsSync(file));
+  const { user, workspace } = await ctx.require(settingsFiles);
+  const files = [user, workspace].filter((file) => file && existsSync(file));
   return files.join(', ') || 'No settings file. "heddle init" writes one.';
 };
 
 export const configPack = definePack({
   name: 'config',
-  commands: [init, config, configSet, trust, doctor],
+  settings: [consentSettings],
+  commands: [init, config, configSet, trust, doctor, approvals],
   provides: [
-    provide(SettingsFiles, loadFiles, { lifetime: 'run' }),
-    provide(UserSettings, (ctx) => ({
-      file: userFile(ctx),
-      maySet: (key) => maySet(key, ctx),
-      change: async (changes) => (await import('./set.ts')).changeKeys(changes, ctx),
-    })),
     provide(HealthCheck, () => checkSettings, { name: 'settings' }),
+    provide(StandingConsent, standingConsent, { lifetime: 'run' }),
+    provide(RunHooks, () => ({ instructions: consentInstructions }), { name: 'consent' }),
+    provide(Cleanup, () => ({ session: forgetSession }), { name: 'consent' }),
   ],
 });

@@ -1,13 +1,19 @@
 import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { type Context, defineCommand, failed, produced } from 'heddle/pack';
+import {
+  type Context,
+  defineCommand,
+  failed,
+  keysOfSection,
+  type Permission,
+  produced,
+  settingsFiles,
+} from 'heddle/pack';
 import * as z from 'zod';
-import { userFile, workspaceFile } from './files.ts';
-import { keysOf } from './keys.ts';
 
 /** Every key, commented out. A workspace's file is likely to be committed, so it is offered no secrets. */
 function template(ctx: Context, withSecrets: boolean): string {
-  const keys = ctx.sections().flatMap((section) => keysOf(section));
+  const keys = ctx.sections().flatMap((section) => keysOfSection(section));
   const offered = keys.filter(({ secret }) => withSecrets || !secret);
   const tables = [...Map.groupBy(offered, ({ path }) => path.slice(0, -1).join('.'))].map(([table, members]) => {
     const lines = members.map(({ path, description, variables, default: value }) => {
@@ -22,21 +28,22 @@ function template(ctx: Context, withSecrets: boolean): string {
   ].join('\n');
 }
 
-const target = (user: boolean, ctx: Context) => (user ? userFile(ctx) : workspaceFile(ctx));
+const target = async (user: boolean, ctx: Context) => (await ctx.require(settingsFiles))[user ? 'user' : 'workspace'];
 const isTaken = (path: string | undefined) => path !== undefined && !!lstatSync(path, { throwIfNoEntry: false });
 
 export const init = defineCommand({
   name: 'init',
   description: 'Write a settings file that lists every key.',
   permissions: ['write'],
-  permissionsFor: ({ user, force }, ctx) => (force && isTaken(target(user, ctx)) ? ['overwrite'] : []),
+  permissionsFor: async ({ user, force }, ctx): Promise<Permission[]> =>
+    force && isTaken(await target(user, ctx)) ? ['overwrite'] : [],
   input: () =>
     z.strictObject({
       user: z.boolean().default(false).describe("Write config.toml in HEDDLE_HOME, not the workspace's heddle.toml"),
       force: z.boolean().default(false).describe('Replace the file if it exists'),
     }),
-  run({ user, force }, ctx) {
-    const file = target(user, ctx);
+  async run({ user, force }, ctx) {
+    const file = await target(user, ctx);
     if (!file) return failed('invalid_input', 'There is no workspace. Pass --user to write your own settings.');
     if (isTaken(file) && !force) return failed('exists', `${file} exists already. Pass --force to replace it.`);
     const text = template(ctx, user);

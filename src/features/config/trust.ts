@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import {
   type Context,
-  configure,
+  configureOnly,
   defineCommand,
   isTable,
   type Layer,
@@ -9,11 +9,11 @@ import {
   nothing,
   produced,
   SharedFile,
+  settingsFiles,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { indent } from '../../lib/format.ts';
 import { Redactor } from '../../lib/secrets/redactor.ts';
-import { readFiles, sharedFiles, workspaceFile } from './files.ts';
 
 interface Trusted {
   /** The strongest of `files`. */
@@ -28,8 +28,7 @@ interface Trusted {
 /** Throws if a file is not valid, and gives its secrets. The section of a pack that awaits this trust cannot be judged yet. */
 function validate(file: Layer, ctx: Context): readonly string[] {
   const sections = ctx.sections().filter(({ section }) => Object.hasOwn(file.values, section));
-  const values = Object.fromEntries(sections.map(({ section }) => [section, file.values[section]]));
-  return configure(sections, [{ ...file, values }], ctx.env).secrets;
+  return configureOnly(sections, [{ ...file, untrusted: false }], ctx.env).secrets;
 }
 
 export const trust = defineCommand({
@@ -38,19 +37,19 @@ export const trust = defineCommand({
   permissions: ['write'],
   input: () => z.strictObject({ revoke: z.boolean().default(false).describe('Take the trust back') }),
   async run({ revoke }, ctx) {
+    const settings = await ctx.require(settingsFiles);
     // Trust can be taken back from a file that no longer parses.
-    const read = revoke ? [] : (await readFiles(ctx)).workspace;
+    const read = revoke ? [] : (await settings.read()).filter(({ path }) => path !== settings.user);
     const files = revoke
-      ? [...sharedFiles(ctx), workspaceFile(ctx) ?? []].flat().filter((path) => existsSync(path))
+      ? [...settings.shared(), settings.workspace ?? []].flat().filter(existsSync)
       : read.map(({ path }) => path);
     const file = files.at(-1);
     if (!file) return nothing('This workspace has no heddle.toml, so there is nothing to trust.');
     const secrets = new Redactor(read.flatMap((layer) => validate(layer, ctx)));
-    const store = await import('./trust-store.ts');
-    if (revoke) for (const path of files) store.revokeTrust(ctx.home, path);
-    for (const { path, text } of read) store.grantTrust(ctx.home, path, text);
+    if (revoke) for (const path of files) settings.distrust(path);
+    for (const layer of read) settings.trust(layer);
 
-    const guarded = leaves(read.find(({ path }) => path === workspaceFile(ctx))?.values ?? {}).filter(
+    const guarded = leaves(read.find(({ path }) => path === settings.workspace)?.values ?? {}).filter(
       ([[name, ...key], value]) =>
         // "heddle init" leaves empty tables, which set nothing.
         !isTable(value) &&

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { parseCommand } from '../../../src/features/config/consent/parse-command.ts';
+import { parseCommand } from '../../../src/features/config/consent-rules.ts';
 import { call } from '../../support/model-server.js';
 import { initRepository, isRunning, sh, stepping, uniqueSleep } from '../../support/steps.js';
 import { hasProgram, requires, requiresSandbox } from '../../support/world.js';

@@ -2,21 +2,21 @@ import { defineCommand, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { columns, indent } from '../../../lib/format.ts';
 import { renderContents } from './describe.ts';
-import type { Surveyed } from './survey.ts';
+import type { PackStatus } from './status.ts';
 
 export const PENDING =
   'It was not named in trusted settings when Heddle started. Start Heddle again, in this workspace.';
 const NONE = 'No packs are added. "heddle packs add" adds one, and "heddle packs new" starts one.';
 
 const lines = (...parts: (string | false | null)[]) => parts.filter(Boolean).join('\n');
-const troubleOf = ({ status, problem }: Surveyed) => (status === 'pending' ? PENDING : problem);
+const troubleOf = ({ status, problem }: PackStatus) => (status === 'pending' ? PENDING : problem);
 
 export const packsAdd = defineCommand({
   name: 'packs add',
   description: 'Add a pack from npm, a tarball or a folder, or upgrade it. Its code runs with all your rights.',
   permissions: ['write'],
   async permissionsFor({ spec }, ctx) {
-    const parsed = (await import('./spec.ts')).parseSpec(spec, ctx);
+    const parsed = (await import('./sources.ts')).parseSpec(spec, ctx);
     const what = 'name' in parsed ? `the npm package ${parsed.name}@${parsed.range}` : Object.values(parsed)[0];
     return {
       permissions: 'folder' in parsed ? ['destroy'] : ['destroy', 'network'],
@@ -33,7 +33,7 @@ export const packsAdd = defineCommand({
         .max(4096)
         .describe('name, name@version, a .tgz file, or a folder such as ./my-pack'),
     }),
-  run: async ({ spec }, ctx) => produced(await (await import('./add.ts')).addPack(spec, ctx)),
+  run: async ({ spec }, ctx) => produced(await (await import('./add-remove.ts')).addPack(spec, ctx)),
   render: (added) =>
     lines(
       `Added ${[added.name, added.version].filter(Boolean).join(' ')}${added.replaced ? `, in place of ${added.replaced}` : ''}. It is named in ${added.file}, and loads from Heddle's next start.`,
@@ -48,7 +48,7 @@ export const packsRemove = defineCommand({
   description: 'Remove a pack. Its settings and files stay, for if you add it again.',
   permissions: ['write'],
   input: () => z.strictObject({ name: z.string().min(1).describe('Its name in "heddle packs list"') }),
-  run: async ({ name }, ctx) => produced(await (await import('./remove.ts')).removePack(name, ctx)),
+  run: async ({ name }, ctx) => produced(await (await import('./add-remove.ts')).removePack(name, ctx)),
   render: ({ removed, file, folder }) =>
     `Removed ${removed} from ${file}. Its settings stay${folder ? `, and so does ${folder}` : ''}.`,
   cli: { positional: ['name'] },
@@ -59,7 +59,7 @@ export const packsList = defineCommand({
   description: 'List the added packs, and what each offers.',
   permissions: ['read'],
   input: () => z.strictObject({}),
-  run: async (_input, ctx) => produced({ packs: await (await import('./survey.ts')).survey(ctx) }),
+  run: async (_input, ctx) => produced({ packs: await (await import('./status.ts')).listPacks(ctx) }),
   render: ({ packs }) =>
     packs
       .map((pack) =>
@@ -74,7 +74,7 @@ export const packsDoctor = defineCommand({
   permissions: ['read'],
   input: () => z.strictObject({}),
   async run(_input, ctx) {
-    const packs = await (await import('./survey.ts')).examine(ctx);
+    const packs = await (await import('./status.ts')).checkPacks(ctx);
     return produced({ ok: packs.every(({ status }) => status !== 'broken'), packs });
   },
   render: ({ packs }) =>

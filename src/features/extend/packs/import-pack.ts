@@ -7,8 +7,8 @@ import { runInNewContext } from 'node:vm';
 import { isTable, type Pack } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
-import { adopt, type Code, isStale } from './imports.ts';
 import { broken } from './manifest.ts';
+import { adopt, type Code, isStale } from './resolve-hook.ts';
 
 const MAX_SECONDS = 10;
 
@@ -52,17 +52,17 @@ async function evaluate(entry: string, code: Code): Promise<unknown> {
 }
 
 /** Fails if the import leaves a rejection behind, which would otherwise end the process just after it. */
-async function withStrays(load: () => Promise<unknown>): Promise<unknown> {
+async function catchingRejections(load: () => Promise<unknown>): Promise<unknown> {
   const importing = new AsyncLocalStorage<true>();
-  const strays: unknown[] = [];
+  const rejections: unknown[] = [];
   const listener = (reason: unknown) => {
-    if (importing.getStore()) strays.push(reason);
+    if (importing.getStore()) rejections.push(reason);
     else if (process.listenerCount('unhandledRejection') === 1) throw reason;
   };
   process.on('unhandledRejection', listener);
   try {
     const module = await importing.run(true, load).finally(() => sleep(0));
-    if (strays.length > 0) throw strays[0];
+    if (rejections.length > 0) throw rejections[0];
     return module;
   } finally {
     process.off('unhandledRejection', listener);
@@ -87,7 +87,7 @@ export async function importPack(file: string, folder: string, verify?: () => vo
     const since = Date.now();
     // The file system's clock is coarser than this one, and may be behind it.
     const code = { root, since: since - 20, query: held ? `?${since}` : '', files: new Set([entry]), verify };
-    held = { code, value: withStrays(() => evaluate(entry, code)) };
+    held = { code, value: catchingRejections(() => evaluate(entry, code)) };
     imported.set(entry, held);
   }
   const module = await held.value.catch((error: unknown) => Promise.reject(explain(error)));

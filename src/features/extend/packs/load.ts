@@ -2,20 +2,69 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   type Context,
-  configure,
+  type Contract,
+  HealthCheck,
+  HeddleError,
   type Layer,
   npmInstaller,
   type Pack,
-  type PackLoader,
-  type PackState,
+  Prompt,
+  type Provision,
   STAGED_PACKAGE,
+  toFailure,
+  Veto,
+  Watcher,
 } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
-import { attributed } from './attribute.ts';
-import { addAgain, digestOf, type Entry, entriesIn, fileOf, installationOf, strongest } from './entries.ts';
+import { addedPacks, describeBroken, unclaimedIn } from './added.ts';
 import { importPack } from './import-pack.ts';
 import { broken, readManifest } from './manifest.ts';
-import { isTampered, watch } from './seals.ts';
+import { addAgain, type Entry, entriesIn, installationOf, strongest, tarballDigest, withoutDigest } from './sources.ts';
+import { isTampered, trackFolder } from './tampering.ts';
+
+const FUNCTION_CONTRACTS: readonly Contract<unknown>[] = [Prompt, Veto, Watcher, HealthCheck];
+
+export const givesFunction = ({ contract }: Provision): boolean => FUNCTION_CONTRACTS.includes(contract);
+
+async function create(provision: Provision, pack: string, ctx: Context): Promise<unknown> {
+  const { contract, name } = provision;
+  function blame(error: unknown): never {
+    const { code, reason } = toFailure(error);
+    throw new HeddleError(code, `The ${contract.name} "${name}" of the pack "${pack}" failed: ${reason}`, {
+      cause: error,
+    });
+  }
+  const value = await Promise.resolve(ctx)
+    .then((given) => provision.create(given))
+    .catch(blame);
+  if (typeof value !== 'function') {
+    if (!givesFunction(provision)) return value;
+    return blame(`it must be a function, as in provide(${contract.name}, () => (input) => …).`);
+  }
+  // A watcher's or a health check's failure is shown under its name already.
+  if (contract !== Prompt && contract !== Veto) return value;
+  return new Proxy(value, {
+    apply(target, self, given) {
+      try {
+        const result: unknown = Reflect.apply(target, self, given);
+        return result instanceof Promise ? result.catch(blame) : result;
+      } catch (error) {
+        return blame(error);
+      }
+    },
+  });
+}
+
+/** The same pack, whose provisions name it when they fail. What is malformed is left for the registry to refuse. */
+function attributed(pack: Pack): Pack {
+  if (!Array.isArray(pack.provides)) return pack;
+  const provides = pack.provides.map((provision: Provision) =>
+    typeof provision?.create === 'function'
+      ? { ...provision, create: (ctx: Context) => create(provision, pack.name, ctx) }
+      : provision,
+  );
+  return { ...pack, provides };
+}
 
 export const packageIn = (installation: string): string => join(installation, 'node_modules', STAGED_PACKAGE);
 
@@ -27,32 +76,22 @@ export function checkDefaults({ settings }: Pack): void {
   }
 }
 
-/** Throws unless the pack takes the settings that there are for it, which may be from an earlier version. */
-export function checkSettings({ settings = [] }: Pack, layers: readonly Layer[]): void {
-  const its = ({ values }: Layer) => Object.fromEntries(settings.map(({ section }) => [section, values[section]]));
-  configure(
-    settings,
-    layers.map((layer) => ({ ...layer, values: its(layer) })),
-  );
-}
-
-export function sealCheck(entry: Entry, { home }: Context): () => void {
-  return () => {
-    if (!isTampered(home, entry.source)) return;
+/** Throws if a run may have changed the folder of a pack. */
+export function refuseIfTampered(entry: Entry, { home }: Context): void {
+  if (isTampered(home, entry.source))
     throw broken(`Its files have changed since a run could write to them. Read them, then run: ${addAgain(entry)}`);
-  };
 }
 
 async function importEntry(entry: Entry, ctx: Context): Promise<Pack> {
   if (entry.kind === 'folder') {
-    watch(ctx.home, entry.source);
-    const verify = sealCheck(entry, ctx);
+    trackFolder(ctx.home, entry.source);
+    const verify = () => refuseIfTampered(entry, ctx);
     verify();
     return importPack((await readManifest(entry.source)).entry, entry.source, verify);
   }
-  if (entry.kind === 'tarball' && fileOf(entry) === entry.source) {
+  if (entry.kind === 'tarball' && withoutDigest(entry) === entry.source) {
     const way = existsSync(entry.source)
-      ? `Write "#${digestOf(entry.source)}" after its path in ${entry.file}, then run: ${addAgain(entry)}`
+      ? `Write "#${tarballDigest(entry.source)}" after its path in ${entry.file}, then run: ${addAgain(entry)}`
       : `${entry.source} does not exist.`;
     throw broken(`A tarball is named with its digest. ${way}`);
   }
@@ -61,7 +100,7 @@ async function importEntry(entry: Entry, ctx: Context): Promise<Pack> {
   return importPack((await readManifest(packageIn(installation))).entry, installation);
 }
 
-function soundEntries(layer: Layer, ctx: Context): Entry[] {
+function validEntries(layer: Layer, ctx: Context): Entry[] {
   try {
     return entriesIn(layer, ctx);
   } catch {
@@ -69,21 +108,24 @@ function soundEntries(layer: Layer, ctx: Context): Entry[] {
   }
 }
 
-export const packLoader =
-  (ctx: Context): PackLoader =>
-  async (layers, register) => {
-    const states: PackState[] = [];
-    for (const entry of strongest(layers.flatMap((layer) => soundEntries(layer, ctx)))) {
-      const { name, source } = entry;
-      try {
-        const pack = await importEntry(entry, ctx);
-        checkDefaults(pack);
-        register(attributed(pack));
-        states.push({ name, source, pack });
-      } catch (error) {
-        const unsealed = entry.kind === 'folder' && isTampered(ctx.home, source) ? addAgain(entry) : undefined;
-        states.push({ name, source, problem: messageOf(error), unsealed });
-      }
+/** Imports the packs that these layers name. A layer that is untrusted or invalid is passed over. */
+export async function loadPacks(layers: readonly Layer[], register: (pack: Pack) => void, ctx: Context): Promise<void> {
+  const added = await ctx.require(addedPacks);
+  for (const entry of strongest(layers.flatMap((layer) => validEntries(layer, ctx)))) {
+    const { name, source } = entry;
+    try {
+      const pack = await importEntry(entry, ctx);
+      checkDefaults(pack);
+      register(attributed(pack));
+      added.states.push({ name, source, pack });
+    } catch (error) {
+      const mayBeRunsDoing = entry.kind === 'folder' && isTampered(ctx.home, source);
+      const state = { name, source, problem: messageOf(error), addAgain: mayBeRunsDoing ? addAgain(entry) : undefined };
+      added.states.push(state);
+      added.warnings.push(describeBroken(state));
     }
-    return states;
-  };
+  }
+  const ignored = unclaimedIn(layers, ctx.sections(), added).map((name) => `[${name}]`);
+  if (added.warnings.length > 0 && ignored.length > 0)
+    added.warnings.push(`Meanwhile these settings are ignored: ${ignored.join(', ')}.`);
+}

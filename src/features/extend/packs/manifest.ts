@@ -1,9 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { HeddleError, isTable, type Table } from 'heddle/pack';
-import { readBounded } from '../../../lib/bounded-file.ts';
-import { decodeText } from '../../../lib/decode.ts';
+import { readText } from '../../../lib/bounded-file.ts';
 import { parseJson } from '../../../lib/json.ts';
+
+const MAX_BYTES = 10_000_000;
 
 export const PACKAGE_NAME = /^(?=.{1,214}$)(@[a-z\d][\w.-]*\/)?[a-z\d][\w.-]*$/i;
 
@@ -38,7 +39,7 @@ export async function readManifest(folder: string): Promise<Manifest> {
   const file = join(folder, 'package.json');
   if (!existsSync(folder)) throw broken(`${folder} does not exist.`);
   if (!existsSync(file)) throw broken(`${folder} has no package.json.`);
-  const manifest = parseJson((await decodeText(readBounded(file, 10))) ?? '');
+  const manifest = parseJson(await readText(file, MAX_BYTES));
   if (!isTable(manifest)) throw broken('Its package.json is not valid JSON.');
   const { name, version } = manifest;
   if (typeof name !== 'string' || !PACKAGE_NAME.test(name))

@@ -1,7 +1,8 @@
-import { isTable, namedTableOf, type Settings, shapeOf } from 'heddle/pack';
 import type * as z from 'zod';
+import { isTable, namedTableOf, type Settings, shapeOf } from './settings.ts';
 
-export interface Key {
+/** A key as `heddle config` and `heddle init` describe it. */
+export interface SettingKey {
   readonly path: readonly string[];
   readonly description: string;
   readonly default: unknown;
@@ -9,7 +10,7 @@ export interface Key {
   readonly secret: boolean;
 }
 
-function keysIn(settings: Settings, schema: z.ZodType, path: readonly string[]): Key[] {
+function keysIn(settings: Settings, schema: z.ZodType, path: readonly string[]): SettingKey[] {
   const shape = shapeOf(schema);
   if (shape) return Object.entries(shape).flatMap(([name, child]) => keysIn(settings, child, [...path, name]));
   const key = path.join('.');
@@ -28,7 +29,7 @@ function keysIn(settings: Settings, schema: z.ZodType, path: readonly string[]):
  * Every key of a section, with what a person needs to know to set it. Where its tables have names of the user's
  * choosing, those are the keys that have a variable, and all keys of the tables that are in `values`.
  */
-export function keysOf(settings: Settings, values?: unknown): Key[] {
+export function keysOfSection(settings: Settings, values?: unknown): SettingKey[] {
   const table = namedTableOf(settings.schema);
   if (!table) return keysIn(settings, settings.schema, []);
   const set = isTable(values) ? Object.keys(values) : [];

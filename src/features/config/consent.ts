@@ -1,22 +1,46 @@
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import {
-  Cleanup,
+  type Cleanup,
   type Context,
   CurrentRun,
   defineCommand,
-  definePack,
   defineSettings,
+  isTable,
   produced,
-  provide,
-  RunHooks,
   StandingConsent,
   surfacesOf,
 } from 'heddle/pack';
 import * as z from 'zod';
-import { columns, plural } from '../../../lib/format.ts';
-import { covers, mentions, parseRule, rulesFor } from './rules.ts';
-import { keepOnly, readSaved, save } from './saved.ts';
+import { readBounded } from '../../lib/bounded-file.ts';
+import { columns, plural } from '../../lib/format.ts';
+import { parseJson } from '../../lib/json.ts';
+import { replaceFile } from '../../lib/write-file.ts';
+import { covers, mentions, parseRule, type Rule, rulesFor } from './consent-rules.ts';
 
-const consentSettings = defineSettings({
+// Consent that was given ahead of time: the rules in the settings, and the approvals that a person asked to keep.
+
+interface SavedRule extends Rule {
+  readonly workspace: string | null;
+  /** Absent from a rule that holds for every session. */
+  readonly sessionId?: string;
+}
+
+const MAX_MEGABYTES = 100;
+
+const fileOf = (ctx: Context) => join(ctx.home, 'approvals.jsonl');
+const asLines = (rules: readonly SavedRule[]) => rules.map((rule) => `${JSON.stringify(rule)}\n`).join('');
+
+export function readSaved(ctx: Context): SavedRule[] {
+  if (!existsSync(fileOf(ctx))) return [];
+  const rules = readBounded(fileOf(ctx), MAX_MEGABYTES).toString().split('\n').map(parseJson);
+  return rules.filter((rule): rule is SavedRule => isTable(rule) && typeof rule.command === 'string');
+}
+
+const keepOnly = (ctx: Context, rules: readonly SavedRule[]) =>
+  replaceFile(fileOf(ctx), Buffer.from(asLines(rules)), { mode: 0o600, keepLinks: false });
+
+export const consentSettings = defineSettings({
   section: 'consent',
   schema: z.strictObject({
     allow: z.array(z.string()).default([]).describe('Rules that give consent ahead of time, as --allow does'),
@@ -26,7 +50,7 @@ const consentSettings = defineSettings({
   needsTrust: () => true,
 });
 
-async function standingConsent(ctx: Context): Promise<StandingConsent> {
+export async function standingConsent(ctx: Context): Promise<StandingConsent> {
   const isTool = (name: string) =>
     [ctx.command(name) ?? []].flat().some((command) => surfacesOf(command).includes('model'));
   const given = (await ctx.settings(consentSettings)).allow.map((text) => parseRule(text, isTool));
@@ -44,35 +68,30 @@ async function standingConsent(ctx: Context): Promise<StandingConsent> {
     named: () => given.flatMap(({ command }) => command ?? []),
     remember(request, extent) {
       if (extent === 'session' && !sessionId()) return;
-      save(
-        ctx,
-        rulesFor(request).map((rule) => ({
-          ...rule,
-          workspace,
-          sessionId: extent === 'session' ? sessionId() : undefined,
-        })),
-      );
+      const scope = { workspace, sessionId: extent === 'session' ? sessionId() : undefined };
+      mkdirSync(ctx.home, { recursive: true, mode: 0o700 });
+      appendFileSync(fileOf(ctx), asLines(rulesFor(request).map((rule) => ({ ...rule, ...scope }))), { mode: 0o600 });
     },
   };
 }
 
 /** Reading the rules at the start also refuses a bad one before anything is spent. */
-const briefing: Required<RunHooks>['instructions'] = async (ctx) => {
+export async function consentInstructions(ctx: Context): Promise<string | undefined> {
   await ctx.require(StandingConsent);
   const { allow } = await ctx.settings(consentSettings);
   return allow.length > 0
     ? `The user has consented ahead of time to: ${allow.map((rule) => JSON.stringify(rule)).join(', ')}.`
     : undefined;
-};
+}
 
 /** They quote the session's calls, and a later session of the same name must not inherit them. */
-const forgetSession: Required<Cleanup>['session'] = async ({ id }, ctx) => {
+export const forgetSession: Required<Cleanup>['session'] = async ({ id }, ctx) => {
   const saved = readSaved(ctx);
   const others = saved.filter(({ sessionId }) => sessionId !== id);
   if (others.length < saved.length) keepOnly(ctx, others);
 };
 
-const approvals = defineCommand({
+export const approvals = defineCommand({
   name: 'approvals',
   description: 'List the approvals that were saved for this workspace, or forget them.',
   permissions: ['write'],
@@ -96,15 +115,4 @@ const approvals = defineCommand({
       ? columns([['TOOL', 'CLASS', 'FOR', 'CALL'], ...rows])
       : 'No approvals are saved for this workspace.';
   },
-});
-
-export const consentPack = definePack({
-  name: 'consent',
-  settings: [consentSettings],
-  commands: [approvals],
-  provides: [
-    provide(StandingConsent, standingConsent, { lifetime: 'run' }),
-    provide(RunHooks, () => ({ instructions: briefing }), { name: 'consent' }),
-    provide(Cleanup, () => ({ session: forgetSession }), { name: 'consent' }),
-  ],
 });

@@ -1,11 +1,18 @@
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { isTable, leaves, type Table, withValue } from 'heddle/pack';
 import { parse, stringify } from 'smol-toml';
+import { decode } from '../lib/decode.ts';
+import { HeddleError } from '../lib/errors.ts';
+import { lineEndOf } from '../lib/line-ends.ts';
+import { replaceFile } from '../lib/write-file.ts';
+import { isTable, leaves, type Table, withValue } from './settings.ts';
+import { readToml } from './toml.ts';
 
 /** The most lines that a value to be replaced may take. */
 const MAX_LINES = 50;
 
-export function parseOr(text: string): Table | undefined {
+function parseOr(text: string): Table | undefined {
   try {
     // Its tables have no prototype, and would not equal ours.
     return structuredClone(parse(text));
@@ -73,4 +80,23 @@ export function edited(text: string, path: readonly string[], value: unknown): s
     if (next && isDeepStrictEqual(meaningOf(next), wanted)) return lines.join('\n');
   }
   return undefined;
+}
+
+/** Keys with their new values. One that is given `undefined` is deleted. */
+export type KeyChanges = readonly (readonly [path: readonly string[], value: unknown])[];
+
+/** Makes all of the changes or none. Only its owner can read the file afterwards, since it may hold keys. */
+export async function editToml(file: string, changes: KeyChanges): Promise<void> {
+  let text = existsSync(file) ? (await readToml(file, file)).text : '';
+  const lineEnd = (text && lineEndOf((await decode(readFileSync(file)))?.text ?? '')) || '\n';
+  for (const [path, value] of changes) {
+    const next = edited(text, path, value);
+    if (next === undefined) {
+      const problem = `${path.join('.')} is not on a line of its own in ${file}. Edit the file itself.`;
+      throw new HeddleError('invalid_config', problem);
+    }
+    text = next;
+  }
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  replaceFile(file, Buffer.from(text.replaceAll('\n', lineEnd)), { mode: 0o600, keepLinks: false });
 }

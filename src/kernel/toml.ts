@@ -1,10 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
-import { HeddleError, type Layer } from 'heddle/pack';
 import { parse, TomlError } from 'smol-toml';
-import { decodeText } from '../../lib/decode.ts';
-import { messageOf } from '../../lib/errors.ts';
-import { formatBytes } from '../../lib/format.ts';
-import { isDeeper } from '../../lib/json.ts';
+import { readText } from '../lib/bounded-file.ts';
+import { HeddleError, messageOf, systemCode } from '../lib/errors.ts';
+import { isDeeper } from '../lib/json.ts';
+import type { Layer } from './settings.ts';
 
 const MAX_BYTES = 1_000_000;
 const MAX_DEPTH = 100;
@@ -29,13 +27,11 @@ function lineOf(text: string, path: readonly string[]): number | undefined {
   return best?.line;
 }
 
-export async function readText(path: string): Promise<string> {
-  const stats = statSync(path);
-  if (!stats.isFile()) throw new Error('it is not a file');
-  if (stats.size > MAX_BYTES) throw new Error(`it is over the limit of ${formatBytes(MAX_BYTES)}`);
-  const text = await decodeText(readFileSync(path));
-  if (text === undefined) throw new Error('it is not text. Save it as UTF-8');
-  return text;
+/** The text of a settings file. What it throws is a clause, to follow "Cannot read FILE:". */
+export async function readSettingsText(path: string): Promise<string> {
+  return readText(path, MAX_BYTES, 'it').catch((error: unknown) => {
+    throw new Error(messageOf(error).replace(/\.$/, systemCode(error) === 'binary' ? '. Save it as UTF-8' : ''));
+  });
 }
 
 /** What web pages and word processors put in place of a space or a quote looks right in an editor. */
@@ -49,7 +45,7 @@ function adviceOn(character = ''): string {
 export async function readToml(path: string, label: string): Promise<Layer & { text: string }> {
   let text = '';
   try {
-    text = await readText(path);
+    text = await readSettingsText(path);
     const origin = (key: readonly string[]) => {
       const line = lineOf(text, key);
       return line ? `${label} line ${line}` : label;
