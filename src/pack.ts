@@ -30,7 +30,6 @@ export { bestAttempt, resultOf, unjudged, verdictOf } from './engine/result.ts';
 export { type Call, type Ending, type EventOf, openQuestion, type RunState } from './engine/state.ts';
 export { addedTerms, askedGuards, configuredLimits, limitsFor, lower, pinnedIn } from './engine/terms.ts';
 export { usageOf } from './engine/usage.ts';
-export { sizeOf, sizeOfText, sizeOfTool, sum, textsOf } from './engine/window/size.ts';
 export {
   API_VERSION,
   attest,
@@ -129,6 +128,7 @@ export {
   type LiveEvent,
   type Location,
   type Message,
+  type MessageInput,
   type ModelCall,
   needsConsent,
   nothing,
@@ -156,6 +156,8 @@ export {
   type Terms,
   type ToolSpec,
   textOf,
+  textsOf,
+  toolMessage,
   totalOf,
   type Usage,
   type Verdict,

@@ -1,7 +1,7 @@
 import { isTable, LOST_ON_RESUME } from '../kernel/index.ts';
 import { parseJson } from '../lib/json.ts';
 import { tokensIn } from '../lib/tokens.ts';
-import { type CallPart, callsOf, textOf } from '../protocol/index.ts';
+import { type CallPart, callsOf, textOf, userMessage } from '../protocol/index.ts';
 import type { Call, EventOf, RunState, Turn } from './state.ts';
 
 // What a decision, and the results of its calls, do to the state.
@@ -75,7 +75,7 @@ export function finished(state: RunState, event: EventOf<'tool.finished'>): RunS
   const byUser = call.question ? event.outcome === 'produced' : event.code === 'consent_refused';
   const result = { text: event.observation, failed, ...(byUser && { byUser }) };
   const calls = changeCall(state, event.index, { result });
-  const notes = (event.notes ?? []).map((text) => ({ role: 'user', text, note: 'call' }) as const);
+  const notes = (event.notes ?? []).map((text) => ({ ...userMessage(text), note: 'call' }) as const);
   const { next } = state.spending;
   // Once something has changed, a call that failed before deserves another try.
   const changed = !failed && call.permissions?.some((permission) => permission !== 'read');

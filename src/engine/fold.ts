@@ -1,4 +1,4 @@
-import type { JournalEntry, JournalEvent, ModelCall } from '../protocol/index.ts';
+import { type JournalEntry, type JournalEvent, type ModelCall, userMessage } from '../protocol/index.ts';
 import { startOf } from '../store/journal-rules.ts';
 import { changeCall, decided, delegated, finished } from './fold-step.ts';
 import { handedOver, lostBy, moved } from './moved.ts';
@@ -8,7 +8,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
   return {
     start,
     terms: start,
-    messages: [{ role: 'user', text: start.goal }],
+    messages: [userMessage(start.goal)],
     briefings: [],
     steps: 0,
     childSteps: 0,
@@ -49,7 +49,7 @@ function spent(spending: Spending, { role, usage, costUsd, ms, error, inputPrice
 function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunState {
   return {
     ...state,
-    messages: [...state.messages, { role: 'user', text, note: about === 'reminder' ? about : 'passing' }],
+    messages: [...state.messages, { ...userMessage(text), note: about === 'reminder' ? about : 'passing' }],
     // A reset is news, and no reply to the latest decision.
     turn: about === 'reset' ? state.turn : { kind: 'open' },
     lost: about === 'reset' ? undefined : state.lost,
@@ -61,7 +61,7 @@ function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunSt
 /** An answer that came before the user's words no longer ends the run. */
 function steered(state: RunState, { text }: EventOf<'steered'>): RunState {
   const turn = state.turn.kind === 'answer' ? ({ kind: 'open' } as const) : state.turn;
-  return { ...state, turn, messages: [...state.messages, { role: 'user', text }] };
+  return { ...state, turn, messages: [...state.messages, userMessage(text)] };
 }
 
 function compacted(state: RunState, compaction: EventOf<'compacted'>): RunState {
@@ -74,7 +74,7 @@ function briefed(state: RunState, briefing: EventOf<'briefed'>): RunState {
   const briefings = [...state.briefings, briefing];
   if (!update) return { ...state, briefings };
   const tools = briefing.tools.filter(({ name }) => update.added.includes(name));
-  const message = { role: 'user', text: update.text, tools, note: 'update', briefing } as const;
+  const message = { ...userMessage(update.text), tools, note: 'update', briefing } as const;
   return { ...state, briefings, messages: [...state.messages, message] };
 }
 
@@ -88,7 +88,7 @@ function reviewed(state: RunState, { by, objection, mustCall, answer, citations 
   return {
     ...state,
     attempt,
-    messages: [...state.messages, { role: 'user', text: objection, note: 'objection' }],
+    messages: [...state.messages, { ...userMessage(objection), note: 'objection' }],
     turn: { kind: 'objected', mustCall },
     objections: { ...state.objections, [by]: (state.objections[by] ?? 0) + 1 },
   };
@@ -132,7 +132,7 @@ export function apply(state: RunState, event: JournalEvent): RunState {
     case 'noted':
       return noted(state, event);
     case 'planned': {
-      const note = event.note ? [{ role: 'user', text: event.note, note: 'criteria' } as const] : [];
+      const note = event.note ? [{ ...userMessage(event.note), note: 'criteria' } as const] : [];
       return {
         ...state,
         plan: event,

@@ -1,5 +1,5 @@
 import { type Context, defineContract } from '../kernel/index.ts';
-import type { Instructions, JournalEvent, Part, Permission } from '../protocol/index.ts';
+import type { Decision, Instructions, JournalEvent, Permission } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
 import { budgetOf } from './budget.ts';
 import { hooksOf, type Run } from './hooks.ts';
@@ -72,7 +72,7 @@ export class ActiveRun implements Run {
     this.#decide({ type: 'text', text });
   }
 
-  #decide(part: Part): void {
+  #decide(part: Decision['parts'][number]): void {
     this.record({ type: 'decided', model: BY_CODE, tier: 'native', finish: 'stop', parts: [part] });
   }
 

@@ -54,7 +54,17 @@ export interface Spending {
 /** What one of Heddle's own messages is, which decides how long it stays in view. A `call` is what a call told the model. */
 export type NoteKind = 'criteria' | 'reminder' | 'call' | 'objection' | 'passing' | 'update';
 
-export type TurnMessage = Message & { readonly note?: NoteKind; readonly briefing?: EventOf<'briefed'> };
+/**
+ * A user's message, or a step: the model's reply together with its results. Stored positions count these, and
+ * `toMessages` makes a request's messages of them.
+ */
+export interface TurnMessage extends Message {
+  readonly role: 'user' | 'assistant';
+  /** Each is at the index of its call. */
+  readonly results?: readonly (CallResult | undefined)[];
+  readonly note?: NoteKind;
+  readonly briefing?: EventOf<'briefed'>;
+}
 
 export interface RunState {
   readonly start: EventOf<'run.started'>;

@@ -11,7 +11,7 @@ import type { ToolSpec } from '../protocol/index.ts';
 import type { Dialect } from './dialect.ts';
 import { toProviderMessages } from './history.ts';
 import { BYTES_A_TOKEN, PICTURE_TOKENS } from './metering.ts';
-import type { ModelRequest } from './provider.ts';
+import type { ChatRequest } from './provider.ts';
 import { closeSchema, isStrict } from './strict-schema.ts';
 import { adaptSchema } from './tool-schema.ts';
 
@@ -77,7 +77,7 @@ function markForCache(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
 }
 
 function providerOptions(
-  { prefix, maxOutputTokens }: ModelRequest,
+  { prefix, maxOutputTokens }: ChatRequest,
   strictJsonSchema: boolean,
   dialect: Dialect,
 ): object {
@@ -129,7 +129,7 @@ function outputLimit(prompt: object, { id, outputTokens, contextTokens }: Dialec
 }
 
 /** What a provider's package is given for a request. Its `tools` are those that the conversation starts with. */
-export function callOptions(request: ModelRequest, dialect: Dialect): LanguageModelV4CallOptions {
+export function callOptions(request: ChatRequest, dialect: Dialect): LanguageModelV4CallOptions {
   const { protocol } = dialect;
   const { announce, register } = waysToAdd(dialect);
   const tools: LanguageModelV4FunctionTool[] = (request.tools ?? []).map((tool) => toFunction(tool, dialect));

@@ -1,8 +1,8 @@
 import { isTable } from '../kernel/index.ts';
 import { parseJson } from '../lib/json.ts';
 import { once } from '../lib/once.ts';
-import type { Message, Part, ToolSpec } from '../protocol/index.ts';
-import type { ModelRequest, Reply } from './provider.ts';
+import { type Message, type Part, type ToolSpec, textOf, userMessage } from '../protocol/index.ts';
+import type { ChatRequest, Reply } from './provider.ts';
 
 // Most protocols can add a tool only at the start of a request, which would throw away the whole of the prompt cache.
 // With those, a tool that joins later is described in a message, and the model calls it through `call_tool`.
@@ -40,14 +40,17 @@ const rewriterFor = once((declared: readonly ToolSpec[]) => {
   const rewrite = once((message: Message): Message => {
     if (message.role === 'assistant') return { ...message, parts: message.parts.map((part) => wrap(part, tools)) };
     if (!message.tools?.length) return message;
-    const text = [`${message.text} Call those below through ${CALL_TOOL.name}.`, ...message.tools.map(describe)];
-    return { role: 'user', text: text.join('\n\n') };
+    const text = [
+      `${textOf(message.parts)} Call those below through ${CALL_TOOL.name}.`,
+      ...message.tools.map(describe),
+    ];
+    return userMessage(text.join('\n\n'));
   });
   return { tools, rewrite };
 });
 
 /** A request in which only the `declared` tools are tools. */
-export function throughCallTool(request: ModelRequest, declared: readonly ToolSpec[]): ModelRequest {
+export function throughCallTool(request: ChatRequest, declared: readonly ToolSpec[]): ChatRequest {
   const { tools, rewrite } = rewriterFor(declared);
   return { ...request, tools, messages: request.messages.map(rewrite) };
 }

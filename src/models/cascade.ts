@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { type Context, HeddleError, renderPrompt } from '../kernel/index.ts';
 import { clip, oneLine } from '../lib/clip.ts';
 import { bracketedSpans, parseJson, parseLoosely } from '../lib/json.ts';
-import { type JsonSchema, type Message, type Tier, textOf } from '../protocol/index.ts';
+import { assistantMessage, type JsonSchema, type Message, type Tier, textOf, userMessage } from '../protocol/index.ts';
 import { type Conversation, ModelError, type Reply } from './provider.ts';
 import type { Link } from './router.ts';
 
@@ -103,8 +103,8 @@ export async function cascade<T>(
       link.found.noSchemas = true;
     last = { problem: reading.problem, text };
     corrections.push(
-      { role: 'assistant', parts: [{ type: 'text', text: clip(text.trim(), 1000) || '(nothing)' }] },
-      { role: 'user', text: await renderPrompt(ctx, 'cascade.retry', { problem: reading.problem }) },
+      assistantMessage(clip(text.trim(), 1000) || '(nothing)'),
+      userMessage(await renderPrompt(ctx, 'cascade.retry', { problem: reading.problem })),
     );
   }
   const advice = 'Choose a more capable model with --model.';

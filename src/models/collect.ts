@@ -4,7 +4,14 @@ import type { Part, PartMeta, Usage } from '../protocol/index.ts';
 import type { Delta, Reply } from './provider.ts';
 import { gatherDetails } from './reasoning-details.ts';
 
-type Draft = { -readonly [K in keyof Part]: Part[K] } & { text: string; id: string; name: string; complete: boolean };
+interface Draft {
+  readonly type: 'text' | 'reasoning' | 'call';
+  readonly id: string;
+  name: string;
+  text: string;
+  meta?: PartMeta;
+  complete: boolean;
+}
 
 /** Past this, a server is broken, and the reply would only fill the memory. */
 const MAX_CHARACTERS = 32_000_000;
@@ -80,7 +87,7 @@ export async function collectReply(stream: ReadableStream<LanguageModelV4StreamP
   let ending: Extract<LanguageModelV4StreamPart, { type: 'finish' }> | undefined;
 
   function add(
-    type: Part['type'],
+    type: Draft['type'],
     event: { id: string; providerMetadata?: SharedV4ProviderMetadata },
     text = '',
   ): Draft {

@@ -7,7 +7,7 @@ import { type Client, connect } from './connect.ts';
 import { afterRefusal, afterRefusedLimit, type Dialect, without } from './dialect.ts';
 import type { Endpoint } from './endpoint.ts';
 import { explainFault } from './faults.ts';
-import type { ModelRequest, Reply } from './provider.ts';
+import type { ChatRequest, Reply } from './provider.ts';
 
 type Stream = Awaited<ReturnType<Client['doStream']>>['stream'];
 
@@ -19,7 +19,7 @@ const addsToolsNatively = ({ extras }: Dialect) => extras.has('inlineTools') || 
 /** The dialect in which to send a request again, if its error was a refusal that another dialect may avoid. */
 function plainerAfter(
   error: unknown,
-  { messages, maxOutputTokens }: ModelRequest,
+  { messages, maxOutputTokens }: ChatRequest,
   dialect: Dialect,
   endpoint: Endpoint,
 ) {
@@ -37,7 +37,7 @@ function plainerAfter(
 }
 
 /** The request with the tools that its conversation started with, and the way to read its reply. */
-function prepare(asked: ModelRequest, dialect: Dialect) {
+function prepare(asked: ChatRequest, dialect: Dialect) {
   const { declared = asked.tools ?? [], extensible = false } = asked.prefix ?? {};
   const isWrapped = extensible && !addsToolsNatively(dialect);
   const request = isWrapped ? throughCallTool(asked, declared) : { ...asked, tools: declared };
@@ -61,7 +61,7 @@ export async function converse(endpoint: Endpoint, name: string, first: Dialect)
   await clientFor(first);
   let accepted = first;
   return async function send(
-    asked: ModelRequest,
+    asked: ChatRequest,
     collect: (stream: Stream) => Promise<Reply>,
     retryIn?: Dialect,
   ): Promise<Reply> {

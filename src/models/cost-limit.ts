@@ -1,10 +1,10 @@
 import { addAbortListener } from 'node:events';
 import { HeddleError } from '../kernel/index.ts';
 import { nowMs } from '../lib/time.ts';
-import type { Usage } from '../protocol/index.ts';
+import { textOf, type Usage } from '../protocol/index.ts';
 import { costOf, type Facts } from './catalog.ts';
 import { ASSUMED_OUTPUT_TOKENS } from './dialect.ts';
-import type { ModelRequest } from './provider.ts';
+import type { ChatRequest } from './provider.ts';
 import type { Allowance } from './roles.ts';
 
 /** With less room than this, a reply would be paid for and of no use. */
@@ -35,12 +35,12 @@ export class CostLimit {
 
   /** Waits while other requests hold money that this one may need. Throws if too little is left even without them. */
   async reserve(
-    { prefix, messages: [first], signal }: ModelRequest,
+    { prefix, messages: [first], signal }: ChatRequest,
     estimate: number,
     allowance: Allowance,
   ): Promise<Reservation> {
     // A run's children share its key, and each starts with a task of its own.
-    const key = prefix && first?.role === 'user' ? `${prefix.key} ${first.text}` : undefined;
+    const key = prefix && first?.role === 'user' ? `${prefix.key} ${textOf(first.parts)}` : undefined;
     const costWith = this.#pricing(key, estimate);
     const longest = this.#facts.output_tokens ?? ASSUMED_OUTPUT_TOKENS;
     const others = underWay.get(allowance.budget) ?? new Map<Promise<void>, number>();

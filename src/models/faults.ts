@@ -123,6 +123,8 @@ function upstreamOf(error: unknown): { said: string; whole: string } | undefined
 export function explainFault(error: unknown, modelId: string, endpoint: Endpoint): ModelError {
   if (error instanceof ModelError) return error;
   const fields = (typeof error === 'object' && error !== null ? error : { message: error }) as Record<string, unknown>;
+  if (fields.name === 'AI_UnsupportedFunctionalityError')
+    return new ModelError('request_rejected', `${modelId} cannot be sent this request: ${fields.message}`);
   const code = systemCode(error) ?? '';
   if (code.startsWith('PROXY_')) {
     const cause = `the proxy answered HTTP ${code.slice('PROXY_'.length)}. Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY`;

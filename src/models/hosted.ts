@@ -1,4 +1,5 @@
 import { type Context, Http } from '../kernel/index.ts';
+import { toMessage } from '../protocol/index.ts';
 import { type Facts, factsOf } from './catalog.ts';
 import { collectReply } from './collect.ts';
 import { converse } from './converse.ts';
@@ -70,8 +71,9 @@ export function hostedProvider(provider: string): Provider {
           request.signal.addEventListener('abort', cancel);
           try {
             request.signal.throwIfAborted();
-            return await send({ ...request, signal: ended.signal }, (stream) =>
-              collectReply(stream, { onDelta: request.onDelta, onActivity }),
+            return await send(
+              { ...request, messages: request.messages.map(toMessage), signal: ended.signal },
+              (stream) => collectReply(stream, { onDelta: request.onDelta, onActivity }),
             );
           } catch (error) {
             ended.signal.throwIfAborted();

@@ -1,4 +1,4 @@
-import { textOf } from '../protocol/index.ts';
+import { textOf, toMessage } from '../protocol/index.ts';
 import { ModelError } from './provider.ts';
 import type { Models } from './roles.ts';
 import type { Link, Router } from './router.ts';
@@ -20,7 +20,9 @@ export function createLook(router: Router): Models['look'] {
     const ask = async ({ name, model, send }: Link) => {
       try {
         if (!model.sees) throw cannotSee([name.id]);
-        return textOf((await send({ system, messages: [{ role: 'user', text, pictures: [picture] }] })).parts).trim();
+        return textOf(
+          (await send({ system, messages: [toMessage({ role: 'user', text, pictures: [picture] })] })).parts,
+        ).trim();
       } catch (error) {
         if (error instanceof ModelError && error.code === 'pictures_unsupported') blind.add(name.id);
         throw error;

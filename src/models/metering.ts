@@ -1,11 +1,21 @@
 import { type Context, messageOf } from '../kernel/index.ts';
 import { formatCount } from '../lib/format.ts';
+import { once } from '../lib/once.ts';
 import { nowMs } from '../lib/time.ts';
 import { tokensIn } from '../lib/tokens.ts';
-import { type ChatRole, type ModelCall, type Part, warning } from '../protocol/index.ts';
+import {
+  type ChatRole,
+  type Message,
+  type ModelCall,
+  mediaOf,
+  type Part,
+  textOf,
+  textsOf,
+  warning,
+} from '../protocol/index.ts';
 import { costOf, type Facts } from './catalog.ts';
 import { CostLimit } from './cost-limit.ts';
-import { type Delta, type Model, ModelError, type ModelRequest, type Reply } from './provider.ts';
+import { type ChatRequest, type Delta, type Model, ModelError, type Reply } from './provider.ts';
 import { Meter } from './roles.ts';
 
 /** Below this, a server's count says too little to judge by. */
@@ -17,34 +27,30 @@ export const PICTURE_TOKENS = 1600;
 /** Errs on the side of too many tokens. */
 export const BYTES_A_TOKEN = 3;
 
-const picturesIn = ({ messages }: ModelRequest) =>
-  messages.flatMap((message) => (message.role === 'user' && message.pictures) || []).length;
+const withoutReasoning = (parts: readonly Part[]) => parts.filter(({ type }) => type !== 'reasoning');
 
-const textIn = (part: Part) => (part.type === 'call' ? part.args : part.text);
-const textsOf = (parts: readonly Part[]) => parts.filter(({ type }) => type !== 'reasoning').map(textIn);
+/** Kept for each message, since every step goes through the whole conversation. */
+const contentOf = once(({ parts }: Message) => ({
+  texts: textsOf(withoutReasoning(parts)),
+  bytes: textsOf(parts).reduce((sum, text) => sum + Buffer.byteLength(text), 0),
+  mediaTokens: PICTURE_TOKENS * mediaOf(parts).length,
+}));
 
-/** In plain loops, since it goes through the whole conversation at every step. */
-function promptTexts({ system, messages }: ModelRequest): string[] {
-  const texts = [system];
-  for (const message of messages) {
-    if (message.role === 'user') texts.push(message.text);
-    else {
-      for (const part of message.parts) if (part.type !== 'reasoning') texts.push(textIn(part));
-      for (const result of message.results ?? []) texts.push(result?.text ?? '');
-    }
-  }
-  return texts;
-}
+const withText = once((message: Message) => ({ ...message, text: textOf(message.parts) }));
+
+const promptTexts = ({ system, messages }: ChatRequest) => [
+  system,
+  ...messages.flatMap((sent) => contentOf(sent).texts),
+];
+
+const total = ({ messages }: ChatRequest, of: 'bytes' | 'mediaTokens') =>
+  messages.reduce((sum, message) => sum + contentOf(message)[of], 0);
 
 /** All that a vendor may count, the tools and the returned reasoning too. */
-function promptTokensAtMost(request: ModelRequest): number {
-  const { messages, tools, schema } = request;
-  const reasoning = messages.flatMap((message) =>
-    message.role === 'user' ? [] : message.parts.filter(({ type }) => type === 'reasoning').map(textIn),
-  );
-  const texts = [...promptTexts(request), ...reasoning, JSON.stringify([tools, schema])];
-  const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
-  return Math.ceil(bytes / BYTES_A_TOKEN) + PICTURE_TOKENS * picturesIn(request);
+function promptTokensAtMost(request: ChatRequest): number {
+  const { system, tools, schema } = request;
+  const bytes = Buffer.byteLength(system + JSON.stringify([tools, schema])) + total(request, 'bytes');
+  return Math.ceil(bytes / BYTES_A_TOKEN) + total(request, 'mediaTokens');
 }
 
 type Bill = Pick<ModelCall, 'usage' | 'costUsd' | 'inputPrice'>;
@@ -86,14 +92,14 @@ export class MeteredModel {
     this.#limit = new CostLimit(facts);
   }
 
-  async send(role: ChatRole, request: ModelRequest): Promise<Reply> {
+  async send(role: ChatRole, request: ChatRequest): Promise<Reply> {
     const streamed: string[] = [];
     const onDelta = (delta: Delta) => {
       streamed.push(delta.text);
       request.onDelta?.(delta);
     };
     const estimate = (said: readonly string[]) => ({
-      inputTokens: tokensIn(promptTexts(request)) + PICTURE_TOKENS * picturesIn(request),
+      inputTokens: tokensIn(promptTexts(request)) + total(request, 'mediaTokens'),
       outputTokens: tokensIn(said),
     });
     const call = { role, model: this.model.id };
@@ -101,11 +107,17 @@ export class MeteredModel {
     using reserved = allowance && (await this.#limit.reserve(request, promptTokensAtMost(request), allowance));
     const reply = await metered(this.#ctx, call, {
       signal: request.signal,
-      request: () => this.model.generate({ ...request, onDelta, maxOutputTokens: reserved?.maxOutputTokens }),
+      request: () =>
+        this.model.generate({
+          ...request,
+          messages: request.messages.map(withText),
+          onDelta,
+          maxOutputTokens: reserved?.maxOutputTokens,
+        }),
       bill: ({ usage, parts, costUsd }) => ({
         usage,
         // A limit in dollars must hold even with a server that reports no usage.
-        costUsd: costUsd ?? costOf(usage ?? estimate(textsOf(parts)), this.#facts),
+        costUsd: costUsd ?? costOf(usage ?? estimate(textsOf(withoutReasoning(parts))), this.#facts),
         inputPrice: this.#facts.input,
       }),
       // Vendors bill a reply that had begun, though its usage never arrives.

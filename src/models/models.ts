@@ -1,11 +1,11 @@
 import type * as z from 'zod';
 import { type Context, isTable, messageOf, toJsonSchema } from '../kernel/index.ts';
-import { type Decision, type JsonSchema, notice, warning } from '../protocol/index.ts';
+import { type Decision, type JsonSchema, notice, type Part, toMessage, warning } from '../protocol/index.ts';
 import { Secrets } from '../workspace/secrets/secrets.ts';
 import { costOf, openCatalog } from './catalog.ts';
 import { createLook } from './look.ts';
 import { type Conversation, ModelError } from './provider.ts';
-import type { DecisionRequest, Models } from './roles.ts';
+import type { Asked, DecisionRequest, Models } from './roles.ts';
 import { type Link, Router } from './router.ts';
 import { liftCalls } from './text-calls.ts';
 
@@ -13,7 +13,8 @@ async function decide(link: Link, request: DecisionRequest, ctx: Context): Promi
   const model = link.model.id;
   if (!link.found.noTools) {
     try {
-      const { parts, finish } = await link.send(request);
+      const { parts: all, finish } = await link.send(request);
+      const parts = all.filter((part) => 'text' in part || part.type === 'call');
       return await liftCalls({ model, parts, finish, tier: 'native' }, request.tools);
     } catch (error) {
       if (!(error instanceof ModelError) || error.code !== 'tools_unsupported') throw error;
@@ -37,14 +38,16 @@ function schemaFor({ name }: Link, schema: z.ZodType): JsonSchema {
 }
 
 /** For a request that is not made from a journal, whose text was hidden as it entered. A model's own words stay as they are. */
-async function withoutSecrets<Request extends Conversation>(request: Request, ctx: Context): Promise<Request> {
+async function withoutSecrets({ system, messages }: Asked<Conversation>, ctx: Context) {
   const secrets = await ctx.require(Secrets);
-  const messages = request.messages.map((message) =>
-    message.role === 'user'
-      ? { ...message, text: secrets.hide(message.text) }
-      : { ...message, results: secrets.hideAll(message.results) },
-  );
-  return { ...request, system: secrets.hide(request.system), messages };
+  const hideText = <P extends Part>(part: P): P => ('text' in part ? { ...part, text: secrets.hide(part.text) } : part);
+  const hide = (part: Part) => (part.type === 'result' ? { ...part, parts: part.parts.map(hideText) } : hideText(part));
+  return {
+    system: secrets.hide(system),
+    messages: messages
+      .map(toMessage)
+      .map((message) => (message.role === 'assistant' ? message : { ...message, parts: message.parts.map(hide) })),
+  };
 }
 
 export function createModels(ctx: Context): Models & AsyncDisposable {
@@ -59,14 +62,17 @@ export function createModels(ctx: Context): Models & AsyncDisposable {
       })),
 
     async decide(role, given) {
-      const request = given.prefix ? given : await withoutSecrets(given, ctx);
+      const request = {
+        ...given,
+        ...(given.prefix ? { messages: given.messages.map(toMessage) } : await withoutSecrets(given, ctx)),
+      };
       return router.use(role, (link) => decide(link, request, ctx), { canShorten: true });
     },
 
     look: createLook(router),
 
     async structured(role, request) {
-      const { schema, ...conversation } = await withoutSecrets(request, ctx);
+      const { schema, ...conversation } = { ...request, ...(await withoutSecrets(request, ctx)) };
       const { cascade } = await import('./cascade.ts');
       const { value, tier } = await router.use(role, (link) =>
         cascade(link, { ...conversation, parser: schema, schema: schemaFor(link, schema) }, ctx),

@@ -13,7 +13,7 @@ export interface Conversation {
   onDelta?(delta: Delta): void;
 }
 
-export interface ModelRequest extends Conversation {
+export interface ChatRequest extends Conversation {
   /** Those that may be called now. */
   readonly tools?: readonly ToolSpec[];
   /** Set if every request of the conversation starts alike. Other tools than the `declared` then join it with a message, if it is `extensible`. */
@@ -25,6 +25,11 @@ export interface ModelRequest extends Conversation {
   /** Set if a limit in dollars leaves room for no longer a reply, reasoning included. */
   readonly maxOutputTokens?: number;
   readonly signal: AbortSignal;
+}
+
+/** What a model is asked. For one that takes only text, each message has its text parts joined as `text`. */
+export interface ModelRequest extends ChatRequest {
+  readonly messages: readonly (Message & { readonly text: string })[];
 }
 
 export interface Reply {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { defineContract } from '../kernel/index.ts';
-import type { ChatRole, Decision, ModelCall, Picture, Tier, ToolSpec } from '../protocol/index.ts';
-import type { Conversation, Model, ModelRequest } from './provider.ts';
+import type { ChatRole, Decision, MessageInput, ModelCall, Picture, Tier, ToolSpec } from '../protocol/index.ts';
+import type { ChatRequest, Conversation, Model } from './provider.ts';
 
 /** The input behind every command's `--model`. */
 export const modelFlag = z.string().trim().min(1).optional().meta({
@@ -10,13 +10,16 @@ export const modelFlag = z.string().trim().min(1).optional().meta({
   forClients: "A model, as provider/name, in place of the server's usual one",
 });
 
-export interface DecisionRequest extends Omit<ModelRequest, 'schema' | 'signal'> {
+export interface DecisionRequest extends Omit<ChatRequest, 'schema' | 'signal'> {
   readonly tools: readonly ToolSpec[];
   /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
   readonly goal?: string;
   /** A model that decides in JSON is given no way to answer in words, in this decision or in any. */
   readonly mustCall?: 'now' | 'always';
 }
+
+/** A request as a caller may write it. */
+export type Asked<Request> = Omit<Request, 'messages'> & { readonly messages: readonly MessageInput[] };
 
 /** Models by role. Whatever the role, each request is retried, failed over and metered here. */
 export interface Models {
@@ -27,13 +30,13 @@ export interface Models {
   /** Opens a connection for a role while a person types. A failure is only a warning. */
   warm(role: ChatRole): Promise<void>;
   /** Tool calls or an answer, from a model with or without native tool calling. */
-  decide(role: ChatRole, request: DecisionRequest): Promise<Decision>;
+  decide(role: ChatRole, request: Asked<DecisionRequest>): Promise<Decision>;
   /** What the `vision` role says of a picture. Throws `pictures_unsupported` if no model of its chain takes one. */
   look(request: { readonly system: string; readonly question: string; readonly picture: Picture }): Promise<string>;
   /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. The schema is added to the prompt, unless that has `described` the form already. */
   structured<T>(
     role: ChatRole,
-    request: Conversation & { schema: z.ZodType<T>; described?: boolean },
+    request: Asked<Conversation> & { schema: z.ZodType<T>; described?: boolean },
   ): Promise<{ value: T; tier: Tier }>;
 }
 

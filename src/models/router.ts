@@ -4,7 +4,7 @@ import { factsOf } from './catalog.ts';
 import { checkChain, type ReadyModel } from './chain.ts';
 import { Health } from './health.ts';
 import { MeteredModel } from './metering.ts';
-import { type Model, ModelError, type ModelRequest, type Reply } from './provider.ts';
+import { type ChatRequest, type Model, ModelError, type Reply } from './provider.ts';
 import { providerOf } from './providers.ts';
 import { fromRecentRuns, judgedIn, rank } from './ranking.ts';
 import { isPassing, MAX_WAIT_MS, waitToRetry } from './retry.ts';
@@ -24,7 +24,7 @@ export interface Link {
   readonly model: Model;
   readonly contextTokens: number | undefined;
   readonly found: Findings;
-  send(request: Omit<ModelRequest, 'signal'>): Promise<Reply>;
+  send(request: Omit<ChatRequest, 'signal'>): Promise<Reply>;
 }
 
 interface Opened extends Omit<Link, 'model' | 'send'> {
@@ -144,12 +144,7 @@ export class Router {
     return opened;
   }
 
-  async #send(
-    role: ChatRole,
-    opened: Opened,
-    request: Omit<ModelRequest, 'signal'>,
-    isBacked: boolean,
-  ): Promise<Reply> {
+  async #send(role: ChatRole, opened: Opened, request: Omit<ChatRequest, 'signal'>, isBacked: boolean): Promise<Reply> {
     const { name, metered, found } = opened;
     const { signal } = this.#ctx;
     const { retries: chosen } = await this.#ctx.settings(modelSettings);

@@ -3,11 +3,14 @@ import { type Context, renderPrompt } from '../kernel/index.ts';
 import { clip } from '../lib/clip.ts';
 import { parseJson } from '../lib/json.ts';
 import {
+  assistantMessage,
   callsOf,
+  callsWithResults,
   type Decision,
   type JsonSchema,
   type Message,
-  type Part,
+  mediaOf,
+  type TextPart,
   type ToolSpec,
   textOf,
 } from '../protocol/index.ts';
@@ -60,27 +63,28 @@ function decisionSchema(tools: readonly ToolSpec[], mustCall = false): JsonSchem
 }
 
 /** Earlier decisions, rewritten as the JSON that this model is asked for. */
-async function asPlainText(message: Message, goal: string, ctx: Context): Promise<Message[]> {
-  if (message.role === 'user')
-    return [
-      { ...message, text: [message.text, ...(message.tools ?? []).map(describeTool)].join('\n'), tools: undefined },
-    ];
-  const says = (value: object): Message => ({
-    role: 'assistant',
-    parts: [{ type: 'text', text: JSON.stringify(value) }],
+async function asPlainText({ messages, goal = '' }: DecisionRequest, ctx: Context): Promise<Message[]> {
+  const says = (value: object) => assistantMessage(JSON.stringify(value));
+  const user = (text: string, parts: Message['parts']): Message => ({
+    role: 'user',
+    parts: [...mediaOf(parts), { type: 'text', text }],
   });
-  const calls = callsOf(message.parts);
-  if (calls.length === 0) return textOf(message.parts).trim() ? [says({ answer: textOf(message.parts) })] : [];
-  const turns = calls.map(async ({ name, args }, index): Promise<Message[]> => {
-    const { text = 'It was interrupted.', failed = true } = message.results?.[index] ?? {};
-    const result = await renderPrompt(ctx, failed ? 'structured.failure' : 'structured.result', {
-      tool: name,
-      text,
-      goal,
-    });
-    return [says({ tool: name, args: parseJson(args) ?? {} }), { role: 'user', text: result }];
-  });
-  return (await Promise.all(turns)).flat();
+  const plain: Message[] = [];
+  for (const [index, { role, parts, tools = [] }] of messages.entries()) {
+    const said = textOf(parts);
+    const calls = callsWithResults(messages, index);
+    if (role === 'user') plain.push(user([said, ...tools.map(describeTool)].join('\n'), parts));
+    else if (calls.length === 0 && said.trim()) plain.push(says({ answer: said }));
+    for (const { call, result } of calls) {
+      const text = await renderPrompt(ctx, !result || result.failed ? 'structured.failure' : 'structured.result', {
+        tool: call.name,
+        text: result ? textOf(result.parts) : 'It was interrupted.',
+        goal: clip(goal, RESTATED_GOAL_LENGTH),
+      });
+      plain.push(says({ tool: call.name, args: parseJson(call.args) ?? {} }), user(text, result?.parts ?? []));
+    }
+  }
+  return plain;
 }
 
 /** The tool's schema, then the shortest call of it. A small model copies an example better than it reads a schema. */
@@ -94,14 +98,9 @@ function describeTool({ name, description, schema }: ToolSpec): string {
  * it is told. So a tool that just gave the same result again is left out once, and after two repeats all are.
  */
 function allowedTools({ tools, messages, answerOnly }: DecisionRequest): readonly ToolSpec[] {
-  const calls = messages.flatMap((message) =>
-    message.role === 'user'
-      ? []
-      : callsOf(message.parts).map(({ name, args }, i) => ({
-          name,
-          key: `${name} ${args} ${message.results?.[i]?.text}`,
-        })),
-  );
+  const calls = messages
+    .flatMap((_, index) => callsWithResults(messages, index))
+    .map(({ call: { name, args }, result }) => ({ name, key: `${name} ${args} ${result && textOf(result.parts)}` }));
   const recent = calls.slice(-REPEAT_WINDOW);
   const repeats = recent.filter(({ key }, index) => recent.findIndex((call) => call.key === key) < index);
   const last = repeats.at(-1);
@@ -118,27 +117,28 @@ export async function decideByCascade(link: Link, request: DecisionRequest, ctx:
     described: true,
     schema: decisionSchema(allowedTools(request), request.mustCall !== undefined),
     system: `${request.system}\n\n${await renderPrompt(ctx, request.mustCall === 'always' ? 'structured.calls' : 'structured.tools', { tools: listing.join('\n') || '(none)' })}`,
-    messages: (
-      await Promise.all(
-        request.messages.map((message) => asPlainText(message, clip(request.goal ?? '', RESTATED_GOAL_LENGTH), ctx)),
-      )
-    ).flat(),
+    messages: await asPlainText(request, ctx),
     // The text is JSON in the making, which is not for the user's eyes as an answer would be.
     onDelta: ({ text }: { text: string }) => request.onDelta?.({ type: 'reasoning', text }),
   };
   const model = link.model.id;
   try {
     const { value, tier, reply } = await cascade(link, wanted, ctx);
-    const part: Part =
+    const part: Decision['parts'][number] =
       'tool' in value
         ? {
             type: 'call',
-            id: `call_${request.messages.length}`,
+            id: `call_${request.messages.filter(({ role }) => role !== 'tool').length}`,
             name: value.tool,
             args: JSON.stringify(value.args),
           }
         : { type: 'text', text: value.answer };
-    return { model, tier, finish: 'stop', parts: [...reply.parts.filter(({ type }) => type === 'reasoning'), part] };
+    return {
+      model,
+      tier,
+      finish: 'stop',
+      parts: [...reply.parts.filter((each): each is TextPart => each.type === 'reasoning'), part],
+    };
   } catch (error) {
     if (!(error instanceof CascadeError)) throw error;
     if (error.filtered) return { model, tier: 'prompted', finish: 'filtered', parts: [] };

@@ -1,6 +1,6 @@
 import { isTable } from '../kernel/index.ts';
 import { bracketedSpans, parseLoosely } from '../lib/json.ts';
-import { type CallPart, callsOf, type Decision, type Part, type ToolSpec, textOf } from '../protocol/index.ts';
+import { type CallPart, callsOf, type Decision, type ToolSpec, textOf } from '../protocol/index.ts';
 
 // Local servers often fail to lift a model's call out of its text.
 
@@ -44,7 +44,7 @@ export async function liftCalls(decision: Decision, tools: readonly ToolSpec[]):
   if (callsOf(decision.parts).length > 0 || tools.length === 0) return decision;
   const [, thought, said = ''] = /^(?:\s*<think>(.*?)<\/think>)?(.*)$/s.exec(textOf(decision.parts)) ?? [];
   const text = said.trim();
-  const reasoning: Part[] = decision.parts.filter((part) => part.type === 'reasoning');
+  const reasoning = decision.parts.filter(({ type }) => type === 'reasoning');
   if (thought?.trim()) reasoning.push({ type: 'reasoning', text: thought.trim() });
   const plain: Decision =
     thought === undefined ? decision : { ...decision, parts: [...reasoning, { type: 'text', text }] };

@@ -1,4 +1,4 @@
-import type { Part, Usage } from './messages.ts';
+import type { CallPart, TextPart, Usage } from './messages.ts';
 
 export const ROLES = ['agent', 'plan', 'judge', 'fast', 'vision'] as const;
 export type ChatRole = (typeof ROLES)[number];
@@ -10,7 +10,8 @@ export type Role = ChatRole | 'embedder';
 export type Tier = 'enforced' | 'prompted' | 'rescued';
 
 export interface Decision {
-  readonly parts: readonly Part[];
+  /** They are stored, so a picture or a file in the reply is not among them. */
+  readonly parts: readonly (TextPart | CallPart)[];
   readonly finish: 'stop' | 'length' | 'filtered';
   readonly model: string;
   readonly tier: Tier | 'native';

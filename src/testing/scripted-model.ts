@@ -1,5 +1,5 @@
 import { definePack, type OpenOptions, type Pack } from '../index.ts';
-import { type Message, type Model, ModelError, type ModelRequest, Provider, provide, type Reply } from '../pack.ts';
+import { type Model, ModelError, type ModelRequest, Provider, provide, type Reply, textOf } from '../pack.ts';
 
 interface ScriptedCall {
   readonly call: string;
@@ -11,7 +11,7 @@ export type ScriptedReply = string | ScriptedCall | readonly ScriptedCall[];
 
 export interface SeenRequest {
   readonly system: string;
-  readonly messages: readonly Message[];
+  readonly messages: ModelRequest['messages'];
   /** The names of the tools that were offered. */
   readonly tools: readonly string[];
   /** What the calls so far have given. */
@@ -25,9 +25,9 @@ const seen = ({ system, messages, tools = [] }: ModelRequest): SeenRequest => ({
   system,
   messages,
   tools: tools.map(({ name }) => name),
-  results: messages.flatMap((message) =>
-    message.role === 'user' ? [] : (message.results ?? []).flatMap((result) => result?.text ?? []),
-  ),
+  results: messages
+    .flatMap(({ parts }) => parts)
+    .flatMap((part) => (part.type === 'result' && part.parts.length > 0 ? textOf(part.parts) : [])),
 });
 
 function partsOf(reply: ScriptedReply, index: number): Reply['parts'] {

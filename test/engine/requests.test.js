@@ -205,6 +205,78 @@ test.each(Object.keys(FORMATS))("%s: a user's message that follows a picture is 
   expect(requests[0].said.join(' ')).toMatch(/Here it is\.\s+What colour\?/);
 });
 
+const PIXEL = {
+  type: 'picture',
+  mediaType: 'image/png',
+  bytes: encode({ width: 1, height: 1, channels: 3, data: new Uint8Array(3) }),
+};
+const says = (text) => ({ type: 'text', text });
+const asked = { role: 'user', parts: [says('Look.')] };
+const looks = { role: 'assistant', parts: [{ type: 'call', id: 'call_1', name: 'look', args: '{}' }] };
+const gave = (failed) => ({
+  role: 'tool',
+  parts: [{ type: 'result', callId: 'call_1', failed, parts: [says('Seen.'), PIXEL] }],
+});
+
+/** The keys and roles that lead to each copy of some bytes in a request. */
+function placesOf(bytes, value, path = []) {
+  if (typeof value === 'string') return value.endsWith(Buffer.from(bytes).toString('base64')) ? [path.join(' ')] : [];
+  const here = [...path, value?.role ?? [], value?.type ?? []].flat();
+  return Object.entries(value ?? {}).flatMap(([key, inner]) =>
+    placesOf(bytes, inner, Array.isArray(value) ? here : [...here, key]),
+  );
+}
+
+const FROM_USER = {
+  anthropic: /^messages user content image /,
+  responses: /^input user content input_image /,
+  gemini: /^contents user parts inlineData /,
+  chat: /^messages user content image_url /,
+  ollama: /^messages user images$/,
+};
+const FROM_TOOL = {
+  ...FROM_USER,
+  anthropic: /tool_result content image /,
+  responses: /function_call_output output input_image /,
+  gemini: /^contents user parts (functionResponse parts )?inlineData /,
+};
+const MODELS = { anthropic: 'anthropic', responses: 'openai', gemini: 'google', chat: 'compatible', ollama: 'ollama' };
+
+test.each(
+  Object.keys(MODELS).flatMap((format) => [
+    [format, 'the user', [{ role: 'user', parts: [PIXEL, says('Look.')] }], FROM_USER[format]],
+    [format, 'a tool', [asked, looks, gave(false)], FROM_TOOL[format]],
+    [
+      format,
+      'a tool that failed',
+      [asked, looks, gave(true)],
+      (format === 'anthropic' ? FROM_USER : FROM_TOOL)[format],
+    ],
+    [
+      format,
+      'the model',
+      [asked, { role: 'assistant', parts: [PIXEL] }, asked],
+      format === 'gemini' ? /^contents model parts inlineData / : FROM_USER[format],
+    ],
+  ]),
+)('%s: a picture from %s is sent', async (format, _, messages, place) => {
+  const request = { system: '', messages, schema: z.object({}) };
+  const { requests } = await structured(format, `${MODELS[format]}/any`, request, '{}');
+  expect(placesOf(PIXEL.bytes, requests[0].body)).toEqual([expect.stringMatching(place)]);
+  if (messages.includes(looks)) expect(requests[0].raw).toContain('Seen.');
+});
+
+test.each(Object.keys(MODELS))(
+  '%s: a file is sent, or refused at once if the protocol has no place for it',
+  async (format) => {
+    const file = { type: 'file', mediaType: 'application/pdf', name: 'a.pdf', bytes: Buffer.from('%PDF-1.4') };
+    const request = { system: '', messages: [{ role: 'user', parts: [file, says('Read.')] }], schema: z.object({}) };
+    const { requests, outcome } = await structured(format, `${MODELS[format]}/any`, request, '{}');
+    if (format === 'ollama') expect(outcome.reason).toContain('cannot be sent a file of type application/pdf');
+    else expect(placesOf(file.bytes, requests[0].body)).toHaveLength(1);
+  },
+);
+
 const LONG = 'word '.repeat(6000).trim();
 
 test("a model of Anthropic's protocol under another name may write up to its own limit", async () => {

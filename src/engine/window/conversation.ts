@@ -1,12 +1,12 @@
 import { type Context, renderPrompt } from '../../kernel/index.ts';
 import { indent } from '../../lib/format.ts';
 import { once } from '../../lib/once.ts';
-import type { Compaction, Message, Position } from '../../protocol/index.ts';
+import { type Compaction, type Message, type Position, userMessage } from '../../protocol/index.ts';
 import type { RunLog } from '../log.ts';
-import type { RunState } from '../state.ts';
+import type { RunState, TurnMessage } from '../state.ts';
 import { type Brief, briefAfter } from './brief.ts';
 import type { Earlier } from './earlier.ts';
-import { type Entry, entriesOf, pinnedOf } from './entries.ts';
+import { type Entry, entriesOf, pinnedOf, toMessages } from './entries.ts';
 import { clipStep, shrink } from './shrink.ts';
 import { describeSummary } from './summary-text.ts';
 
@@ -57,7 +57,7 @@ export class Conversation {
   }
 
   /** The messages of a request. */
-  async messages(compaction = this.compaction): Promise<Message[]> {
+  async messages(compaction = this.compaction): Promise<TurnMessage[]> {
     return (await this.#placed(compaction)).map(({ message }) => message);
   }
 
@@ -66,11 +66,11 @@ export class Conversation {
     const placed = await this.#placed(this.compaction);
     return placed
       .filter(({ runId, index = -1, note }) => !note && (runId !== this.#log.runId || index < 0))
-      .map(({ message }) => message);
+      .flatMap(({ message }) => toMessages(message));
   }
 
   /** What changes least comes first, for the prompt cache. */
-  async #placed(compaction: Compaction | undefined): Promise<readonly (Partial<Entry> & { message: Message })[]> {
+  async #placed(compaction: Compaction | undefined): Promise<readonly (Partial<Entry> & { message: TurnMessage })[]> {
     const { pinned, recent } = this.sight(compaction?.from);
     if (!compaction) return recent;
     const { words, summaries } = await this.#digest(compaction);
@@ -94,7 +94,7 @@ export class Conversation {
     const words = kept.filter(({ hidden }) => !hidden);
     const omitted = dropped + kept.length - words.length;
     const say = async (prompt: string, values: Record<string, string>) => [
-      { message: { role: 'user', text: await renderPrompt(this.#ctx, prompt, values) } satisfies Message },
+      { message: userMessage(await renderPrompt(this.#ctx, prompt, values)) },
     ];
     const said = words.map(({ turnId, text }) => `[${turnId}] ${text}`).join('\n');
     // Indented, so that nothing in a summary can pass for the user's words.

@@ -1,7 +1,17 @@
 import { isTable } from '../../kernel/index.ts';
+import { once } from '../../lib/once.ts';
 import { ownWords } from '../../lib/piped.ts';
 import { describeCall } from '../../lib/run.ts';
-import { callsOf, type Message, type PastMessage, type Position } from '../../protocol/index.ts';
+import {
+  assistantMessage,
+  callsOf,
+  type Message,
+  type PastMessage,
+  type Position,
+  textOf,
+  toolMessage,
+  userMessage,
+} from '../../protocol/index.ts';
 import { inputOf } from '../projection.ts';
 import type { NoteKind, RunState, TurnMessage } from '../state.ts';
 
@@ -15,9 +25,15 @@ export interface Entry extends Position {
 
 export const positionOf = ({ runId, index }: Entry): Position => ({ runId, index });
 
-function pastMessage({ role, text: said, speaker }: PastMessage): Message {
+/** A step is two messages in a request. They stay the same objects, since what is made of them is cached. */
+export const toMessages = once((message: TurnMessage): readonly Message[] => {
+  const { results, ...reply } = message;
+  return results ? [reply, toolMessage(callsOf(reply.parts), results)] : [message];
+});
+
+function pastMessage({ role, text: said, speaker }: PastMessage): TurnMessage {
   const text = speaker && !said.startsWith(`${speaker}:`) ? `${speaker}: ${said}` : said;
-  return role === 'user' ? { role, text } : { role, parts: [{ type: 'text', text }] };
+  return role === 'user' ? userMessage(text) : assistantMessage(text);
 }
 
 export const historyOf = (runId: string, { start: { history = [] } }: RunState): Entry[] =>
@@ -35,7 +51,7 @@ export function entriesOf(runId: string, { messages }: RunState): Entry[] {
 
 /** What the user said in an entry. An answer or a refusal comes with what it was to, without which it may mean nothing. */
 export function userWordsIn({ message, note }: Entry): string[] {
-  if (message.role === 'user') return note ? [] : [ownWords(message.text)];
+  if (message.role === 'user') return note ? [] : [ownWords(textOf(message.parts))];
   return callsOf(message.parts).flatMap((call, index) => {
     const result = message.results?.[index];
     if (!result?.byUser) return [];
@@ -54,6 +70,6 @@ export function pinnedOf(left: readonly Entry[]): Entry[] {
   return left.flatMap((entry): Entry[] => {
     if (entry.note) return entry.note === 'criteria' || entry.note === 'call' || entry === objection ? [entry] : [];
     if (entry.message.role === 'user') return [entry];
-    return userWordsIn(entry).map((text) => ({ ...entry, message: { role: 'user', text } }));
+    return userWordsIn(entry).map((text) => ({ ...entry, message: userMessage(text) }));
   });
 }

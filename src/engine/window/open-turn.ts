@@ -1,10 +1,11 @@
 import { frontEndOf, messageOf } from '../../kernel/index.ts';
 import { clip } from '../../lib/clip.ts';
-import { warning } from '../../protocol/index.ts';
+import { textsOf, warning } from '../../protocol/index.ts';
 import { hooksOf } from '../hooks.ts';
 import type { ActiveRun } from '../run.ts';
+import { toMessages } from './entries.ts';
 import { makeRoom, measure } from './room.ts';
-import { BYTES_A_TOKEN, textsOf } from './size.ts';
+import { BYTES_A_TOKEN } from './size.ts';
 
 const SHARE_OF_ROOM = 0.04;
 const LENGTHS = { least: 800, most: 6000 };
@@ -14,7 +15,7 @@ export async function openTurn(run: ActiveRun): Promise<void> {
   const { log, ctx, conversation } = run;
   const measured = await measure(run);
   await makeRoom(measured, run);
-  const messages = await conversation.messages();
+  const messages = (await conversation.messages()).flatMap(toMessages);
   const room = Math.floor(
     Math.min(LENGTHS.most, Math.max(LENGTHS.least, SHARE_OF_ROOM * measured.room * BYTES_A_TOKEN)),
   );
@@ -22,7 +23,7 @@ export async function openTurn(run: ActiveRun): Promise<void> {
     goal: log.state.start.goal,
     room,
     isCompacted: conversation.compaction !== undefined,
-    isInView: (text: string) => messages.some((message) => textsOf(message).some((shown) => shown.includes(text))),
+    isInView: (text: string) => messages.some(({ parts }) => textsOf(parts).some((shown) => shown.includes(text))),
   };
   for (const text of frontEndOf(ctx).inbox?.news() ?? [])
     log.record({ type: 'noted', about: 'reminder', text: clip(text, 2 * room) });

@@ -2,6 +2,7 @@ import { Models } from '../../models/roles.ts';
 import type { Compaction, Message, ToolSpec } from '../../protocol/index.ts';
 import { systemPromptOf } from '../instructions.ts';
 import type { ActiveRun } from '../run.ts';
+import { toMessages } from './entries.ts';
 import { sizeOf, sizeOfText, sizeOfTool, sum } from './size.ts';
 
 /** For a model whose window is not known. If it is smaller, the provider's refusal says so. */
@@ -31,9 +32,10 @@ export async function measure(run: ActiveRun, wasRefused = false): Promise<Measu
   const { ctx, instructions, tools: box, conversation } = run;
   const models = await ctx.require(Models);
   const { id: model, contextTokens: assumed = ASSUMED_WINDOW } = await models.prepare((await box.mode()).role);
-  const [messages, tools] = [await conversation.messages(), await box.offered(conversation.brief)];
+  const [inView, tools] = [await conversation.messages(), await box.offered(conversation.brief)];
   const fixed = sizeOfText(systemPromptOf(instructions)) + sum(tools, sizeOfTool);
-  const size = Math.ceil(fixed + sum(messages, sizeOf));
+  const size = Math.ceil(fixed + sum(inView, sizeOf));
+  const messages = inView.flatMap(toMessages);
 
   const { density, compaction } = conversation;
   const known = compaction?.refused?.model === model && compaction.refused.assumed === assumed;

@@ -2,9 +2,8 @@ import { clip, oneLine } from '../../lib/clip.ts';
 import { formatCount } from '../../lib/format.ts';
 import { parseJson } from '../../lib/json.ts';
 import { once } from '../../lib/once.ts';
-import type { Message, Part } from '../../protocol/index.ts';
-
-type Step = Extract<Message, { role: 'assistant' }>;
+import type { Part } from '../../protocol/index.ts';
+import type { TurnMessage } from '../state.ts';
 
 const LONGEST_KEPT_RESULT = 160;
 const RESULT_START = 80;
@@ -19,7 +18,11 @@ function clipArguments(args: string, length: number): string {
   return clipped.length <= 4 * length ? clipped : JSON.stringify({ clipped: clip(args, length) });
 }
 
-function reduce(step: Step, part: (part: Part) => Part | undefined, result: (text: string) => string): Step {
+function reduce(
+  step: TurnMessage,
+  part: (part: Part) => Part | undefined,
+  result: (text: string) => string,
+): TurnMessage {
   const parts = step.parts.map(part);
   const results = step.results?.map((given) =>
     !given || given.byUser ? given : { ...given, text: result(given.text) },
@@ -32,7 +35,7 @@ function reduce(step: Step, part: (part: Part) => Part | undefined, result: (tex
 function clipPart(part: Part, length: number): Part | undefined {
   if (part.type === 'call')
     return part.args.length <= length ? part : { ...part, args: clipArguments(part.args, length) };
-  if (part.text.length <= length) return part;
+  if (!('text' in part) || part.text.length <= length) return part;
   return part.type === 'text' ? { ...part, text: clip(part.text, length) } : undefined;
 }
 
@@ -42,14 +45,14 @@ const resultLine = (text: string) =>
     : `[Compacted from ${formatCount(text.length)} characters] ${oneLine(text, RESULT_START)}`;
 
 /** An old step: each result is a line, and long arguments and reasoning are gone. What was said stays. */
-export const shrink = once((message: Message): Message => {
+export const shrink = once((message: TurnMessage): TurnMessage => {
   if (message.role === 'user') return message;
   const part = (given: Part) => (given.type === 'text' ? given : clipPart(given, LONGEST_KEPT_ARGUMENTS));
   return reduce(message, part, resultLine);
 });
 
 /** A step that is too large by itself, with both ends of each of its texts. */
-export const clipStep = (message: Message, length: number): Message =>
+export const clipStep = (message: TurnMessage, length: number): TurnMessage =>
   message.role === 'user'
     ? message
     : reduce(

@@ -1,5 +1,7 @@
 import { once } from '../../lib/once.ts';
-import { callsOf, type Message, type ToolSpec } from '../../protocol/index.ts';
+import { callsOf, type ToolSpec, textsOf } from '../../protocol/index.ts';
+import type { TurnMessage } from '../state.ts';
+import { toMessages } from './entries.ts';
 
 // Sizes are in tokens by estimate. They go by bytes, which suits scripts other than Latin, and err on the high side.
 
@@ -13,17 +15,9 @@ export const sizeOfText = (text: string): number => Buffer.byteLength(text) / BY
 export const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
   items.reduce((total, item) => total + size(item), 0);
 
-export const textsOf = (message: Message): string[] =>
-  message.role === 'user'
-    ? [message.text]
-    : [
-        ...message.parts.map((part) => (part.type === 'call' ? part.args : part.text)),
-        ...(message.results ?? []).map((result) => result?.text ?? ''),
-      ];
-
-export const sizeOf = once((message: Message) => {
-  const calls = message.role === 'user' ? 0 : callsOf(message.parts).length;
-  return MESSAGE_TOKENS + calls * CALL_TOKENS + sum(textsOf(message), sizeOfText);
+export const sizeOf = once((message: TurnMessage) => {
+  const texts = toMessages(message).flatMap(({ parts }) => textsOf(parts));
+  return MESSAGE_TOKENS + callsOf(message.parts).length * CALL_TOKENS + sum(texts, sizeOfText);
 });
 
 const sizeOfSchema = once((schema: object) => sizeOfText(JSON.stringify(schema)));

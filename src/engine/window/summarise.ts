@@ -24,7 +24,7 @@ function fitted(text: string, room: number): string {
 /** Indented, so that nothing in a result can pass for a turn. */
 function describeEntry({ label, message }: Entry, length: number): string {
   const shown = (text: string) => indent(clip(text, length)).trimStart();
-  if (message.role === 'user') return `[${label}] user: ${shown(message.text)}`;
+  if (message.role === 'user') return `[${label}] user: ${shown(textOf(message.parts))}`;
   const said = textOf(message.parts).trim();
   const calls = callsOf(message.parts).map(
     ({ name, args }, index) =>

@@ -11,9 +11,9 @@ import {
 import {
   type CallPart,
   callsOf,
+  type Decision,
   type JournalEntry,
   type ModelCall,
-  type Part,
   type RunResult,
   type SpanIds,
   type Trace,
@@ -26,7 +26,7 @@ const PROVIDER_NAMES: Readonly<Record<string, string>> = { google: 'gcp.gemini' 
 
 const textPart = (content: string) => ({ type: 'text', content });
 
-function toPart(part: Part): object {
+function toPart(part: Decision['parts'][number]): object {
   if (part.type !== 'call') return { type: part.type, content: part.text };
   return { type: 'tool_call', id: part.id, name: part.name, arguments: parseJson(part.args) ?? part.args };
 }

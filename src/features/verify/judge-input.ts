@@ -1,4 +1,4 @@
-import { bestAttempt, type Check, outputLimitOf, type Run, renderPrompt } from 'heddle/pack';
+import { bestAttempt, type Check, outputLimitOf, type Run, renderPrompt, textOf } from 'heddle/pack';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { indent, numbered } from '../../lib/format.ts';
 import { describeCheck } from '../../lib/receipt.ts';
@@ -27,7 +27,7 @@ function describeActions(actions: readonly Action[], room: number): string {
 export function judgeInputFor(run: Run, facts: Facts, checks: readonly Check[]): Promise<string> {
   const { ctx } = run;
   const { messages, plan, steps } = run.state;
-  const said = messages.flatMap((message) => (message.role === 'user' && !message.note ? message.text : []));
+  const said = messages.flatMap((message) => (message.role === 'user' && !message.note ? textOf(message.parts) : []));
   const room = Math.max(2000, outputLimitOf(ctx));
   const names = (files: Facts['changed']) => oneLine(files.map(({ shown }) => shown).join(', '), room / 10) || 'none';
   const ran = checks.filter(({ kind }) => kind !== 'exercise');

@@ -5,13 +5,14 @@ import {
   type Context,
   callsOf,
   inputOf,
-  type Message,
+  type MessageInput,
   Models,
   OutputLimit,
   observe,
   renderPrompt,
   textOf,
   toJsonSchema,
+  toolMessage,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { clip } from '../../lib/clip.ts';
@@ -50,7 +51,8 @@ export async function judge(input: string, criteria: number, outer: Context): Pr
   };
   const tools = [report, ...(await ctx.catalogue()).map((command) => catalogue.specOf(command))];
   const system = await renderPrompt(ctx, 'judge.system');
-  const messages: Message[] = [{ role: 'user', text: input }];
+  const messages: MessageInput[] = [{ role: 'user', text: input }];
+  const seen = [input];
   const closing = await renderPrompt(ctx, 'judge.report');
 
   // All of its looks together must fit in its window, beside the case.
@@ -77,13 +79,12 @@ export async function judge(input: string, criteria: number, outer: Context): Pr
     const [findings] = given.flatMap((value) => schema.safeParse(value).data ?? []);
     if (findings && finish === 'stop') return findings.findings;
     if (calls.length === 0) break;
-    messages.push({ role: 'assistant', model, parts, results: await Promise.all(calls.map(look)) });
+    const results = await Promise.all(calls.map(look));
+    messages.push({ role: 'assistant', model, parts }, toolMessage(calls, results));
+    seen.push(...results.map(({ text }) => text));
   }
 
   // Some providers refuse a history of calls without their tools, so what it saw goes in as text.
-  const seen = messages.flatMap((message) =>
-    message.role === 'user' ? message.text : (message.results ?? []).map((result) => result?.text ?? ''),
-  );
   const text = [...seen, closing].join('\n\n');
   const bounded = z.object({
     findings: z

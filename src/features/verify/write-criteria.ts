@@ -1,5 +1,6 @@
 import {
   type Message,
+  type MessageInput,
   Models,
   OutputLimit,
   type Run,
@@ -20,16 +21,14 @@ const MAX_EARLIER = 10;
 const RECOVERABLE = ['no_decision', 'budget_exhausted', 'request_rejected', 'context_overflow'];
 
 /** The last things that were said, without the calls between, after what the user said before them. */
-function said(earlier: readonly Message[], room: number): Message[] {
-  const textIn = (message: Message) => (message.role === 'user' ? message.text : textOf(message.parts));
-  const spoken = earlier.filter((message) => textIn(message).trim());
+function said(earlier: readonly Message[], room: number): MessageInput[] {
+  const spoken = earlier.flatMap(({ role, parts }) =>
+    role !== 'tool' && textOf(parts).trim() ? { role, text: textOf(parts) } : [],
+  );
   // The first message may be all of the words from before a compaction, so it always counts as an older one.
   const split = Math.max(1, spoken.length - MAX_EARLIER);
   const older = spoken.slice(0, split).flatMap((message) => (message.role === 'user' ? message.text : []));
-  const last = spoken.slice(split).map((message): Message => {
-    const text = clip(textIn(message), room / MAX_EARLIER);
-    return message.role === 'user' ? { role: 'user', text } : { role: 'assistant', parts: [{ type: 'text', text }] };
-  });
+  const last = spoken.slice(split).map(({ role, text }) => ({ role, text: clip(text, room / MAX_EARLIER) }));
   return spoken.length > 0 ? [{ role: 'user', text: clip(older.join('\n'), room) || '…' }, ...last] : [];
 }
 

@@ -1,5 +1,4 @@
 import type { Context } from '../../kernel/index.ts';
-import { type Message, textOf } from '../../protocol/index.ts';
 import { ModelError, type ModelRequest, type Reply } from '../provider.ts';
 import { toGrammarSchema } from './grammar.ts';
 import type { ChatItem, ChatWrapper, Llama, LlamaChat, LlamaModel } from './llama.ts';
@@ -8,13 +7,13 @@ import { loadGguf } from './load-gguf.ts';
 const MAX_REPLY_TOKENS = 2048;
 const MIN_REPLY_TOKENS = 128;
 
-function toHistory(system: string, messages: readonly Message[]): ChatItem[] {
+function toHistory(system: string, messages: ModelRequest['messages']): ChatItem[] {
   const history: ChatItem[] = [{ type: 'system', text: system }];
-  for (const message of messages) {
+  for (const { role, text } of messages.filter(({ role }) => role !== 'tool')) {
     const last = history.at(-1);
-    if (message.role === 'assistant') history.push({ type: 'model', response: [textOf(message.parts)] });
-    else if (last?.type === 'user') history.splice(-1, 1, { type: 'user', text: `${last.text}\n\n${message.text}` });
-    else history.push({ type: 'user', text: message.text });
+    if (role === 'assistant') history.push({ type: 'model', response: [text] });
+    else if (last?.type === 'user') history.splice(-1, 1, { type: 'user', text: `${last.text}\n\n${text}` });
+    else history.push({ type: 'user', text });
   }
   return [...history, { type: 'model', response: [] }];
 }

@@ -1,4 +1,4 @@
-import { type Citation, type Context, type Message, Models, notice, renderPrompt, warning } from 'heddle/pack';
+import { type Citation, type Context, type MessageInput, Models, notice, renderPrompt, warning } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { bracketedSpans, parseJson } from '../../../lib/json.ts';
 import { Citations, shownPassage } from '../cite/check.ts';
@@ -80,7 +80,7 @@ export async function answerFrom(
   const schema = form;
   const system = await renderPrompt(ctx, 'ask.system');
 
-  async function request(messages: readonly Message[], kept: readonly Statement[]): Promise<Statement[]> {
+  async function request(messages: readonly MessageInput[], kept: readonly Statement[]): Promise<Statement[]> {
     const joined = (more: readonly Statement[]) => [
       ...kept,
       ...more.filter((one) => one.statement.trim() && !kept.some((old) => old.statement === one.statement)),
@@ -101,7 +101,10 @@ export async function answerFrom(
   }
 
   const shown = passages.map((passage) => present({ ...passage, ...locate(passage) })).join('\n\n');
-  const asked: Message = { role: 'user', text: await renderPrompt(ctx, 'ask.question', { passages: shown, question }) };
+  const asked: MessageInput = {
+    role: 'user',
+    text: await renderPrompt(ctx, 'ask.question', { passages: shown, question }),
+  };
   let statements = await request([asked], []);
   const kept = soundStart(statements);
   const hadFailures = kept.length < statements.length;
@@ -113,7 +116,7 @@ export async function answerFrom(
       problems: problems.join('\n'),
       from: String(kept.length + 1),
     });
-    const said: Message = { role: 'assistant', parts: [{ type: 'text', text: JSON.stringify({ statements }) }] };
+    const said: MessageInput = { role: 'assistant', parts: [{ type: 'text', text: JSON.stringify({ statements }) }] };
     if (onText && kept.length === 0) ctx.emit(notice('A citation failed its check, and goes back to the model.'));
     try {
       statements = await request([asked, said, { role: 'user', text: again }], kept);

@@ -1,5 +1,6 @@
 import { lstatSync, statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
+import { textOf } from 'heddle/pack';
 import { expandHome } from '../../../lib/paths.ts';
 import { ownWords } from '../../../lib/piped.ts';
 import type { WorkflowJob } from './job.ts';
@@ -10,7 +11,7 @@ const LONGEST_NAME = 60;
 
 /** The path as the user wrote it, if they did. A model's word alone never picks a file to replace. */
 function asNamed(path: string, { goal, earlier }: WorkflowJob): string | undefined {
-  const said = [goal, ...earlier.flatMap((message) => (message.role === 'user' ? message.text : []))]
+  const said = [goal, ...earlier.flatMap((message) => (message.role === 'user' ? textOf(message.parts) : []))]
     .map(ownWords)
     .join('\n');
   const literal = path.replace(/^\.\/|\/$/g, '').replace(/[^\w\P{ASCII}]/gu, (c) => `\\${c}`);

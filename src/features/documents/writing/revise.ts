@@ -1,4 +1,4 @@
-import { type ChatRole, type Context, type Message, Models, notice, toFailure } from 'heddle/pack';
+import { type ChatRole, type Context, type MessageInput, Models, notice, toFailure } from 'heddle/pack';
 import type * as z from 'zod';
 import { clip } from '../../../lib/clip.ts';
 import type { WorkflowJob } from './job.ts';
@@ -34,7 +34,7 @@ export async function revise<Draft, Result extends Checked>(
   { key, role, progress, system, request, schema, check, retry }: Piece<Draft, Result>,
 ): Promise<Result> {
   const models = await ctx.require(Models);
-  const ask = async (message: string, after: readonly Message[]) => {
+  const ask = async (message: string, after: readonly MessageInput[]) => {
     ctx.emit(notice(message));
     const messages = [{ role: 'user', text: request } as const, ...after];
     return (await models.structured(role, { system, messages, schema })).value;

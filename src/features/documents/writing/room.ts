@@ -26,7 +26,7 @@ export type Room = Awaited<ReturnType<typeof roomOf>>;
 /** What every request says of the job. */
 export function backgroundOf(job: WorkflowJob, findings: readonly string[], room: Room) {
   const said = job.earlier.flatMap((message) => {
-    const text = message.role === 'user' ? message.text : textOf(message.parts);
+    const text = textOf(message.parts);
     return text ? `${message.role}: ${text}` : [];
   });
   const each = Math.max(100, Math.floor(room.findings / findings.length));

@@ -58,7 +58,7 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
   const session = basename(workspace);
   await using _session = { [Symbol.asyncDispose]: () => removeSession(session, outer) };
 
-  const counts = { compactions: 0, modelCalls: 0 };
+  const counts = { compactions: 0, modelCalls: 0, largestRequest: 0 };
   const meter: Meter = { before: async () => void counts.modelCalls++, after() {} };
   const flags = { values: { models: { fast: chosen || undefined } }, origin: () => '--model' };
   await using metered = outer.scope({ settings: [flags], bind: [[Meter, meter]] });
@@ -76,7 +76,9 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
   await using ctx = outer.scope({
     place: findPlace(workspace, workspace),
     bind: [[Models, standIn]],
-    onEvent(event) {
+    onEvent(raw) {
+      const event = raw as RunEvent;
+      if (event.type === 'step') counts.largestRequest = Math.max(counts.largestRequest, event.context?.tokens ?? 0);
       if (event.type === 'compacted') counts.compactions++;
       if (real) passOnOnce(event);
     },
@@ -92,11 +94,13 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
     outer.emit<LiveEvent>({ type: 'progress', label: 'Talking', doneBytes: done + 1, totalBytes: turns, detail });
   }
 
-  const request = standIn.last?.messages.flatMap(textsOf).join('\n') ?? '';
+  const request = standIn.last
+    .flatMap((message) => ('parts' in message ? textsOf(message.parts) : message.text))
+    .join('\n');
   const plants = [];
   for (const [kind, planted] of Object.entries(KINDS))
     plants.push({ kind, ...(await score(planted, request, session, ctx.with({ onEvent: passOnOnce }))) });
-  return { turns, window, model, ...counts, largestRequest: Math.ceil(standIn.largest), plants };
+  return { turns, window, model, ...counts, plants };
 }
 
 export type Report = Awaited<ReturnType<typeof evaluate>>;

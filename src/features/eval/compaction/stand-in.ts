@@ -1,13 +1,4 @@
-import {
-  type DecisionRequest,
-  HeddleError,
-  type Models,
-  type Part,
-  sizeOf,
-  sizeOfText,
-  sizeOfTool,
-  sum,
-} from 'heddle/pack';
+import { type Decision, HeddleError, type MessageInput, type Models } from 'heddle/pack';
 import type { ScriptedTurn } from './script.ts';
 
 const STAND_IN = 'heddle/stand-in';
@@ -15,8 +6,7 @@ const STAND_IN = 'heddle/stand-in';
 /** Plays the agent from a script, and keeps its requests. The other roles are `real`, or fail if there is none. */
 export class StandIn implements Models {
   turn: ScriptedTurn | undefined;
-  last: DecisionRequest | undefined;
-  largest = 0;
+  last: readonly MessageInput[] = [];
   readonly #window: number;
   readonly #real: Models | undefined;
 
@@ -43,12 +33,10 @@ export class StandIn implements Models {
 
   readonly decide: Models['decide'] = async (role, request) => {
     if (role !== 'agent') return this.#others.decide(role, request);
-    const { system, tools, messages } = request;
-    this.last = request;
-    this.largest = Math.max(this.largest, sizeOfText(system) + sum(tools, sizeOfTool) + sum(messages, sizeOf));
+    this.last = request.messages;
     const { file, answer = '' } = this.turn ?? {};
-    const part: Part =
-      file && messages.at(-1)?.role === 'user'
+    const part: Decision['parts'][number] =
+      file && this.last.at(-1)?.role === 'user'
         ? { type: 'call', id: 'call', name: 'read_file', args: JSON.stringify({ path: file.path }) }
         : { type: 'text', text: answer };
     return { model: STAND_IN, tier: 'native', finish: 'stop', parts: [part] };
