@@ -164,7 +164,7 @@ export {
   type WholeSession,
   warning,
 } from './protocol/index.ts';
-export { CollectionOwner, type CopyPlan } from './store/copy/types.ts';
+export { CollectionOwner, type CopyPlan } from './store/copy/collection-owner.ts';
 export { findRun, findSession, groundOf, runName } from './store/find.ts';
 export { indexLocks } from './store/index-locks.ts';
 export { type Filter, Journal, type Lease } from './store/journal.ts';
@@ -177,6 +177,7 @@ export {
   fullText,
   Index,
   type NewChunk,
+  type NewSource,
   type Ranking,
   type Scored,
   type Source,

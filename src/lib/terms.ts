@@ -20,7 +20,7 @@ const ASCII_TOKEN = /[A-Za-z\d]+(?:(?:[.-]|_+|::)[A-Za-z\d]+)*/g;
 const IS_UNSPACED = new RegExp(`^${UNSPACED}`, 'v');
 const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
-const LONGEST_TERM = 64;
+const MAX_TERM_LENGTH = 64;
 const MAX_REMEMBERED = 100_000;
 
 /** Takes ligatures and wide forms apart, and drops accents and the marks that take no room. */
@@ -58,9 +58,9 @@ function tokenTerms(token: string): string[] {
 export const isCompound = (term: string): boolean => term.includes('_');
 
 /** Shorter ones, such as "IL-6" or "2.5", are more often ordinary words of their field. */
-const SHORTEST_IDENTIFIER = 6;
+const MIN_IDENTIFIER_LENGTH = 6;
 
-export const isIdentifier = (term: string): boolean => isCompound(term) && term.length >= SHORTEST_IDENTIFIER;
+export const isIdentifier = (term: string): boolean => isCompound(term) && term.length >= MIN_IDENTIFIER_LENGTH;
 
 const remembered = new Map<string, readonly string[]>();
 
@@ -73,9 +73,9 @@ export function termsOf(given: string): string[] {
   for (const token of tokens ?? []) {
     let known = remembered.get(token);
     if (!known) {
-      known = tokenTerms(token).map((term) => term.slice(0, LONGEST_TERM).toWellFormed());
+      known = tokenTerms(token).map((term) => term.slice(0, MAX_TERM_LENGTH).toWellFormed());
       if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-      if (token.length <= LONGEST_TERM) remembered.set(token, known);
+      if (token.length <= MAX_TERM_LENGTH) remembered.set(token, known);
     }
     for (const term of known) terms.push(term);
   }

@@ -17,11 +17,24 @@ export interface Chunk<Where> {
   readonly where: Where;
 }
 
+/** A chunk as it is put. */
 export interface NewChunk<Where> extends Omit<Chunk<Where>, 'id' | 'source'> {
   /** From `termsOf`, with repeats. An index takes them as they are, and never reads one as syntax. */
   readonly terms: readonly string[];
 }
 
+/** A source as it is put. One that comes without `chunks` keeps those that it has. */
+export interface NewSource<Facts = unknown, Where = unknown> extends Source<Facts> {
+  readonly chunks?: readonly NewChunk<Where>[];
+}
+
+/** A chunk's vector. */
+export interface Embedded {
+  readonly id: number;
+  readonly vector: Float32Array;
+}
+
+/** A chunk's place in a ranking. Higher is better. */
 export interface Scored {
   readonly id: number;
   readonly score: number;
@@ -30,12 +43,14 @@ export interface Scored {
 /** A source matches if its name is one of these, or starts with one that ends in "/". */
 export type SourceFilter = readonly string[];
 
+/** How much of a collection to rank. */
 export interface Ranking {
   readonly limit: number;
   /** Applied before the ranking, so that `limit` counts only chunks of these sources. */
   readonly within?: SourceFilter;
 }
 
+/** The size of a collection, or of a part of one. */
 export interface Totals {
   readonly chunks: number;
   readonly embedded: number;
@@ -46,14 +61,11 @@ export interface Totals {
 }
 
 /** Each change is atomic and survives a kill, and other processes see it with their next call. */
-export interface Collection<Facts, Where> {
+export interface Collection<Facts = unknown, Where = unknown> {
   /** In order of name. */
   sources(within?: SourceFilter): Promise<(Source<Facts> & { readonly chunks: number })[]>;
-  /**
-   * Adds or replaces sources. One that comes without `chunks` keeps those that it has. A chunk with the same text and
-   * context as one that it replaces keeps that one's vector.
-   */
-  put(sources: readonly (Source<Facts> & { readonly chunks?: readonly NewChunk<Where>[] })[]): Promise<void>;
+  /** Adds or replaces sources. A chunk with the same text and context as one that it replaces keeps that one's vector. */
+  put(sources: readonly NewSource<Facts, Where>[]): Promise<void>;
   remove(names: readonly string[]): Promise<void>;
   /** Gives sources new names and facts, and keeps their chunks. No source may have a new name already. */
   rename(moves: readonly { readonly from: string; readonly to: Source<Facts> }[]): Promise<void>;
@@ -72,10 +84,7 @@ export interface Collection<Facts, Where> {
   /** Chunks that have no vector yet, oldest first. */
   unembedded(limit: number): Promise<Chunk<Where>[]>;
   /** Ids that are gone are passed over. Throws `embedder_mismatch` if the collection has another embedder's vectors. */
-  putVectors(
-    embedder: string,
-    vectors: readonly { readonly id: number; readonly vector: Float32Array }[],
-  ): Promise<void>;
+  putVectors(embedder: string, vectors: readonly Embedded[]): Promise<void>;
   /** Drops every vector, and so frees the collection for another embedder. */
   clearVectors(): Promise<void>;
 

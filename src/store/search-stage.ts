@@ -29,13 +29,14 @@ export interface SearchStage<Options extends z.ZodObject = z.ZodObject> {
 
 export const SearchStage = defineContract<SearchStage>('SearchStage');
 
-const MAX_CHARACTERS = 4000;
+const MAX_QUERY_LENGTH = 4000;
 
+/** The input for a query or a question. */
 export const queryText = z
   .string()
   .trim()
   .min(1, 'say what to look for')
-  .refine((text) => text.length <= MAX_CHARACTERS, 'it is over 4,000 characters');
+  .refine((text) => text.length <= MAX_QUERY_LENGTH, 'it is over 4,000 characters');
 
 /** The name of a collection of documents. Two that differ only in case would be taken for one, so they are one. */
 export const collectionName = z

@@ -1,9 +1,6 @@
 // BM25 and dot products straight from their definitions, to compare an index with.
 import { deepEqual, equal } from 'node:assert/strict';
-import type { Collection } from '../pack.ts';
-
-export type Real = Collection<unknown, unknown>;
-export type Put = Parameters<Real['put']>[0];
+import type { Collection, NewSource } from '../pack.ts';
 
 export const EMBEDDER = 'test/a';
 
@@ -22,7 +19,11 @@ export function seeded(seed: number): () => number {
   };
 }
 
-export async function embedAll(collection: Real, embed: (text: string) => Float32Array, batch = 500): Promise<void> {
+export async function embedAll(
+  collection: Collection,
+  embed: (text: string) => Float32Array,
+  batch = 500,
+): Promise<void> {
   for (;;) {
     const vectors = (await collection.unembedded(batch)).map(({ id, text }) => ({ id, vector: embed(text) }));
     if (vectors.length === 0) return;
@@ -57,7 +58,7 @@ export class NaiveCollection {
   readonly #sources = new Map<string, { name: string; facts: unknown; chunks: Held[] }>();
   #clock = 0;
 
-  put(sources: Put): void {
+  put(sources: readonly NewSource[]): void {
     const before = new Map(this.#sources);
     for (const { name, facts, chunks } of sources) {
       const embedded = before.get(name)?.chunks.filter(({ vector }) => vector);
@@ -76,7 +77,7 @@ export class NaiveCollection {
   }
 
   /** Embeds the oldest chunks that lack a vector, here and in the real collection. */
-  async embedWith(real: Real, limit: number): Promise<void> {
+  async embedWith(real: Collection, limit: number): Promise<void> {
     const unembedded = this.#chunks().filter(({ vector }) => !vector);
     const waiting = unembedded.sort((a, b) => a.age - b.age).slice(0, limit);
     const given = await real.unembedded(limit);
@@ -88,7 +89,7 @@ export class NaiveCollection {
     );
   }
 
-  async compareWith(real: Real, terms: readonly string[], within?: Within): Promise<void> {
+  async compareWith(real: Collection, terms: readonly string[], within?: Within): Promise<void> {
     const [chunks, expected] = [await real.chunksOf(within), this.#chunks(within)];
     equal(labels(chunks), labels(expected));
     deepEqual(

@@ -2,82 +2,75 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Context, messageOf, toFailure } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { formatCount } from '../../lib/format.ts';
+import { progressOf } from '../../lib/progress.ts';
+import { sum } from '../../lib/statistics.ts';
 import { termsOf } from '../../lib/terms.ts';
-import { type Chunk, type Collection, fullText, type NewChunk, type Source } from '../search-index.ts';
-import { progressOf } from './progress.ts';
+import { keyOf } from '../search/postings.ts';
+import { type Chunk, type Collection, fullText, type NewChunk, type NewSource } from '../search-index.ts';
+import { batchesOf, type DumpedChunk, type DumpedSource } from '../sqlite/search/dump.ts';
+import type { CopyPlan } from './collection-owner.ts';
 import type { CollectionCounts } from './report.ts';
-import type { CopyPlan, LocalStore, StoredChunk, StoredSource } from './types.ts';
 
-type Target = Collection<unknown, unknown>;
-type File = LocalStore['collections'][number];
-
-/** What could not be copied, by cause. Only the first few of each are kept, since a whole index may differ. */
-class Omissions {
-  static readonly #MAX_NAMED = 5;
-  readonly #byCause = new Map<string, { names: string[]; count: number }>();
-
-  add(cause: string, name: string): void {
-    const { names, count } = this.#byCause.get(cause) ?? { names: [], count: 0 };
-    this.#byCause.set(cause, {
-      names: [...names, oneLine(name, 200)].slice(0, Omissions.#MAX_NAMED),
-      count: count + 1,
-    });
-  }
-
-  describe(label: string): string[] {
-    return Array.from(this.#byCause, ([cause, { names, count }]) => {
-      const more = count > names.length ? ` and ${formatCount(count - names.length)} more` : '';
-      return `${label}: ${names.join(', ')}${more}. ${cause}`.trim();
-    });
-  }
+export interface LocalCollection {
+  readonly name: string;
+  readonly path: string;
+  readonly chunks: number;
+  readonly notes: ReadonlyMap<string, string>;
 }
 
-const contentOf = ({ text, context, where }: StoredChunk | Chunk<unknown>) => [text, context, where];
+/** Of what could not be copied for one cause, since a whole index may differ. */
+const MAX_NAMED = 5;
 
-const chunksByName = async (target: Target, names: readonly string[]) =>
+const contentOf = ({ text, context, where }: DumpedChunk | Chunk<unknown>) => [text, context, where];
+
+const chunksByName = async (target: Collection, names: readonly string[]) =>
   Map.groupBy(names.length > 0 ? await target.chunksOf(names) : [], ({ source }) => source);
-
-/** A fault of the file ends the reading, and is its last part. One of Postgres is its consumer's, and ends the copy. */
-async function* partsOf(file: File) {
-  try {
-    await using stored = await file.open();
-    yield { notes: await stored.notes(''), total: (await stored.totals()).chunks };
-    for await (const batch of stored.batches()) yield { batch };
-  } catch (error) {
-    yield { fault: messageOf(error) };
-  }
-}
 
 /** Adds to a collection in Postgres what it lacks of a local one. Each step looks first, so it can be killed at any. */
 export class CollectionCopy {
-  readonly #target: Target;
+  readonly #target: Collection;
   readonly #plan: CopyPlan;
   readonly #skippedRuns: Set<string>;
   readonly #counts: CollectionCounts;
-  readonly #omissions = new Omissions();
+  /** What could not be copied, by cause. */
+  readonly #omitted = new Map<string, string[]>();
   #takesVectors = true;
 
-  constructor(target: Target, plan: CopyPlan, skippedRuns: Set<string>) {
+  constructor(target: Collection, plan: CopyPlan, skippedRuns: Set<string>) {
     this.#target = target;
     this.#plan = plan;
     this.#skippedRuns = skippedRuns;
     this.#counts = { label: plan.label, noun: plan.noun, added: 0, present: 0, vectors: 0 };
   }
 
-  async from(file: File, ctx: Context): Promise<{ counts: CollectionCounts; leftOut: string[] }> {
-    let advance: ReturnType<typeof progressOf> | undefined;
-    for await (const part of partsOf(file)) {
-      if (part.notes) {
-        await this.#copyNotes(part.notes);
-        advance = progressOf(ctx, part.total, 'passage');
-      } else if (part.batch) {
-        const { sources, embedder } = part.batch;
-        const agreed = await this.#copySources(sources);
-        if (embedder && this.#takesVectors) await this.#copyVectors(agreed, embedder);
-        advance?.(sources.reduce((sum, { chunks }) => sum + chunks.length, 0));
-      } else this.#omissions.add(`${part.fault} ${this.#plan.remedy ?? ''}`, 'all that could not be read');
+  async from(local: LocalCollection, ctx: Context): Promise<{ counts: CollectionCounts; leftOut: string[] }> {
+    await this.#copyNotes(local.notes);
+    const advance = progressOf(ctx, 'Copying', { count: local.chunks, noun: 'passage' });
+    for await (const { sources, embedder } of this.#read(local.path)) {
+      const agreed = await this.#copySources(sources);
+      if (embedder && this.#takesVectors) await this.#copyVectors(agreed, embedder);
+      advance(sum(sources, ({ chunks }) => chunks.length));
     }
-    return { counts: this.#counts, leftOut: this.#omissions.describe(this.#plan.label) };
+    const leftOut = Array.from(this.#omitted, ([cause, names]) => {
+      const named = names.slice(0, MAX_NAMED).map((name) => oneLine(name, 200));
+      const more = names.length > MAX_NAMED ? ` and ${formatCount(names.length - MAX_NAMED)} more` : '';
+      return `${this.#plan.label}: ${named.join(', ')}${more}. ${cause}`.trim();
+    });
+    return { counts: this.#counts, leftOut };
+  }
+
+  /** A fault of the file ends only the reading. One of Postgres is thrown in the consumer, and ends the copy. */
+  async *#read(path: string) {
+    try {
+      yield* batchesOf(path);
+    } catch (error) {
+      this.#omit('all that could not be read', messageOf(error), this.#plan.remedy);
+    }
+  }
+
+  #omit(name: string, problem: string, remedy = ''): void {
+    const cause = `${problem} ${remedy}`;
+    if (!this.#omitted.get(cause)?.push(name)) this.#omitted.set(cause, [name]);
   }
 
   async #copyNotes(notes: ReadonlyMap<string, string>): Promise<void> {
@@ -86,25 +79,24 @@ export class CollectionCopy {
       const [key, value] = (this.#plan.into ? this.#plan.into.note(...note) : note) ?? [];
       if (key === undefined) continue;
       if (!there.has(key)) await this.#target.setNote(key, value);
-      else if (there.get(key) !== value)
-        this.#omissions.add('Postgres has another, which was kept.', `the note "${key}"`);
+      else if (there.get(key) !== value) this.#omit(`the note "${key}"`, 'Postgres has another, which was kept.');
     }
   }
 
   /** Gives those that Postgres now has just as they are here, under their names there. */
-  async #copySources(given: readonly StoredSource[]): Promise<StoredSource[]> {
+  async #copySources(given: readonly DumpedSource[]): Promise<DumpedSource[]> {
     const { into, runOf, gist = (facts) => facts } = this.#plan;
     const sources = given.flatMap((source) => {
       if (this.#skippedRuns.has(runOf?.(source.name) ?? '')) return [];
       const renamed = into ? into.source(source) : source;
-      if (!renamed) this.#omissions.add('A collection holds only what is inside its workspace.', source.name);
+      if (!renamed) this.#omit(source.name, 'A collection holds only what is inside its workspace.');
       return renamed ? { ...source, ...renamed } : [];
     });
     const names = sources.map(({ name }) => name);
     const there = new Map((await this.#target.sources(names)).map(({ name, facts }) => [name, facts]));
     const chunksThere = await chunksByName(this.#target, [...there.keys()]);
 
-    const fresh: (Source<unknown> & { chunks: NewChunk<unknown>[] })[] = [];
+    const fresh: Required<NewSource>[] = [];
     const agreed = sources.filter((source) => {
       const { name, facts, chunks } = source;
       if (there.has(name)) {
@@ -124,11 +116,13 @@ export class CollectionCopy {
     return agreed;
   }
 
-  #withTerms({ name, chunks }: StoredSource): NewChunk<unknown>[] | undefined {
+  /** Terms are stored as hashes, so each chunk's are picked from its vocabulary. Undefined if one is not there. */
+  #withTerms({ name, chunks }: DumpedSource): NewChunk<unknown>[] | undefined {
     const { vocabulary = (chunk) => termsOf(fullText(chunk)) } = this.#plan;
     const termed = chunks.flatMap((chunk) => {
-      const terms = chunk.termsAmong(vocabulary(chunk, name));
-      return terms ? { text: chunk.text, context: chunk.context, where: chunk.where, terms } : [];
+      const known = new Map([...new Set(vocabulary(chunk, name))].map((term) => [keyOf(term), term]));
+      const terms = Array.from(chunk.keys, (key) => known.get(key));
+      return terms.every((term) => term !== undefined) ? { ...chunk, terms } : [];
     });
     return termed.length === chunks.length ? termed : undefined;
   }
@@ -136,12 +130,12 @@ export class CollectionCopy {
   /** What is made from a run is no loss. The rest of that run's stays out too, so that its owner makes it afresh. */
   #leaveOut(name: string, cause: string): false {
     const run = this.#plan.runOf?.(name);
-    if (run === undefined) this.#omissions.add(`${cause} ${this.#plan.remedy ?? ''}`, name);
+    if (run === undefined) this.#omit(name, cause, this.#plan.remedy);
     else this.#skippedRuns.add(run);
     return false;
   }
 
-  async #copyVectors(sources: readonly StoredSource[], embedder: string): Promise<void> {
+  async #copyVectors(sources: readonly DumpedSource[], embedder: string): Promise<void> {
     const names = sources.filter(({ chunks }) => chunks.some(({ vector }) => vector)).map(({ name }) => name);
     const before = await this.#target.totals(names);
     if (before.embedded === before.chunks) return;
@@ -159,7 +153,7 @@ export class CollectionCopy {
       if (toFailure(error).code !== 'embedder_mismatch') throw error;
       this.#takesVectors = false;
       const cause = `They do not fit those of ${before.embedder}, which Postgres has.`;
-      this.#omissions.add(`${cause} ${this.#plan.remedy ?? ''}`, `the vectors of ${embedder}`);
+      this.#omit(`the vectors of ${embedder}`, cause, this.#plan.remedy);
     }
   }
 }

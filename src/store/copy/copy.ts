@@ -1,15 +1,47 @@
-import { type Context, HeddleError } from '../../kernel/index.ts';
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute } from 'node:path';
+import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
 import { notice } from '../../protocol/index.ts';
 import { indexLocks } from '../index-locks.ts';
 import { sharedIndex } from '../postgres/index.ts';
 import { isShared } from '../settings.ts';
 import { localJournal } from '../sqlite/index.ts';
-import { localStore } from '../sqlite/search/stored.ts';
-import { CollectionCopy } from './collection.ts';
-import { recognise } from './recognise.ts';
+import { collectionFiles, summaryOf } from '../sqlite/search/dump.ts';
+import { collectionPath } from '../sqlite/search/index.ts';
+import { storePath } from '../sqlite/store.ts';
+import { CollectionCopy, type LocalCollection } from './collection.ts';
+import { CollectionOwner, type CopyPlan } from './collection-owner.ts';
 import type { CollectionCounts, CopyReport } from './report.ts';
 import { copyRuns, surveyRuns } from './runs.ts';
-import { CollectionOwner, type CopyPlan } from './types.ts';
+
+const foldersAbove = (path: string): string[] => [path, ...(dirname(path) === path ? [] : foldersAbove(dirname(path)))];
+
+/** The local collections that hold anything, in order of name. For a file that records none, the likely names are tried. */
+async function findCollections(
+  owners: readonly CollectionOwner[],
+  knownWorkspaces: readonly (string | null)[],
+  leftOut: string[],
+  { home }: Context,
+): Promise<LocalCollection[]> {
+  const files = [];
+  for (const path of collectionFiles(home)) {
+    const file = await summaryOf(path).catch((error) => void leftOut.push(messageOf(error)));
+    if (file?.sample !== undefined) files.push(file);
+  }
+  // A path that such a file mentions, or a folder above it, is likely to be some collection's workspace.
+  const mentioned = files.flatMap(({ name, sample = '', notes }) => (name === null ? [sample, ...notes.values()] : []));
+  const workspaces = new Set([...knownWorkspaces, ...mentioned.filter(isAbsolute).flatMap(foldersAbove)]);
+  const guesses = [...workspaces].flatMap((workspace) => owners.flatMap((owner) => owner.namesFor(workspace)));
+  const named = files.flatMap((file) => {
+    const name = file.name ?? guesses.find((guess) => collectionPath(home, guess) === file.path);
+    if (name !== undefined) return { ...file, name };
+    leftOut.push(
+      `${file.path}, which holds "${file.sample}", does not say what it is the index of. Copy again from its workspace, or use it once without Postgres.`,
+    );
+    return [];
+  });
+  return named.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
 
 export async function copyStore(options: { collection?: string }, ctx: Context): Promise<CopyReport> {
   if (!(await isShared(ctx)))
@@ -17,8 +49,7 @@ export async function copyStore(options: { collection?: string }, ctx: Context):
       'not_ready',
       'There is no Postgres to copy to. Set HEDDLE_DATABASE_URL to postgres://USER:PASSWORD@HOST:PORT/DATABASE.',
     );
-  const local = localStore(ctx.home);
-  const runs = local.hasJournal ? await surveyRuns(await ctx.require(localJournal)) : undefined;
+  const runs = existsSync(storePath(ctx.home)) ? await surveyRuns(await ctx.require(localJournal)) : undefined;
   const owners = await Promise.all(ctx.names(CollectionOwner).map((name) => ctx.require(CollectionOwner, name)));
   const planFor = (name: string): CopyPlan =>
     owners.map((owner) => owner.plan(name, options, ctx)).find(Boolean) ?? {
@@ -28,8 +59,8 @@ export async function copyStore(options: { collection?: string }, ctx: Context):
 
   const leftOut: string[] = [];
   const workspaces = [null, ctx.place.workspace, ...(runs?.workspaces ?? [])];
-  const planned = (await recognise(local.collections, owners, workspaces, leftOut))
-    .map(({ name, file }) => ({ name, file, plan: planFor(name) }))
+  const planned = (await findCollections(owners, workspaces, leftOut, ctx))
+    .map((local) => ({ local, plan: planFor(local.name) }))
     .filter(({ plan }) => !plan.staysLocal);
   if (!runs?.count && planned.length + leftOut.length === 0)
     throw new HeddleError(
@@ -47,9 +78,10 @@ export async function copyStore(options: { collection?: string }, ctx: Context):
   const { counts, skipped } = await copyRuns(runs, leftOut, ctx);
   const index = await ctx.require(sharedIndex);
   const collections: CollectionCounts[] = [];
-  for (const { name, file, plan } of planned) {
+  for (const { local, plan } of planned) {
     using _held = await plan.begin?.();
-    const copied = await new CollectionCopy(await index.open(plan.into?.name ?? name), plan, skipped).from(file, ctx);
+    const target = await index.open(plan.into?.name ?? local.name);
+    const copied = await new CollectionCopy(target, plan, skipped).from(local, ctx);
     if (!plan.isUnlisted) collections.push(copied.counts);
     leftOut.push(...copied.leftOut);
   }

@@ -1,9 +1,9 @@
 import type { Context } from '../../kernel/index.ts';
+import { progressOf } from '../../lib/progress.ts';
 import type { RunRecord } from '../../protocol/index.ts';
 import type { Journal } from '../journal.ts';
 import { sharedDatabase, sharedJournal } from '../postgres/index.ts';
 import { takeRun } from '../postgres/take-run.ts';
-import { progressOf } from './progress.ts';
 import type { RunCounts } from './report.ts';
 
 const PAGE = 500;
@@ -43,7 +43,7 @@ export async function copyRuns(runs: Runs | undefined, leftOut: string[], ctx: C
   const { journal } = runs;
   const shared = await ctx.require(sharedJournal);
   const database = await ctx.require(sharedDatabase);
-  const advance = progressOf(ctx, runs.count, 'run');
+  const advance = progressOf(ctx, 'Copying', { count: runs.count, noun: 'run' });
 
   async function copy({ id, sessionId, status, seq, workspace, importedSeq }: RunRecord) {
     const [{ id: previous } = {}] = await journal.list({ sessionId, before: id, limit: 1 });

@@ -1,20 +1,35 @@
 import { HeddleError, systemCode } from '../../../kernel/index.ts';
-import type { Chunk, Collection, Ranking, Scored, Source, SourceFilter, Totals } from '../../search-index.ts';
-import { checkQueryVector, type Embedded } from '../../vectors.ts';
+import {
+  type ChunkRow,
+  checkQueryVector,
+  factsOf,
+  type SourceRow,
+  toChunk,
+  toSource,
+  withoutRepeats,
+} from '../../search/rows.ts';
+import type {
+  Chunk,
+  Collection,
+  Embedded,
+  NewSource,
+  Ranking,
+  Scored,
+  Source,
+  SourceFilter,
+  Totals,
+} from '../../search-index.ts';
 import type { Database, Query } from '../database.ts';
-import { rankByTerms } from './bm25.ts';
-import { lastWith, sourcesWithin, withChunks } from './filter.ts';
-import { rankByVector } from './nearest.ts';
-import { findPgvector } from './pgvector.ts';
-import { chunksIn, factsOf, type Given, prepare, put, remove, withoutRepeats } from './replace.ts';
-import { STATE, type State } from './state.ts';
-import { atOnce, bytesOf, inTransaction, limitOf } from './statements.ts';
-import { clearVectors, putVectors, rowsOf } from './vectors.ts';
+import { rankByKeyword } from './postings.ts';
+import { chunksIn, prepare, put, remove } from './replace.ts';
+import { STATE, type State } from './schema.ts';
+import { atOnce, bytesOf, inTransaction, lastWith, limitOf, sourcesWithin, withChunks } from './statements.ts';
+import { clearVectors, findPgvector, putVectors, rankByVector, rowsOf } from './vectors.ts';
 
 const NO_SUCH_TABLE = '42P01';
 const NAME = '(SELECT name FROM heddle.sources WHERE key = source)';
 
-export class PostgresCollection implements Collection<unknown, unknown> {
+export class PostgresCollection implements Collection {
   readonly #database: Database;
   readonly #key: number;
   readonly #query: Query;
@@ -28,13 +43,11 @@ export class PostgresCollection implements Collection<unknown, unknown> {
   }
 
   async sources(within?: SourceFilter) {
-    const rows = await this.#query<{ name: Buffer; facts: string; chunks: number }>(
-      `SELECT name, facts, chunks FROM ${sourcesWithin(this.#key, within)} s ORDER BY name`,
-    );
-    return rows.map(({ name, facts, chunks }) => ({ name: `${name}`, facts: JSON.parse(facts) as unknown, chunks }));
+    const sql = `SELECT name, facts, chunks FROM ${sourcesWithin(this.#key, within)} s ORDER BY name`;
+    return (await this.#query<SourceRow>(sql)).map(toSource);
   }
 
-  async put(given: readonly Given[]): Promise<void> {
+  async put(given: readonly NewSource[]): Promise<void> {
     if (given.length === 0) return;
     const sources = withoutRepeats(given);
     await this.#inTurn(async () => {
@@ -93,7 +106,7 @@ export class PostgresCollection implements Collection<unknown, unknown> {
   }
 
   matching(terms: readonly string[], ranking: Ranking) {
-    return rankByTerms(this.#query, this.#key, terms, ranking);
+    return rankByKeyword(this.#query, this.#key, terms, ranking);
   }
 
   async nearest(vector: Float32Array, ranking: Ranking & { readonly exact?: boolean }): Promise<Scored[]> {
@@ -198,14 +211,6 @@ export class PostgresCollection implements Collection<unknown, unknown> {
 
   /** `rest` starts with the source's name. */
   async #select(rest: string, ...values: unknown[]): Promise<Chunk<unknown>[]> {
-    const rows = await this.#query<{ id: number; name: Buffer; body: string }>(
-      `SELECT id, body, ${rest}`,
-      this.#key,
-      ...values,
-    );
-    return rows.map(({ id, name, body }) => {
-      const [text, context, where] = JSON.parse(body) as [string, string, unknown];
-      return { id, source: `${name}`, text, context, where };
-    });
+    return (await this.#query<ChunkRow>(`SELECT id, body, ${rest}`, this.#key, ...values)).map(toChunk);
   }
 }

@@ -1,14 +1,14 @@
-import type { Collection, Index } from '../../search-index.ts';
+import { OpenCollections } from '../../search/open-collections.ts';
 import type { Database } from '../database.ts';
 import type { PostgresCollection } from './collection.ts';
 
 const NAMED = 'FROM heddle.collections WHERE digest = sha256($1)';
 
-export class PostgresIndex implements Index {
+export class PostgresIndex extends OpenCollections<PostgresCollection> {
   readonly #database: Database;
-  readonly #opened = new Map<string, Promise<PostgresCollection>>();
 
   constructor(database: Database) {
+    super();
     this.#database = database;
   }
 
@@ -16,17 +16,8 @@ export class PostgresIndex implements Index {
     return (await this.#database.read(`SELECT 1 ${NAMED} AND chunks > 0`, Buffer.from(name))).length > 0;
   }
 
-  open<Facts, Where>(name: string): Promise<Collection<Facts, Where>> {
-    let opening = this.#opened.get(name);
-    if (!opening) {
-      opening = this.#open(Buffer.from(name));
-      this.#opened.set(name, opening);
-      opening.catch(() => this.#opened.delete(name));
-    }
-    return opening as Promise<Collection<Facts, Where>>;
-  }
-
-  async #open(name: Buffer): Promise<PostgresCollection> {
+  protected async create(text: string): Promise<PostgresCollection> {
+    const name = Buffer.from(text);
     const { read } = this.#database;
     // Looking first spares a reader the wait for a writer, which holds the row.
     for (;;) {

@@ -1,48 +1,31 @@
 import { hash } from 'node:crypto';
-import type { NewChunk, Source } from '../../search-index.ts';
-import { keysOf } from '../../term-keys.ts';
+import { sum } from '../../../lib/statistics.ts';
+import { keysOf } from '../../search/postings.ts';
+import { bodyOf, factsOf } from '../../search/rows.ts';
+import type { NewSource } from '../../search-index.ts';
 import type { Query } from '../database.ts';
-import { sourcesNamed, withChunks } from './filter.ts';
 import { post, postingsOf, unpost } from './postings.ts';
-import { type State, vectorsOf } from './state.ts';
-import { bytesOf, inBatches } from './statements.ts';
+import { type State, vectorsOf } from './schema.ts';
+import { bytesOf, inBatches, sourcesNamed, withChunks } from './statements.ts';
 
-export type Given = Source<unknown> & { readonly chunks?: readonly NewChunk<unknown>[] };
-
-export const factsOf = ({ facts }: Source<unknown>): string => JSON.stringify(facts ?? null);
-
-const sum = <T>(items: readonly T[], of: (item: T) => number) => items.reduce((total, item) => total + of(item), 0);
-
-/** A name that is given twice takes its later turn. */
-export function withoutRepeats(sources: readonly Given[]): Given[] {
-  const last = new Map<string, Given>();
-  for (const source of sources) {
-    const name = source.name.toWellFormed();
-    const chunks = source.chunks ?? last.get(name)?.chunks;
-    if (source.chunks) last.delete(name);
-    last.set(name, { name, facts: source.facts, chunks });
-  }
-  return [...last.values()];
-}
-
-export const chunksIn = (sources: readonly Given[]): number => sum(sources, ({ chunks = [] }) => chunks.length);
+export const chunksIn = (sources: readonly NewSource[]): number => sum(sources, ({ chunks = [] }) => chunks.length);
 
 /** All the slow work of a `put`, to be done before its transaction. The chunks get the ids from `firstId` on. */
-export function prepare(sources: readonly Given[], firstId: number) {
+export function prepare(sources: readonly NewSource[], firstId: number) {
   let next = firstId;
   const placed = sources.map((source) => {
     const first = next;
-    const chunks = (source.chunks ?? []).map((chunk) => ({ ...chunk, id: next++, keys: keysOf(chunk.terms) }));
-    const [characters, terms] = [sum(chunks, ({ text }) => text.length), sum(chunks, ({ keys }) => keys.length)];
+    const chunks = (source.chunks ?? []).map((chunk) => ({ chunk, slot: next++, keys: keysOf(chunk.terms) }));
+    const [characters, terms] = [sum(chunks, ({ chunk }) => chunk.text.length), sum(chunks, ({ keys }) => keys.length)];
     const row = { name: bytesOf(source.name), facts: factsOf(source), first, chunks: chunks.length, characters, terms };
     return { row, chunks, isReplaced: source.chunks !== undefined };
   });
   const rowsOf = ({ row, chunks }: (typeof placed)[number]) =>
-    chunks.map(({ id, text, context, where, keys }) => ({
-      id,
+    chunks.map(({ slot, chunk, keys }) => ({
+      id: slot,
       name: `\\x${hash('sha256', Buffer.from(row.name.slice(2), 'hex'))}`,
-      digest: `\\x${hash('sha256', JSON.stringify([text, context]))}`,
-      body: JSON.stringify([text, context, where]),
+      digest: `\\x${hash('sha256', JSON.stringify([chunk.text, chunk.context]))}`,
+      body: bodyOf(chunk),
       terms: `{${keys.filter((key, i) => key !== keys[i - 1]).join()}}`,
     }));
   const replaced = placed.filter(({ isReplaced }) => isReplaced);
@@ -76,7 +59,7 @@ async function dropChunks(query: Query, state: State, sources: string): Promise<
     await query(
       `DELETE FROM ${vectorsOf(state)} WHERE key = ANY (ARRAY(
          SELECT vector FROM ${withChunks(sources)} WHERE NOT EXISTS (
-           SELECT FROM heddle.chunks heir
+           SELECT FROM heddle.chunks successor
            WHERE vector = c.vector AND id - s.first NOT BETWEEN 0 AND s.chunks - 1 OFFSET 0)))`,
     );
   }

@@ -1,3 +1,5 @@
+import type { HeldVectors } from '../../search/rows.ts';
+
 /** A B-tree's entry is limited and a name is not, so only this much of one is indexed. */
 export const headOf = (name: string): string => `substr(${name}, 1, 500)`;
 
@@ -5,6 +7,7 @@ export const headOf = (name: string): string => `substr(${name}, 1, 500)`;
  * Names are UTF-8 bytes, and facts, bodies and values are JSON text, so that all of them can hold a NUL.
  * A source's chunks have the ids from `first` on. Vectors are in a table of their collection's own.
  * There are no foreign keys: whoever writes to a collection holds its row, and a check for each posting is slow.
+ * A `shelf` is a block of ids.
  */
 export const SEARCH = `
   CREATE TABLE heddle.collections (
@@ -55,3 +58,18 @@ export const SEARCH = `
   ) WITH (toast_tuple_target = 8160);
   CREATE TABLE heddle.notes (collection integer NOT NULL, key bytea NOT NULL, value text NOT NULL);
   CREATE UNIQUE INDEX ON heddle.notes (collection, sha256(key));`;
+
+/** A row of `heddle.collections`. */
+export interface State extends HeldVectors {
+  readonly key: number;
+  readonly chunks: number;
+  readonly characters: number;
+  /** How many tables of vectors it has had. The last is the one in use. */
+  readonly generation: number;
+  readonly has_graph: boolean;
+}
+
+export const STATE = 'key, chunks, characters, embedded, embedder, dimensions, generation, has_graph';
+
+/** It exists while `dimensions` is set. A new name for each keeps a slow reader from meeting another embedder's. */
+export const vectorsOf = ({ key, generation }: State): string => `heddle.vectors_${key}_${generation}`;

@@ -1,12 +1,47 @@
+// A collection's vectors in pgvector, and the search over them.
+
 import { HeddleError } from '../../../kernel/index.ts';
-import { checkVectors, type Embedded } from '../../vectors.ts';
-import type { Query } from '../database.ts';
-import { graphTypeOf, MAX_DIMENSIONS, textOf } from './pgvector.ts';
-import { type State, vectorsOf } from './state.ts';
-import { inBatches } from './statements.ts';
+import { bestFirst, dot } from '../../../lib/ranking.ts';
+import { checkVectors } from '../../search/rows.ts';
+import type { Embedded, Ranking, Scored } from '../../search-index.ts';
+import type { Database, Query } from '../database.ts';
+import { type State, vectorsOf } from './schema.ts';
+import { inBatches, limitOf, sourcesWithin, withChunks } from './statements.ts';
+
+/** The most dimensions that pgvector stores, and that its HNSW takes at full and at half precision. */
+const MAX_DIMENSIONS = { stored: 16_000, full: 2000, half: 4000 };
+
+/** Nine digits give every 32-bit float back. */
+const textOf = (vector: Float32Array): string => `[${Array.from(vector, (value) => value.toPrecision(9)).join()}]`;
+
+/** From what `vector_send` gives. */
+function parseVector(bytes: Buffer): Float32Array {
+  const view = new DataView(bytes.buffer, bytes.byteOffset + 4, bytes.length - 4);
+  const vector = new Float32Array(view.byteLength / 4);
+  for (let i = 0; i < vector.length; i++) vector[i] = view.getFloat32(4 * i);
+  return vector;
+}
+
+/** How a graph holds vectors of this size. */
+const graphTypeOf = (dimensions: number): string => (dimensions > MAX_DIMENSIONS.full ? 'halfvec' : 'vector');
+
+/** The schema that the extension is in, quoted. It need not be on the search path. */
+export async function findPgvector(database: Database): Promise<string> {
+  const [found] = await database.read<{ schema: string; version: string }>(
+    "SELECT extnamespace::regnamespace::text AS schema, extversion AS version FROM pg_extension WHERE extname = 'vector'",
+  );
+  if (found && !/^0\.[0-7]\./.test(found.version)) return found.schema;
+  const [has, statement] = found
+    ? [found.version, 'ALTER EXTENSION vector UPDATE']
+    : ['none', 'CREATE EXTENSION vector'];
+  throw new HeddleError(
+    'not_ready',
+    `Vectors need pgvector 0.8 or later, and Postgres at ${database.address} has ${has}. Install it on the server, then run this in the database: ${statement};`,
+  );
+}
 
 /** Fewer vectors than this are scanned about as fast as a graph is walked, and cost far less to store without one. */
-export const GRAPH_FROM = 5000;
+const GRAPH_FROM = 5000;
 
 /** An id that is given twice takes its later turn. */
 export const rowsOf = (vectors: readonly Embedded[]): string[] =>
@@ -93,4 +128,51 @@ export async function putVectors(
   }
   if (!state.has_graph && embedded >= GRAPH_FROM && dimensions <= MAX_DIMENSIONS.half)
     await buildGraph(query, state, pgvector, dimensions);
+}
+
+/** pgvector adds in single precision, so a few more are fetched than are wanted, and all are scored again here. */
+const SPARE = 10;
+/** How many candidates a walk of the graph keeps. The maximum is pgvector's limit. */
+const BREADTH = { min: 400, max: 1000 };
+
+/** `eligible` is the number of chunks that pass the filter. */
+export async function rankByVector(
+  read: Query,
+  state: State & { readonly eligible: number },
+  pgvector: string,
+  vector: Float32Array,
+  { limit, within, exact }: Ranking & { readonly exact?: boolean },
+): Promise<Scored[]> {
+  const table = vectorsOf(state);
+  const fetched = limitOf(limit + SPARE);
+  const sources = state.eligible < state.chunks && sourcesWithin(state.key, within);
+  const distance = (type: string) => `embedding::${type} OPERATOR(${pgvector}.<#>) $1::${type}`;
+
+  async function score(shortlist: string, settings = ''): Promise<Scored[]> {
+    const rows = await read<{ ids: string[] | null; bytes: Buffer }>(
+      `${settings} SELECT (SELECT array_agg(id) FROM heddle.chunks WHERE vector = near.key) AS ids,
+         ${pgvector}.vector_send(embedding) AS bytes FROM (${shortlist} LIMIT ${fetched}) near`,
+      textOf(vector),
+    );
+    const scores = rows.flatMap(({ ids, bytes }) => {
+      const score = dot(vector, parseVector(bytes));
+      return (ids ?? []).map((id) => [Number(id), score] as const);
+    });
+    return bestFirst(scores).slice(0, limit);
+  }
+
+  if (state.has_graph && !exact && state.eligible >= GRAPH_FROM && fetched <= BREADTH.max) {
+    // `IS TRUE` keeps the filter from becoming a join, which could not follow the graph's order.
+    const filter = sources ? `WHERE (source IN (SELECT key FROM ${sources} s)) IS TRUE` : '';
+    const breadth = Math.min(Math.max(BREADTH.min, 2 * fetched), BREADTH.max);
+    const found = await score(
+      `SELECT * FROM ${table} ${filter} ORDER BY ${distance(`${pgvector}.${graphTypeOf(vector.length)}(${vector.length})`)}`,
+      `SET LOCAL enable_sort = off; SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = ${breadth};`,
+    );
+    // A walk gives up when all that is near is filtered out.
+    if (found.length >= limit) return found;
+  }
+  const filter = sources ? `WHERE key = ANY (ARRAY(SELECT vector FROM ${withChunks(sources)}))` : '';
+  // No index gives the order of a sum.
+  return score(`SELECT * FROM ${table} ${filter} ORDER BY (${distance(`${pgvector}.vector`)}) + 0, key`);
 }

@@ -1,74 +1,80 @@
-import type { Chunk, Collection, NewChunk, Ranking, Scored, Source, SourceFilter, Totals } from '../../search-index.ts';
-import type { Hit } from '../../top-k.ts';
-import type { Embedded } from '../../vectors.ts';
+import { bestFirst } from '../../../lib/ranking.ts';
+import { type ChunkRow, factsOf, type SourceRow, toChunk, toSource, withoutRepeats } from '../../search/rows.ts';
+import type { Hit } from '../../search/top-k.ts';
+import type {
+  Chunk,
+  Collection,
+  Embedded,
+  NewChunk,
+  NewSource,
+  Ranking,
+  Scored,
+  Source,
+  SourceFilter,
+  Totals,
+} from '../../search-index.ts';
 import { BLOCK_MS, Store } from '../store.ts';
-import { Bm25 } from './bm25.ts';
-import { condition, type SlotFilter, slotsWithin } from './filter.ts';
-import { rankByVector } from './nearest.ts';
+import { keywordRanker } from './postings.ts';
 import { replaceChunks } from './replace.ts';
-import { LAYOUT, MIGRATIONS } from './schema.ts';
-import { SketchCache } from './sketches.ts';
-import { BODY, parseBody } from './texts.ts';
-import { addToTotal, readTotals, totalsWithin } from './totals.ts';
-import { clearVectors, putVectors } from './vectors.ts';
+import { addToTotal, BODY, LAYOUT, MIGRATIONS, readTotals } from './schema.ts';
+import { clearVectors, putVectors, rankByVector, type StoredSketch } from './vectors.ts';
 
-type Chunks = readonly NewChunk<unknown>[];
+// No text holds the byte FF, so it sorts after every name that has the prefix.
+const MATCHING = `key IN (
+  SELECT sources.key FROM json_each(?) CROSS JOIN sources
+  WHERE name BETWEEN value AND value || iif(substr(value, -1) = '/', x'FF', ''))`;
+
+/** The condition of a filter, for a query on `sources`. */
+const condition = (within: SourceFilter | undefined): [sql: string, ...values: string[]] =>
+  within ? [MATCHING, JSON.stringify(within.map((name) => name.toWellFormed()))] : ['TRUE'];
 
 /** What is worked out once for a revision. */
 interface Kept {
   readonly revision?: number;
-  bm25?: Bm25;
+  rankByKeyword?: ReturnType<typeof keywordRanker>;
   /** The last one, because both rankings of a hybrid search ask for the same. */
-  filter?: { readonly key: string; readonly allowed: SlotFilter };
+  filter?: { readonly key: string; readonly allowed: Uint8Array };
 }
 
 export const openFile = (path: string): Promise<Store> => Store.open(path, MIGRATIONS, BLOCK_MS, LAYOUT);
 
-export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisposable {
+export async function openCollection(path: string, name: string): Promise<SqliteCollection> {
+  const store = await openFile(path);
+  try {
+    if (readTotals(store).name === null)
+      await store.patiently(() => store.withoutSync(() => store.query('UPDATE totals SET name = ?', name)));
+    return new SqliteCollection(store);
+  } catch (error) {
+    await store[Symbol.asyncDispose]();
+    throw error;
+  }
+}
+
+export class SqliteCollection implements Collection, AsyncDisposable {
   readonly #store: Store;
-  readonly #sketches = new SketchCache();
+  readonly #sketches = new Map<number, StoredSketch>();
   #kept: Kept = {};
 
   constructor(store: Store) {
     this.#store = store;
   }
 
-  static async open(path: string, name: string): Promise<SqliteCollection> {
-    const store = await openFile(path);
-    try {
-      if (readTotals(store).name === null)
-        await store.patiently(() => store.withoutSync(() => store.query('UPDATE totals SET name = ?', name)));
-      return new SqliteCollection(store);
-    } catch (error) {
-      await store[Symbol.asyncDispose]();
-      throw error;
-    }
-  }
-
   async sources(within?: SourceFilter) {
     const [where, ...values] = condition(within);
-    const rows = await this.#read(() =>
-      this.#store.query<{ name: string; facts: string; chunks: number }>(
-        `SELECT name, facts, chunks FROM sources WHERE ${where} ORDER BY name`,
-        ...values,
-      ),
-    );
-    return rows.map(({ name, facts, chunks }) => ({ name, facts: JSON.parse(facts) as unknown, chunks }));
+    const sql = `SELECT name, facts, chunks FROM sources WHERE ${where} ORDER BY name`;
+    return (await this.#query<SourceRow>(sql, ...values)).map(toSource);
   }
 
-  async put(sources: readonly (Source<unknown> & { readonly chunks?: Chunks })[]): Promise<void> {
+  async put(sources: readonly NewSource[]): Promise<void> {
     const gone = await this.#write(() => {
-      const replaced = new Map<number, Chunks>();
-      for (const { name, facts, chunks } of sources) {
+      const replaced = new Map<number, readonly NewChunk<unknown>[]>();
+      for (const source of withoutRepeats(sources)) {
         const [row] = this.#store.query<{ key: number }>(
           'INSERT INTO sources (name, facts) VALUES (?, ?) ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING key',
-          name,
-          JSON.stringify(facts ?? null),
+          source.name,
+          factsOf(source),
         );
-        if (!row || !chunks) continue;
-        // A name that is given twice takes its later turn.
-        replaced.delete(row.key);
-        replaced.set(row.key, chunks);
+        if (row && source.chunks) replaced.set(row.key, source.chunks);
       }
       return replaceChunks(this.#store, replaced);
     });
@@ -89,12 +95,7 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
   rename(moves: readonly { from: string; to: Source<unknown> }[]): Promise<void> {
     return this.#write(() => {
       for (const { from, to } of moves)
-        this.#store.query(
-          'UPDATE sources SET name = ?, facts = ? WHERE name = ?',
-          to.name,
-          JSON.stringify(to.facts ?? null),
-          from,
-        );
+        this.#store.query('UPDATE sources SET name = ?, facts = ? WHERE name = ?', to.name, factsOf(to), from);
     });
   }
 
@@ -111,17 +112,21 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
   }
 
   totals(within?: SourceFilter): Promise<Totals> {
+    const [where, ...values] = condition(within);
+    const waiting = 'SELECT count(*) FROM chunks WHERE source = key AND id IN unembedded';
+    const sql = `SELECT total(chunks) AS chunks, total(characters) AS characters,
+      total(chunks - iif(EXISTS (SELECT 1 FROM unembedded), (${waiting}), 0)) AS embedded FROM sources WHERE ${where}`;
     return this.#read(() => {
       const all = readTotals(this.#store);
-      const { chunks, embedded, characters } = within ? totalsWithin(this.#store, within) : all;
+      const [{ chunks, embedded, characters } = all] = within ? this.#store.query<typeof all>(sql, ...values) : [];
       return { chunks, embedded, characters, embedder: (all.embedded > 0 && all.embedder) || undefined };
     });
   }
 
   matching(terms: readonly string[], ranking: Ranking) {
     return this.#rank(ranking, (allowed) => {
-      this.#kept.bm25 ??= new Bm25(this.#store);
-      return this.#kept.bm25.rank(terms, ranking.limit, allowed);
+      this.#kept.rankByKeyword ??= keywordRanker(this.#store);
+      return this.#kept.rankByKeyword(terms, ranking.limit, allowed);
     });
   }
 
@@ -153,13 +158,8 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
   }
 
   async notes(prefix: string): Promise<Map<string, string>> {
-    const rows = await this.#read(() =>
-      this.#store.query<{ key: string; value: string }>(
-        "SELECT key, value FROM notes WHERE key BETWEEN ? AND ? || x'FF' ORDER BY key",
-        prefix,
-        prefix,
-      ),
-    );
+    const sql = "SELECT key, value FROM notes WHERE key BETWEEN ? AND ? || x'FF' ORDER BY key";
+    const rows = await this.#query<{ key: string; value: string }>(sql, prefix, prefix);
     return new Map(rows.map(({ key, value }) => [key, value]));
   }
 
@@ -180,34 +180,39 @@ export class SqliteCollection implements Collection<unknown, unknown>, AsyncDisp
     return this.#store.patiently(() => this.#store.withoutSync(() => this.#store.transaction(change)));
   }
 
-  async #select(from: string, ...values: (string | number)[]): Promise<Chunk<unknown>[]> {
-    const rows = await this.#read(() =>
-      this.#store.query<{ id: number; name: string; body: string }>(
-        `SELECT chunks.id, name, (SELECT ${BODY} FROM texts WHERE texts.id = chunks.id) AS body FROM ${from}`,
-        ...values,
-      ),
-    );
-    return rows.map(({ id, name, body }) => ({ id, source: name, ...parseBody(body) }));
+  #query<Row>(sql: string, ...values: (string | number)[]): Promise<Row[]> {
+    return this.#read(() => this.#store.query<Row>(sql, ...values));
   }
 
-  #rank({ within }: Ranking, rank: (allowed?: SlotFilter) => readonly Hit[]): Promise<Scored[]> {
+  async #select(from: string, ...values: (string | number)[]): Promise<Chunk<unknown>[]> {
+    const sql = `SELECT chunks.id, name, (SELECT ${BODY} FROM texts WHERE texts.id = chunks.id) AS body FROM ${from}`;
+    return (await this.#query<ChunkRow>(sql, ...values)).map(toChunk);
+  }
+
+  #rank({ within }: Ranking, rank: (allowed?: Uint8Array) => readonly Hit[]): Promise<Scored[]> {
     return this.#read(() => {
       const { revision } = readTotals(this.#store);
       if (this.#kept.revision !== revision) this.#kept = { revision };
       const hits = rank(within && this.#slotsWithin(within));
-      return this.#store
-        .query<{ id: number; rank: number }>(
-          'SELECT chunks.id, key AS rank FROM json_each(?) CROSS JOIN chunks ON slot = value',
-          JSON.stringify(hits.map(({ slot }) => slot)),
-        )
-        .map(({ id, rank }) => ({ id, score: (hits[rank] as Hit).score }))
-        .sort((a, b) => b.score - a.score || a.id - b.id);
+      const rows = this.#store.query<{ id: number; rank: number }>(
+        'SELECT chunks.id, key AS rank FROM json_each(?) CROSS JOIN chunks ON slot = value',
+        JSON.stringify(hits.map(({ slot }) => slot)),
+      );
+      return bestFirst(rows.map(({ id, rank }) => [id, (hits[rank] as Hit).score]));
     });
   }
 
-  #slotsWithin(within: SourceFilter): SlotFilter {
+  /** 1 at each slot that may be ranked. */
+  #slotsWithin(within: SourceFilter): Uint8Array {
     const key = JSON.stringify(within);
-    if (this.#kept.filter?.key !== key) this.#kept.filter = { key, allowed: slotsWithin(this.#store, within) };
-    return this.#kept.filter.allowed;
+    if (this.#kept.filter?.key === key) return this.#kept.filter.allowed;
+    const [where, ...values] = condition(within);
+    const sql = `SELECT group_concat(slots) AS slots FROM sources WHERE ${where}`;
+    const [row] = this.#store.query<{ slots: string | null }>(sql, ...values);
+    const slots = JSON.parse(`[${row?.slots ?? ''}]`) as number[];
+    const allowed = new Uint8Array(slots.reduce((last, slot) => Math.max(last, slot), -1) + 1);
+    for (const slot of slots) allowed[slot] = 1;
+    this.#kept.filter = { key, allowed };
+    return allowed;
   }
 }

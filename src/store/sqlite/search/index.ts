@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Collection, Index } from '../../search-index.ts';
+import { OpenCollections } from '../../search/open-collections.ts';
 import type { SqliteCollection } from './collection.ts';
 
 /** FNV-1a of 128 bits, because `node:crypto` is slow to load and every run asks for a collection. */
@@ -11,19 +11,19 @@ function digest(name: string): string {
 }
 
 export const indexFolder = (home: string): string => join(home, 'indexes');
-export const fileOf = (name: string): string => `${digest(name)}.db`;
+export const collectionPath = (home: string, name: string): string => join(indexFolder(home), `${digest(name)}.db`);
 
 /** One database for each collection. */
-export class SqliteIndex implements Index, AsyncDisposable {
+export class SqliteIndex extends OpenCollections<SqliteCollection> implements AsyncDisposable {
   readonly #home: string;
-  readonly #opened = new Map<string, Promise<SqliteCollection>>();
 
   constructor(home: string) {
+    super();
     this.#home = home;
   }
 
   async has(name: string): Promise<boolean> {
-    if (!existsSync(this.#pathOf(name))) return false;
+    if (!existsSync(collectionPath(this.#home, name))) return false;
     try {
       const { chunks } = await (await this.open(name)).totals();
       return chunks > 0;
@@ -33,24 +33,12 @@ export class SqliteIndex implements Index, AsyncDisposable {
     }
   }
 
-  open<Facts, Where>(name: string): Promise<Collection<Facts, Where>> {
-    let opening = this.#opened.get(name);
-    if (!opening) {
-      opening = import('./collection.ts').then(({ SqliteCollection }) =>
-        SqliteCollection.open(this.#pathOf(name), name),
-      );
-      this.#opened.set(name, opening);
-      opening.catch(() => this.#opened.delete(name));
-    }
-    return opening as Promise<Collection<Facts, Where>>;
+  protected async create(name: string): Promise<SqliteCollection> {
+    return (await import('./collection.ts')).openCollection(collectionPath(this.#home, name), name);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    for (const opened of await Promise.allSettled(this.#opened.values()))
+    for (const opened of await Promise.allSettled(this.opened.values()))
       if (opened.status === 'fulfilled') await opened.value[Symbol.asyncDispose]();
-  }
-
-  #pathOf(name: string): string {
-    return join(indexFolder(this.#home), fileOf(name));
   }
 }

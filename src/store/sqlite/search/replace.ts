@@ -1,9 +1,40 @@
+// Replaces a source's chunks, and keeps the slots, postings and vectors of those that stay the same.
+
+import { sum } from '../../../lib/statistics.ts';
+import { keysOf } from '../../search/postings.ts';
+import { bodyOf, parseBody } from '../../search/rows.ts';
 import type { NewChunk } from '../../search-index.ts';
 import type { Store } from '../store.ts';
-import { isPosted, type Posted, post, unpost } from './postings.ts';
-import { Slots } from './slots.ts';
-import { addText, BODY, blankTexts, compactTexts, parseBody } from './texts.ts';
+import { isPosted, type Posted, post, Slots, unpost } from './postings.ts';
+import { addToTotal, BODY, readTotals } from './schema.ts';
 import { copyVectors, dropVectors } from './vectors.ts';
+
+// When SQLite moves rows between pages it can leave copies behind, which even `secure_delete` never clears. It moves
+// none in a table that is only added to at its end and overwritten at the same size. So a removed text is blanked where
+// it lies, and the table is copied afresh once it is mostly blanks.
+
+/** About what a row takes beyond its text. */
+const ROW_BYTES = 64;
+
+function blankTexts(store: Store, source: number): void {
+  const rows = store.query<{ bytes: number }>(
+    `UPDATE texts SET body = zeroblob(length(body)) WHERE id IN (SELECT id FROM chunks WHERE source = ?)
+     RETURNING length(body) AS bytes`,
+    source,
+  );
+  const blanked = sum(rows, ({ bytes }) => bytes);
+  addToTotal(store, 'blanked', blanked);
+}
+
+function compactTexts(store: Store): void {
+  const { blanked, characters, chunks } = readTotals(store);
+  if (blanked <= characters + chunks * ROW_BYTES) return;
+  store.query('CREATE TABLE fresh (id INTEGER PRIMARY KEY, body BLOB NOT NULL) STRICT');
+  store.query('INSERT INTO fresh SELECT id, body FROM chunks CROSS JOIN texts USING (id) ORDER BY chunks.id');
+  store.query('DROP TABLE texts');
+  store.query('ALTER TABLE fresh RENAME TO texts');
+  addToTotal(store, 'blanked', -blanked);
+}
 
 interface OldChunk {
   readonly slot: number;
@@ -13,8 +44,9 @@ interface OldChunk {
 
 interface Planned {
   readonly chunk: NewChunk<unknown>;
+  readonly keys: Float64Array;
   /** The old chunk whose slot it takes over, and with that its vector. */
-  readonly heir?: OldChunk;
+  readonly predecessor?: OldChunk;
   /** Whether that slot's postings are right for it already. */
   readonly posted: boolean;
   /** A slot that has the vector of the same content. */
@@ -45,18 +77,19 @@ function plan(store: Store, old: readonly OldChunk[], chunks: readonly NewChunk<
   );
   const twins = new Map<string, number>();
   const planned = chunks.map((chunk): Planned => {
-    if (old.length === 0) return { chunk, posted: false };
+    const keys = keysOf(chunk.terms);
+    if (old.length === 0) return { chunk, keys, posted: false };
     const content = contentOf(chunk);
-    const heir = unclaimed.get(content)?.pop();
-    if (heir?.embedded) twins.set(content, heir.slot);
-    const posted = !!heir && isPosted(store, { slot: heir.slot, terms: chunk.terms });
-    return { chunk, heir, posted, twin: twins.get(content) };
+    const predecessor = unclaimed.get(content)?.pop();
+    if (predecessor?.embedded) twins.set(content, predecessor.slot);
+    const posted = !!predecessor && isPosted(store, { slot: predecessor.slot, keys });
+    return { chunk, keys, predecessor, posted, twin: twins.get(content) };
   });
   return { planned, gone: [...unclaimed.values()].flat() };
 }
 
 function describeSource(store: Store, source: number, planned: readonly Planned[], slots: readonly number[]): void {
-  const characters = planned.reduce((sum, { chunk }) => sum + chunk.text.length, 0);
+  const characters = sum(planned, ({ chunk }) => chunk.text.length);
   store.query(
     `UPDATE totals SET (chunks, characters) =
        (SELECT totals.chunks + ? - chunks, totals.characters + ? - characters FROM sources WHERE key = ?)`,
@@ -73,23 +106,12 @@ function describeSource(store: Store, source: number, planned: readonly Planned[
   );
 }
 
-function insert(store: Store, source: number, slot: number, { chunk, twin }: Planned): void {
-  for (const { id } of store.query<{ id: number }>(
-    'INSERT INTO chunks VALUES (NULL, ?, ?) RETURNING id',
-    source,
-    slot,
-  )) {
-    addText(store, id, chunk);
-    if (twin === undefined) store.query('INSERT INTO unembedded VALUES (?)', id);
-  }
-}
-
 /** Gives each source, by its key, these chunks in place of those that it has. Returns how many old ones are gone. */
 export function replaceChunks(store: Store, sources: ReadonlyMap<number, readonly NewChunk<unknown>[]>): number {
   const plans = [...sources].map(([source, chunks]) => ({ source, ...plan(store, takeOut(store, source), chunks) }));
   const gone = plans.flatMap(({ gone }) => gone);
   const coming = plans.flatMap(({ planned }) => planned);
-  const retermed = coming.flatMap(({ heir, posted }) => (heir && !posted ? [heir] : []));
+  const retermed = coming.flatMap(({ predecessor, posted }) => (predecessor && !posted ? [predecessor] : []));
   const slotsOf = (chunks: readonly OldChunk[]) => chunks.map(({ slot }) => slot);
   unpost(store, slotsOf([...gone, ...retermed]));
   dropVectors(store, slotsOf(gone.filter(({ embedded }) => embedded)));
@@ -99,12 +121,17 @@ export function replaceChunks(store: Store, sources: ReadonlyMap<number, readonl
   const unposted: Posted[] = [];
   const copies: { from: number; to: number }[] = [];
   for (const { source, planned } of plans) {
-    const taken = planned.map((one) => {
-      const { chunk, heir, posted, twin } = one;
-      const slot = heir?.slot ?? slots.take();
-      slots.setLength(slot, chunk.terms.length);
-      insert(store, source, slot, one);
-      if (!posted) unposted.push({ slot, terms: chunk.terms });
+    const taken = planned.map(({ chunk, keys, predecessor, posted, twin }) => {
+      const slot = predecessor?.slot ?? slots.take();
+      slots.setLength(slot, keys.length);
+      const [{ id = 0 } = {}] = store.query<{ id: number }>(
+        'INSERT INTO chunks VALUES (NULL, ?, ?) RETURNING id',
+        source,
+        slot,
+      );
+      store.query('INSERT INTO texts VALUES (?, ?)', id, Buffer.from(bodyOf(chunk)));
+      if (twin === undefined) store.query('INSERT INTO unembedded VALUES (?)', id);
+      if (!posted) unposted.push({ slot, keys });
       if (twin !== undefined && twin !== slot) copies.push({ from: twin, to: slot });
       return slot;
     });

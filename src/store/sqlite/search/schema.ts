@@ -1,3 +1,6 @@
+import type { HeldVectors } from '../../search/rows.ts';
+import type { Store } from '../store.ts';
+
 /** Pages of the default size would hold two vectors, or two chunks, and a quarter of each would be waste. */
 export const LAYOUT = 'PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL';
 
@@ -5,7 +8,7 @@ export const LAYOUT = 'PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL';
  * Each takes a collection from the version of its index to the next. A released one is never edited.
  *
  * A chunk has an id, which is never used again, and a slot, which is. Postings, lengths and vectors go by slot, so
- * they stay dense however often sources are replaced. Numbers in blobs are little-endian.
+ * they stay dense however often sources are replaced. Numbers in blobs are little-endian. A `shelf` is a block of slots.
  */
 export const MIGRATIONS: readonly string[] = [
   `CREATE TABLE totals (
@@ -54,3 +57,25 @@ export const MIGRATIONS: readonly string[] = [
    CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;`,
   'ALTER TABLE totals ADD COLUMN name TEXT',
 ];
+
+interface StoredTotals extends HeldVectors {
+  readonly chunks: number;
+  readonly characters: number;
+  readonly terms: number;
+  /** The bytes of removed texts that still take room. */
+  readonly blanked: number;
+  /** Rises with every change, and so tells a process that what it has kept in memory is out of date. */
+  readonly revision: number;
+  /** The collection's, of which its file's name is only a digest. It is recorded when the collection is opened. */
+  readonly name: string | null;
+}
+
+export const readTotals = (store: Store): StoredTotals =>
+  store.query<StoredTotals>('SELECT * FROM totals')[0] as StoredTotals;
+
+export function addToTotal(store: Store, name: 'terms' | 'blanked' | 'embedded' | 'revision', amount: number) {
+  store.query(`UPDATE totals SET ${name} = ${name} + ?`, amount);
+}
+
+/** What to select from `texts` for `parseBody`. */
+export const BODY = 'CAST(body AS TEXT) AS body';

@@ -4,7 +4,7 @@ export interface Hit {
 }
 
 /** Keeps the slots with the highest scores of those that it is offered. */
-export class Best {
+export class TopK {
   /** What a score must beat. A hot loop does well to look before it offers. */
   floor: number;
   readonly #limit: number;
