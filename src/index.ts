@@ -1,6 +1,6 @@
 // Everything here is supported for good, so add sparingly.
 
-export type { SharedBudget } from './engine/shared-budget.ts';
+export type { SharedBudget } from './engine/budget.ts';
 export type { OpenOptions } from './host.ts';
 export { type Command, type Context, defineCommand, definePack, type Pack } from './kernel/index.ts';
 export { type Heddle, type InvokeOptions, open, type ResumeOptions, type RunOptions } from './library.ts';

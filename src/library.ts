@@ -1,5 +1,5 @@
 import { EventEmitter, on } from 'node:events';
-import { SharedBudget } from './engine/shared-budget.ts';
+import { SharedBudget } from './engine/budget.ts';
 import { assemble, boot, type OpenOptions } from './host.ts';
 import { type Event, HeddleError, type Invoke, sourcesOf, toolName, valueFrom } from './kernel/index.ts';
 import { suggest } from './lib/suggest.ts';

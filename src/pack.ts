@@ -1,13 +1,6 @@
 // `heddle/pack`: all that a pack may use. The built-in features have nothing more.
-export { budgetOf } from './engine/budget.ts';
-export { cancelRun, endRun, tryAcquire } from './engine/cancel.ts';
-export { Catalogue } from './engine/catalogue.ts';
 export { standingResult } from './engine/commands/resume.ts';
-export { drive, type Segment } from './engine/drive.ts';
-export { finish } from './engine/finish.ts';
-export { apply, begin, replay } from './engine/fold.ts';
-export { emitStored } from './engine/follow.ts';
-export { CANCELLED_BY_COMMAND, Halt, watchLease } from './engine/halt.ts';
+export { replay } from './engine/fold.ts';
 export {
   type AskedTerms,
   type Finishing,
@@ -22,14 +15,14 @@ export {
   Watcher,
   Workflow,
 } from './engine/hooks.ts';
-export { withoutSecrets } from './engine/log.ts';
-export { observe } from './engine/observe.ts';
-export { checkCommand, type RunInput, runInput, servedFlags, settingsOf, type TermsInput } from './engine/options.ts';
-export { inputOf, project } from './engine/projection.ts';
-export { bestAttempt, resultOf, unjudged, verdictOf } from './engine/result.ts';
-export { type Call, type Ending, type EventOf, openQuestion, type RunState } from './engine/state.ts';
-export { addedTerms, askedGuards, configuredLimits, limitsFor, lower, pinnedIn } from './engine/terms.ts';
-export { usageOf } from './engine/usage.ts';
+export { checkCommand, type RunInput, runInput, servedFlags, settingsOf } from './engine/inputs.ts';
+export { CANCELLED_BY_COMMAND, cancelRun, endRun, Halt, tryAcquire, watchLease } from './engine/lease.ts';
+export { emitStored } from './engine/public-events.ts';
+export { bestAttempt, resultOf, summaryOf, unjudged } from './engine/result.ts';
+export { type Call, type Ending, inputOf, type RunState } from './engine/state.ts';
+export { cappedLimits, pinnedSettings, termsFor } from './engine/terms.ts';
+export { observationOf, toolSpecOf } from './engine/tools/catalogue.ts';
+export { type Resumption, recordEvents, resumeRun } from './engine/turn.ts';
 export {
   API_VERSION,
   attest,
@@ -166,6 +159,7 @@ export {
 } from './protocol/index.ts';
 export { CollectionOwner, type CopyPlan } from './store/copy/collection-owner.ts';
 export { findRun, findSession, groundOf, runName } from './store/find.ts';
+export { childrenOf, readHistory } from './store/history.ts';
 export { indexLocks } from './store/index-locks.ts';
 export { type Filter, Journal, type Lease } from './store/journal.ts';
 export { machineLocks } from './store/locks.ts';
@@ -187,7 +181,7 @@ export {
 export { collectionName, queryText, type Search, SearchStage } from './store/search-stage.ts';
 export { storeSettings } from './store/settings.ts';
 export { localIndex } from './store/sqlite/index.ts';
-export { Store as Database } from './store/sqlite/store.ts';
+export { Database } from './store/sqlite/store.ts';
 export {
   Browser,
   type BrowserPage,

@@ -1,11 +1,19 @@
-import type { Context } from '../kernel/index.ts';
+import { defineContract } from '../kernel/index.ts';
 import { formatCost, plural } from '../lib/format.ts';
 import { adviceToRaise } from '../lib/run.ts';
 import { tokensIn } from '../lib/tokens.ts';
-import type { Allowance } from '../models/roles.ts';
 import type { Cause } from '../protocol/index.ts';
-import { SharedBudget } from './shared-budget.ts';
 import type { RunState } from './state.ts';
+
+/** Limits on what several runs spend together. Pass the same object to each, and Heddle counts in it. */
+export interface SharedBudget {
+  maxSteps?: number;
+  maxCalls?: number;
+  maxCost?: number;
+  spent?: { steps: number; calls: number; costUsd: number; running: number };
+}
+
+export const SharedBudget = defineContract<SharedBudget>('SharedBudget');
 
 type Code = 'max_steps' | 'max_calls' | 'max_cost' | 'timeout';
 
@@ -20,23 +28,18 @@ interface Gauge {
   readonly shared?: true;
 }
 
-interface Spender {
+/** A run at one moment. */
+export interface Spender {
   readonly state: RunState;
-  readonly clock: { readonly ms: number };
+  readonly clockMs: number;
+  /** Its children that are under way. */
+  readonly children?: readonly RunState[];
 }
 
-/** A run and the children of one of its steps, which all draw on its limits. */
-interface Family {
-  readonly parent: Spender;
-  readonly step: number;
-  /** What the parent's next request was expected to cost, before any child's took its place as the latest. */
-  readonly parentCost: number;
-  /** Those under way, each with the promise of its end. */
-  readonly children: Map<Spender, Promise<void>>;
+interface Parent extends Spender {
+  /** What its next request was expected to cost, before any child's took its place as the latest. */
+  readonly nextCost: number;
 }
-
-/** By the parent, and by each child. */
-const families = new WeakMap<Spender, Family>();
 
 const WRAP_UP_SHARE = 0.8;
 /** The parent keeps enough requests to read its children's answers, and to give its own. */
@@ -65,7 +68,7 @@ export function causeOf({ code, limit, shared }: Pick<Gauge, 'code' | 'limit' | 
 
 type MaybeGauge = Omit<Gauge, 'limit'> & { readonly limit?: number };
 
-function ownGauges(state: RunState, clockMs: number): MaybeGauge[] {
+function ownGauges({ state, clockMs }: Spender): MaybeGauge[] {
   const { limits } = state.terms;
   const { modelCalls, costUsd, next } = state.spending;
   const seconds = Math.max(next.ms / 1000, (limits.timeout ?? 0) / 20);
@@ -77,10 +80,11 @@ function ownGauges(state: RunState, clockMs: number): MaybeGauge[] {
   ];
 }
 
-function sharedGauges({ spending: { next } }: RunState, shared: SharedBudget, ownChildren = 0): MaybeGauge[] {
+function sharedGauges({ state, children = [] }: Spender, shared: SharedBudget): MaybeGauge[] {
+  const { next } = state.spending;
   const { steps = 0, calls = 0, costUsd = 0, running = 1 } = shared.spent ?? {};
   // Each other run keeps a last call too. Its cost is counted only afterwards, so one in flight is allowed for.
-  const others = Math.max(0, running - 1 - ownChildren);
+  const others = Math.max(0, running - 1 - children.length);
   return [
     { code: 'max_steps', used: steps, limit: shared.maxSteps, next: 1, reserved: others, shared: true },
     { code: 'max_calls', used: calls, limit: shared.maxCalls, next: 1, reserved: others, shared: true },
@@ -96,19 +100,19 @@ function sharedGauges({ spending: { next } }: RunState, shared: SharedBudget, ow
 }
 
 /** The parent's limits as a child sees them. Each sibling may have a request in flight, and keeps a last one. */
-function familyGauges(child: RunState, { parent, parentCost, children }: Family, shared: SharedBudget): MaybeGauge[] {
-  const siblings = Array.from(children.keys(), ({ state }) => state).filter((state) => state !== child);
+function parentGauges(child: RunState, parent: Parent, shared: SharedBudget): MaybeGauge[] {
+  const siblings = (parent.children ?? []).filter((state) => state !== child);
   const latest = parent.state.spending.next;
   const costOf = ({ calls }: RunState) =>
     latest.costUsd + (tokensIn(calls.map(({ result }) => result?.text ?? '')) * latest.inputPrice) / 1e6;
-  const gauges = [...ownGauges(parent.state, parent.clock.ms), ...sharedGauges(parent.state, shared, children.size)];
+  const gauges = [...ownGauges(parent), ...sharedGauges(parent, shared)];
   return gauges.map((gauge) => {
     const { code, used, next, reserved = 0 } = gauge;
     if (code === 'timeout') return { ...gauge, used: used + KEPT_FOR_PARENT * next };
     if (code !== 'max_cost')
       return { ...gauge, used: used + KEPT_FOR_PARENT, reserved: reserved + 2 * siblings.length };
     const others = siblings.reduce((sum, state) => sum + costOf(state), 0);
-    const committed = used + KEPT_FOR_PARENT * parentCost + others;
+    const committed = used + KEPT_FOR_PARENT * parent.nextCost + others;
     return { ...gauge, used: committed, next: costOf(child), reserved: reserved + others };
   });
 }
@@ -118,14 +122,10 @@ export class Budget {
   readonly #gauges: readonly Gauge[];
   readonly #state: RunState;
 
-  constructor(state: RunState, clockMs: number, shared: SharedBudget = {}, family?: Family) {
-    this.#gauges = [
-      ...ownGauges(state, clockMs),
-      ...(family && family.parent.state !== state
-        ? familyGauges(state, family, shared)
-        : sharedGauges(state, shared, family?.children.size)),
-    ].filter((gauge): gauge is Gauge => gauge.limit !== undefined);
-    this.#state = state;
+  constructor(run: Spender, shared: SharedBudget = {}, parent?: Parent) {
+    const outer = parent ? parentGauges(run.state, parent, shared) : sharedGauges(run, shared);
+    this.#gauges = [...ownGauges(run), ...outer].filter((gauge): gauge is Gauge => gauge.limit !== undefined);
+    this.#state = run.state;
   }
 
   /** The limit that has been reached, if any. */
@@ -158,53 +158,4 @@ export class Budget {
     const isLast = this.#state.lastCall || this.#state.turn.kind === 'answer';
     return !this.#gauges.some((gauge) => gauge.code !== 'max_steps' && (isLast ? isSpent : isNearlySpent)(gauge));
   }
-}
-
-export const budgetOf = (log: Spender, ctx: Context): Budget =>
-  new Budget(log.state, log.clock.ms, ctx.bound(SharedBudget), families.get(log));
-
-export function allowanceOf(log: Spender, ctx: Context): Allowance | undefined {
-  const shared = ctx.bound(SharedBudget);
-  const { money } = budgetOf(log, ctx);
-  return (
-    money && {
-      budget: shared?.maxCost ? shared : log,
-      left: () => (budgetOf(log, ctx).money ?? money).left,
-      refusal: () => (budgetOf(log, ctx).money ?? money).cause.message,
-    }
-  );
-}
-
-/** Does a child's work once the budget has room for it beside its siblings. False if there is none even without them. */
-export async function inTurn(
-  child: Spender,
-  parent: Spender,
-  ctx: Context,
-  work: () => Promise<void>,
-): Promise<boolean> {
-  const { steps: step, spending } = parent.state;
-  const known = families.get(parent);
-  const family: Family =
-    known?.step === step ? known : { parent, step, parentCost: spending.next.costUsd, children: new Map() };
-  families.set(parent, family).set(child, family);
-  const { children } = family;
-  while (children.size > 0 && budgetOf(child, ctx).nearlySpent) await Promise.race(children.values());
-  if (budgetOf(child, ctx).spent) return false;
-  const ended = Promise.withResolvers<void>();
-  children.set(child, ended.promise);
-  await work().finally(() => {
-    children.delete(child);
-    ended.resolve();
-  });
-  return true;
-}
-
-export function charge(
-  shared: SharedBudget | undefined,
-  what: keyof NonNullable<SharedBudget['spent']>,
-  amount = 1,
-): void {
-  if (!shared) return;
-  shared.spent ??= { steps: 0, calls: 0, costUsd: 0, running: 0 };
-  shared.spent[what] += amount;
 }

@@ -1,69 +1,123 @@
-import { type Context, CurrentRun, frontEndOf, HeddleError, type Layer, tighten, toFailure } from '../kernel/index.ts';
-import { Meter, Models } from '../models/roles.ts';
-import {
-  type Guards,
-  type JournalEvent,
-  type Limits,
-  type LiveEvent,
-  notice,
-  type Place,
-  type RunEvent,
-  type RunResult,
-  type Terms,
-} from '../protocol/index.ts';
+import { type Context, CurrentRun, frontEndOf, type Scope, type ScopeChanges, toFailure } from '../kernel/index.ts';
+import { Meter } from '../models/roles.ts';
+import type { Instructions, JournalEntry, JournalEvent, LiveEvent, RunEvent, RunResult } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
-import { prepareWorkspace } from '../workspace/index.ts';
-import { DEFAULT_OUTPUT_LIMIT, OutputLimit } from '../workspace/output.ts';
 import { Secrets } from '../workspace/secrets/secrets.ts';
-import { earlierMemory } from './earlier-memory.ts';
-import { begin } from './fold.ts';
-import { Halt, watch } from './halt.ts';
-import { type Handled, type HeldRun, hooksOf, type RunRequest, type Trace, Watcher } from './hooks.ts';
-import { currentInstructions, systemPromptOf } from './instructions.ts';
-import { RunLog, withoutSecrets } from './log.ts';
-import { loop, meterFor } from './loop.ts';
-import type { TermsInput } from './options.ts';
+import { causeOf } from './budget.ts';
+import { earlierMemory } from './earlier-turns.ts';
+import { type HeldRun, hooksOf, type Trace, Watcher } from './hooks.ts';
+import { BEAT_MS, Halt, watchLease } from './lease.ts';
+import { RunLog } from './log.ts';
+import { loop } from './loop.ts';
 import { resultOf } from './result.ts';
-import { ActiveRun, ParentRun } from './run.ts';
-import { SharedBudget } from './shared-budget.ts';
+import { ActiveRun, ThisRun } from './run.ts';
 import type { Ending, EventOf } from './state.ts';
-import { addedTerms, askedGuards, configuredLimits, limitsFor } from './terms.ts';
-import { loadEarlier } from './window/earlier.ts';
+import { loadEarlier, NOTHING_EARLIER } from './window/earlier.ts';
 
-/** One segment of a run, from a start or a resume to the next stop. */
+/** One part of a run, from a start or a resume to the next stop. */
 export interface Segment {
   readonly runId: string;
   readonly sessionId: string;
-  readonly place: Place;
-  readonly input: TermsInput;
-  /** The mode that a new run starts in. */
-  readonly mode?: string;
-  /** Settings that win over all others: a start's flags, or what the run pinned. */
-  readonly settings: Layer;
   /** What a resume goes on from. */
-  readonly from?: HeldRun & { readonly imported?: boolean };
-  /** In place of the journal's own. */
-  readonly append?: Journal['append'];
-  /** The events that open the segment. */
-  opening(terms: Terms, system: string, ctx: Context): Promise<readonly JournalEvent[]>;
+  readonly from?: HeldRun;
+  readonly parent?: ActiveRun;
+  /** How the run's scope differs from its caller's. */
+  readonly scope: ScopeChanges;
+  /** Gets the scope ready. It gives the event that opens the segment, any that follow it, and the system prompt. */
+  open(ctx: Scope): Promise<{
+    readonly event: EventOf<'run.started' | 'run.resumed'>;
+    readonly following?: readonly JournalEvent[];
+    readonly instructions: Instructions;
+  }>;
+  /** Sees each entry as it is recorded. */
+  observe?(entry: JournalEntry): void;
+  /** Wraps each write. `store` writes to the journal. */
+  write?(entries: readonly JournalEntry[], options: { sync: boolean }, store: () => Promise<void>): Promise<void>;
 }
 
 /** How long a call that is under way gets to finish after an abort, so that its outcome is known. */
 const GRACE_MS = 300;
 
-const guardsFor = ({ input, place, from }: Segment): Guards =>
-  tighten({ ...askedGuards(input), readOnly: input.readOnly || place.readOnly }, from?.state.terms.guards);
+/** For a run or a session. */
+export const newId = () =>
+  Math.floor(Math.random() * 2 ** 48)
+    .toString(16)
+    .padStart(12, '0');
 
-async function checkedLimits({ input, from }: Segment, ctx: Context): Promise<Limits> {
-  const limits = limitsFor(input, from?.state.terms.limits ?? (await configuredLimits(ctx)));
-  const [unpriced] =
-    (limits.maxCost ?? ctx.bound(SharedBudget)?.maxCost) ? await (await ctx.require(Models)).unpriced('agent') : [];
-  if (!unpriced) return limits;
-  const advice = `Set its input and output prices under [models.catalog."${unpriced}"], or limit the calls in place of the cost.`;
-  throw new HeddleError(
-    'not_ready',
-    `A limit in dollars cannot be kept, because the price of ${unpriced} is unknown. ${advice}`,
-  );
+/** The run as its commands see it. What a child does in its parent's scope belongs to its parent's step. */
+function asCurrent(run: ActiveRun, { sessionId, parent, scope }: Segment, journal: Journal): CurrentRun {
+  const owner = (scope.shares && parent) || run;
+  return {
+    runId: owner.id,
+    sessionId,
+    instructions: run.instructions,
+    get step() {
+      return owner.state.steps;
+    },
+    replies: () => run.state.steps,
+    recall: (key) => run.state.memory[key],
+    recallEarlier: parent ? undefined : earlierMemory(journal, sessionId, run.id),
+  };
+}
+
+/** Makes the run, and binds it in its scope. Nothing is recorded yet. */
+async function openRun(segment: Segment, ctx: Scope, publish: (event: RunEvent) => void) {
+  const { runId, sessionId, from, parent } = segment;
+  const { event, following = [], instructions } = await segment.open(ctx);
+  const journal = await ctx.require(Journal);
+  let trace: Trace | undefined;
+  const traced = { runId, sessionId, parentId: parent?.id, earlier: from?.entries ?? [] };
+  for (const [, hooks] of await hooksOf(ctx)) trace ??= await hooks.trace?.(traced, ctx);
+  const opening = { ...event, span: trace?.ids };
+
+  // A new run has no lease until its first write.
+  const held = { lease: from?.lease };
+  const log = new RunLog({
+    runId,
+    from: from ?? (opening as EventOf<'run.started'>),
+    secrets: await ctx.require(Secrets),
+    publish,
+    observe(entry) {
+      trace?.observe(entry);
+      segment.observe?.(entry);
+    },
+    write(entries, options) {
+      async function store() {
+        if (held.lease) await journal.append(held.lease, entries, options);
+        else held.lease = await journal.create(runId, entries);
+      }
+      return segment.write?.(entries, options, store) ?? store();
+    },
+  });
+  const earlier = parent ? NOTHING_EARLIER : await loadEarlier({ runId, isStored: !!from }, log.state, ctx);
+  const run = new ActiveRun({ log, ctx, earlier, instructions, parent });
+  ctx.bind(ThisRun, run);
+  ctx.bind(CurrentRun, asCurrent(run, segment, journal));
+  ctx.bind(Meter, run.account);
+  return { run, events: [opening, ...following], journal, held, trace };
+}
+
+/** Loops until the run stops or its time is up. After an abort it waits only a moment, since a tool may ignore the signal. */
+async function loopInTime(run: ActiveRun, halt: AbortController): Promise<void> {
+  const { signal } = run.ctx;
+  const clock = setInterval(() => {
+    const { timeout } = run.state.terms.limits;
+    if (timeout !== undefined && run.log.clock.ms >= timeout * 1000)
+      halt.abort(new Halt('budget_exhausted', causeOf({ code: 'timeout', limit: timeout }, run.state.fault)));
+  }, BEAT_MS);
+  const abandoned = Promise.withResolvers<never>();
+  let grace: NodeJS.Timeout | undefined;
+  const giveUpSoon = () => {
+    grace = setTimeout(() => abandoned.reject(signal.reason), GRACE_MS);
+  };
+  signal.addEventListener('abort', giveUpSoon);
+  try {
+    await Promise.race([loop(run), abandoned.promise]);
+  } finally {
+    signal.removeEventListener('abort', giveUpSoon);
+    clearTimeout(grace);
+    clearInterval(clock);
+  }
 }
 
 function endingOf(error: unknown, ctx: Context, outer: Context): Ending {
@@ -73,152 +127,6 @@ function endingOf(error: unknown, ctx: Context, outer: Context): Ending {
     return { stop: 'cancelled', cause: { code: 'cancelled', message: 'The run was interrupted.' } };
   const { code, reason: message } = toFailure(reason);
   return { stop: 'failed', cause: { code, message } };
-}
-
-/** Waits for the loop, but not for long after an abort: a tool that ignores the signal must not hold the run up. */
-async function unlessAbandoned(looping: Promise<void>, signal: AbortSignal): Promise<void> {
-  const abandoned = Promise.withResolvers<never>();
-  let timer: NodeJS.Timeout | undefined;
-  const giveUpSoon = () => {
-    timer = setTimeout(() => abandoned.reject(signal.reason), GRACE_MS);
-  };
-  signal.addEventListener('abort', giveUpSoon);
-  try {
-    await Promise.race([looping, abandoned.promise]);
-  } finally {
-    signal.removeEventListener('abort', giveUpSoon);
-    clearTimeout(timer);
-  }
-}
-
-/**
- * The one path that `run`, `stream` and `resume` take. It throws only if the segment cannot begin. Once it has
- * begun, whatever ends it, the result holds the best attempt so far and the real cause.
- */
-export async function drive(segment: Segment, outer: Context): Promise<RunResult> {
-  const { runId, sessionId, place, input, from } = segment;
-  const halt = new AbortController();
-  const last = from?.entries.at(-1) ?? { seq: 0, clock: 0 };
-  const chosenModel = input.model ?? from?.state.terms.chosenModel;
-  let show = (event: LiveEvent) => publish({ ...event, runId, seq: last.seq });
-  let over = false;
-  // What a watcher invokes is held to the run's guards, and is not among its events.
-  const watchers =
-    outer.names(Watcher).length > 0
-      ? (await import('./watchers.ts')).watchersOf(outer.with({ guards: guardsFor(segment), onEvent() {} }), (event) =>
-          show(event),
-        )
-      : undefined;
-  function publish(event: RunEvent): void {
-    try {
-      if (over) return;
-      outer.emit(event);
-      watchers?.tell(event);
-    } catch (error) {
-      halt.abort(error);
-    }
-  }
-
-  let result: RunResult;
-  {
-    await using ctx = outer.scope({
-      place,
-      caller: 'model',
-      trust: input.trust,
-      signal: halt.signal,
-      guards: guardsFor(segment),
-      settings: [
-        {
-          values: { models: { default: from?.state.terms.model || undefined } },
-          origin: () => `run ${runId}`,
-          fallback: true,
-        },
-        segment.settings,
-        { values: { models: { default: chosenModel } }, origin: () => '--model' },
-      ],
-      onEvent: (event) => show(event as LiveEvent),
-    });
-    // It is given back before the scope closes, so that whoever reads of the stop in the journal finds it free.
-    using _slot = frontEndOf(outer).takeSlot?.();
-    const hooks = (await hooksOf(ctx)).map(([, one]) => one);
-    await prepareWorkspace(ctx);
-    for (const one of hooks) await one.beforeStart?.(ctx);
-    const limits = await checkedLimits(segment, ctx);
-    const model = await (await ctx.require(Models)).prepare('agent');
-    if (from?.state.terms.model && !input.model && from.state.terms.model !== model.id)
-      ctx.emit(notice(`This run was on ${from.state.terms.model}, and goes on with ${model.id}.`));
-    const journal = await ctx.require(Journal);
-    const secrets = await ctx.require(Secrets);
-    let trace: Trace | undefined;
-    for (const one of hooks) trace ??= await one.trace?.({ runId, sessionId, earlier: from?.entries ?? [] }, ctx);
-
-    const terms = {
-      model: model.id,
-      chosenModel,
-      guards: ctx.guards,
-      limits,
-      requireVerified: input.requireVerified || from?.state.terms.requireVerified,
-      ...(await addedTerms(
-        {
-          input,
-          before: from?.state.terms,
-          imported: from?.imported,
-          hasWorkspace: place.workspace !== null,
-          isFallback: model.isFallback,
-        },
-        ctx,
-      )),
-      span: trace?.ids,
-    };
-    const instructions = await currentInstructions(from?.state.start ?? segment, terms, ctx);
-    const opening = await segment.opening(terms, systemPromptOf(instructions), ctx);
-    const state = from?.state ?? begin(withoutSecrets(opening[0] as EventOf<'run.started'>, secrets));
-    const earlier = await loadEarlier({ runId, isStored: from !== undefined }, state, ctx);
-    const log = new RunLog({
-      journal,
-      append: segment.append,
-      runId,
-      lease: from?.lease,
-      state,
-      last,
-      secrets,
-      trace,
-      publish,
-    });
-    show = (event) => log.show(event);
-    ctx.bind(CurrentRun, {
-      runId,
-      sessionId,
-      instructions,
-      get step() {
-        return log.state.steps;
-      },
-      replies: () => log.state.steps,
-      recall: (key) => log.state.memory[key],
-      recallEarlier: earlierMemory(journal, sessionId, runId),
-    });
-    const run = new ActiveRun({ log, ctx, earlier, instructions });
-    ctx.bind(ParentRun, run);
-    ctx.bind(Meter, meterFor(log, ctx));
-    ctx.bind(OutputLimit, Math.min(DEFAULT_OUTPUT_LIMIT, model.contextTokens ?? Infinity));
-    for (const event of opening) log.record(event);
-    await log.flush();
-
-    try {
-      using _watching = watch(log, journal, (reason) => halt.abort(reason));
-      await unlessAbandoned(loop(run), ctx.signal);
-    } catch (error) {
-      log.record({ type: 'run.stopped', ...endingOf(error, ctx, outer), draft: log.draft || undefined });
-    }
-    result = resultOf({ runId, seq: log.seq }, log.state, await storeEnding(log));
-    if (log.lease) await journal.release(log.lease);
-    trace?.end(result);
-  }
-  await watchers?.finish(result);
-  // After the scope has closed, so that the result is the last event, whatever closing had to say.
-  publish(result);
-  over = true;
-  return result;
 }
 
 /** If the end cannot be stored, the caller must not be told that all is well. */
@@ -233,16 +141,66 @@ async function storeEnding(log: RunLog): Promise<Ending> {
   }
 }
 
-/** Passes a start or a resume through each pack's `aroundRun`, and then to `perform`. */
-export async function throughHooks<Request extends RunRequest>(
-  request: Request,
-  ctx: Context,
-  perform: (request: Request) => Promise<Handled>,
-): Promise<Handled> {
-  const wrapping = (await hooksOf(ctx)).filter(([, hooks]) => hooks.aroundRun);
-  const from =
-    (index: number) =>
-    (current: RunRequest): Promise<Handled> =>
-      wrapping[index]?.[1].aroundRun?.(current, ctx, from(index + 1)) ?? perform(current as Request);
-  return from(0)(request);
+/**
+ * The one path that every run takes, be it a turn or a child. It throws only if the segment cannot begin. Once it has
+ * begun, whatever ends it, the result holds the best attempt so far and the real cause.
+ */
+export async function drive(segment: Segment, outer: Context): Promise<RunResult> {
+  const { runId, from, scope } = segment;
+  const halt = new AbortController();
+  let show = (event: LiveEvent) => publish({ ...event, runId, seq: from?.entries.at(-1)?.seq ?? 0 });
+  let isOver = false;
+  // What a watcher invokes is held to the run's guards, and is not among its events. It hears of a child as the person does.
+  const watchers =
+    !segment.parent && outer.names(Watcher).length > 0
+      ? (await import('./watchers.ts')).watchersOf(outer.with({ guards: scope.guards, onEvent() {} }), (event) =>
+          show(event),
+        )
+      : undefined;
+  function publish(event: RunEvent): void {
+    try {
+      if (isOver) return;
+      outer.emit(event);
+      watchers?.tell(event);
+    } catch (error) {
+      halt.abort(error);
+    }
+  }
+
+  let result: RunResult;
+  {
+    await using ctx = outer.scope({
+      onEvent: (event) => show(event as LiveEvent),
+      ...scope,
+      caller: 'model',
+      signal: halt.signal,
+    });
+    // It is given back before the scope closes, so that whoever reads of the stop in the journal finds it free.
+    using _slot = frontEndOf(outer).takeSlot?.();
+    const { run, events, journal, held, trace } = await openRun(segment, ctx, publish);
+    const { log, account } = run;
+    show = (event) => log.show(event);
+    using _running = await account.enter();
+    for (const event of events) log.record(event);
+    await log.flush();
+
+    try {
+      using _alive = held.lease && watchLease(held.lease, journal, (reason) => halt.abort(reason));
+      await loopInTime(run, halt);
+    } catch (error) {
+      const ending = endingOf(error, ctx, outer);
+      // No child outlives its parent.
+      if (account.children.length > 0) halt.abort(error);
+      await Promise.all(account.children);
+      log.record({ type: 'run.stopped', ...ending, draft: log.draft || undefined });
+    }
+    result = resultOf({ runId, seq: log.seq }, log.state, await storeEnding(log));
+    if (held.lease) await journal.release(held.lease);
+    trace?.end(result);
+  }
+  await watchers?.finish(result);
+  // After the scope has closed, so that the result is the last event, whatever closing had to say.
+  publish(result);
+  isOver = true;
+  return result;
 }

@@ -1,7 +1,7 @@
 import { isTable, LOST_ON_RESUME } from '../kernel/index.ts';
 import { parseJson } from '../lib/json.ts';
 import { tokensIn } from '../lib/tokens.ts';
-import { type CallPart, callsOf, textOf, userMessage } from '../protocol/index.ts';
+import { type CallPart, callsOf, type JournalEvent, textOf, userMessage } from '../protocol/index.ts';
 import type { Call, EventOf, RunState, Turn } from './state.ts';
 
 // What a decision, and the results of its calls, do to the state.
@@ -61,10 +61,25 @@ export function decided(state: RunState, event: EventOf<'decided'>): RunState {
 export const changeCall = ({ calls }: RunState, index: number, change: Partial<Call>): Call[] =>
   calls.map((call) => (call.index === index ? { ...call, ...change } : call));
 
-function liveAfter({ live }: RunState, { memory = {} }: EventOf<'tool.finished'>): RunState['live'] {
+function liveIn({ memory = {} }: EventOf<'tool.finished'>): RunState['live'] {
   const started = Object.entries(memory).filter(([key]) => key.startsWith(LOST_ON_RESUME));
-  return started.length > 0 ? { ...live, ...Object.fromEntries(started) } : live;
+  return started.length > 0 ? Object.fromEntries(started) : undefined;
 }
+
+type Work = Pick<EventOf<'child.recorded'>, 'isStep' | 'files' | 'live'>;
+
+/** What an event of a child adds to its parent. */
+export const workIn = (event: JournalEvent): Work =>
+  event.type === 'tool.finished'
+    ? { files: event.files, live: liveIn(event) }
+    : { isStep: event.type === 'decided' || undefined };
+
+export const withWork = (state: RunState, { isStep, files, live }: Work): RunState => ({
+  ...state,
+  childSteps: state.childSteps + (isStep ? 1 : 0),
+  files: files ? [...new Set([...state.files, ...files])] : state.files,
+  live: live ? { ...state.live, ...live } : state.live,
+});
 
 export function finished(state: RunState, event: EventOf<'tool.finished'>): RunState {
   const call = state.calls[event.index];
@@ -80,23 +95,14 @@ export function finished(state: RunState, event: EventOf<'tool.finished'>): RunS
   // Once something has changed, a call that failed before deserves another try.
   const changed = !failed && call.permissions?.some((permission) => permission !== 'read');
   return {
-    ...state,
+    ...withWork(state, workIn(event)),
     calls,
     messages: state.messages.with(at, { ...message, results: calls.map(({ result }) => result) }).concat(notes),
     spending: {
       ...state.spending,
       next: { ...next, costUsd: next.costUsd + (tokensIn([event.observation]) * next.inputPrice) / 1e6 },
     },
-    live: liveAfter(state, event),
     memory: event.memory ? { ...state.memory, ...event.memory } : state.memory,
     failures: changed ? {} : { ...state.failures, [call.key]: failed ? (state.failures[call.key] ?? 0) + 1 : 0 },
-    files: event.files ? [...new Set([...state.files, ...event.files])] : state.files,
   };
-}
-
-export function delegated(state: RunState, { event }: EventOf<'delegated'>): RunState {
-  if (event.type === 'decided') return { ...state, childSteps: state.childSteps + 1 };
-  if (event.type !== 'tool.finished') return state;
-  const files = event.files ? [...new Set([...state.files, ...event.files])] : state.files;
-  return { ...state, files, live: liveAfter(state, event) };
 }

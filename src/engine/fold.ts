@@ -1,6 +1,6 @@
 import { type JournalEntry, type JournalEvent, type ModelCall, userMessage } from '../protocol/index.ts';
-import { startOf } from '../store/journal-rules.ts';
-import { changeCall, decided, delegated, finished } from './fold-step.ts';
+import { startOf } from '../store/journal.ts';
+import { changeCall, decided, finished, withWork, workIn } from './fold-step.ts';
 import { handedOver, lostBy, moved } from './moved.ts';
 import type { EventOf, RunState, Spending } from './state.ts';
 
@@ -147,8 +147,10 @@ export function apply(state: RunState, event: JournalEvent): RunState {
       return briefed(state, event);
     case 'kept':
       return { ...state, kept: { ...state.kept, [event.key]: event.json } };
+    case 'child.recorded':
+      return withWork(state, event);
     case 'delegated':
-      return delegated(state, event);
+      return withWork(state, workIn(event.event));
     case 'assessed':
       return { ...state, assessment: event };
     case 'reviewed':

@@ -18,12 +18,14 @@ import type {
 } from '../protocol/index.ts';
 import type { Lease } from '../store/journal.ts';
 import type { Budget } from './budget.ts';
-import type { ResumeInput, RunInput, TermsInput } from './options.ts';
+import type { ResumeInput, RunInput, TermsInput } from './inputs.ts';
 import type { Call, Ending, RunState } from './state.ts';
 
 /**
  * How a pack takes part in runs. Verification, long documents, lessons and the queue are all made of these. Provided
  * under any name. They are listed in the order in which a run meets them, and packs are called in their own order.
+ * A delegated child takes its terms and instructions from its parent, and so meets only `trace` and those from
+ * `beforeRequest` on.
  */
 export interface RunHooks {
   /** Wraps a start or a resume, in its caller's context. It may refuse it, change it, or have it driven elsewhere. */
@@ -47,7 +49,7 @@ export interface RunHooks {
   beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Promise<Hold | undefined>;
   /** Looks at the best answer before the run stops. Later packs see it first, so verification has the last word. */
   beforeFinish?(finishing: Finishing, run: Run): Promise<Review | undefined>;
-  /** The answer stands, and the run is about to stop. Its model requests are still the run's. */
+  /** The answer stands, and the run is about to stop. Its model requests are still the run's. If it throws, that is a warning. */
   afterAnswer?(run: Run): Promise<void>;
 }
 
@@ -55,7 +57,7 @@ export const RunHooks = defineContract<RunHooks>('RunHooks');
 
 export const hooksOf = (ctx: Context) => requireAll(ctx, RunHooks);
 
-/** Sees every event of every run. A run waits for it only at its end. If it throws, that is a warning. Provided under any name. */
+/** Sees every event of every turn. A run waits for it only at its end. If it throws, that is a warning. Provided under any name. */
 export type Watcher = (event: RunEvent, ctx: Context) => void | Promise<void>;
 
 export const Watcher = defineContract<Watcher>('Watcher');
@@ -64,7 +66,7 @@ export const Watcher = defineContract<Watcher>('Watcher');
 export interface Run {
   readonly id: string;
   readonly ctx: Context;
-  /** The run that delegated to this one. */
+  /** Set on a child: the run that started it, and whose budget it spends. */
   readonly parent: Run | undefined;
   readonly state: RunState;
   /** The session's turn before this one, if the model can still see it. */
@@ -73,7 +75,7 @@ export interface Run {
   /** The event takes effect at once. It is stored by `flush`, and before the run next acts outside the process. */
   record(event: JournalEvent): void;
   flush(): Promise<void>;
-  /** The whole journal so far. */
+  /** The whole journal so far, with its children's events in place. */
   entries(): Promise<JournalEntry[]>;
   /** The conversation before this turn, without Heddle's notes. */
   earlier(): Promise<Message[]>;
@@ -90,6 +92,7 @@ export interface HeldRun {
   readonly state: RunState;
 }
 
+/** A start or a resume that has been asked for. */
 export type RunRequest = { readonly runId: string } & (
   | { readonly kind: 'start'; readonly input: RunInput; readonly sessionId: string; readonly place: Place }
   | ({
@@ -101,8 +104,10 @@ export type RunRequest = { readonly runId: string } & (
     } & HeldRun)
 );
 
+/** How a request ended: at a stop, or with the run handed on. */
 export type Handled = RunResult | QueuedResult;
 
+/** What the terms of a start or a resume are made from. */
 export interface AskedTerms {
   readonly input: TermsInput;
   /** The terms so far, for a resume. */
@@ -117,11 +122,13 @@ export interface AskedTerms {
 export interface TracedRun {
   readonly runId: string;
   readonly sessionId: string;
+  /** Set on a child. Its model requests are in its parent's journal too. */
+  readonly parentId?: string;
   /** The journal so far. */
   readonly earlier: readonly JournalEntry[];
 }
 
-/** Its methods never throw. */
+/** Follows one segment of a run. Its methods never throw. */
 export interface Trace {
   readonly ids: SpanIds;
   observe(entry: JournalEntry): void;
@@ -145,6 +152,7 @@ export interface Hold {
   readonly memory?: Readonly<Record<string, string>>;
 }
 
+/** A run that is about to stop. */
 export interface Finishing {
   readonly stop: Stop;
   /** As the hooks before this one have left it. Empty if the model has said nothing. */
@@ -153,10 +161,11 @@ export interface Finishing {
   readonly calls: readonly { readonly name: string; readonly input: unknown; readonly observation: string }[];
   /** Whether the run has the budget for another try. Without it, an objection is dropped. */
   readonly mayRetry: boolean;
-  /** How often this hook has sent an answer back already. */
+  /** How often an answer has been sent back under the name of this provision. */
   readonly objections: number;
 }
 
+/** What a `beforeFinish` hook makes of the answer. */
 export interface Review {
   /** Sends the answer back to the model with these words. */
   readonly objection?: string;

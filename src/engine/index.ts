@@ -3,15 +3,14 @@ import { resume } from './commands/resume.ts';
 import { run } from './commands/run.ts';
 import { runsCancel } from './commands/runs-cancel.ts';
 import { sessionsCompact } from './commands/sessions-compact.ts';
-import { delegate } from './delegate.ts';
+import { remindOfStop } from './earlier-turns.ts';
 import { RunHooks } from './hooks.ts';
-import { loadTools } from './load-tools.ts';
-import { Mode } from './mode.ts';
-import { MODES, switchMode } from './modes.ts';
+import { MODES, Mode, switchMode } from './modes.ts';
 import { prompts } from './prompts.ts';
-import { askUser } from './questions.ts';
 import { agentSettings } from './settings.ts';
-import { remindOfStop } from './stopped-turn.ts';
+import { askUser } from './tools/ask-user.ts';
+import { loadTools } from './tools/catalogue.ts';
+import { delegate } from './tools/delegate.ts';
 import { windowPrompts } from './window/prompts.ts';
 
 export const enginePack = definePack({

@@ -1,31 +1,31 @@
 import { type Context, renderPrompt } from '../kernel/index.ts';
 import { formatTime } from '../lib/format.ts';
 import type { Instructions, Terms } from '../protocol/index.ts';
-import { InCheckout } from '../workspace/workspace.ts';
 import { hooksOf } from './hooks.ts';
 import { findMode } from './modes.ts';
 
 export const systemPromptOf = (instructions: Instructions): string => Object.values(instructions).join('\n\n');
 
-function describeWorkspace(ctx: Context): string {
+function describeWorkspace(name: string | undefined, ctx: Context): string {
   const { workspace, extraDirs } = ctx.place;
   if (!workspace) return 'There is no workspace.';
-  // A queued run may move to another folder.
-  const where = ctx.bound(InCheckout) ? 'a private checkout, whose changes become a patch' : workspace;
   const others = extraDirs.length > 0 ? ` You may also use ${extraDirs.join(', ')}.` : '';
   const access = ctx.guards.readOnly ? ' You may read but not change anything.' : '';
-  return `The workspace is ${where}; give paths relative to it.${others}${access}`;
+  return `The workspace is ${name ?? workspace}; give paths relative to it.${others}${access}`;
 }
 
 /** What the model should be told as things stand. A section is what is told again when something in it changes. */
 export async function currentInstructions(
-  start: { readonly mode?: string; readonly cwd?: string },
+  start: { readonly mode?: string; readonly cwd?: string; readonly workspaceName?: string },
   terms: Terms,
   ctx: Context,
 ): Promise<Instructions> {
   const { mode, cwd = ctx.cwd } = start;
   const date = formatTime(Date.now()).slice(0, 10);
-  const general = await renderPrompt(ctx, 'agent.system', { date, workspace: describeWorkspace(ctx) });
+  const general = await renderPrompt(ctx, 'agent.system', {
+    date,
+    workspace: describeWorkspace(start.workspaceName, ctx),
+  });
   const briefings = (await hooksOf(ctx)).map(async ([name, hooks]) => [
     name,
     await hooks.instructions?.(ctx, { cwd, terms }),

@@ -1,21 +1,20 @@
 import { once } from '../lib/once.ts';
+import { nowMs } from '../lib/time.ts';
 import { type JournalEntry, type JournalEvent, type LiveEvent, type RunEvent, warning } from '../protocol/index.ts';
-import type { Journal, Lease } from '../store/journal.ts';
 import type { Secrets } from '../workspace/secrets/secrets.ts';
-import { Clock } from './clock.ts';
-import { apply } from './fold.ts';
-import type { Trace } from './hooks.ts';
-import { project } from './projection.ts';
-import type { RunState } from './state.ts';
+import { apply, begin } from './fold.ts';
+import type { HeldRun } from './hooks.ts';
+import { project } from './public-events.ts';
+import type { EventOf, RunState } from './state.ts';
 
 /** A changed name would no longer lead to its thing. */
 const NAMES = ['type', 'place', 'cwd', 'queued', 'sessionId', 'model', 'chosenModel', 'files'];
 /** What is acted on as it is stored: the model's own words, which tell it nothing new, and the user's checks and rules. */
 const EXACT = ['parts', 'json', 'memory', 'checks', 'pinned'];
 
-export function withoutSecrets<E extends JournalEvent>(event: E, secrets: Secrets): E {
+function withoutSecrets<E extends JournalEvent>(event: E, secrets: Secrets): E {
   // These were hidden as they were made, and what is compared with them later must stay the same.
-  if (event.type === 'delegated' || event.type === 'briefed') return event;
+  if (event.type === 'delegated' || event.type === 'child.recorded' || event.type === 'briefed') return event;
   const fields = Object.entries(event).map(([field, value]) => [
     field,
     NAMES.includes(field) ? value : EXACT.includes(field) ? secrets.hideKeys(value) : secrets.hideAll(value),
@@ -32,18 +31,38 @@ const saidIn = (event: JournalEvent) =>
 /** A line such as a secret file has. The command that prints it may have only just written the file. */
 const SETTING_LINE = /^(export )?\w+=/m;
 
+/** How long a run has been at work. It is monotonic, so a laptop's sleep or a change of date spends nothing. */
+class Clock {
+  #banked: number;
+  #since = nowMs();
+  #waits = 0;
+
+  constructor(startMs: number) {
+    this.#banked = startMs;
+  }
+
+  get ms(): number {
+    return Math.round(this.#banked + (this.#waits > 0 ? 0 : nowMs() - this.#since));
+  }
+
+  /** Stops the clock while a person is waited for, or starts it again. */
+  wait(change: 1 | -1): void {
+    this.#banked = this.ms;
+    this.#since = nowMs();
+    this.#waits += change;
+  }
+}
+
 interface Options {
-  readonly journal: Pick<Journal, 'create' | 'append'>;
-  /** In place of the journal's own. */
-  readonly append?: Journal['append'];
   readonly runId: string;
-  /** Undefined for a new run, whose first flush creates it. */
-  readonly lease: Lease | undefined;
-  readonly state: RunState;
-  readonly last: Pick<JournalEntry, 'seq' | 'clock'>;
+  /** The stored run that it goes on from, or else the event that is about to be recorded first. */
+  readonly from: HeldRun | EventOf<'run.started'>;
   readonly secrets: Secrets;
-  readonly trace: Pick<Trace, 'observe'> | undefined;
-  publish(event: RunEvent): void;
+  /** Stores all of the entries, or none. */
+  write(entries: readonly JournalEntry[], options: { readonly sync: boolean }): Promise<void>;
+  /** Sees each entry as it is recorded. */
+  observe?(entry: JournalEntry): void;
+  publish?(event: RunEvent): void;
 }
 
 /**
@@ -53,31 +72,27 @@ interface Options {
 export class RunLog {
   readonly clock: Clock;
   readonly #options: Options;
-  #lease: Lease | undefined;
   #state: RunState;
   #seq: number;
   #storedSeq: number;
-  #sealed = false;
+  #isStopped = false;
   #output: ReturnType<Secrets['stream']> | undefined;
   #draft = { text: '', discarded: '' };
   #unstored: { entry: JournalEntry; state: RunState }[] = [];
   #flushing: Promise<unknown> = Promise.resolve();
 
   constructor(options: Options) {
-    this.clock = new Clock(options.last.clock);
+    const { from, secrets } = options;
+    const { seq = 0, clock = 0 } = ('state' in from && from.entries.at(-1)) || {};
+    this.clock = new Clock(clock);
     this.#options = options;
-    this.#lease = options.lease;
-    this.#state = options.state;
-    this.#seq = options.last.seq;
-    this.#storedSeq = options.last.seq;
+    this.#state = 'state' in from ? from.state : begin(withoutSecrets(from, secrets));
+    this.#seq = seq;
+    this.#storedSeq = seq;
   }
 
   get runId(): string {
     return this.#options.runId;
-  }
-
-  get lease(): Lease | undefined {
-    return this.#lease;
   }
 
   get state(): RunState {
@@ -101,15 +116,15 @@ export class RunLog {
 
   /** After a stop this does nothing, so that a tool that outlived the run cannot add to it. */
   record(raw: JournalEvent): void {
-    if (this.#sealed) return;
+    if (this.#isStopped) return;
     this.#showOutput(this.#output?.flush());
     const event = withoutSecrets(raw, this.#options.secrets);
     if (saidIn(raw) !== saidIn(event)) this.show(warning(HIDDEN_FROM_MODEL));
     const entry = { seq: ++this.#seq, at: Date.now(), clock: this.clock.ms, event };
     this.#state = apply(this.#state, event);
-    this.#sealed = event.type === 'run.stopped';
+    this.#isStopped = event.type === 'run.stopped';
     this.#unstored.push({ entry, state: this.#state });
-    this.#options.trace?.observe(entry);
+    this.#options.observe?.(entry);
     if (event.type === 'decided') this.#draft = { text: '', discarded: '' };
     if (event.type === 'model.started' && this.#draft.text) {
       this.#draft = { text: '', discarded: this.draft };
@@ -138,7 +153,7 @@ export class RunLog {
   }
 
   #publish(event: LiveEvent): void {
-    this.#options.publish({ ...event, runId: this.#options.runId, seq: this.#storedSeq });
+    this.#options.publish?.({ ...event, runId: this.#options.runId, seq: this.#storedSeq });
   }
 
   #showOutput(text: string | undefined): void {
@@ -146,15 +161,14 @@ export class RunLog {
   }
 
   async #store(options: { sync: boolean }): Promise<void> {
-    const { journal, append = journal.append.bind(journal), runId, publish } = this.#options;
+    const { runId, write, publish } = this.#options;
     const entries = this.#unstored.map(({ entry }) => entry);
     if (entries.length === 0) return;
-    if (this.#lease) await append(this.#lease, entries, options);
-    else this.#lease = await journal.create(runId, entries);
+    await write(entries, options);
     for (const { entry, state } of this.#unstored.splice(0, entries.length)) {
       this.#storedSeq = entry.seq;
       const shown = project(entry.event, state);
-      if (shown) publish({ ...shown, runId, seq: entry.seq });
+      if (shown) publish?.({ ...shown, runId, seq: entry.seq });
     }
   }
 }

@@ -1,35 +1,104 @@
-import { type Context, frontEndOf, HeddleError, renderPrompt } from '../kernel/index.ts';
-import { type Meter, Models } from '../models/roles.ts';
-import { allowanceOf, budgetOf, charge } from './budget.ts';
-import { decide } from './decide.ts';
-import { finish } from './finish.ts';
-import { Halt, STOPPING } from './halt.ts';
+import { frontEndOf, messageOf, renderPrompt, toFailure } from '../kernel/index.ts';
+import { Models } from '../models/roles.ts';
+import { type Cause, warning } from '../protocol/index.ts';
 import { hooksOf } from './hooks.ts';
-import type { RunLog } from './log.ts';
+import { systemPromptOf } from './instructions.ts';
+import { Halt } from './lease.ts';
 import { type Effect, nextEffect } from './next.ts';
-import { answerEvent } from './questions.ts';
+import { successfulCalls } from './result.ts';
 import type { ActiveRun } from './run.ts';
-import { SharedBudget } from './shared-budget.ts';
+import type { Ending } from './state.ts';
+import { answerEvent } from './tools/ask-user.ts';
+import type { Brief } from './window/brief.ts';
 import { openTurn } from './window/open-turn.ts';
+import { type Measured, makeRoom, measure } from './window/room.ts';
+import { isExtensible, updateBrief } from './window/update-brief.ts';
 
-/** Counts every model request against the run's budget, and stores the journal before the request leaves. */
-export function meterFor(log: RunLog, ctx: Context): Meter {
-  return {
-    get allowance() {
-      return allowanceOf(log, ctx);
-    },
-    async before(call) {
-      ctx.signal.throwIfAborted();
-      if (!budgetOf(log, ctx).mayRequest) throw new HeddleError('budget_exhausted', 'The run has no budget to spare.');
-      charge(ctx.bound(SharedBudget), 'calls');
-      log.record({ type: 'model.started', ...call });
-      await log.flush();
-    },
-    after(call) {
-      charge(ctx.bound(SharedBudget), 'costUsd', call.costUsd ?? 0);
-      log.record({ type: 'model.finished', ...call });
-    },
-  };
+// Performs the effects that `nextEffect` chooses. Read it from `loop`, at the end.
+
+const STOPPING: Cause = { code: 'cancelled', message: 'The process that drove the run was stopping.' };
+
+/** The answer stands by now, so a hook that fails costs only a warning. */
+async function afterAnswer(run: ActiveRun): Promise<void> {
+  for (const [name, hooks] of await hooksOf(run.ctx)) {
+    try {
+      await hooks.afterAnswer?.(run);
+    } catch (error) {
+      run.ctx.signal.throwIfAborted();
+      run.ctx.emit(warning(`The hook "${name}" failed after the answer. ${messageOf(error)}`));
+    }
+  }
+}
+
+/** Every run that the loop stops comes through here, and stops unless a hook sends its answer back. */
+async function finish(
+  { stop, cause, mayRetry = false }: Ending & { mayRetry?: boolean },
+  run: ActiveRun,
+): Promise<void> {
+  const all = await hooksOf(run.ctx);
+  const { state } = run;
+  let answer = state.attempt.text;
+  for (const [name, hooks] of all.toReversed()) {
+    const finishing = {
+      stop,
+      answer,
+      mayRetry,
+      objections: state.objections[name] ?? 0,
+      get calls() {
+        return successfulCalls(state);
+      },
+    };
+    const review = await hooks.beforeFinish?.(finishing, run);
+    if (!review) continue;
+    const objection = mayRetry ? review.objection : undefined;
+    run.record({ type: 'reviewed', ...review, by: review.by ?? name, objection });
+    if (objection) return;
+    answer = review.answer ?? answer;
+  }
+  if (stop === 'answered') await afterAnswer(run);
+  run.record({ type: 'run.stopped', stop, cause });
+}
+
+async function request(brief: Brief, measured: Measured, answerOnly: boolean, run: ActiveRun): Promise<void> {
+  const { log, ctx } = run;
+  const { start, turn } = log.state;
+  const { messages, tools, size, window } = measured;
+  const decision = await (await ctx.require(Models)).decide((await run.tools.mode()).role, {
+    system: systemPromptOf(brief.opening.instructions),
+    prefix: { key: start.sessionId, declared: brief.opening.tools, extensible: isExtensible(brief) },
+    goal: start.goal,
+    messages,
+    tools,
+    answerOnly,
+    mustCall: turn.kind === 'objected' && turn.mustCall ? 'now' : undefined,
+    onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
+  });
+  const mayCall = !answerOnly && decision.finish !== 'filtered';
+  const parts = decision.parts.filter((part) => mayCall || part.type !== 'call');
+  log.record({ type: 'decided', ...decision, parts, estimate: size, window });
+}
+
+/** Gets one decision, or else makes room for it. That may spend some of the budget, so the loop then chooses afresh. */
+async function decide(answerOnly: boolean, run: ActiveRun): Promise<void> {
+  const brief = await updateBrief(run);
+  const measured = await measure(run);
+  if (await makeRoom(measured, run)) return;
+  // Charged first, so that runs that share a budget cannot all take its last step.
+  run.account.charge('steps');
+  try {
+    await request(brief, measured, answerOnly, run);
+  } catch (error) {
+    run.account.charge('steps', -1);
+    const { code } = toFailure(error);
+    if (code === 'context_overflow' && (await makeRoom(await measure(run, true), run))) return;
+    if (code !== 'budget_exhausted') throw error;
+    const { mayRequest, money } = run.budget;
+    // The budget ran low between retries. The next effect follows from that.
+    if (!mayRequest) return;
+    if (!money) throw error;
+    // The prompt costs more than is left, and so would one that asked for an answer.
+    await finish({ stop: code, cause: money.cause }, run);
+  }
 }
 
 async function ask({ index, question }: Extract<Effect, { type: 'ask' }>, { log, ctx }: ActiveRun): Promise<void> {
@@ -83,8 +152,6 @@ async function intervene(effect: Effect, run: ActiveRun): Promise<boolean> {
 /** Drives a run until it stops. A new behaviour is a hook, or a new event or effect, and not a new branch here. */
 export async function loop(run: ActiveRun): Promise<void> {
   const { ctx } = run;
-  charge(ctx.bound(SharedBudget), 'running');
-  using _counted = { [Symbol.dispose]: () => charge(ctx.bound(SharedBudget), 'running', -1) };
   if (run.state.messages.length === 1 && !run.parent) await openTurn(run);
   while (!run.state.stopped) {
     ctx.signal.throwIfAborted();

@@ -1,9 +1,27 @@
 import * as z from 'zod';
-import { type Context, CurrentRun, defineCommand, HeddleError, remember, tellModel } from '../kernel/index.ts';
+import {
+  type Context,
+  CurrentRun,
+  defineCommand,
+  defineContract,
+  HeddleError,
+  remember,
+  tellModel,
+} from '../kernel/index.ts';
 import { suggest } from '../lib/suggest.ts';
-import { failed, produced } from '../protocol/index.ts';
-import { Mode } from './mode.ts';
+import { type ChatRole, failed, produced } from '../protocol/index.ts';
 import type { RunState } from './state.ts';
+
+/** A way of working, which a run can start in or switch to. Provided under its name. */
+export interface Mode {
+  readonly role: ChatRole;
+  /** One line, for the model's choice. */
+  readonly description: string;
+  readonly guidance: string;
+  readonly readOnly?: boolean;
+}
+
+export const Mode = defineContract<Mode>('Mode');
 
 export const MODES: Readonly<Record<string, Mode>> = {
   solve: {

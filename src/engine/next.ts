@@ -1,7 +1,7 @@
 import type { Cause, Question, Stop } from '../protocol/index.ts';
 import type { Budget } from './budget.ts';
-import { askUser } from './questions.ts';
 import { type Call, type EventOf, openQuestion, type RunState, type Slip } from './state.ts';
+import { askUser } from './tools/ask-user.ts';
 
 export type Effect =
   | { readonly type: 'decide'; readonly answerOnly: boolean }

@@ -1,9 +1,7 @@
 import { describeCall, describeQuestion } from '../lib/run.ts';
-import { type Criterion, callsOf, type RunResult } from '../protocol/index.ts';
+import { type Criterion, callsOf, type RunResult, roundCost } from '../protocol/index.ts';
 import type { Finishing } from './hooks.ts';
-import { inputOf } from './projection.ts';
-import { type EventOf, openQuestion, type RunState } from './state.ts';
-import { usageOf } from './usage.ts';
+import { type Ending, inputOf, openQuestion, type RunState } from './state.ts';
 
 const MAX_LISTED = 10;
 
@@ -26,6 +24,7 @@ function workSoFar(state: RunState): string {
   return ['No answer was reached. The work so far:', ...earlier, ...lines].join('\n');
 }
 
+/** The run's answer, or failing that its question, its last words or a list of what it did. */
 export function bestAttempt(state: RunState): string {
   const question = openQuestion(state)?.question;
   if (question && !state.attempt.isAnswer) {
@@ -34,11 +33,12 @@ export function bestAttempt(state: RunState): string {
   return (state.attempt.reviewed?.answer ?? state.attempt.text) || workSoFar(state);
 }
 
+/** The run's criteria, with no finding on any. */
 export const unjudged = ({ plan }: RunState): Criterion[] =>
   (plan?.criteria ?? []).map((text) => ({ text, status: 'unproven', reason: '', steps: [] }));
 
 /** A run that stopped before its work was assessed has its criteria, and no proof of them. */
-export function verdictOf(state: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
+function verdictOf(state: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
   const { assessment, terms, stopped } = state;
   if (assessment) return { verdict: assessment.verdict, receipt: assessment.receipt };
   const answered = terms.verify ? 'There was nothing to verify.' : 'Verification was off.';
@@ -49,11 +49,24 @@ export function verdictOf(state: RunState): Pick<RunResult, 'verdict' | 'receipt
   };
 }
 
-export function resultOf(
-  run: { runId: string; seq: number },
-  state: RunState,
-  { stop, cause }: Pick<EventOf<'run.stopped'>, 'stop' | 'cause'>,
-): RunResult {
+export function usageOf({ spending }: RunState): RunResult['usage'] {
+  const { modelCalls, inputTokens, outputTokens, costUsd, priced } = spending;
+  return { modelCalls, inputTokens, outputTokens, costUsd: priced === 'all' ? roundCost(costUsd) : null };
+}
+
+/** What a run has come to so far, whether or not it has stopped. */
+export const summaryOf = (state: RunState) => ({
+  answer: bestAttempt(state),
+  ...verdictOf(state),
+  citations: state.attempt.reviewed?.citations ?? [],
+  cause: state.stopped?.cause ?? null,
+  question: openQuestion(state)?.question ?? null,
+  files: state.files,
+  usage: usageOf(state),
+});
+
+/** The result of a run that stopped at the entry `seq`. */
+export function resultOf(run: { runId: string; seq: number }, state: RunState, { stop, cause }: Ending): RunResult {
   const citations = state.attempt.reviewed?.citations;
   return {
     type: 'result',
@@ -68,6 +81,6 @@ export function resultOf(
     question: (stop === 'waiting' && openQuestion(state)?.question) || null,
     files: state.files,
     traceId: state.terms.span?.traceId ?? null,
-    usage: usageOf(state.spending),
+    usage: usageOf(state),
   };
 }

@@ -1,11 +1,11 @@
 import { type Context, defineContract } from '../kernel/index.ts';
-import type { Decision, Instructions, JournalEvent, Permission } from '../protocol/index.ts';
+import type { Decision, Instructions, JournalEvent } from '../protocol/index.ts';
+import { readHistory } from '../store/history.ts';
 import { Journal } from '../store/journal.ts';
-import { budgetOf } from './budget.ts';
-import { hooksOf, type Run } from './hooks.ts';
+import { Account } from './account.ts';
+import type { Run } from './hooks.ts';
 import type { RunLog } from './log.ts';
-import type { Call } from './state.ts';
-import { Toolbox } from './tools.ts';
+import { Toolbox } from './tools/toolbox.ts';
 import { Conversation } from './window/conversation.ts';
 import type { Earlier } from './window/earlier.ts';
 
@@ -19,6 +19,7 @@ export class ActiveRun implements Run {
   readonly parent: ActiveRun | undefined;
   readonly previousTurn: Run['previousTurn'];
   readonly instructions: Instructions;
+  readonly account: Account;
   readonly tools: Toolbox;
   readonly conversation: Conversation;
 
@@ -29,7 +30,8 @@ export class ActiveRun implements Run {
     this.parent = parts.parent;
     this.previousTurn = earlier.previousTurn;
     this.instructions = parts.instructions;
-    this.tools = new Toolbox(ctx, log, (call, permissions) => this.#holdOf(call, permissions));
+    this.account = new Account(log, ctx, parts.parent?.account);
+    this.tools = new Toolbox(this, log);
     this.conversation = new Conversation(log, earlier, ctx);
   }
 
@@ -42,7 +44,7 @@ export class ActiveRun implements Run {
   }
 
   get budget() {
-    return budgetOf(this.log, this.ctx);
+    return this.account.budget;
   }
 
   record(event: JournalEvent) {
@@ -55,7 +57,7 @@ export class ActiveRun implements Run {
 
   async entries() {
     await this.flush();
-    return (await this.ctx.require(Journal)).read(this.id);
+    return readHistory(await this.ctx.require(Journal), this.id);
   }
 
   earlier() {
@@ -75,15 +77,7 @@ export class ActiveRun implements Run {
   #decide(part: Decision['parts'][number]): void {
     this.record({ type: 'decided', model: BY_CODE, tier: 'native', finish: 'stop', parts: [part] });
   }
-
-  async #holdOf(call: Call, permissions: readonly Permission[]) {
-    for (const [, hooks] of await hooksOf(this.ctx)) {
-      const hold = await hooks.beforeCall?.(call, permissions, this);
-      if (hold) return hold;
-    }
-    return undefined;
-  }
 }
 
 /** Bound in a run's scope, for the children that its calls start. */
-export const ParentRun = defineContract<ActiveRun>('ParentRun');
+export const ThisRun = defineContract<ActiveRun>('ThisRun');

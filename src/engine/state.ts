@@ -1,3 +1,4 @@
+import { parseJson } from '../lib/json.ts';
 import type {
   CallPart,
   CallResult,
@@ -66,6 +67,7 @@ export interface TurnMessage extends Message {
   readonly briefing?: EventOf<'briefed'>;
 }
 
+/** All that is known of a run. It is made from the journal alone, by `replay`. */
 export interface RunState {
   readonly start: EventOf<'run.started'>;
   readonly terms: Terms;
@@ -85,7 +87,7 @@ export interface RunState {
   readonly live?: Readonly<Record<string, string>>;
   readonly lost?: Readonly<Record<string, string>>;
   readonly steps: number;
-  /** The decisions of the children that it has delegated to. */
+  /** The decisions of its children. */
   readonly childSteps: number;
   readonly spending: Spending;
   /** The calls of the latest decision. */
@@ -118,6 +120,9 @@ export interface RunState {
   readonly assessment?: EventOf<'assessed'>;
   readonly stopped?: EventOf<'run.stopped'>;
 }
+
+/** A call's arguments as a value, or as the model's own text if that is not JSON. */
+export const inputOf = ({ args }: Pick<Call, 'args'>): unknown => (args.trim() ? (parseJson(args) ?? args) : {});
 
 export const openQuestion = (state: RunState): Call | undefined =>
   state.calls.find((call) => call.question && !call.result);

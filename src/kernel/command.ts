@@ -122,6 +122,11 @@ export interface ScopeChanges extends Changes {
   readonly trust?: boolean;
   /** Settings that win over every other source, as flags do, weakest first. */
   readonly settings?: readonly Layer[];
+  /**
+   * It has the `run` services, the loaded groups and the settings of the scope around it, and only its bindings are its
+   * own. Give no `place`, `trust` or `settings` with this.
+   */
+  readonly shares?: true;
 }
 
 /** Something that is made on first use, and lasts as long as the host or as one run. Get it with `ctx.require`. */

@@ -1,22 +1,15 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../lib/errors.ts';
-import {
-  type Evidence,
-  type Instructions,
-  type JournalEvent,
-  type KeptPicture,
-  type Picture,
-  warning,
-} from '../protocol/index.ts';
+import { type Evidence, type Instructions, type KeptPicture, type Picture, warning } from '../protocol/index.ts';
 import type { Context } from './command.ts';
 import { defineContract } from './contract.ts';
 
 /** The run that a command is a part of. It is not bound for a command that a person calls directly. */
 export interface CurrentRun {
+  /** For a delegated child, this and `step` are its parent's, to which its changes belong. */
   readonly runId: string;
   readonly sessionId: string;
-  /** For a child, that of its parent, to which its changes belong. */
   readonly step: number;
   /** How many replies its own model has given. */
   replies(): number;
@@ -46,7 +39,6 @@ export type CallEvent =
   | { readonly type: 'call.remember'; readonly key: string; readonly value: string }
   | { readonly type: 'call.evidence'; readonly evidence: Evidence }
   | { readonly type: 'call.picture'; readonly picture: KeptPicture }
-  | { readonly type: 'call.child'; readonly event: JournalEvent }
   | { readonly type: 'call.note'; readonly text: string };
 
 /** Stores a short value with the call's result. Outside a run it does nothing. */

@@ -25,6 +25,12 @@ type View = Pick<Context, 'place' | 'trust' | 'caller' | 'guards' | 'signal'> & 
   onEvent(event: Event): void;
 };
 
+/** What a scope lends to one inside it that `shares`. */
+interface Shared extends Pick<Context, 'layers' | 'configuration'> {
+  readonly loaded: Loaded;
+  start<T>(service: Service<T>): Promise<T>;
+}
+
 function change(view: View, changes: ScopeChanges): View {
   return {
     place: changes.place ?? view.place,
@@ -42,10 +48,10 @@ export function openHost(options: HostOptions): Scope {
   const { registry, home, cwd, env, approve } = options;
   const hostServices = new Services();
 
-  function openScope(initial: View, flags: readonly Layer[], outer?: Context): Scope {
+  function openScope(initial: View, flags: readonly Layer[], outer?: Context, lent?: Shared): Scope {
     const services = outer ? new Services() : hostServices;
     const bindings = new Map<object, unknown>();
-    const loaded = new Loaded();
+    const loaded = lent?.loaded ?? new Loaded();
     let layers: Promise<readonly Layer[]> | undefined;
     let configuration: Promise<Configuration> | undefined;
 
@@ -71,7 +77,7 @@ export function openHost(options: HostOptions): Scope {
     const start = <T>(service: Service<T>): Promise<T> =>
       service.lifetime === 'host'
         ? hostServices.get(service, () => service.create(host))
-        : services.get(service, () => service.create(scope));
+        : (lent?.start(service) ?? services.get(service, () => service.create(scope)));
 
     function createContext(view: View): Context {
       const { onEvent, bind, ...fields } = view;
@@ -89,8 +95,8 @@ export function openHost(options: HostOptions): Scope {
           start('create' in wanted ? wanted : provisionOf(wanted, name)),
         emit: onEvent,
         sections: () => registry.settings(),
-        layers: () => (layers ??= loadLayers()),
-        configuration: () => (configuration ??= loadConfiguration()),
+        layers: () => (layers ??= lent?.layers() ?? loadLayers()),
+        configuration: () => (configuration ??= lent?.configuration() ?? loadConfiguration()),
         settings: async <Schema extends z.ZodObject>({ section }: Settings<Schema>) =>
           (await ctx.configuration()).values[section] as z.output<Schema>,
         names: (contract) => registry.names(contract),
@@ -103,7 +109,12 @@ export function openHost(options: HostOptions): Scope {
         invoke: ((name: string, input: unknown = {}) => invoke(ctx, name, input)) as Invoke,
         with: (changes) => createContext(change(view, changes)),
         scope: (changes = {}) =>
-          openScope(change({ ...view, bind: undefined }, changes), flags.concat(changes.settings ?? []), ctx),
+          openScope(
+            change({ ...view, bind: undefined }, changes),
+            flags.concat(changes.settings ?? []),
+            ctx,
+            changes.shares && { ...ctx, start, loaded },
+          ),
       };
       return ctx;
     }

@@ -1,6 +1,7 @@
 import type { Context } from '../kernel/index.ts';
 import { wilson } from '../lib/statistics.ts';
 import { isGoing, type JournalEvent, type RunRecord } from '../protocol/index.ts';
+import { readHistory } from '../store/history.ts';
 import { Journal } from '../store/journal.ts';
 import type { ModelName } from './chain.ts';
 
@@ -31,7 +32,7 @@ export async function fromRecentRuns<T>(ctx: Context, read: (run: PastRun) => T)
   // An imported run's record is someone else's word.
   const own = (await journal.list({ limit: RECENT_RUNS })).filter(({ importedSeq }) => !importedSeq);
   for (const { id, status } of own)
-    found.push(read({ status, events: (await journal.read(id)).map(({ event }) => event) }));
+    found.push(read({ status, events: (await readHistory(journal, id)).map(({ event }) => event) }));
   return found;
 }
 

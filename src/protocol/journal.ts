@@ -125,6 +125,13 @@ export interface Taken {
   readonly withheld?: readonly string[];
 }
 
+/** The call that started a child. `index` counts the calls of that step. */
+export interface ParentCall {
+  readonly runId: string;
+  readonly step: number;
+  readonly index: number;
+}
+
 /** All that a run records. These shapes are a storage format: add to them, and never change what one means. */
 export type JournalEvent =
   | ({
@@ -144,6 +151,8 @@ export type JournalEvent =
       readonly imported?: true;
       /** Set on a run that only workers drive. Its `place` is where it was queued from, and `system` is empty. */
       readonly queued?: Queued;
+      /** Set on a child, which is no turn of its session. */
+      readonly parent?: ParentCall;
     } & Terms)
   | ({ readonly type: 'run.resumed'; readonly taken?: Taken } & Terms)
   /** The run is handed to the workers, by a person or by a worker that is stopping. */
@@ -216,7 +225,22 @@ export type JournalEvent =
   | ({ readonly type: 'compacted'; readonly before: number; readonly after: number } & Compaction)
   /** A piece of a workflow's work. */
   | { readonly type: 'kept'; readonly key: string; readonly json: string }
-  /** An event of the child that a `delegate` call started. */
+  /** The child of a call has recorded an entry. The other fields are what that entry adds to this run. */
+  | {
+      readonly type: 'child.recorded';
+      readonly index: number;
+      /** What follows the dot in the child's id. */
+      readonly child: string;
+      readonly seq: number;
+      readonly isStep?: true;
+      readonly files?: readonly string[];
+      /** What a call gave to `tellOnResume`. */
+      readonly live?: Readonly<Record<string, string>>;
+    }
+  /**
+   * A child's event itself, which `readHistory` puts in place of a `child.recorded`. It is stored so in exports, in
+   * older stores, and by a `Journal` that keeps no children.
+   */
   | { readonly type: 'delegated'; readonly index: number; readonly event: JournalEvent }
   /** The verdict on the latest answer. It stands until the model's next decision. */
   | { readonly type: 'assessed'; readonly verdict: Verdict; readonly receipt: Receipt }
@@ -267,3 +291,8 @@ export interface SessionRecord {
 
 /** Whether a run will go on with nobody's help. */
 export const isGoing = (status: RunRecord['status']): boolean => status === 'running' || status === 'queued';
+
+/** A child's id is its parent's, a dot, and a name of its own. No other id has a dot. */
+export const childId = (parentId: string, name: string): string => `${parentId}.${name}`;
+
+export const isChildId = (id: string): boolean => id.includes('.');

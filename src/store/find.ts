@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Context, HeddleError } from '../kernel/index.ts';
-import { isRemote, type Place, type RunRecord, type SessionRecord } from '../protocol/index.ts';
+import { isChildId, isRemote, type Place, type RunRecord, type SessionRecord } from '../protocol/index.ts';
 import { type Filter, Journal } from './journal.ts';
 
 export const runName = z.string().trim().min(1).describe('An id, a prefix of one, or "last"');
@@ -27,9 +27,18 @@ async function find<T extends { id: string }>(
   throw new HeddleError('invalid_input', `${problem}. "heddle ${kind}s list --all" shows every ${kind}.`);
 }
 
-export async function findRun(name: string, ctx: Context): Promise<RunRecord> {
+/** The run that an id, a prefix of one or "last" names. A child is refused, unless the caller can take one. */
+export async function findRun(name: string, ctx: Context, { orChild = false } = {}): Promise<RunRecord> {
   const journal = await ctx.require(Journal);
-  return find('run', name.toLowerCase(), ctx, (filter) => journal.list({ ...filter, workOnly: !filter.idPrefix }));
+  const run = await find('run', name.toLowerCase(), ctx, (filter) =>
+    journal.list({ ...filter, workOnly: !filter.idPrefix }),
+  );
+  if (orChild || !isChildId(run.id)) return run;
+  const [parentId] = run.id.split('.');
+  throw new HeddleError(
+    'invalid_input',
+    `Run ${run.id} is a child, and its work belongs to run ${parentId}. Name that one.`,
+  );
 }
 
 /** Where a stored run may act, and its pinned settings. A file chooses neither, so an imported run has the caller's. */

@@ -28,19 +28,23 @@ function birthOf(pid: number): string | undefined {
   return fields[0] === 'Z' ? 'dead' : `${boot} ${fields[19]}`;
 }
 
+let self: Holder | undefined;
+
 export function thisProcess(): Holder {
+  if (self) return self;
   const machine = `${hostname()} ${attempt(() => readlinkSync('/proc/self/ns/pid')) ?? ''}`.trim();
-  return { machine, pid: process.pid, birth: birthOf(process.pid) };
+  self = { machine, pid: process.pid, birth: birthOf(process.pid) };
+  return self;
 }
 
-/** Whether a holder still lives, or undefined if that cannot be seen from here. */
-export function isAlive(holder: Holder, self: Holder): boolean | undefined {
-  if (holder.machine !== self.machine) return undefined;
+/** False if the holder lives, and also if that cannot be seen from here. */
+export function isDead(holder: Holder): boolean {
+  if (holder.machine !== thisProcess().machine) return false;
   try {
     process.kill(holder.pid, 0);
   } catch (error) {
-    if (systemCode(error) === 'ESRCH') return false;
+    if (systemCode(error) === 'ESRCH') return true;
   }
   const birth = birthOf(holder.pid);
-  return birth && holder.birth ? birth === holder.birth : undefined;
+  return Boolean(birth && holder.birth && birth !== holder.birth);
 }

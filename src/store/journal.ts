@@ -1,4 +1,4 @@
-import { defineContract } from '../kernel/index.ts';
+import { defineContract, HeddleError } from '../kernel/index.ts';
 import type { JournalEntry, RunRecord, SessionRecord, WholeSession } from '../protocol/index.ts';
 
 /** The sole right to add to a run's journal. */
@@ -7,8 +7,10 @@ export interface Lease {
   readonly token: string;
 }
 
+/** Which runs to find. For `sessions`, those that have such a run, and `idPrefix` is of the session's id. */
 export interface Filter {
   readonly workspace?: string | null;
+  /** Children are found only by one that has a dot, such as `PARENT.`. */
   readonly idPrefix?: string;
   readonly sessionId?: string;
   /** Only the runs that were stored before this one. */
@@ -18,9 +20,15 @@ export interface Filter {
   readonly limit?: number;
 }
 
+/** The store of runs and sessions. A pack may replace it. */
 export interface Journal {
   /** How long to leave between heartbeats, or between looks at a run, if each costs a round trip. */
   readonly pollMs?: number;
+  /**
+   * Says that it leaves a run whose id has a dot, which is a child, out of `sessions`, and out of `list` unless
+   * `idPrefix` has a dot too. Without this it is given no such run, and a child's events go into its parent's journal.
+   */
+  readonly keepsChildren?: boolean;
   /** Stores a new run with its first entries, and its session if that is new. */
   create(runId: string, entries: readonly JournalEntry[]): Promise<Lease>;
   /** Takes a run's lease, from a holder that is dead or silent too. Throws `run_busy` if it is in use. */
@@ -51,3 +59,10 @@ export interface Journal {
 }
 
 export const Journal = defineContract<Journal>('Journal');
+
+export function startOf(entries: readonly JournalEntry[]) {
+  const event = entries[0]?.event;
+  if (event?.type !== 'run.started')
+    throw new HeddleError('store_failed', "This run's journal has lost its beginning.");
+  return event;
+}

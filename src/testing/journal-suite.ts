@@ -121,6 +121,18 @@ export const journalSuite = suite(Journal, {
     deepEqual(ids(await journal.sessions({ limit: 1 })), ['one']);
   },
 
+  async 'a child is no turn, is found by an id with a dot, and goes with its session'(journal) {
+    if (!journal.keepsChildren) return;
+    await store(journal, { r: started(), 'r.a': started(), 'r.b': started(), rr: started({ sessionId: 'r.' }) });
+    const found = async (filter: Parameters<Journal['list']>[0]) => ids(await journal.list(filter)).join(' ');
+    deepEqual([await found({}), await found({ sessionId: 's', limit: 1 })], ['rr r', 'r']);
+    deepEqual([await found({ idPrefix: 'r' }), await found({ idPrefix: 'r.' })], ['rr r', 'r.b r.a']);
+    const turns = (await journal.sessions({})).map(({ id, turns }) => `${id} ${turns}`);
+    deepEqual(turns, ['r. 1', 's 1']);
+    await journal.deleteSession('s');
+    deepEqual([await found({ idPrefix: 'r.' }), await journal.read('r.a')], ['', []]);
+  },
+
   async 'an import is stored whole or not at all, and is marked'(journal) {
     const entries = from(1, started({ sessionId: 'new' }), { type: 'run.stopped', stop: 'answered' });
     const session = (id: string, ...runs: string[]) => ({ id, title: 'T', runs: runs.map((id) => ({ id, entries })) });

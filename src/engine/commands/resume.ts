@@ -10,17 +10,16 @@ import {
 } from '../../protocol/index.ts';
 import { findRun } from '../../store/find.ts';
 import { Journal, type Lease } from '../../store/journal.ts';
-import { Budget } from '../budget.ts';
-import { drive, type Segment, throughHooks } from '../drive.ts';
+import { Budget, SharedBudget } from '../budget.ts';
 import { replay } from '../fold.ts';
 import type { RunRequest } from '../hooks.ts';
-import { type ResumeInput, resumeInput } from '../options.ts';
-import { answerEvent, askUser } from '../questions.ts';
+import { type ResumeInput, resumeInput } from '../inputs.ts';
 import { resultOf } from '../result.ts';
-import { SharedBudget } from '../shared-budget.ts';
 import { openQuestion } from '../state.ts';
 import { limitsFor } from '../terms.ts';
-import { exitCode, renderResult } from './shared.ts';
+import { answerEvent, askUser } from '../tools/ask-user.ts';
+import { resumeRun, throughHooks } from '../turn.ts';
+import { exitCode, renderResult } from './exit-code.ts';
 
 type Resume = Extract<RunRequest, { kind: 'resume' }>;
 
@@ -41,7 +40,7 @@ function staysStopped({ state, entries, input }: Resume, canAsk: boolean, ctx: C
   if (stop === 'waiting') return input.answer === undefined && !canAsk;
   return (
     stop === 'budget_exhausted' &&
-    new Budget(state, entries.at(-1)?.clock ?? 0, ctx.bound(SharedBudget)).nearlySpent !== undefined
+    new Budget({ state, clockMs: entries.at(-1)?.clock ?? 0 }, ctx.bound(SharedBudget)).nearlySpent !== undefined
   );
 }
 
@@ -57,28 +56,26 @@ export function standingResult(request: Resume, { canAsk }: { canAsk: boolean },
 async function resumeHere(request: Resume, ctx: Context): Promise<RunResult> {
   const standing = standingResult(request, { canAsk: frontEndOf(ctx).ask !== undefined }, ctx);
   if (standing) return standing;
-  const { runId, record, lease, entries, input, answer } = request;
+  const { record, lease, entries, input, answer } = request;
   const state = record.importedSeq
-    ? await (await import('./adopt.ts')).adopt(record, entries, input, ctx)
+    ? await (await import('./imported-run.ts')).adopt(record, entries, input, ctx)
     : request.state;
-  const { place, sessionId, pinned = {} } = state.start;
+  const { place, pinned = {} } = state.start;
   if (place.workspace !== null && !existsSync(place.workspace)) {
     throw new HeddleError(
       'not_ready',
       `This run's workspace, ${place.workspace}, is gone. Put it back to resume the run.`,
     );
   }
-  const opening: Segment['opening'] = async (terms) => [{ type: 'run.resumed', ...terms }, ...answer];
-  const settings = { values: pinned, exact: true, origin: () => `run ${runId}` };
   const imported = record.importedSeq === entries.at(-1)?.seq;
-  return drive({ runId, sessionId, place, input, settings, opening, from: { lease, entries, state, imported } }, ctx);
+  return resumeRun({ lease, entries, state }, { input, place, pinned, imported, following: answer }, ctx);
 }
 
 async function goOn(run: RunRecord, lease: Lease, asked: ResumeInput, ctx: Context): Promise<RunResult | QueuedResult> {
   const { runId } = lease;
   const entries = await (await ctx.require(Journal)).read(runId);
   const state = replay(entries);
-  const input = isRemote(ctx.caller) ? await (await import('./remote.ts')).resumeFor(asked, state, ctx) : asked;
+  const input = isRemote(ctx.caller) ? await (await import('./client-limits.ts')).resumeFor(asked, state, ctx) : asked;
   const last = entries.at(-1) as JournalEntry;
   if (input.seq !== undefined && input.seq !== last.seq)
     throw new HeddleError('conflict', `Run ${runId} has moved on since then. Look at it again before you answer.`);

@@ -8,21 +8,14 @@ import {
   produced,
   type QueuedResult,
   type RunResult,
-  warning,
 } from '../../protocol/index.ts';
 import { checkOwnSession, findSession } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
-import { drive, type Segment, throughHooks } from '../drive.ts';
-import type { RunRequest } from '../hooks.ts';
+import { newId } from '../drive.ts';
+import { type RunInput, runInput } from '../inputs.ts';
 import { findMode } from '../modes.ts';
-import { type RunInput, runInput, settingsOf } from '../options.ts';
-import { pinnedIn } from '../terms.ts';
-import { exitCode, renderResult } from './shared.ts';
-
-const newId = () =>
-  Math.floor(Math.random() * 2 ** 48)
-    .toString(16)
-    .padStart(12, '0');
+import { startRun, throughHooks } from '../turn.ts';
+import { exitCode, renderResult } from './exit-code.ts';
 
 function placeFor({ workspace, addDir }: RunInput, ctx: Context): Place {
   const place = workspace === undefined ? ctx.place : findPlace(ctx.cwd, workspace);
@@ -42,34 +35,6 @@ async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Pr
   return (await findSession(session, there)).id;
 }
 
-function start({ runId, sessionId, place, input }: Extract<RunRequest, { kind: 'start' }>, outer: Context) {
-  const opening: Segment['opening'] = async (terms, system, ctx) => {
-    if (place.readOnly && !input.readOnly) {
-      ctx.emit(
-        warning(
-          `${place.workspace} holds your whole home folder, so this run is read-only. Name it with --workspace to allow changes.`,
-        ),
-      );
-    }
-    const { goal, history } = input;
-    return [
-      {
-        type: 'run.started',
-        sessionId,
-        goal,
-        history,
-        place,
-        cwd: ctx.cwd,
-        pinned: await pinnedIn(ctx),
-        mode: input.mode,
-        system,
-        ...terms,
-      },
-    ];
-  };
-  return drive({ runId, sessionId, place, input, mode: input.mode, settings: settingsOf(input), opening }, outer);
-}
-
 export const run = defineCommand({
   name: 'run',
   description: 'Drive a goal to an answer.',
@@ -78,7 +43,7 @@ export const run = defineCommand({
   surfaces: ['cli', 'mcp', 'http'],
   input: runInput,
   async run(asked, outer): Promise<Outcome<RunResult | QueuedResult>> {
-    const given = isRemote(outer.caller) ? await (await import('./remote.ts')).startFor(asked, outer) : asked;
+    const given = isRemote(outer.caller) ? await (await import('./client-limits.ts')).startFor(asked, outer) : asked;
     const mode = given.mode === undefined ? undefined : await findMode(given.mode, outer);
     // A person's choice of a mode that changes nothing is a guard, which the model cannot switch its way out of.
     const input = { ...given, readOnly: given.readOnly || mode?.readOnly === true };
@@ -86,7 +51,7 @@ export const run = defineCommand({
     const sessionId = await sessionFor(input, place, outer);
     await checkOwnSession(sessionId, outer);
     const request = { kind: 'start', runId: newId(), sessionId, place, input } as const;
-    return produced(await throughHooks(request, outer, (final) => start(final, outer)));
+    return produced(await throughHooks(request, outer, (final) => startRun(final, outer)));
   },
   render: renderResult,
   cli: { positional: ['goal'], stdin: 'goal', piped: 'attach', events: true, exitCode },

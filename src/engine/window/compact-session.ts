@@ -1,11 +1,10 @@
 import type { Context } from '../../kernel/index.ts';
 import { Meter } from '../../models/roles.ts';
-import type { JournalEntry } from '../../protocol/index.ts';
 import { findSession } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
 import { currentSecrets } from '../../workspace/secrets/secrets.ts';
 import { replay } from '../fold.ts';
-import { watchLease } from '../halt.ts';
+import { watchLease } from '../lease.ts';
 import { RunLog } from '../log.ts';
 import { ActiveRun } from '../run.ts';
 import { compact } from './compact.ts';
@@ -25,8 +24,12 @@ export async function compactSession({ session, model }: { session: string; mode
   const settings = [{ values: { models: { default: model } }, origin: () => '--model' }];
   await using ctx = outer.scope({ caller: 'model', settings });
   const secrets = await currentSecrets(ctx);
-  const last = entries.at(-1) as JournalEntry;
-  const log = new RunLog({ journal, runId, lease, state, last, secrets, trace: undefined, publish() {} });
+  const log = new RunLog({
+    runId,
+    from: { lease, entries, state },
+    secrets,
+    write: (added, options) => journal.append(lease, added, options),
+  });
   log.clock.wait(1);
   ctx.bind(Meter, {
     before: async (call) => log.record({ type: 'model.started', ...call }),

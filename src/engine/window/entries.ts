@@ -12,8 +12,7 @@ import {
   toolMessage,
   userMessage,
 } from '../../protocol/index.ts';
-import { inputOf } from '../projection.ts';
-import type { NoteKind, RunState, TurnMessage } from '../state.ts';
+import { inputOf, type NoteKind, type RunState, type TurnMessage } from '../state.ts';
 
 /** A message, and its place in the session. */
 export interface Entry extends Position {

@@ -2,7 +2,7 @@ import { clip, oneLine } from '../../lib/clip.ts';
 import { indent, plural } from '../../lib/format.ts';
 import { describeCall } from '../../lib/run.ts';
 import { callsOf, type Summary, textOf } from '../../protocol/index.ts';
-import { inputOf } from '../projection.ts';
+import { inputOf } from '../state.ts';
 import type { Entry } from './entries.ts';
 import type { Scribe } from './scribe.ts';
 import { BYTES_A_TOKEN, longestThatFits, sizeOfText, sum } from './size.ts';

@@ -2,9 +2,9 @@ import { type Context, renderPrompt } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { once } from '../../lib/once.ts';
 import type { Instructions, OfferedTool } from '../../protocol/index.ts';
-import { loadTools } from '../load-tools.ts';
 import type { ActiveRun } from '../run.ts';
 import type { EventOf } from '../state.ts';
+import { loadTools } from '../tools/catalogue.ts';
 import type { Brief } from './brief.ts';
 
 /** Enough of a section's start for the model to tell which is meant. */

@@ -12,7 +12,8 @@ export const runsEvents = defineCommand({
       after: z.int().min(0).default(0).describe('Only the events whose seq is above this'),
       follow: z.boolean().default(false).describe('Go on until the run stops'),
     }),
-  run: async ({ run, ...range }, ctx) => produced(await emitStored(await findRun(run, ctx), range, ctx)),
+  run: async ({ run, ...range }, ctx) =>
+    produced(await emitStored(await findRun(run, ctx, { orChild: true }), range, ctx)),
   render: ({ runId, status }) => `Run ${runId}: ${status}.`,
   cli: { positional: ['run'], events: true },
 });

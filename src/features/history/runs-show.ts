@@ -1,7 +1,7 @@
 import {
-  bestAttempt,
   type CallPart,
   callsOf,
+  childrenOf,
   type Decision,
   defineCommand,
   emitStored,
@@ -12,13 +12,12 @@ import {
   Journal,
   type JournalEntry,
   type Outcome,
-  openQuestion,
   produced,
+  readHistory,
   replay,
   runName,
+  summaryOf,
   textOf,
-  usageOf,
-  verdictOf,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../lib/clip.ts';
@@ -125,42 +124,39 @@ export const runsShow = defineCommand({
       follow: z.boolean().optional().meta({ description: 'Watch it until it stops, and then show it', cliOnly: true }),
     }),
   async run({ run: name, follow }, ctx) {
-    let run = await findRun(name, ctx);
+    let run = await findRun(name, ctx, { orChild: true });
     if (follow && isGoing(run.status)) {
       await emitStored(run, {}, ctx);
-      run = await findRun(run.id, ctx);
+      run = await findRun(run.id, ctx, { orChild: true });
     }
     if (run.transcript) {
       const advice = `See it with: heddle sessions show ${run.sessionId}`;
       throw new HeddleError('invalid_input', `Run ${run.id} only holds an imported transcript. ${advice}`);
     }
-    const entries = await (await ctx.require(Journal)).read(run.id);
+    const journal = await ctx.require(Journal);
+    const [entries, children] = [await readHistory(journal, run.id), await childrenOf(journal, run.id)];
     const { steps, state } = stepsOf(entries);
-    const { start, terms, stopped, files, spending } = state;
-    const ending = {
-      answer: bestAttempt(state),
-      ...verdictOf(state),
-      citations: state.attempt.reviewed?.citations ?? [],
-      cause: stopped?.cause ?? null,
-      question: openQuestion(state)?.question ?? null,
-    };
-    const spent = { usage: usageOf(spending), ledger: ledgerOf(entries), seconds: (entries.at(-1)?.clock ?? 0) / 1000 };
+    const { start, terms } = state;
     return produced({
       ...run,
       ...(start.queued && { revision: start.queued.revision ?? null, workers: workersOf(entries) }),
       goal: start.goal,
       model: terms.model,
       limits: terms.limits,
-      ...ending,
-      files,
-      ...spent,
+      ...summaryOf(state),
+      ledger: ledgerOf(entries),
+      seconds: (entries.at(-1)?.clock ?? 0) / 1000,
       steps,
+      ...(start.parent && { parent: start.parent }),
+      ...(children.length > 0 && { children: children.map(({ id, goal, status }) => ({ id, goal, status })) }),
     });
   },
   render(run) {
     const facts = [
       ['Run', run.id],
       ['Session', run.sessionId],
+      ['Parent', run.parent ? `${run.parent.runId}, step ${run.parent.step}` : ''],
+      ['Children', run.children?.map(({ id }) => id).join(', ') ?? ''],
       ['Goal', oneLine(run.goal, 300)],
       ['Started', formatTime(run.startedAt)],
       [run.workers ? 'Queued in' : 'Workspace', run.workspace ?? 'none'],

@@ -1,5 +1,4 @@
 import {
-  bestAttempt,
   defineCommand,
   findSession,
   Journal,
@@ -8,7 +7,7 @@ import {
   produced,
   replay,
   runName as sessionName,
-  usageOf,
+  summaryOf,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../lib/clip.ts';
@@ -68,13 +67,14 @@ const show = defineCommand({
     const journals = await Promise.all(runs.map(({ id }) => journal.read(id)));
     const turns = runs.map(({ id, startedAt, status, transcript }, index) => {
       const state = replay(journals[index] ?? []);
+      const { answer, usage } = summaryOf(state);
       return {
         runId: id,
         startedAt,
         status,
         goal: state.start.goal,
-        answer: bestAttempt(state),
-        usage: usageOf(state.spending),
+        answer,
+        usage,
         ...(transcript && { messages: state.start.history ?? [] }),
       };
     });

@@ -1,4 +1,4 @@
-import { type Context, type Handled, Journal, type JournalEntry, type RunRequest, standingResult } from 'heddle/pack';
+import { type Context, type Handled, Journal, type RunRequest, standingResult } from 'heddle/pack';
 import { attend } from './attend.ts';
 import { resubmit, submit } from './submit.ts';
 
@@ -6,14 +6,10 @@ import { resubmit, submit } from './submit.ts';
 export async function dispatch(request: RunRequest, outer: Context): Promise<Handled> {
   async function hand(ctx: Context): Promise<Handled> {
     if (request.kind === 'start') return submit(request, ctx);
-    const { lease, entries, state, input, answer } = request;
     try {
-      const last = entries.at(-1) as JournalEntry;
-      return (
-        standingResult(request, { canAsk: false }, ctx) ?? (await resubmit({ lease, last, state }, input, answer, ctx))
-      );
+      return standingResult(request, { canAsk: false }, ctx) ?? (await resubmit(request, ctx));
     } finally {
-      await (await ctx.require(Journal)).release(lease);
+      await (await ctx.require(Journal)).release(request.lease);
     }
   }
   // Over HTTP, a client follows a run by its stream.

@@ -2,19 +2,17 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import {
   type Context,
-  configuredLimits,
-  drive,
+  cappedLimits,
   HeddleError,
   type HeldRun,
   InCheckout,
   Index,
   indexLocks,
-  type Journal,
   localIndex,
-  lower,
   machineLocks,
   NOWHERE,
-  type Segment,
+  type Resumption,
+  resumeRun,
   toFailure,
   unlessFailed,
   valueAt,
@@ -32,7 +30,7 @@ function explainDistrust(error: unknown): never {
 /** Drives a queued run in the workspace that a worker has made for it. */
 export async function driveQueued(
   from: HeldRun,
-  { workspace, append }: { workspace: string | null; append: Journal['append'] },
+  { workspace, write }: { workspace: string | null } & Pick<Resumption, 'write'>,
   flags: WorkerInput,
   outer: Context,
 ): Promise<void> {
@@ -55,10 +53,10 @@ export async function driveQueued(
     unlessFailed(await ctx.invoke('index', { paths: given.index.map((path) => join(workspace, path)) }));
   }
 
-  const own = await configuredLimits(ctx);
+  const { maxCost, timeout } = await cappedLimits(terms.limits, ctx);
   const input = {
-    maxCost: lower(terms.limits.maxCost, own.maxCost),
-    timeout: lower(terms.limits.timeout, own.timeout),
+    maxCost,
+    timeout,
     check: workspace ? (valueAt((await ctx.configuration()).values, ['verify', 'checks']) as string[]) : [],
     readOnly: flags.readOnly,
     network: flags.network,
@@ -66,12 +64,13 @@ export async function driveQueued(
     ask: true,
     trust,
   };
-  const opening: Segment['opening'] = async (now, prompt) => {
+  const describe = (prompt: string) => {
     const system = start.system ? undefined : prompt;
     const worker = `${hostname()}:${process.pid}`;
     const taken = { worker, workspace, system, withheld: withheld.length > 0 ? withheld : undefined };
-    return [{ type: 'run.resumed', ...now, taken }];
+    return { taken };
   };
-  const settings = { values: pinned, exact: true, origin: () => `run ${runId}` };
-  await drive({ runId, sessionId: start.sessionId, place, input, settings, opening, from, append }, ctx);
+  // The run may move to another folder.
+  const workspaceName = 'a private checkout, whose changes become a patch';
+  await resumeRun(from, { input, place, pinned, workspaceName, describe, write }, ctx);
 }

@@ -1,66 +1,28 @@
 import {
-  addedTerms,
-  apply,
-  askedGuards,
-  begin,
   Carrier,
   type Context,
-  configuredLimits,
-  type EventOf,
   HeddleError,
-  type JournalEntry,
   type JournalEvent,
-  type Lease,
-  limitsFor,
   NOWHERE,
   notice,
   type Place,
-  pinnedIn,
-  project,
+  pinnedSettings,
   Queue,
   type Queued,
   QueuedFiles,
   type QueuedResult,
   Repositories,
   type RunInput,
-  type RunState,
-  Secrets,
+  type RunRequest,
+  recordEvents,
   SharedFile,
   settingsOf,
-  type Terms,
-  type TermsInput,
-  tighten,
+  termsFor,
   valueAt,
-  withoutSecrets,
 } from 'heddle/pack';
 import { describeRevision } from '../../lib/run.ts';
 
-interface Handing {
-  readonly runId: string;
-  readonly last: Pick<JournalEntry, 'seq' | 'clock'>;
-  readonly state?: RunState;
-  store(entries: readonly JournalEntry[]): Promise<void>;
-}
-
-/** Stores some events and then `run.queued`, and shows them. */
-async function handOver(events: readonly JournalEvent[], handing: Handing, ctx: Context): Promise<QueuedResult> {
-  const { runId, last } = handing;
-  const secrets = await ctx.require(Secrets);
-  const entries = [...events, { type: 'run.queued' } as const].map((event, i) => ({
-    seq: last.seq + i + 1,
-    at: Date.now(),
-    clock: last.clock,
-    event: withoutSecrets(event, secrets),
-  }));
-  await handing.store(entries);
-  let state = handing.state ?? begin(entries[0]?.event as EventOf<'run.started'>);
-  for (const { seq, event } of entries) {
-    state = apply(state, event);
-    const shown = project(event, state);
-    if (shown) ctx.emit({ ...shown, runId, seq });
-  }
-  return { type: 'run.queued', runId, seq: last.seq + entries.length, sessionId: state.start.sessionId };
-}
+const QUEUED = { type: 'run.queued' } as const;
 
 async function sourceFor(input: RunInput, ctx: Context): Promise<Queued> {
   const { repo, commit } = input;
@@ -95,7 +57,7 @@ export async function submit(
   // Another repository is not this workspace's to configure. A commit made on a worker would be lost with its checkout.
   await using ctx = here.scope({
     place: input.repo === undefined ? place : NOWHERE,
-    guards: tighten(askedGuards(input), { withheld: ['commit'] }),
+    guards: { withheld: ['commit'] },
   });
   const collection = valueAt((await ctx.configuration()).values, ['search', 'collection']) as string | undefined;
   const hasWorkspace = Boolean(source.revision ?? source.given);
@@ -107,45 +69,36 @@ export async function submit(
     mode: input.mode,
     system: '',
     place: { ...NOWHERE, workspace: place.workspace },
-    pinned: await pinnedIn(ctx),
+    pinned: await pinnedSettings(ctx),
     queued: { ...source, collection },
-    model: input.model ?? '',
-    chosenModel: input.model,
-    guards: ctx.guards,
-    limits: limitsFor(input, await configuredLimits(ctx)),
-    requireVerified: input.requireVerified || undefined,
-    ...(await addedTerms({ input, hasWorkspace, isFallback: false }, ctx)),
+    ...(await termsFor({ input, hasWorkspace, isFallback: false }, ctx)),
   };
   const files = ctx.bound(QueuedFiles);
   const cargo = files && (await ctx.require(Carrier)).pack(files.folder);
-  const store = (entries: readonly JournalEntry[]) => queue.submit(runId, entries, cargo);
-  return await handOver([start], { runId, last: { seq: 0, clock: 0 }, store }, ctx);
+  const seq = await recordEvents(
+    [start, QUEUED],
+    { runId, write: (entries) => queue.submit(runId, entries, cargo) },
+    ctx,
+  );
+  return { ...QUEUED, runId, seq, sessionId };
 }
 
 /** Hands a stopped run back to the workers, on terms that a resume could set. */
 export async function resubmit(
-  { lease, last, state }: { lease: Lease; last: JournalEntry; state: RunState },
-  input: TermsInput,
-  answer: readonly JournalEvent[],
+  request: Extract<RunRequest, { kind: 'resume' }>,
   outer: Context,
 ): Promise<QueuedResult> {
+  const { runId, lease, input, answer } = request;
+  const { terms: before, start } = request.state;
   // The run has its settings, so those of the folder where this is typed play no part.
-  await using ctx = outer.scope({ place: NOWHERE, guards: tighten(askedGuards(input), state.terms.guards) });
-  const { terms: before, start } = state;
+  await using ctx = outer.scope({ place: NOWHERE });
   const hasWorkspace = Boolean(start.queued?.revision ?? start.queued?.given);
-  const terms: Terms = {
-    model: input.model ?? before.model,
-    chosenModel: input.model ?? before.chosenModel,
-    guards: ctx.guards,
-    limits: limitsFor(input, before.limits),
-    requireVerified: input.requireVerified || before.requireVerified,
-    ...(await addedTerms({ input, before, hasWorkspace, isFallback: false }, ctx)),
-  };
+  const terms = await termsFor({ input, before, hasWorkspace, isFallback: false }, ctx);
   const queue = await ctx.require(Queue);
-  const store = (entries: readonly JournalEntry[]) => queue.append(lease, entries);
-  return await handOver(
-    [{ type: 'run.resumed', ...terms }, ...answer],
-    { runId: lease.runId, last, state, store },
+  const seq = await recordEvents(
+    [{ type: 'run.resumed', ...terms }, ...answer, QUEUED],
+    { runId, from: request, write: (entries) => queue.append(lease, entries) },
     ctx,
   );
+  return { ...QUEUED, runId, seq, sessionId: start.sessionId };
 }

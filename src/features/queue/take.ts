@@ -12,6 +12,7 @@ import {
   type Lease,
   notice,
   Queue,
+  type Resumption,
   replay,
   storeSettings,
   toFailure,
@@ -58,12 +59,12 @@ async function driveClaim(claim: HeldRun, flags: WorkerInput, stopping: AbortSig
     ctx,
   );
   const appender = new Appender(await ctx.require(Queue), site);
-  const append: Journal['append'] = (held, entries) => {
+  const write: Resumption['write'] = (entries) => {
     // From its first write, the run keeps its own lease alive.
     watching[Symbol.dispose]();
-    return appender.append(held, entries);
+    return appender.append(lease, entries);
   };
-  await driveQueued(claim, { workspace: site.workspace, append }, flags, ctx);
+  await driveQueued(claim, { workspace: site.workspace, write }, flags, ctx);
   const { ending } = appender;
   if (!ending) throw new HeddleError('lease_lost', 'The worker lost the run, or the database, before it could end it.');
   return ending.type === 'run.queued' ? 'handed back' : ending.stop.replace('_', ' ');

@@ -7,7 +7,8 @@ function createTracer(): RunHooks & AsyncDisposable {
   const trace: RunHooks['trace'] = async (run, ctx) => {
     const settings = await ctx.settings(tracingSettings);
     const url = tracesUrl(settings);
-    if (!url) return undefined;
+    // A child's requests are spans of its parent.
+    if (!url || run.parentId) return undefined;
     const [{ openProvider }, { RunTrace }] = await Promise.all([import('./exporter.ts'), import('./spans.ts')]);
     const provider = await openProvider(url, settings, ctx);
     providers.push(provider);

@@ -1,18 +1,18 @@
 import {
   type CallPart,
   type CallResult,
-  Catalogue,
   type Context,
   callsOf,
   inputOf,
   type MessageInput,
   Models,
   OutputLimit,
-  observe,
+  observationOf,
   renderPrompt,
   textOf,
   toJsonSchema,
   toolMessage,
+  toolSpecOf,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { clip } from '../../lib/clip.ts';
@@ -42,14 +42,13 @@ export async function judge(input: string, criteria: number, outer: Context): Pr
     onEvent: (event) => event.type === 'notice' && outer.emit(event),
   });
   const models = await ctx.require(Models);
-  const catalogue = new Catalogue();
   const schema = z.object({ findings: z.array(finding).length(criteria) });
   const report = {
     name: 'report',
     description: 'Give a finding for each criterion, in order.',
     schema: toJsonSchema(schema),
   };
-  const tools = [report, ...(await ctx.catalogue()).map((command) => catalogue.specOf(command))];
+  const tools = [report, ...(await ctx.catalogue()).map(toolSpecOf)];
   const system = await renderPrompt(ctx, 'judge.system');
   const messages: MessageInput[] = [{ role: 'user', text: input }];
   const seen = [input];
@@ -62,10 +61,7 @@ export async function judge(input: string, criteria: number, outer: Context): Pr
     if (call.name === report.name) return { failed: true, text: `That does not fit the schema. ${closing}` };
     if (index >= MAX_CALLS_A_LOOK) return { failed: true, text: 'Not run: too many calls at once.' };
     const outcome = await ctx.invoke(call.name, inputOf(call));
-    const text = clip(
-      observe(ctx.command(call.name), outcome, catalogue),
-      Math.max(MIN_LOOK_LENGTH, Math.min(room, left)),
-    );
+    const text = clip(observationOf(ctx.command(call.name), outcome), Math.max(MIN_LOOK_LENGTH, Math.min(room, left)));
     left -= text.length;
     return { failed: outcome.kind === 'failed', text };
   }

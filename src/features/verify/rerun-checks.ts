@@ -6,6 +6,7 @@ import {
   groundOf,
   HeddleError,
   Journal,
+  readHistory,
   replay,
   seekConsent,
   snapshots,
@@ -18,7 +19,7 @@ import { runCommand, runExercise } from './run-check.ts';
 export async function rerunChecks(input: { run: string; sandbox?: string; sandboxNetwork?: boolean }, outer: Context) {
   const run = await findRun(input.run, outer);
   const runId = run.id;
-  const entries = await (await outer.require(Journal)).read(runId);
+  const entries = await readHistory(await outer.require(Journal), runId);
   const { start, terms, assessment } = replay(entries);
   const inReceipt = (name: string) =>
     assessment?.receipt.checks.some((check) => check.kind === 'exercise' && check.name === name && check.passed);

@@ -5,7 +5,7 @@ import type {
   SessionModeState,
   StopReason,
 } from '@agentclientprotocol/sdk';
-import { Mode } from '../../engine/mode.ts';
+import { Mode } from '../../engine/modes.ts';
 import { findPlace, HeddleError } from '../../kernel/index.ts';
 import { suggest } from '../../lib/suggest.ts';
 import type { RunResult } from '../../protocol/index.ts';

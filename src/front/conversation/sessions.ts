@@ -1,4 +1,4 @@
-import { Mode } from '../../engine/mode.ts';
+import { Mode } from '../../engine/modes.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { formatTime, plural } from '../../lib/format.ts';
 import { ownWords, pipedIn } from '../../lib/piped.ts';

@@ -1,4 +1,4 @@
-import { Mode } from '../../engine/mode.ts';
+import { Mode } from '../../engine/modes.ts';
 import { HeddleError } from '../../kernel/index.ts';
 import { columns, indent } from '../../lib/format.ts';
 import { suggest } from '../../lib/suggest.ts';

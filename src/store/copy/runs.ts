@@ -1,6 +1,7 @@
 import type { Context } from '../../kernel/index.ts';
 import { progressOf } from '../../lib/progress.ts';
 import type { RunRecord } from '../../protocol/index.ts';
+import { childrenOf } from '../history.ts';
 import type { Journal } from '../journal.ts';
 import { sharedDatabase, sharedJournal } from '../postgres/index.ts';
 import { takeRun } from '../postgres/take-run.ts';
@@ -35,6 +36,8 @@ const REASONS = {
   other_turns: 'would follow turns that only Postgres has in that session',
 };
 
+const isCopied = (result: string): result is keyof RunCounts => !(result in REASONS);
+
 /** `skipped` has the runs whose entries Postgres does not have. */
 export async function copyRuns(runs: Runs | undefined, leftOut: string[], ctx: Context) {
   const counts: RunCounts = { added: 0, extended: 0, present: 0 };
@@ -54,8 +57,12 @@ export async function copyRuns(runs: Runs | undefined, leftOut: string[], ctx: C
     if (status === 'running' || entries.length !== seq) return REASONS.running;
     const [{ title } = {}] = previous === undefined ? await journal.sessions({ sessionId }) : [];
     const result = await takeRun(database, { id, workspace, importedSeq, entries, previous, title });
-    if (result !== 'added' && result !== 'extended' && result !== 'present') return REASONS[result];
+    if (!isCopied(result)) return REASONS[result];
     counts[result]++;
+    for (const child of await childrenOf(journal, id)) {
+      const taken = await takeRun(database, { ...child, entries: await journal.read(child.id) });
+      if (!isCopied(taken)) leftOut.push(`Run ${child.id} of session ${sessionId} ${REASONS[taken]}.`);
+    }
     const [there] = title !== undefined && result !== 'added' ? await shared.sessions({ sessionId }) : [];
     if (there && there.title !== title)
       leftOut.push(`The title "${title}" of session ${sessionId}. In Postgres it stays "${there.title}".`);

@@ -1,7 +1,7 @@
 import { HeddleError } from '../../kernel/index.ts';
 
 const FORM = 'postgres://USER:PASSWORD@HOST:PORT/DATABASE';
-const LONGEST = 8000;
+const MAX_URL_LENGTH = 8000;
 
 /** No part of a URL that is refused is shown, since it is not known which part is the password. */
 const refused = (problem: string) =>
@@ -11,7 +11,7 @@ const refused = (problem: string) =>
 export function addressOf(text: string | undefined): string {
   if (text === undefined)
     throw new HeddleError('not_ready', `This needs Postgres. Set HEDDLE_DATABASE_URL to ${FORM}.`);
-  if (text.length > LONGEST) throw refused('is over the limit of 8,000 characters.');
+  if (text.length > MAX_URL_LENGTH) throw refused('is over the limit of 8,000 characters.');
   if (!/^postgres(ql)?:\/\//i.test(text)) throw refused(`must have the form ${FORM}.`);
   // A socket's folder is given as a parameter, and then there is no host.
   const url = URL.parse(text.replace(/^([^/]*\/\/[^/?#]*@)(?=[/?]|$)/, '$1localhost'));

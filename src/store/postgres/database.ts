@@ -6,7 +6,6 @@ import { formatBytes } from '../../lib/format.ts';
 import type { storeSettings } from '../settings.ts';
 import { addressOf } from './address.ts';
 import { explain, isOutage } from './faults.ts';
-import { migrate } from './migrate.ts';
 
 type Settings = z.output<typeof storeSettings.schema>;
 
@@ -30,7 +29,7 @@ export class Database implements AsyncDisposable {
   readonly #secrets: readonly string[];
   readonly #sockets = new Set<Socket>();
 
-  private constructor(settings: Settings, secrets: readonly string[]) {
+  constructor(settings: Settings, secrets: readonly string[]) {
     this.address = addressOf(settings.database_url);
     this.leaseSeconds = settings.lease_seconds;
     this.#secrets = secrets;
@@ -46,18 +45,6 @@ export class Database implements AsyncDisposable {
     this.#pool = new pg.Pool({ ...this.#options, max: settings.connections, allowExitOnIdle: true });
     // A connection that breaks is dropped, and a query that was on it fails by itself.
     this.#pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
-  }
-
-  /** It does not wait for a server that is down, so that a wrong URL is reported at once. */
-  static async open(settings: Settings, secrets: readonly string[]): Promise<Database> {
-    const database = new Database(settings, secrets);
-    try {
-      await migrate(database);
-      return database;
-    } catch (error) {
-      await database[Symbol.asyncDispose]();
-      throw error;
-    }
   }
 
   /** One statement, tried once. */

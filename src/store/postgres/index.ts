@@ -8,7 +8,7 @@ export const sharedDatabase = defineService('host', async (host) => {
   // With the URL in the environment, looking at runs needs no more of the workspace's file than it does on SQLite.
   await using ctx = host.scope(host.ambient && host.env.HEDDLE_DATABASE_URL?.trim() ? { place: NOWHERE } : {});
   const settings = await ctx.settings(storeSettings);
-  return (await import('./database.ts')).Database.open(settings, (await ctx.configuration()).secrets);
+  return (await import('./schema.ts')).openDatabase(settings, (await ctx.configuration()).secrets);
 });
 
 export const sharedJournal = defineService(

@@ -1,23 +1,23 @@
-import { HeddleError } from '../../kernel/index.ts';
-import type { JournalEntry, JournalEvent, RunRecord, SessionRecord, Stop, WholeSession } from '../../protocol/index.ts';
-import { type Holder, isAlive, thisProcess } from '../holder.ts';
+import type { JournalEntry, RunRecord, SessionRecord, WholeSession } from '../../protocol/index.ts';
+import { type Holder, isDead, thisProcess } from '../holder.ts';
 import type { Filter, Journal, Lease } from '../journal.ts';
-import { alreadyImported, runBusy } from '../journal-rules.ts';
+import {
+  alreadyImported,
+  type EntryRow,
+  entryOf,
+  listRuns,
+  listSessions,
+  noSuchRun,
+  type RunRow,
+  recordOf,
+  refuseIfHeld,
+  type SessionRow,
+  sessionOf,
+} from '../sql-journal.ts';
 import type { Database } from './database.ts';
-import { appendEntries, insertRun, isStored, newLease, releaseLease } from './rows.ts';
+import { appendEntries, insertRun, insertWhole, isStored, newLease } from './rows.ts';
 
-interface RunRow {
-  readonly id: string;
-  readonly session_id: string;
-  readonly workspace: string | null;
-  readonly goal: string;
-  readonly started_at: number;
-  readonly seq: number;
-  readonly stop: Stop | null;
-  readonly imported_seq: number | null;
-  readonly transcript: boolean;
-  readonly queued: boolean;
-  readonly lease_token: string | null;
+interface Row extends RunRow {
   readonly lease_holder: Holder | null;
   readonly is_leased: boolean | null;
 }
@@ -25,30 +25,13 @@ interface RunRow {
 /** Leases go by the server's clock alone, since machines disagree. */
 const RUNS = 'SELECT *, lease_until > now() AS is_leased FROM heddle.runs';
 
-/** The conditions of a filter, for a query on the runs. The last value is the limit. */
-function conditions(filter: Filter, idColumn: string): [sql: string, values: unknown[]] {
-  const { workspace, idPrefix, sessionId, before, workOnly, limit = null } = filter;
-  const all: [string, string | null | undefined][] = [
-    ['workspace = ?', workspace ?? undefined],
-    [`${idColumn} LIKE ?`, idPrefix && `${idPrefix.replace(/[\\%_]/g, '\\$&')}%`],
-    ['session_id = ?', sessionId],
-    ['key < (SELECT key FROM heddle.runs WHERE id = ?)', before],
-  ];
-  const given = all.filter(([, value]) => value !== undefined);
-  const sql = [
-    ...given.map(([text], i) => text.replace('?', () => `$${i + 1}`)),
-    workspace === null && 'workspace IS NULL',
-    workOnly && 'NOT transcript',
-  ];
-  // No stored name has a NUL, which Postgres would refuse.
-  const values = given.map(([, value]) => (value?.includes('\0') ? null : value || '%'));
-  return [sql.filter(Boolean).join(' AND ') || 'TRUE', [...values, limit]];
-}
+const holderOf = ({ lease_holder: holder, is_leased }: Row): Holder | undefined =>
+  holder && is_leased && !isDead(holder) ? holder : undefined;
 
 export class PostgresJournal implements Journal {
   readonly pollMs = 500;
+  readonly keepsChildren = true;
   readonly #database: Database;
-  readonly #self = thisProcess();
 
   constructor(database: Database) {
     this.#database = database;
@@ -71,16 +54,12 @@ export class PostgresJournal implements Journal {
         ...[id, JSON.stringify(title)],
       );
       if (added.length === 0) throw alreadyImported(id, id);
-      const [taken] = await query<RunRow>(
+      const [taken] = await query<Row>(
         `${RUNS} WHERE id = ANY($1) LIMIT 1`,
         runs.map((run) => run.id),
       );
       if (taken) throw alreadyImported(id, taken.session_id);
-      for (const { id: runId, entries } of runs) {
-        const lease = newLease(runId);
-        await insertRun(query, { lease, seconds: 0, entries, workspace, importedSeq: entries.length });
-        await releaseLease(query, lease);
-      }
+      for (const run of runs) await insertWhole(query, { ...run, workspace, importedSeq: run.entries.length });
     });
   }
 
@@ -90,15 +69,15 @@ export class PostgresJournal implements Journal {
     const lease = newLease(runId);
     return this.#database.patiently(async () => {
       for (;;) {
-        const [run] = await query<RunRow>(`${RUNS} WHERE id = $1`, runId);
-        if (!run) throw new HeddleError('invalid_input', `There is no run ${runId}.`);
+        const [run] = await query<Row>(`${RUNS} WHERE id = $1`, runId);
+        if (!run) throw noSuchRun(runId);
         if (run.lease_token === lease.token) return lease;
-        this.#refuseIfHeld(run);
+        refuseIfHeld(run.id, holderOf(run));
         const taken = await query(
           `UPDATE heddle.runs SET lease_token = $2, lease_holder = $3, cancel_requested = cancel_requested AND queued,
              lease_until = now() + make_interval(secs => $4)
            WHERE id = $1 AND lease_token IS NOT DISTINCT FROM $5 RETURNING key`,
-          ...[runId, lease.token, this.#self, leaseSeconds, run.lease_token],
+          ...[runId, lease.token, thisProcess(), leaseSeconds, run.lease_token],
         );
         if (taken.length > 0) return lease;
       }
@@ -118,8 +97,9 @@ export class PostgresJournal implements Journal {
     return run ? (run.cancel_requested ? 'cancel' : 'held') : 'lost';
   }
 
-  async release(lease: Lease): Promise<void> {
-    await releaseLease(this.#database.query, lease).catch(() => {});
+  async release({ runId, token }: Lease): Promise<void> {
+    const sql = 'UPDATE heddle.runs SET lease_token = NULL, lease_holder = NULL WHERE id = $1 AND lease_token = $2';
+    await this.#database.query(sql, runId, token).catch(() => {});
   }
 
   async requestCancel(runId: string): Promise<void> {
@@ -132,46 +112,22 @@ export class PostgresJournal implements Journal {
   }
 
   async read(runId: string, after = 0): Promise<JournalEntry[]> {
-    const rows = await this.#database.read<Omit<JournalEntry, 'event'> & { event: string }>(
+    const rows = await this.#database.read<EntryRow>(
       `SELECT seq, at, clock, event FROM heddle.events
        WHERE run = (SELECT key FROM heddle.runs WHERE id = $1) AND seq > $2::bigint ORDER BY seq`,
       ...[runId, after],
     );
-    return rows.map((row) => ({ ...row, event: JSON.parse(row.event) as JournalEvent }));
+    return rows.map(entryOf);
   }
 
   async list(filter: Filter): Promise<RunRecord[]> {
-    const [where, values] = conditions(filter, 'id');
-    const sql = `${RUNS} WHERE ${where} ORDER BY key DESC LIMIT $${values.length}`;
-    return (await this.#database.read<RunRow>(sql, ...values)).map((row) => ({
-      id: row.id,
-      sessionId: row.session_id,
-      workspace: row.workspace,
-      goal: JSON.parse(row.goal),
-      status: row.stop ?? (this.#holderOf(row) ? 'running' : row.queued ? 'queued' : 'interrupted'),
-      startedAt: new Date(row.started_at).toISOString(),
-      seq: row.seq,
-      ...(row.imported_seq !== null && { importedSeq: row.imported_seq }),
-      ...(row.transcript && { transcript: true }),
-      ...(row.queued && { queued: true }),
-    }));
+    const rows = await this.#select<Row>(...listRuns(RUNS, 'heddle', filter));
+    return rows.map((row) => recordOf({ ...row, goal: JSON.parse(row.goal) }, holderOf(row)));
   }
 
   async sessions(filter: Filter): Promise<SessionRecord[]> {
-    const [where, values] = conditions(filter, 'session_id');
-    const rows = await this.#database.read<{ id: string; title: string; turns: number; latest: number }>(
-      `SELECT sessions.id, title, count(*) AS turns, max(started_at) AS latest
-       FROM heddle.runs JOIN heddle.sessions ON sessions.id = session_id
-       WHERE session_id IN (SELECT session_id FROM heddle.runs WHERE ${where})
-       GROUP BY sessions.id ORDER BY max(key) DESC LIMIT $${values.length}`,
-      ...values,
-    );
-    return rows.map(({ id, title, turns, latest }) => ({
-      id,
-      title: JSON.parse(title),
-      turns,
-      updatedAt: new Date(latest).toISOString(),
-    }));
+    const rows = await this.#select<SessionRow>(...listSessions('heddle', filter));
+    return rows.map((row) => sessionOf({ ...row, title: JSON.parse(row.title) }));
   }
 
   async renameSession(sessionId: string, title: string): Promise<void> {
@@ -181,18 +137,17 @@ export class PostgresJournal implements Journal {
   async deleteSession(sessionId: string): Promise<void> {
     await this.#database.transaction(async (query) => {
       await query('SELECT 1 FROM heddle.sessions WHERE id = $1 FOR UPDATE', sessionId);
-      for (const run of await query<RunRow>(`${RUNS} WHERE session_id = $1 FOR UPDATE`, sessionId))
-        this.#refuseIfHeld(run);
+      for (const run of await query<Row>(`${RUNS} WHERE session_id = $1 FOR UPDATE`, sessionId))
+        refuseIfHeld(run.id, holderOf(run));
       await query('DELETE FROM heddle.sessions WHERE id = $1', sessionId);
     });
   }
 
-  #holderOf({ lease_holder: holder, is_leased }: RunRow): Holder | undefined {
-    return holder && is_leased && isAlive(holder, this.#self) !== false ? holder : undefined;
-  }
-
-  #refuseIfHeld(run: RunRow): void {
-    const holder = this.#holderOf(run);
-    if (holder) throw runBusy(run.id, holder, this.#self);
+  #select<Found>(sql: string, ...values: unknown[]): Promise<Found[]> {
+    let count = 0;
+    return this.#database.read(
+      sql.replaceAll('?', () => `$${++count}`),
+      ...values,
+    );
   }
 }

@@ -1,9 +1,9 @@
 import { listedGoal, titleOf } from '../../lib/run.ts';
 import type { JournalEntry } from '../../protocol/index.ts';
 import { thisProcess } from '../holder.ts';
-import type { Lease } from '../journal.ts';
-import { leaseLost, startOf, stopAfter } from '../journal-rules.ts';
+import { type Lease, startOf } from '../journal.ts';
 import type { Cargo } from '../queue.ts';
+import { leaseLost, stopAfter } from '../sql-journal.ts';
 import type { Database, Query } from './database.ts';
 
 // The writes that the journal and the queue share.
@@ -101,10 +101,6 @@ export async function insertRun(query: Query, { lease, seconds, entries, ...more
   await insertEntries(query, lease, entries, more);
 }
 
-export async function releaseLease(query: Query, { runId, token }: Lease): Promise<void> {
-  await query(
-    'UPDATE heddle.runs SET lease_token = NULL, lease_holder = NULL WHERE id = $1 AND lease_token = $2',
-    runId,
-    token,
-  );
-}
+/** Adds a run that comes from a file or from another store, and that nobody holds. */
+export const insertWhole = (query: Query, { id, ...run }: { id: string } & Omit<NewRun, 'lease' | 'seconds'>) =>
+  insertRun(query, { ...run, lease: newLease(id), seconds: 0, release: true });

@@ -1,14 +1,15 @@
 import { hash } from 'node:crypto';
 import { toFailure } from '../../kernel/index.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
-import { startOf } from '../journal-rules.ts';
+import { startOf } from '../journal.ts';
+import { IS_TURN } from '../sql-journal.ts';
 import type { Database } from './database.ts';
 import { PostgresJournal } from './journal.ts';
-import { insertRun, newLease, releaseLease } from './rows.ts';
+import { insertWhole } from './rows.ts';
 
 export interface WholeRun extends Pick<RunRecord, 'id' | 'workspace' | 'importedSeq'> {
   readonly entries: readonly JournalEntry[];
-  /** The run before it in its session. A session's first run has the session's `title` instead. */
+  /** The turn before it in its session. A session's first run has the session's `title` instead. */
   readonly previous?: string;
   readonly title?: string;
 }
@@ -34,24 +35,22 @@ async function agree({ query }: Database, { key }: StoredRun, entries: readonly 
 }
 
 function add(database: Database, { id, entries, workspace, importedSeq, previous, title }: WholeRun) {
-  const { sessionId } = startOf(entries);
+  const { sessionId, parent } = startOf(entries);
   return database.transaction(async (query) => {
     // This also holds off a new turn, whose row refers to the session.
     await query('SELECT 1 FROM heddle.sessions WHERE id = $1 FOR UPDATE', sessionId);
     const [last] = await query<{ id: string }>(
-      'SELECT id FROM heddle.runs WHERE session_id = $1 ORDER BY key DESC LIMIT 1',
+      `SELECT id FROM heddle.runs WHERE session_id = $1 AND ${IS_TURN} ORDER BY key DESC LIMIT 1`,
       sessionId,
     );
-    if (last?.id !== previous) return 'other_turns';
+    if (!parent && last?.id !== previous) return 'other_turns';
     if (title !== undefined)
       await query(
         'INSERT INTO heddle.sessions VALUES ($1, $2) ON CONFLICT DO NOTHING',
         sessionId,
         JSON.stringify(title),
       );
-    const lease = newLease(id);
-    await insertRun(query, { lease, seconds: 0, entries, workspace, importedSeq });
-    await releaseLease(query, lease);
+    await insertWhole(query, { id, entries, workspace, importedSeq });
     return 'added';
   });
 }

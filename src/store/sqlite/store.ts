@@ -133,3 +133,6 @@ export class Store implements AsyncDisposable {
     });
   }
 }
+
+export const Database = Store;
+export type Database = Store;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type Context, HeddleError } from '../../kernel/index.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
 import { groundOf } from '../../store/find.ts';
+import { readHistory } from '../../store/history.ts';
 import { Journal } from '../../store/journal.ts';
 import { Workspace } from '../workspace.ts';
 import { explainDamage } from './damage.ts';
@@ -27,7 +28,7 @@ export async function visitRun(
   visit: (visited: Visited) => void | Promise<void>,
 ): Promise<void> {
   const { id, status } = run;
-  const entries = await (await outer.require(Journal)).read(id);
+  const entries = await readHistory(await outer.require(Journal), id);
   const start = entries[0]?.event;
   if (start?.type !== 'run.started') return;
   const { place, pinned = {} } = groundOf(run, start, outer);

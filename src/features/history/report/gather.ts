@@ -2,6 +2,7 @@ import {
   type Cause,
   type Citation,
   type Context,
+  findRun,
   Journal,
   type JournalEntry,
   type Outcome,
@@ -9,6 +10,7 @@ import {
   type Receipt,
   type RunRecord,
   type RunResult,
+  readHistory,
   Secrets,
   type Verdict,
   valueFrom,
@@ -72,11 +74,11 @@ export interface Facts {
 }
 
 export async function gather(name: string, ctx: Context): Promise<Facts> {
-  const run = valueFrom<Run>(await ctx.invoke('runs show', { run: name }));
+  const run = valueFrom<Run>(await ctx.invoke('runs show', { run: (await findRun(name, ctx)).id }));
   // Its warning of uncertain changes names a flag that this command lacks. The page lists them instead.
   const diff = (await ctx.with({ onEvent() {} }).invoke('runs diff', { run: run.id, binary: false })) as Outcome<Diff>;
   // Read last, so that it covers every step of a run that is still going.
-  const entries = await (await ctx.require(Journal)).read(run.id);
+  const entries = await readHistory(await ctx.require(Journal), run.id);
   const secrets = await ctx.require(Secrets);
   await secrets.include(run.workspace);
   // The diff goes first, because it tells of secrets that are no longer on disk.

@@ -88,6 +88,7 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     cwd: text.optional(),
     mode: text.optional(),
     history: z.array(pastMessage).optional(),
+    parent: z.object({ runId: text, step: index, index }).optional(),
     imported: z.literal(true).optional(),
     queued: z.object({ revision: z.object({ repository: text, commit: text }).optional() }).optional(),
   },
@@ -167,6 +168,7 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
   },
   steered: { text },
   kept: { key: text, json: text },
+  'child.recorded': { index, child: text, seq: index, files: texts.optional(), live: z.record(text, text).optional() },
   delegated: { index, event: z.lazy(() => event) },
   assessed: { verdict: z.enum(['verified', 'rejected', 'unchecked']), receipt },
   'run.stopped': {

@@ -4,6 +4,7 @@ import {
   currentSecrets,
   findSession,
   Journal,
+  readHistory,
   Secrets,
   type SessionRecord,
   type WholeSession,
@@ -15,9 +16,14 @@ import { fromArchive, isArchive, toArchive } from './archive.ts';
 import { MAX_BYTES, nameOf, readLines, refuse } from './lines.ts';
 import { messagesIn, sessionOf } from './transcript.ts';
 
+/** Children travel inside their parents, so any store can take the session in. */
 async function readWhole({ id, title }: SessionRecord, journal: Journal): Promise<WholeSession> {
   const runs = (await journal.list({ sessionId: id })).toReversed();
-  return { id, title, runs: await Promise.all(runs.map(async ({ id }) => ({ id, entries: await journal.read(id) }))) };
+  return {
+    id,
+    title,
+    runs: await Promise.all(runs.map(async ({ id }) => ({ id, entries: await readHistory(journal, id) }))),
+  };
 }
 
 export async function exportSession({ session, out }: { session: string; out: string }, ctx: Context) {
@@ -62,7 +68,7 @@ async function isStored({ id, runs }: WholeSession, isTranscript: boolean, ctx: 
   for (const run of runs) {
     if (!stored.has(run.id)) return false;
     if (isTranscript) continue;
-    const entries = (await journal.read(run.id)).slice(0, run.entries.length);
+    const entries = (await readHistory(journal, run.id)).slice(0, run.entries.length);
     // An export has its secrets hidden, and the store may not.
     const secrets = await currentSecrets(ctx);
     if (JSON.stringify(secrets.hideAll(entries)) !== JSON.stringify(secrets.hideAll(run.entries))) return false;

@@ -6,6 +6,7 @@ import {
   Journal,
   type NewChunk,
   type RunRecord,
+  readHistory,
   Secrets,
 } from 'heddle/pack';
 import { tail } from '../../../lib/clip.ts';
@@ -117,7 +118,7 @@ async function indexRuns(index: RecallIndex, runs: readonly RunRecord[], session
       await setImmediate(undefined, { signal: ctx.signal });
       const name = checkpointOf(run);
       const old = checkpoints.get(name);
-      const entries = isCurrent(run, old, sessionId) ? [] : await journal.read(run.id);
+      const entries = isCurrent(run, old, sessionId) ? [] : await readHistory(journal, run.id);
       const seq = entries.at(-1)?.seq;
       if (seq === undefined) continue;
       if (old && old.recipe !== FORMAT) await removeRuns(index, [name]);

@@ -1,4 +1,4 @@
-import type { CurrentRun, Journal, JournalEntry, JournalEvent } from 'heddle/pack';
+import { type CurrentRun, type Journal, type JournalEntry, type JournalEvent, readHistory } from 'heddle/pack';
 import { ownWords, pipedIn } from '../../../../lib/piped.ts';
 import { UNSPACED } from '../../../../lib/terms.ts';
 import { callsIn } from './call-summaries.ts';
@@ -59,7 +59,7 @@ async function turnsInView({ runId, sessionId }: CurrentRun, journal: Journal): 
   const turns: JournalEntry[][] = [];
   let oldest: string | undefined;
   for (const { id } of await journal.list({ sessionId, before: runId })) {
-    const turn = await journal.read(id);
+    const turn = await readHistory(journal, id);
     turns.push(turn);
     oldest ??= lastOf(turn, 'compacted')?.from?.runId;
     if (id === oldest) break;

@@ -1,11 +1,14 @@
-import { parseJson } from '../lib/json.ts';
-import { type JournalEvent, type StoredEvent, textOf } from '../protocol/index.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '../kernel/index.ts';
+import { isGoing, type JournalEvent, type RunRecord, type StoredEvent, textOf } from '../protocol/index.ts';
+import { findRun } from '../store/find.ts';
+import { Journal } from '../store/journal.ts';
+import { apply, replay } from './fold.ts';
 import { modeNameOf } from './modes.ts';
-import type { Call, RunState } from './state.ts';
-import { usageOf } from './usage.ts';
+import { resultOf, usageOf } from './result.ts';
+import { inputOf, type RunState } from './state.ts';
 
-/** A call's arguments as a value, or as the model's own text if that is not JSON. */
-export const inputOf = ({ args }: Pick<Call, 'args'>): unknown => (args.trim() ? (parseJson(args) ?? args) : {});
+const POLL_MS = 100;
 
 /** What the public sees of an event, given the state just after it. */
 export function project(event: JournalEvent, state: RunState): StoredEvent | undefined {
@@ -27,7 +30,7 @@ export function project(event: JournalEvent, state: RunState): StoredEvent | und
       tier: event.tier,
       mode: modeNameOf(state),
       context: estimate && window ? { tokens: Math.max(state.counted ?? 0, estimate), window } : null,
-      costUsd: usageOf(state.spending).costUsd,
+      costUsd: usageOf(state).costUsd,
     };
   }
   if (event.type === 'planned' && event.criteria.length > 0) return { type: 'criteria', criteria: event.criteria };
@@ -42,4 +45,25 @@ export function project(event: JournalEvent, state: RunState): StoredEvent | und
   if (event.type === 'tool.started') return { type: 'tool.started', ...which, input: inputOf(call) };
   const { outcome, code, observation, evidence } = event;
   return { type: 'tool.finished', ...which, outcome, code, observation, evidence };
+}
+
+/** Emits a run's stored events whose `seq` is above `after`. With `follow`, it goes on until the run stops. */
+export async function emitStored(found: RunRecord, { after = 0, follow = true }, ctx: Context) {
+  const journal = await ctx.require(Journal);
+  const runId = found.id;
+  let state: RunState | undefined;
+  let seq = 0;
+  // The status is read before the entries, so a run that is seen to have stopped has been read to its end.
+  for (let run = found; ; run = await findRun(runId, ctx, { orChild: true })) {
+    for (const entry of run.seq > seq ? await journal.read(runId, seq) : []) {
+      const { event } = entry;
+      state = state ? apply(state, event) : replay([entry]);
+      seq = entry.seq;
+      if (seq <= after) continue;
+      const shown = event.type === 'run.stopped' ? resultOf({ runId, seq }, state, event) : project(event, state);
+      if (shown) ctx.emit({ ...shown, runId, seq });
+    }
+    if (!follow || !isGoing(run.status)) return { runId, seq, status: run.status };
+    await sleep(journal.pollMs ?? POLL_MS, undefined, { signal: ctx.signal });
+  }
 }

@@ -1,7 +1,7 @@
-import type { CallEvent, Context, Event } from '../kernel/index.ts';
-import { clip } from '../lib/clip.ts';
-import { bracketedSpans, parseJson } from '../lib/json.ts';
-import { describeCall } from '../lib/run.ts';
+import { type CallEvent, type Context, defineContract, type Event } from '../../kernel/index.ts';
+import { clip } from '../../lib/clip.ts';
+import { bracketedSpans, parseJson } from '../../lib/json.ts';
+import { describeCall } from '../../lib/run.ts';
 import {
   type Evidence,
   type Failed,
@@ -12,23 +12,22 @@ import {
   type OfferedTool,
   type Permission,
   type Question,
-} from '../protocol/index.ts';
-import { outputLimitOf } from '../workspace/output.ts';
-import { currentSecrets } from '../workspace/secrets/secrets.ts';
-import { Catalogue } from './catalogue.ts';
-import type { Hold } from './hooks.ts';
-import type { RunLog } from './log.ts';
-import type { Mode } from './mode.ts';
-import { findMode, modeNameOf } from './modes.ts';
-import { keepsFailing, MAX_FAILURES } from './next.ts';
-import { observe } from './observe.ts';
-import { inputOf } from './projection.ts';
-import { askUser, MAX_QUESTIONS } from './questions.ts';
-import type { Call, RunState } from './state.ts';
-import type { Brief } from './window/brief.ts';
+} from '../../protocol/index.ts';
+import { outputLimitOf } from '../../workspace/output.ts';
+import { currentSecrets } from '../../workspace/secrets/secrets.ts';
+import { type Hold, hooksOf, type Run } from '../hooks.ts';
+import type { RunLog } from '../log.ts';
+import { findMode, type Mode, modeNameOf } from '../modes.ts';
+import { keepsFailing, MAX_FAILURES } from '../next.ts';
+import { type Call, inputOf, type RunState } from '../state.ts';
+import type { Brief } from '../window/brief.ts';
+import { askUser, MAX_QUESTIONS } from './ask-user.ts';
+import { Catalogue, observationOf } from './catalogue.ts';
 
 type Memory = RunState['memory'];
-type HoldOf = (call: Call, permissions: readonly Permission[]) => Promise<Hold | undefined>;
+
+/** Bound while one of the model's calls runs. */
+export const CurrentCall = defineContract<Call>('CurrentCall');
 
 const MAX_AT_ONCE = 16;
 
@@ -55,11 +54,11 @@ export class Toolbox {
   readonly #catalogue = new Catalogue();
   readonly #ctx: Context;
   readonly #log: RunLog;
-  readonly #holdOf: HoldOf;
+  readonly #run: Run;
 
-  constructor(ctx: Context, log: RunLog, holdOf: HoldOf) {
-    this.#holdOf = holdOf;
-    this.#ctx = ctx;
+  constructor(run: Run, log: RunLog) {
+    this.#run = run;
+    this.#ctx = run.ctx;
     this.#log = log;
   }
 
@@ -82,7 +81,7 @@ export class Toolbox {
     if (first && mayHaveActed(first, ctx)) {
       // Its start was shown by another process, so nothing on this screen would say which call the failure is of.
       this.#ctx.emit(notice(`Interrupted during: ${describeCall(first.name, inputOf(first))}`));
-      return this.#run(first, ctx, OUTCOME_UNKNOWN);
+      return this.#perform(first, ctx, OUTCOME_UNKNOWN);
     }
 
     const batch: { call: Call; refusal?: Failed; memory?: Memory }[] = [];
@@ -100,7 +99,15 @@ export class Toolbox {
     }
     // A read may safely run twice, so it need not wait for the disk. That halves the syncs of a reading step.
     await this.#log.flush({ sync: !onlyReads });
-    await Promise.all(batch.map(({ call, refusal, memory }) => this.#run(call, ctx, refusal, memory)));
+    await Promise.all(batch.map(({ call, refusal, memory }) => this.#perform(call, ctx, refusal, memory)));
+  }
+
+  async #holdOf(call: Call, permissions: readonly Permission[]): Promise<Hold | undefined> {
+    for (const [, hooks] of await hooksOf(this.#ctx)) {
+      const hold = await hooks.beforeCall?.(call, permissions, this.#run);
+      if (hold) return hold;
+    }
+    return undefined;
   }
 
   /** Why a call must not even reach `invoke`, if so. */
@@ -128,7 +135,7 @@ export class Toolbox {
     return failed('repeated_failure', `Not run: this exact call has already failed ${MAX_FAILURES} times in a row.`);
   }
 
-  async #run(call: Call, ctx: Context, refusal: Failed | undefined, given: Memory = {}): Promise<void> {
+  async #perform(call: Call, ctx: Context, refusal: Failed | undefined, given: Memory = {}): Promise<void> {
     const files = new Set<string>();
     const memory = new Map(Object.entries(given));
     const notes: string[] = [];
@@ -141,15 +148,14 @@ export class Toolbox {
       if (known.type === 'call.remember') memory.set(known.key, known.value);
       else if (known.type === 'call.evidence') evidence = known.evidence;
       else if (known.type === 'call.picture') pictures.push(known.picture);
-      else if (known.type === 'call.child')
-        this.#log.record({ type: 'delegated', index: call.index, event: known.event });
       else if (known.type === 'call.note') notes.push(known.text);
       else if (known.type !== 'file.changed' || !files.has(known.path)) this.#ctx.emit(event);
       if (known.type === 'file.changed') files.add(known.path);
       if (known.type === 'consent.asked' || known.type === 'consent.answered') this.#awaitConsent(call, known, unasked);
     };
     const secrets = await currentSecrets(ctx, pathsOf(call, ctx));
-    const outcome = refusal ?? (await ctx.with({ onEvent }).invoke(call.name, inputOf(call)));
+    const outcome =
+      refusal ?? (await ctx.with({ onEvent, bind: [[CurrentCall, call]] }).invoke(call.name, inputOf(call)));
     if (call.name === askUser.name && outcome.kind === 'produced') {
       return this.#log.record({ type: 'asked', index: call.index, question: outcome.value as Question });
     }
@@ -160,7 +166,7 @@ export class Toolbox {
       index: call.index,
       outcome: outcome.kind,
       code: outcome.kind === 'failed' ? outcome.code : undefined,
-      observation: clip(secrets.hide(observe(ctx.command(call.name), outcome, this.#catalogue)), limit),
+      observation: clip(secrets.hide(observationOf(ctx.command(call.name), outcome)), limit),
       files: files.size > 0 ? [...files] : undefined,
       memory: memory.size > 0 ? Object.fromEntries(memory) : undefined,
       notes: notes.length > 0 ? notes : undefined,

@@ -3,10 +3,9 @@ import { Models } from '../../models/roles.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
 import { groundOf } from '../../store/find.ts';
 import { replay } from '../fold.ts';
-import type { ResumeInput } from '../options.ts';
-import { agentSettings } from '../settings.ts';
+import type { ResumeInput } from '../inputs.ts';
 import type { RunState } from '../state.ts';
-import { lower } from '../terms.ts';
+import { cappedLimits } from '../terms.ts';
 
 /** What a tool remembers can stand for a guard that was met, such as a file having been read. */
 const withoutMemory = (entry: JournalEntry): JournalEntry =>
@@ -29,19 +28,7 @@ export async function adopt(
   if (!entries.every(isForeign)) return state;
 
   await using ctx = outer.scope({ trust: input.trust });
-  const { limits } = state.terms;
-  const own = await ctx.settings(agentSettings);
   const model = input.model ? { id: input.model } : await (await ctx.require(Models)).prepare('agent');
-  const terms = {
-    ...state.terms,
-    model: model.id,
-    chosenModel: undefined,
-    limits: {
-      maxSteps: Math.min(limits.maxSteps, own.max_steps),
-      maxCalls: Math.min(limits.maxCalls, own.max_calls),
-      maxCost: lower(limits.maxCost, own.max_cost),
-      timeout: lower(limits.timeout, own.timeout),
-    },
-  };
-  return { ...state, terms };
+  const limits = await cappedLimits(state.terms.limits, ctx);
+  return { ...state, terms: { ...state.terms, model: model.id, chosenModel: undefined, limits } };
 }

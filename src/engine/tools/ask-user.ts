@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { defineCommand } from '../kernel/index.ts';
-import { type JournalEvent, produced, type Question } from '../protocol/index.ts';
+import { defineCommand } from '../../kernel/index.ts';
+import { type JournalEvent, produced, type Question } from '../../protocol/index.ts';
 
 export const MAX_QUESTIONS = 3;
 

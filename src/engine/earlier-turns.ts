@@ -1,5 +1,10 @@
+import { CurrentRun, renderPrompt } from '../kernel/index.ts';
+import { oneLine } from '../lib/clip.ts';
 import type { RunRecord } from '../protocol/index.ts';
-import type { Journal } from '../store/journal.ts';
+import { Journal } from '../store/journal.ts';
+import type { RunHooks } from './hooks.ts';
+
+// What a run learns from the journals of its session's earlier turns, apart from their messages.
 
 async function memoryOf({ id, importedSeq }: RunRecord, journal: Journal): Promise<Map<string, string>> {
   // What came from a file is no record of what happened here.
@@ -23,3 +28,12 @@ export function earlierMemory(journal: Journal, sessionId: string, runId: string
     return undefined;
   };
 }
+
+/** A goal that got no answer runs into the next one, and a model would take both for what it is asked to do. */
+export const remindOfStop: Required<RunHooks>['reminder'] = async (_opening, ctx) => {
+  const run = ctx.bound(CurrentRun);
+  if (!run) return undefined;
+  const [previous] = await (await ctx.require(Journal)).list({ sessionId: run.sessionId, before: run.runId, limit: 1 });
+  const wasStopped = previous?.status === 'cancelled' || previous?.status === 'interrupted';
+  return wasStopped ? renderPrompt(ctx, 'agent.stopped', { goal: oneLine(previous.goal, 200) }) : undefined;
+};

@@ -4,7 +4,7 @@ import { type Context, HeddleError, isTable, leaves, valueAt } from '../../kerne
 import { isInside, realFolder } from '../../lib/paths.ts';
 import type { Limits } from '../../protocol/index.ts';
 import { checkOwnSession } from '../../store/find.ts';
-import { type ResumeInput, type RunInput, servedFlags, settingsOf, type TermsInput } from '../options.ts';
+import { type ResumeInput, type RunInput, servedFlags, settingsOf, type TermsInput } from '../inputs.ts';
 import type { RunState } from '../state.ts';
 import { configuredLimits } from '../terms.ts';
 
