@@ -12,7 +12,7 @@ import { loop } from './loop.ts';
 import { resultOf } from './result.ts';
 import { ActiveRun, ThisRun } from './run.ts';
 import type { Ending, EventOf } from './state.ts';
-import { loadEarlier, NOTHING_EARLIER } from './window/earlier.ts';
+import { loadEarlier, NOTHING_EARLIER } from './window/load-earlier.ts';
 
 /** One part of a run, from a start or a resume to the next stop. */
 export interface Segment {

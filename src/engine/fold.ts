@@ -9,7 +9,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
     start,
     terms: start,
     messages: [userMessage(start.goal)],
-    briefings: [],
+    prefixEvents: [],
     steps: 0,
     childSteps: 0,
     kept: {},
@@ -65,17 +65,17 @@ function steered(state: RunState, { text }: EventOf<'steered'>): RunState {
 }
 
 function compacted(state: RunState, compaction: EventOf<'compacted'>): RunState {
-  const briefings = [...state.briefings, compaction];
-  return { ...state, compaction, briefings, isJustCompacted: true, memory: { ...state.memory, compacted: 'yes' } };
+  const prefixEvents = [...state.prefixEvents, compaction];
+  return { ...state, compaction, prefixEvents, isJustCompacted: true, memory: { ...state.memory, compacted: 'yes' } };
 }
 
-function briefed(state: RunState, briefing: EventOf<'briefed'>): RunState {
-  const { update } = briefing;
-  const briefings = [...state.briefings, briefing];
-  if (!update) return { ...state, briefings };
-  const tools = briefing.tools.filter(({ name }) => update.added.includes(name));
-  const message = { ...userMessage(update.text), tools, note: 'update', briefing } as const;
-  return { ...state, briefings, messages: [...state.messages, message] };
+function briefed(state: RunState, prefixEvent: EventOf<'briefed'>): RunState {
+  const { update } = prefixEvent;
+  const prefixEvents = [...state.prefixEvents, prefixEvent];
+  if (!update) return { ...state, prefixEvents };
+  const tools = prefixEvent.tools.filter(({ name }) => update.added.includes(name));
+  const message = { ...userMessage(update.text), tools, note: 'update', prefixEvent } as const;
+  return { ...state, prefixEvents, messages: [...state.messages, message] };
 }
 
 function reviewed(state: RunState, { by, objection, mustCall, answer, citations }: EventOf<'reviewed'>): RunState {

@@ -9,10 +9,10 @@ import { successfulCalls } from './result.ts';
 import type { ActiveRun } from './run.ts';
 import type { Ending } from './state.ts';
 import { answerEvent } from './tools/ask-user.ts';
-import type { Brief } from './window/brief.ts';
-import { openTurn } from './window/open-turn.ts';
-import { type Measured, makeRoom, measure } from './window/room.ts';
-import { isExtensible, updateBrief } from './window/update-brief.ts';
+import { fitToWindow, measure, openTurn } from './window/fit.ts';
+import type { PromptPrefix } from './window/prefix.ts';
+import type { MeasuredRequest } from './window/size.ts';
+import { isExtensible, updatePrefix } from './window/update-prefix.ts';
 
 // Performs the effects that `nextEffect` chooses. Read it from `loop`, at the end.
 
@@ -59,13 +59,18 @@ async function finish(
   run.record({ type: 'run.stopped', stop, cause });
 }
 
-async function request(brief: Brief, measured: Measured, answerOnly: boolean, run: ActiveRun): Promise<void> {
+async function request(
+  prefix: PromptPrefix,
+  measured: MeasuredRequest,
+  answerOnly: boolean,
+  run: ActiveRun,
+): Promise<void> {
   const { log, ctx } = run;
   const { start, turn } = log.state;
   const { messages, tools, size, window } = measured;
   const decision = await (await ctx.require(Models)).decide((await run.tools.mode()).role, {
-    system: systemPromptOf(brief.opening.instructions),
-    prefix: { key: start.sessionId, declared: brief.opening.tools, extensible: isExtensible(brief) },
+    system: systemPromptOf(prefix.initial.instructions),
+    prefix: { key: start.sessionId, declared: prefix.initial.tools, extensible: isExtensible(prefix) },
     goal: start.goal,
     messages,
     tools,
@@ -80,17 +85,17 @@ async function request(brief: Brief, measured: Measured, answerOnly: boolean, ru
 
 /** Gets one decision, or else makes room for it. That may spend some of the budget, so the loop then chooses afresh. */
 async function decide(answerOnly: boolean, run: ActiveRun): Promise<void> {
-  const brief = await updateBrief(run);
+  const prefix = await updatePrefix(run);
   const measured = await measure(run);
-  if (await makeRoom(measured, run)) return;
+  if (await fitToWindow(measured, run)) return;
   // Charged first, so that runs that share a budget cannot all take its last step.
   run.account.charge('steps');
   try {
-    await request(brief, measured, answerOnly, run);
+    await request(prefix, measured, answerOnly, run);
   } catch (error) {
     run.account.charge('steps', -1);
     const { code } = toFailure(error);
-    if (code === 'context_overflow' && (await makeRoom(await measure(run, true), run))) return;
+    if (code === 'context_overflow' && (await fitToWindow(await measure(run, true), run))) return;
     if (code !== 'budget_exhausted') throw error;
     const { mayRequest, money } = run.budget;
     // The budget ran low between retries. The next effect follows from that.

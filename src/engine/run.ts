@@ -7,7 +7,7 @@ import type { Run } from './hooks.ts';
 import type { RunLog } from './log.ts';
 import { Toolbox } from './tools/toolbox.ts';
 import { Conversation } from './window/conversation.ts';
-import type { Earlier } from './window/earlier.ts';
+import type { EarlierTurns } from './window/load-earlier.ts';
 
 /** In place of a model's name, on the decisions that code makes. */
 const BY_CODE = 'heddle';
@@ -23,7 +23,13 @@ export class ActiveRun implements Run {
   readonly tools: Toolbox;
   readonly conversation: Conversation;
 
-  constructor(parts: { log: RunLog; ctx: Context; earlier: Earlier; instructions: Instructions; parent?: ActiveRun }) {
+  constructor(parts: {
+    log: RunLog;
+    ctx: Context;
+    earlier: EarlierTurns;
+    instructions: Instructions;
+    parent?: ActiveRun;
+  }) {
     const { log, ctx, earlier } = parts;
     this.log = log;
     this.ctx = ctx;

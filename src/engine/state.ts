@@ -64,7 +64,7 @@ export interface TurnMessage extends Message {
   /** Each is at the index of its call. */
   readonly results?: readonly (CallResult | undefined)[];
   readonly note?: NoteKind;
-  readonly briefing?: EventOf<'briefed'>;
+  readonly prefixEvent?: EventOf<'briefed'>;
 }
 
 /** All that is known of a run. It is made from the journal alone, by `replay`. */
@@ -73,8 +73,8 @@ export interface RunState {
   readonly terms: Terms;
   /** This turn's conversation, from its goal on. */
   readonly messages: readonly TurnMessage[];
-  /** What this turn has done to the model's brief. */
-  readonly briefings: readonly EventOf<'briefed' | 'compacted'>[];
+  /** What this turn has done to the prompt prefix. */
+  readonly prefixEvents: readonly EventOf<'briefed' | 'compacted'>[];
   /** The latest of this turn. `messages` stay whole all the same. */
   readonly compaction?: Compaction;
   /** No decision has come since. */

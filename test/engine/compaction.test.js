@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { INSTRUCTIONS as PLANTED } from '../../src/features/eval/compaction/plants.ts';
+import { INSTRUCTIONS as PLANTED } from '../../src/features/eval/compaction/planted-facts.ts';
 import {
   goalsOf,
   INSTRUCTIONS,

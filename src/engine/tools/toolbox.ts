@@ -20,7 +20,7 @@ import type { RunLog } from '../log.ts';
 import { findMode, type Mode, modeNameOf } from '../modes.ts';
 import { keepsFailing, MAX_FAILURES } from '../next.ts';
 import { type Call, inputOf, type RunState } from '../state.ts';
-import type { Brief } from '../window/brief.ts';
+import type { PromptPrefix } from '../window/prefix.ts';
 import { askUser, MAX_QUESTIONS } from './ask-user.ts';
 import { Catalogue, observationOf } from './catalogue.ts';
 
@@ -66,8 +66,8 @@ export class Toolbox {
     return findMode(modeNameOf(this.#log.state), this.#ctx);
   }
 
-  async offered(brief: Brief | undefined): Promise<OfferedTool[]> {
-    return this.#catalogue.offered(this.#log.state, [...(brief?.tools.values() ?? [])], await this.#inMode());
+  async offered(prefix: PromptPrefix | undefined): Promise<OfferedTool[]> {
+    return this.#catalogue.offered(this.#log.state, [...(prefix?.tools.values() ?? [])], await this.#inMode());
   }
 
   async #inMode(): Promise<Context> {

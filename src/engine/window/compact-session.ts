@@ -8,8 +8,8 @@ import { watchLease } from '../lease.ts';
 import { RunLog } from '../log.ts';
 import { ActiveRun } from '../run.ts';
 import { compact } from './compact.ts';
-import { loadEarlier } from './earlier.ts';
-import { measure } from './room.ts';
+import { measure } from './fit.ts';
+import { loadEarlier } from './load-earlier.ts';
 
 /** Compacts a session between turns. The events join its last turn's journal, whose budget does not hold them back. */
 export async function compactSession({ session, model }: { session: string; model?: string }, outer: Context) {
@@ -40,7 +40,8 @@ export async function compactSession({ session, model }: { session: string; mode
   const measured = await measure(run);
   const didCompact = await compact(measured, run, { all: true });
   await log.flush();
-  const counted = (size: number) => Math.ceil(size * run.conversation.density);
-  const after = didCompact ? (await measure(run)).size : measured.size;
-  return didCompact ? { before: counted(measured.size), after: counted(after), window: measured.window } : undefined;
+  if (!didCompact) return undefined;
+  const { conversation } = run;
+  const after = conversation.toTokens((await measure(run)).size);
+  return { before: conversation.toTokens(measured.size), after, window: measured.window };
 }

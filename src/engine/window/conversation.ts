@@ -1,17 +1,20 @@
 import { type Context, renderPrompt } from '../../kernel/index.ts';
 import { indent } from '../../lib/format.ts';
 import { once } from '../../lib/once.ts';
-import { type Compaction, type Message, type Position, userMessage } from '../../protocol/index.ts';
+import { type Compaction, type Message, type Position, type Summary, userMessage } from '../../protocol/index.ts';
 import type { RunLog } from '../log.ts';
 import type { RunState, TurnMessage } from '../state.ts';
-import { type Brief, briefAfter } from './brief.ts';
-import type { Earlier } from './earlier.ts';
 import { type Entry, entriesOf, pinnedOf, toMessages } from './entries.ts';
+import type { EarlierTurns } from './load-earlier.ts';
+import { type PromptPrefix, prefixAfter } from './prefix.ts';
 import { clipStep, shrink } from './shrink.ts';
-import { describeSummary } from './summary-text.ts';
+
+/** Heddle itself names the turns, so they are right whatever the model wrote. */
+export const describeSummary = ({ first, last, text }: Summary): string =>
+  `[${first === last ? first : `${first} to ${last}`}] ${text}`;
 
 /** The messages that the model can see, apart from the words and summaries that stand for the rest. */
-export interface Sight {
+interface Visible {
   /** What stays of the turn in which `recent` begins. */
   readonly pinned: readonly Entry[];
   /** As they were recorded. */
@@ -21,11 +24,11 @@ export interface Sight {
 /** A session as its model sees it, during one run. Nothing here changes the journal's own messages. */
 export class Conversation {
   readonly #log: RunLog;
-  readonly #earlier: Earlier;
+  readonly #earlier: EarlierTurns;
   readonly #ctx: Context;
   readonly #order: ReadonlyMap<string, number>;
 
-  constructor(log: RunLog, earlier: Earlier, ctx: Context) {
+  constructor(log: RunLog, earlier: EarlierTurns, ctx: Context) {
     this.#log = log;
     this.#earlier = earlier;
     this.#ctx = ctx;
@@ -36,8 +39,8 @@ export class Conversation {
     return this.#log.state.compaction ?? this.#earlier.compaction;
   }
 
-  get brief(): Brief | undefined {
-    return this.#brief(this.#log.state.briefings);
+  get prefix(): PromptPrefix | undefined {
+    return this.#prefix(this.#log.state.prefixEvents);
   }
 
   /** How many tokens the provider last counted for each that was estimated. */
@@ -45,12 +48,17 @@ export class Conversation {
     return this.#log.state.density ?? this.#earlier.density ?? 1;
   }
 
-  sight(from = this.compaction?.from): Sight {
-    const { updates = [] } = this.brief ?? {};
+  /** What the provider would count for an estimate. */
+  toTokens(estimate: number): number {
+    return Math.ceil(estimate * this.density);
+  }
+
+  visible(from = this.compaction?.from): Visible {
+    const { updates = [] } = this.prefix ?? {};
     const all = this.#earlier.entries
       .concat(entriesOf(this.#log.runId, this.#log.state))
-      // An opening takes in every update before it.
-      .filter(({ message: { briefing } }) => !briefing || updates.includes(briefing));
+      // A new prefix takes in every update before it.
+      .filter(({ message: { prefixEvent } }) => !prefixEvent || updates.includes(prefixEvent));
     if (!from) return { pinned: [], recent: all };
     const left = all.filter(({ runId, index }) => runId === from.runId && index >= 0 && index < from.index);
     return { pinned: pinnedOf(left), recent: all.filter((entry) => this.#compare(entry, from) >= 0) };
@@ -71,9 +79,9 @@ export class Conversation {
 
   /** What changes least comes first, for the prompt cache. */
   async #placed(compaction: Compaction | undefined): Promise<readonly (Partial<Entry> & { message: TurnMessage })[]> {
-    const { pinned, recent } = this.sight(compaction?.from);
+    const { pinned, recent } = this.visible(compaction?.from);
     if (!compaction) return recent;
-    const { words, summaries } = await this.#digest(compaction);
+    const { words, summaries } = await this.#compactedMessages(compaction);
     const reduced = recent.flatMap((entry) => {
       const place = this.#compare(entry, compaction.whole);
       // The notes of a turn that was over by then were about its own criteria, budget and slips.
@@ -88,9 +96,9 @@ export class Conversation {
     return (this.#order.get(a.runId) ?? -1) - (this.#order.get(b.runId) ?? -1) || a.index - b.index;
   }
 
-  readonly #brief = once((events: RunState['briefings']) => briefAfter(events, this.#earlier.brief));
+  readonly #prefix = once((events: RunState['prefixEvents']) => prefixAfter(events, this.#earlier.prefix));
 
-  readonly #digest = once(async ({ words: kept, omitted: dropped, summaries }: Compaction) => {
+  readonly #compactedMessages = once(async ({ words: kept, omitted: dropped, summaries }: Compaction) => {
     const words = kept.filter(({ hidden }) => !hidden);
     const omitted = dropped + kept.length - words.length;
     const say = async (prompt: string, values: Record<string, string>) => [

@@ -5,9 +5,11 @@ import { once } from '../../lib/once.ts';
 import type { Part } from '../../protocol/index.ts';
 import type { TurnMessage } from '../state.ts';
 
-const LONGEST_KEPT_RESULT = 160;
-const RESULT_START = 80;
-const LONGEST_KEPT_ARGUMENTS = 300;
+// Makes a step smaller without a model, by clipping its results, arguments and reasoning.
+
+const MAX_KEPT_RESULT_LENGTH = 160;
+const PREVIEW_LENGTH = 80;
+const MAX_KEPT_ARGUMENTS_LENGTH = 300;
 
 /** Arguments with their long texts clipped, and still JSON. */
 function clipArguments(args: string, length: number): string {
@@ -40,14 +42,14 @@ function clipPart(part: Part, length: number): Part | undefined {
 }
 
 const resultLine = (text: string) =>
-  text.length <= LONGEST_KEPT_RESULT
+  text.length <= MAX_KEPT_RESULT_LENGTH
     ? text
-    : `[Compacted from ${formatCount(text.length)} characters] ${oneLine(text, RESULT_START)}`;
+    : `[Compacted from ${formatCount(text.length)} characters] ${oneLine(text, PREVIEW_LENGTH)}`;
 
 /** An old step: each result is a line, and long arguments and reasoning are gone. What was said stays. */
 export const shrink = once((message: TurnMessage): TurnMessage => {
   if (message.role === 'user') return message;
-  const part = (given: Part) => (given.type === 'text' ? given : clipPart(given, LONGEST_KEPT_ARGUMENTS));
+  const part = (given: Part) => (given.type === 'text' ? given : clipPart(given, MAX_KEPT_ARGUMENTS_LENGTH));
   return reduce(message, part, resultLine);
 });
 

@@ -1,16 +1,34 @@
 import { once } from '../../lib/once.ts';
-import { callsOf, type ToolSpec, textsOf } from '../../protocol/index.ts';
+import { type Compaction, callsOf, type Message, type ToolSpec, textsOf } from '../../protocol/index.ts';
 import type { TurnMessage } from '../state.ts';
 import { toMessages } from './entries.ts';
 
 // Sizes are in tokens by estimate. They go by bytes, which suits scripts other than Latin, and err on the high side.
 
-export const BYTES_A_TOKEN = 3.5;
+export const BYTES_PER_TOKEN = 3.5;
 const MESSAGE_TOKENS = 8;
 /** Its id, and the marks around it and its result. */
 const CALL_TOKENS = 40;
 
-export const sizeOfText = (text: string): number => Buffer.byteLength(text) / BYTES_A_TOKEN;
+/** For a model whose window is not known. If it is smaller, the provider's refusal says so. */
+export const ASSUMED_WINDOW = 256_000;
+
+/** The next request, and how it stands against the window. Sizes are by estimate. */
+export interface MeasuredRequest {
+  readonly messages: readonly Message[];
+  readonly tools: readonly ToolSpec[];
+  readonly size: number;
+  /** Of the system prompt and the tools. */
+  readonly fixed: number;
+  /** What the messages may take. */
+  readonly available: number;
+  readonly refused: Compaction['refused'];
+  readonly modelId: string;
+  /** As far as is known, in the provider's tokens. */
+  readonly window: number;
+}
+
+export const sizeOfText = (text: string): number => Buffer.byteLength(text) / BYTES_PER_TOKEN;
 
 export const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
   items.reduce((total, item) => total + size(item), 0);
@@ -25,9 +43,9 @@ const sizeOfSchema = once((schema: object) => sizeOfText(JSON.stringify(schema))
 export const sizeOfTool = ({ name, description, schema }: ToolSpec): number =>
   MESSAGE_TOKENS + sizeOfText(name) + sizeOfText(description) + sizeOfSchema(schema);
 
-/** About the greatest length from `least` to `most` at which something fits, or else `least`. */
-export function longestThatFits(most: number, least: number, fits: (length: number) => boolean): number {
-  let length = Math.floor(most);
-  while (length > least && !fits(length)) length = Math.floor(length * 0.8);
-  return Math.max(least, length);
+/** About the greatest length from `min` to `max` at which something fits, or else `min`. */
+export function longestThatFits(max: number, min: number, fits: (length: number) => boolean): number {
+  let length = Math.floor(max);
+  while (length > min && !fits(length)) length = Math.floor(length * 0.8);
+  return Math.max(min, length);
 }

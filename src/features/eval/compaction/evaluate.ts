@@ -18,9 +18,9 @@ import {
 import type * as z from 'zod';
 import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
 import type { input } from './command.ts';
-import { INSTRUCTIONS, type Plant, RESULT_FACTS, SAID_FACTS } from './plants.ts';
-import { scriptOf } from './script.ts';
-import { StandIn } from './stand-in.ts';
+import { INSTRUCTIONS, type Plant, RESULT_FACTS, SAID_FACTS } from './planted-facts.ts';
+import { ScriptedAgent } from './scripted-agent.ts';
+import { scriptOf } from './session-script.ts';
 
 const RECALLED_CHARACTERS = 4000;
 
@@ -65,7 +65,7 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
   const real = chosen === false ? undefined : await metered.require(Models);
   const model = (await real?.prepare('fast'))?.id ?? null;
 
-  const standIn = new StandIn(window, real);
+  const agent = new ScriptedAgent(window, real);
   const warned = new Set<string>();
   function passOnOnce(raw: Event): void {
     const event = raw as RunEvent;
@@ -75,7 +75,7 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
   }
   await using ctx = outer.scope({
     place: findPlace(workspace, workspace),
-    bind: [[Models, standIn]],
+    bind: [[Models, agent]],
     onEvent(raw) {
       const event = raw as RunEvent;
       if (event.type === 'step') counts.largestRequest = Math.max(counts.largestRequest, event.context?.tokens ?? 0);
@@ -85,7 +85,7 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
   });
 
   for (const [done, turn] of scriptOf(turns).entries()) {
-    standIn.turn = turn;
+    agent.turn = turn;
     if (turn.file) writeFileSync(join(workspace, turn.file.path), turn.file.content);
     const result = await call<RunResult>('run', { goal: turn.said, session, verify: false }, ctx);
     ctx.signal.throwIfAborted();
@@ -94,7 +94,7 @@ export async function evaluate({ turns, window, model: chosen }: z.output<Return
     outer.emit<LiveEvent>({ type: 'progress', label: 'Talking', doneBytes: done + 1, totalBytes: turns, detail });
   }
 
-  const request = standIn.last
+  const request = agent.last
     .flatMap((message) => ('parts' in message ? textsOf(message.parts) : message.text))
     .join('\n');
   const plants = [];

@@ -1,4 +1,4 @@
-import { INSTRUCTIONS, RESULT_FACTS, SAID_FACTS } from './plants.ts';
+import { INSTRUCTIONS, RESULT_FACTS, SAID_FACTS } from './planted-facts.ts';
 
 export interface ScriptedTurn {
   readonly said: string;

@@ -1,10 +1,10 @@
 import { type Decision, HeddleError, type MessageInput, type Models } from 'heddle/pack';
-import type { ScriptedTurn } from './script.ts';
+import type { ScriptedTurn } from './session-script.ts';
 
-const STAND_IN = 'heddle/stand-in';
+const MODEL_ID = 'heddle/stand-in';
 
 /** Plays the agent from a script, and keeps its requests. The other roles are `real`, or fail if there is none. */
-export class StandIn implements Models {
+export class ScriptedAgent implements Models {
   turn: ScriptedTurn | undefined;
   last: readonly MessageInput[] = [];
   readonly #window: number;
@@ -21,7 +21,7 @@ export class StandIn implements Models {
   }
 
   readonly prepare: Models['prepare'] = async (role) =>
-    role === 'agent' ? { id: STAND_IN, contextTokens: this.#window, isFallback: false } : this.#others.prepare(role);
+    role === 'agent' ? { id: MODEL_ID, contextTokens: this.#window, isFallback: false } : this.#others.prepare(role);
 
   readonly structured: Models['structured'] = async (role, request) => this.#others.structured(role, request);
 
@@ -39,6 +39,6 @@ export class StandIn implements Models {
       file && this.last.at(-1)?.role === 'user'
         ? { type: 'call', id: 'call', name: 'read_file', args: JSON.stringify({ path: file.path }) }
         : { type: 'text', text: answer };
-    return { model: STAND_IN, tier: 'native', finish: 'stop', parts: [part] };
+    return { model: MODEL_ID, tier: 'native', finish: 'stop', parts: [part] };
   };
 }

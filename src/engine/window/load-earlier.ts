@@ -3,22 +3,22 @@ import type { Compaction } from '../../protocol/index.ts';
 import { Journal } from '../../store/journal.ts';
 import { apply, replay } from '../fold.ts';
 import { openQuestion, type RunState } from '../state.ts';
-import { type Brief, briefAfter } from './brief.ts';
 import { type Entry, entriesOf, historyOf } from './entries.ts';
+import { type PromptPrefix, prefixAfter } from './prefix.ts';
 
 /** What a turn takes over from its session. */
-export interface Earlier {
+export interface EarlierTurns {
   /** In order, from the turn that holds the first message in view. */
   readonly entries: readonly Entry[];
   /** Those turns, oldest first. */
   readonly runIds: readonly string[];
-  readonly brief?: Brief;
+  readonly prefix?: PromptPrefix;
   readonly compaction?: Compaction;
   readonly density?: number;
   readonly previousTurn?: RunState;
 }
 
-export const NOTHING_EARLIER: Earlier = { entries: [], runIds: [] };
+export const NOTHING_EARLIER: EarlierTurns = { entries: [], runIds: [] };
 
 /** The turns that a host last read, by id and length. Its next turn most often follows the same ones. */
 const readTurns = defineService('host', () => ({ last: new Map<string, RunState>() }));
@@ -55,7 +55,7 @@ export async function loadEarlier(
   { runId, isStored }: { runId: string; isStored: boolean },
   state: RunState,
   ctx: Context,
-): Promise<Earlier> {
+): Promise<EarlierTurns> {
   let { compaction, density } = state;
   const turns: { id: string; turn: RunState }[] = [];
   if (compaction?.from?.runId !== runId) {
@@ -75,7 +75,7 @@ export async function loadEarlier(
   return {
     entries: [...entries, ...historyOf(runId, state)],
     runIds: turns.map(({ id }) => id),
-    brief: briefAfter(turns.flatMap(({ turn }) => turn.briefings)),
+    prefix: prefixAfter(turns.flatMap(({ turn }) => turn.prefixEvents)),
     compaction,
     density,
     previousTurn,

@@ -5,7 +5,7 @@ import type { Instructions, OfferedTool } from '../../protocol/index.ts';
 import type { ActiveRun } from '../run.ts';
 import type { EventOf } from '../state.ts';
 import { loadTools } from '../tools/catalogue.ts';
-import type { Brief } from './brief.ts';
+import type { PromptPrefix } from './prefix.ts';
 
 /** Enough of a section's start for the model to tell which is meant. */
 const QUOTED_LENGTH = 60;
@@ -14,7 +14,8 @@ const jsonOf = once((schema: object) => JSON.stringify(schema));
 const namesOf = (tools: readonly OfferedTool[]) => tools.map(({ name }) => name).join(', ');
 
 /** Without a way to load tools, a list of them is someone's own choice, to which nothing should be added for the purpose. */
-export const isExtensible = ({ opening }: Brief): boolean => opening.tools.some(({ name }) => name === loadTools.name);
+export const isExtensible = ({ initial }: PromptPrefix): boolean =>
+  initial.tools.some(({ name }) => name === loadTools.name);
 
 /** A section that has gone is empty. */
 function changedSections(told: Instructions, now: Instructions): [string, string][] {
@@ -22,19 +23,19 @@ function changedSections(told: Instructions, now: Instructions): [string, string
   return names.flatMap((name) => ((told[name] ?? '') === (now[name] ?? '') ? [] : [[name, now[name] ?? '']]));
 }
 
-function differences(brief: Brief, instructions: Instructions, tools: readonly OfferedTool[]) {
+function differences(prefix: PromptPrefix, instructions: Instructions, tools: readonly OfferedTool[]) {
   const offered = new Set(tools.map(({ name }) => name));
-  const withdrawn = [...brief.tools.values()].filter(({ name }) => !offered.has(name));
+  const withdrawn = [...prefix.tools.values()].filter(({ name }) => !offered.has(name));
   const isRevised = ({ name, description, schema }: OfferedTool) => {
-    const told = brief.tools.get(name);
+    const told = prefix.tools.get(name);
     return told && (told.description !== description || jsonOf(told.schema) !== jsonOf(schema));
   };
   return {
-    sections: changedSections(brief.instructions, instructions),
-    added: tools.filter(({ name }) => !brief.tools.has(name)),
+    sections: changedSections(prefix.instructions, instructions),
+    added: tools.filter(({ name }) => !prefix.tools.has(name)),
     revised: tools.filter(isRevised),
-    restored: tools.filter(({ name }) => brief.withdrawn.includes(name)),
-    gone: withdrawn.filter(({ name }) => !brief.withdrawn.includes(name)),
+    restored: tools.filter(({ name }) => prefix.withdrawn.includes(name)),
+    gone: withdrawn.filter(({ name }) => !prefix.withdrawn.includes(name)),
     withdrawn: withdrawn.map(({ name }) => name),
   };
 }
@@ -56,17 +57,17 @@ async function describe(changes: ReturnType<typeof differences>, told: Instructi
   return (await Promise.all(paragraphs)).filter(Boolean).join('\n\n');
 }
 
-async function nextBriefing({ log, ctx, conversation, ...run }: ActiveRun): Promise<EventOf<'briefed'> | undefined> {
-  const { brief } = conversation;
+async function nextEvent({ log, ctx, conversation, ...run }: ActiveRun): Promise<EventOf<'briefed'> | undefined> {
+  const { prefix } = conversation;
   // What was told has passed this filter, so anything that has not would differ from it at every step.
   const instructions = log.withoutSecrets(run.instructions);
-  const tools = (await run.tools.offered(brief)).map(log.withoutSecrets);
-  const opening = { type: 'briefed', instructions, tools } as const;
-  if (!brief || brief.isCompacted) return opening;
-  const changes = differences(brief, instructions, tools);
+  const tools = (await run.tools.offered(prefix)).map(log.withoutSecrets);
+  const initial = { type: 'briefed', instructions, tools } as const;
+  if (!prefix || prefix.isCompacted) return initial;
+  const changes = differences(prefix, instructions, tools);
   const { sections, added, revised, withdrawn } = changes;
-  if (added.length > 0 && !isExtensible(brief)) return opening;
-  const text = await describe(changes, brief.instructions, ctx);
+  if (added.length > 0 && !isExtensible(prefix)) return initial;
+  const text = await describe(changes, prefix.instructions, ctx);
   if (!text) return undefined;
   return {
     type: 'briefed',
@@ -78,10 +79,10 @@ async function nextBriefing({ log, ctx, conversation, ...run }: ActiveRun): Prom
 }
 
 /** Tells the model whatever has changed in its instructions and tools since its last request, and gives what it then knows. */
-export async function updateBrief(run: ActiveRun): Promise<Brief> {
-  const event = await nextBriefing(run);
+export async function updatePrefix(run: ActiveRun): Promise<PromptPrefix> {
+  const event = await nextEvent(run);
   if (event) run.log.record(event);
   // A log takes nothing more once the run has stopped.
   run.ctx.signal.throwIfAborted();
-  return run.conversation.brief as Brief;
+  return run.conversation.prefix as PromptPrefix;
 }
