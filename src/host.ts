@@ -1,9 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { enginePack } from './engine/index.ts';
-import { filesPack } from './features/code/files/index.ts';
-import { codePack } from './features/code/map/index.ts';
-import { shellPack } from './features/code/shell/index.ts';
+import { codePack } from './features/code/index.ts';
 import { configPack } from './features/config/index.ts';
 import { screenPack } from './features/desktop/index.ts';
 import { documentsPack } from './features/documents/index.ts';
@@ -45,8 +43,7 @@ export const BUILT_IN_PACKS = [
   reportPack,
   configPack,
   storePack,
-  filesPack,
-  shellPack,
+  codePack,
   verifyPack,
   queuePack,
   webPack,
@@ -55,7 +52,6 @@ export const BUILT_IN_PACKS = [
   gitPack,
   rulesPack,
   skillsPack,
-  codePack,
   readersPack,
   documentsPack,
   memoryPack,

@@ -221,5 +221,6 @@ export {
   InCheckout,
   isProtectedName,
   LentFolders,
+  rootsOf,
   Workspace,
 } from './workspace/workspace.ts';

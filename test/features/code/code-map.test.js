@@ -1,12 +1,10 @@
 import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { definePack, produced } from 'heddle';
-import { defineContract } from 'heddle/pack';
 import { describe, expect, test } from 'vitest';
-import * as z from 'zod';
+import { syntaxErrorsIn } from '../../../src/features/code/syntax/errors.ts';
+import { languageOf } from '../../../src/features/code/syntax/languages.ts';
 import { call } from '../../support/model-server.js';
-import { tool } from '../../support/pack.js';
 import { put, root, world } from '../../support/world.js';
 
 async function mapped(files, options) {
@@ -235,12 +233,12 @@ describe('code_map', () => {
 });
 
 describe('syntax checks', () => {
+  /** What write_file reports of a new file. */
   async function checker() {
-    const run = async ({ path, text }, ctx) =>
-      produced(await (await ctx.require(defineContract('Syntax'))).check(path, text));
-    const commands = [tool('syntax', ['read'], run, { path: z.string(), text: z.string() })];
-    const heddle = await (await world()).open({ packs: [definePack({ name: 'checker', commands })] });
-    return async (path, text) => (await heddle.invoke('syntax', { path, text })).value;
+    const heddle = await (await world()).open();
+    let count = 0;
+    return async (path, content) =>
+      (await heddle.invoke('write_file', { path: `${count++}/${path}`, content })).value.syntaxErrors ?? [];
   }
 
   test('an error is found on its line', async () => {
@@ -270,7 +268,7 @@ describe('syntax checks', () => {
   });
 
   test("Heddle's own sources raise no alarm", async () => {
-    const check = await checker();
+    const check = (path, text) => syntaxErrorsIn(languageOf(path), text);
     for (const path of readdirSync(join(root, 'src'), { recursive: true }).filter((name) => name.endsWith('.ts')))
       expect(await check(path, readFileSync(join(root, 'src', path), 'utf8')), path).toEqual([]);
   });

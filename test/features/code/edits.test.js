@@ -1,9 +1,9 @@
 import { appendFileSync, chmodSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
-import { definePack } from 'heddle';
-import { defineContract, provide } from 'heddle/pack';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { syntaxErrorsIn } from '../../../src/features/code/syntax/errors.ts';
+import { LANGUAGES } from '../../../src/features/code/syntax/languages.ts';
 import { call } from '../../support/model-server.js';
 import { put, world } from '../../support/world.js';
 
@@ -190,43 +190,30 @@ describe('overwriting', () => {
 });
 
 describe('syntax errors', () => {
-  function openWith(w, check) {
-    const opening = (replaces) =>
-      w.open({
-        packs: [
-          definePack({
-            name: 'syntax',
-            provides: [provide(defineContract('Syntax'), () => ({ check }), { replaces })],
-          }),
-        ],
-      });
-    return opening(true).catch(() => opening(false));
-  }
-  const findBad = async (_, text) =>
-    text.split('\n').flatMap((line, i) => (line.includes('BAD') ? { line: i + 1, message: 'bad word' } : []));
-
   test.each([
-    ['a new one is reported', 'ok\n', 'ok\nBAD\n', [2]],
-    ['an old one that moved is not', 'BAD\r\n', 'ok\nBAD\nok\n', undefined],
-    ['nor is an old one on a line that changed', 'BAD a\n', 'BAD b\n', undefined],
-    ['a new one is told from an old one like it', 'ok\nBAD\n', 'BAD\nok\nBAD\n', [1]],
-    ['one that takes the place of another is reported', 'BAD a\nok\nok\n', 'ok\nok\nBAD b\n', [3]],
+    ['a new one is reported', 'ok;\n', 'ok;\nf(1;\n', [2]],
+    ['an old one that moved is not', 'f(1;\r\n', 'ok;\nf(1;\nok;\n', undefined],
+    ['nor is an old one on a line that changed', 'f(1;\n', 'f(2;\n', undefined],
+    ['a new one is told from an old one like it', 'ok;\nf(1;\n', 'f(1;\nok;\nf(1;\n', [1]],
+    ['one that takes the place of another is reported', 'f(1;\nok;\nok;\n', 'ok;\nok;\nf(2;\n', [3]],
   ])('%s', async (_, before, content, lines) => {
-    const w = await world({ files: { f: before } });
-    const { value } = await (await openWith(w, findBad)).invoke('write_file', { path: 'f', content });
+    const w = await world({ files: { 'f.ts': before } });
+    const { value } = await (await w.open()).invoke('write_file', { path: 'f.ts', content });
     expect(value.syntaxErrors?.map(({ line }) => line)).toEqual(lines);
   });
 
   test('the model is told by both tools, and the change is made', async () => {
     const script = [
-      call('edit_file', { path: 'f', old: 'b', new: 'BAD' }),
-      call('write_file', { path: 'g', content: 'BAD' }),
+      call('edit_file', { path: 'f.ts', old: 'b', new: 'f(1;' }),
+      call('write_file', { path: 'g.ts', content: 'f(1;' }),
       'done',
     ];
-    const w = await world({ files: { f: 'a\nb' }, script });
-    await (await openWith(w, findBad)).run('go');
-    expect(w.requests[2].results.join()).toMatch(/1 new syntax error.*\nline 2: bad word.*\n.*\nline 1: bad word/);
-    expect([w.read('f'), w.read('g')]).toEqual(['a\nBAD', 'BAD']);
+    const w = await world({ files: { 'f.ts': 'a;\nb' }, script });
+    await (await w.open()).run('go');
+    expect(w.requests[2].results.join()).toMatch(
+      /1 new syntax error.*\nline 2: missing "\)".*\n.*\nline 1: missing "\)"/,
+    );
+    expect([w.read('f.ts'), w.read('g.ts')]).toEqual(['a;\nf(1;', 'f(1;']);
   });
 
   test('the built-in checker reports a new error in real code, and not an old one', async () => {
@@ -238,9 +225,20 @@ describe('syntax errors', () => {
   });
 
   test('a checker that throws does not fail the change', async () => {
-    const w = await world({ files: { f: 'a' } });
-    const heddle = await openWith(w, () => Promise.reject(new Error('broken')));
-    expect((await heddle.invoke('edit_file', { path: 'f', old: 'a', new: 'b' })).kind).toBe('produced');
-    expect(w.read('f')).toBe('b');
+    const broken = {
+      name: 'Broken',
+      grammar: 'missing',
+      extensions: ['.broken'],
+      identifiers: [],
+      query: '',
+      gaps: [],
+    };
+    LANGUAGES.push(broken);
+    onTestFinished(() => void LANGUAGES.pop());
+    await expect(syntaxErrorsIn(broken, 'b')).rejects.toThrow('tree-sitter-missing');
+    const w = await world({ files: { 'f.broken': 'a' } });
+    const heddle = await w.open();
+    expect((await heddle.invoke('edit_file', { path: 'f.broken', old: 'a', new: 'b' })).kind).toBe('produced');
+    expect(w.read('f.broken')).toBe('b');
   });
 });

@@ -33,8 +33,7 @@ export async function decodeFile(bytes: Buffer, path: string, given?: string): P
 export async function encodeArgument(
   argument: string,
   text: string,
-  { encoding, isGuessed }: Pick<Decoded, 'encoding' | 'isGuessed'>,
-  shown: string,
+  { shown, encoding, isGuessed }: { shown: string; encoding: string; isGuessed?: boolean },
 ): Promise<Buffer> {
   if (isGuessed && /\P{ASCII}/u.test(text)) {
     const problem = `The encoding of ${shown} is only a guess (${encoding}), and "${argument}" is not all ASCII`;

@@ -1,7 +1,7 @@
-import { defineCommand, nothing, produced } from 'heddle/pack';
+import { defineCommand, nothing, produced, secretsFrom } from 'heddle/pack';
 import * as z from 'zod';
+import { fitting, hasWorkspace, outputRoom } from '../tool.ts';
 import { checkedEncoding, encodingInput } from './encoding.ts';
-import { fileTool, fitting, outputRoom } from './shared.ts';
 
 const MAX_SHOWN = 200;
 const MAX_COUNTED = 5000;
@@ -32,10 +32,11 @@ function show({ matches, total, note }: Matches): string {
 }
 
 export const grep = defineCommand({
-  ...fileTool,
   name: 'grep',
   description: 'Find the lines in files that match a pattern.',
   permissions: ['read'],
+  surfaces: ['model'],
+  available: hasWorkspace,
   input: () =>
     z.strictObject({
       pattern: z.string().min(1).max(10_000).describe('Regular expression; lower case matches either case'),
@@ -45,13 +46,19 @@ export const grep = defineCommand({
     }),
   paths: ({ path }) => [path || '.'],
   async run({ pattern, path, glob, encoding }, ctx) {
-    const [{ openSearch }, { withDecoded }] = await Promise.all([import('./ripgrep.ts'), import('./grep-decoded.ts')]);
-    const query = { pattern, encoding: await checkedEncoding(encoding) };
-    const search = await openSearch(ctx, path || '.', glob, MAX_COUNTED);
-    const raw = await search.find(pattern);
-    const { hits, note } = await withDecoded(search, query, raw.hits);
+    const [{ openSearch }, { matchingLines }] = await Promise.all([
+      import('./search.ts'),
+      import('./matching-lines.ts'),
+    ]);
+    const query = {
+      pattern,
+      encoding: await checkedEncoding(encoding),
+      secrets: await secretsFrom(ctx),
+      maxHits: MAX_COUNTED,
+    };
+    const { hits, note, isBinary } = await matchingLines(await openSearch(ctx, path || '.', glob), query);
     if (hits.length === 0) {
-      if (raw.isBinary) return nothing(`${path} is a binary file. It matches, but has no lines to show.`);
+      if (isBinary) return nothing(`${path} is a binary file. It matches, but has no lines to show.`);
       const where = path || 'the workspace';
       return nothing(noted(`No line in ${where} matches ${pattern}${glob ? ` (in ${glob})` : ''}.`, note));
     }

@@ -1,7 +1,7 @@
 import { defineCommand, nothing, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { plural } from '../../../lib/format.ts';
-import { fileTool, fitting, outputRoom } from './shared.ts';
+import { fitting, hasWorkspace, outputRoom } from '../tool.ts';
 
 const MAX_SHOWN = 500;
 const MAX_COUNTED = 200_000;
@@ -19,10 +19,11 @@ function show({ files, total }: Listing): string {
 }
 
 export const listFiles = defineCommand({
-  ...fileTool,
   name: 'list_files',
   description: 'List the files in a folder and below it, apart from git-ignored ones.',
   permissions: ['read'],
+  surfaces: ['model'],
+  available: hasWorkspace,
   input: () =>
     z.strictObject({
       path: z.string().optional().describe('Folder; the workspace by default'),
@@ -30,7 +31,7 @@ export const listFiles = defineCommand({
     }),
   paths: ({ path }) => [path || '.'],
   async run({ path, glob }, ctx) {
-    const search = await (await import('./ripgrep.ts')).openSearch(ctx, path || '.', glob);
+    const search = await (await import('./search.ts')).openSearch(ctx, path || '.', glob);
     const found: { path: string; depth: number }[] = [];
     for await (const real of search.records(['--files', '--null'], '\0')) {
       const shown = search.admit(real);

@@ -1,25 +1,14 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { basename } from 'node:path';
-import {
-  type Context,
-  type Document,
-  defineCommand,
-  failed,
-  HeddleError,
-  nothing,
-  produced,
-  Readers,
-  secretsFrom,
-} from 'heddle/pack';
+import { type Context, defineCommand, failed, HeddleError, nothing, produced, secretsFrom } from 'heddle/pack';
 import * as z from 'zod';
 import { clip } from '../../../lib/clip.ts';
-import type { Decoded } from '../../../lib/decode.ts';
 import { plural } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
-import { checkedEncoding, decodeFile, encodingInput } from './encoding.ts';
-import { noteRead } from './seen.ts';
-import { fileTool, fitting, locate, outputRoom } from './shared.ts';
-import { isPdf, MAX_FILE_BYTES, notText, readBytes, sizeOfFile, tooLarge } from './text-file.ts';
+import { fitting, hasWorkspace, locate, outputRoom, type WorkspaceFile } from '../tool.ts';
+import { documentText, placeAbove } from './document-text.ts';
+import { checkedEncoding, encodingInput } from './encoding.ts';
+import { noteRead } from './stale-files.ts';
+import { loadTextFile, type TextFile } from './text-file.ts';
 
 interface Page {
   readonly path: string;
@@ -29,6 +18,7 @@ interface Page {
   readonly totalLines: number;
   /** What to know of how the file was read. */
   readonly note?: string;
+  /** Set for a PDF, Office or EPUB file. */
   readonly packed?: true;
 }
 
@@ -37,45 +27,7 @@ interface Content extends Pick<Page, 'text' | 'note' | 'packed'> {
   readonly bytes?: Buffer;
 }
 
-/** The last document read, because a long one is asked for a page at a time. */
-const latest = new WeakMap<Readers, { name: string; bytes: Buffer; content: Content }>();
-
-function asText({ blocks }: Document): string {
-  let place = '';
-  const parts = blocks.map(({ text, heading, header, page, slide, sheet, row }) => {
-    const before = place;
-    place = (page && `[Page ${page}]`) || (slide && `[Slide ${slide}]`) || (sheet && `[Sheet ${sheet}]`) || place;
-    const line = heading ? `${'#'.repeat(heading)} ${text}` : text;
-    if (place !== before) return `\n\n${place}\n${line}`;
-    return `${header || row ? '\n' : '\n\n'}${line}`;
-  });
-  return parts.join('').trimStart();
-}
-
-/** The line that says where a document's line is, if that line comes before it. */
-function placeAbove(lines: readonly string[], index: number): string {
-  const at = lines.findLastIndex((line, i) => i <= index && /^\[(Page \d+|Slide \d+|Sheet .{1,40})\]$/.test(line));
-  return at === -1 || at === index ? '' : `${lines[at]}\n`;
-}
-
-async function unpack(ctx: Context, readers: Readers, real: string, shown: string, size: number): Promise<Content> {
-  const name = basename(real);
-  try {
-    readers.checkSize(size);
-    const bytes = await readBytes(real, size);
-    const known = latest.get(readers);
-    if (known?.name === name && known.bytes.equals(bytes)) return known.content;
-    const document = await readers.read({ name, bytes }, ctx.signal);
-    const { gaps } = document;
-    const content: Content = { text: asText(document), packed: true, ...(gaps && { note: `Not shown: ${gaps}.` }) };
-    latest.set(readers, { name, bytes, content });
-    return content;
-  } catch (error) {
-    throw error instanceof HeddleError ? new HeddleError(error.code, `${shown}: ${error.message}`) : error;
-  }
-}
-
-function noteOn({ text, encoding, isGuessed }: Decoded, bytes: Buffer, given?: string): string | undefined {
+function noteOn({ text, encoding, isGuessed, bytes }: TextFile, given?: string): string | undefined {
   if (isGuessed && !isAscii(bytes))
     return `The encoding is a guess: ${encoding}. Give "encoding" to read it in another, or to write more than ASCII in it.`;
   if (given && given !== encoding && !isAscii(bytes)) return `The file is plainly in ${encoding}, and was read so.`;
@@ -84,19 +36,17 @@ function noteOn({ text, encoding, isGuessed }: Decoded, bytes: Buffer, given?: s
   return undefined;
 }
 
-async function load(ctx: Context, real: string, shown: string, given?: string): Promise<Content> {
-  const size = sizeOfFile(real, shown);
-  const bytes = size > MAX_FILE_BYTES ? undefined : await readBytes(real, size);
-  const decoded = bytes && !isPdf(bytes) ? await decodeFile(bytes, real, given) : undefined;
+const isNotText = (error: unknown) => error instanceof HeddleError && ['binary', 'too_large'].includes(error.code);
+
+async function load(ctx: Context, file: WorkspaceFile, given?: string): Promise<Content> {
+  const loading = loadTextFile(file, given);
+  const loaded = await loading.catch((error: unknown) => (isNotText(error) ? undefined : Promise.reject(error)));
   // Nearly every file is UTF-8, and does without the readers being loaded.
-  if (decoded?.encoding !== 'utf-8' || decoded.isGuessed) {
-    const readers = await ctx.require(Readers);
-    if (readers.isPacked(basename(real))) return unpack(ctx, readers, real, shown, size);
-  }
-  if (!bytes) throw tooLarge(shown, size);
-  if (!decoded) throw notText(shown, bytes);
-  const note = noteOn(decoded, bytes, given);
-  return { bytes, text: toLineFeeds(decoded.text), ...(note && { note }) };
+  const document = (loaded?.encoding !== 'utf-8' || loaded.isGuessed) && (await documentText(ctx, file));
+  if (document) return { ...document, packed: true };
+  const text = await loading;
+  const note = noteOn(text, given);
+  return { bytes: text.bytes, text: toLineFeeds(text.text), ...(note && { note }) };
 }
 
 function show({ text, firstLine, lastLine, totalLines, note }: Page): string {
@@ -109,10 +59,11 @@ function show({ text, firstLine, lastLine, totalLines, note }: Page): string {
 const howToCite = (path: string) => `To cite it, write [${path}: "exact words"] after the claim.`;
 
 export const readFile = defineCommand({
-  ...fileTool,
   name: 'read_file',
   description: 'Read a text, PDF, Office or EPUB file.',
   permissions: ['read'],
+  surfaces: ['model'],
+  available: hasWorkspace,
   input: () =>
     z.strictObject({
       path: z.string().min(1),
@@ -122,8 +73,9 @@ export const readFile = defineCommand({
     }),
   paths: ({ path }) => [path],
   async run({ path, offset, limit, encoding }, ctx) {
-    const { real, shown } = await locate(ctx, path, 'read');
-    const { bytes, text: content, ...about } = await load(ctx, real, shown, await checkedEncoding(encoding));
+    const file = await locate(ctx, path, 'read');
+    const { real, shown } = file;
+    const { bytes, text: content, ...about } = await load(ctx, file, await checkedEncoding(encoding));
     if (content === '') {
       if (bytes) noteRead(ctx, real, bytes);
       return nothing(`${shown} ${bytes ? 'is empty' : 'has no text'}.`);
@@ -132,12 +84,9 @@ export const readFile = defineCommand({
     const visible = (await secretsFrom(ctx))?.hide(content, real) ?? content;
     const lines = visible.replace(/\n$/, '').split('\n');
     const firstLine = offset || 1;
-    if (firstLine > lines.length) {
-      return failed(
-        'invalid_input',
-        `${shown} has ${plural(lines.length, 'line')}, so offset ${offset} is past its end.`,
-      );
-    }
+    const length = plural(lines.length, 'line');
+    if (firstLine > lines.length)
+      return failed('invalid_input', `${shown} has ${length}, so offset ${offset} is past its end.`);
     if (bytes) noteRead(ctx, real, bytes);
     const room = outputRoom(ctx) - (about.note?.length ?? 0) - (about.packed ? howToCite(shown).length : 0);
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { type Context, Database, defineContract, HeddleError } from 'heddle/pack';
-import type { FileMap, Part } from './file-map.ts';
+import { Database, defineService, HeddleError } from 'heddle/pack';
+import type { FileMap } from './extract.ts';
 
 // A change to a grammar, a query or `FileMap` needs a new number here, or old maps would still be believed.
 const FILE = 'code-map-1.db';
@@ -15,22 +15,12 @@ const MIGRATIONS = [
    CREATE INDEX maps_by_age ON maps (stored_at)`,
 ];
 
-export interface MapCache extends AsyncDisposable {
-  /** A part of the map stored with this stamp. Given a name, a part that does not hold it comes back empty. */
-  get<P extends Part>(path: string, stamp: string, part: P, name?: string): FileMap[P] | undefined;
-  put(path: string, stamp: string, map: FileMap): void;
-  /** The latest reason that the cache could not be used, until it is next written. */
-  readonly trouble: string | undefined;
-}
-
-export const MapCache = defineContract<MapCache>('CodeMapCache');
-
 /** Everything in it can be made again, so a cache that fails only makes lookups slower. */
-export async function openCache(ctx: Context): Promise<MapCache> {
-  let trouble: string | undefined;
+export const mapCache = defineService('host', async (ctx) => {
+  let problem: string | undefined;
   const note = (error: unknown): undefined => {
     if (!(error instanceof HeddleError)) throw error;
-    trouble = error.message;
+    problem = error.message;
   };
   const database = await Database.open(join(ctx.home, 'cache', FILE), MIGRATIONS).catch(note);
   const attempt = <T>(work: (database: Database) => T): T | undefined => {
@@ -43,24 +33,31 @@ export async function openCache(ctx: Context): Promise<MapCache> {
   attempt((db) => db.withoutSync(() => db.query('DELETE FROM maps WHERE stored_at < ?', Date.now() - KEPT_MS)));
 
   return {
-    get: (path, stamp, part, name) =>
+    /** A part of the map stored with this stamp. Given a name, a part that does not hold it comes back empty. */
+    get: <Part extends keyof FileMap>(
+      path: string,
+      stamp: string,
+      part: Part,
+      name?: string,
+    ): FileMap[Part] | undefined =>
       attempt((db) => {
         const sql = `SELECT iif(instr(${part}, ?), ${part}, '[]') AS json FROM maps WHERE path = ? AND stamp = ?`;
         const [row] = db.query<{ json: string }>(sql, name ? JSON.stringify(name) : '[', path, stamp);
         return row && JSON.parse(row.json);
       }),
-    put: (path, stamp, { definitions, imports, uses }) =>
+    put: (path: string, stamp: string, { definitions, imports, uses }: FileMap) =>
       attempt((db) => {
         const parts = [definitions, imports, uses].map((part) => JSON.stringify(part));
         const sql = 'INSERT OR REPLACE INTO maps VALUES (?, ?, ?, ?, ?, ?)';
         db.withoutSync(() => db.query(sql, path, stamp, Date.now(), ...parts));
-        trouble = undefined;
+        problem = undefined;
       }),
-    get trouble() {
-      return trouble;
+    /** The latest reason that the cache could not be used, until it is next written. */
+    get problem() {
+      return problem;
     },
     async [Symbol.asyncDispose]() {
       await database?.[Symbol.asyncDispose]();
     },
   };
-}
+});

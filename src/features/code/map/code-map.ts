@@ -1,16 +1,16 @@
 import { defineCommand } from 'heddle/pack';
 import * as z from 'zod';
+import { LANGUAGE_NAMES } from '../syntax/languages.ts';
+import { hasWorkspace } from '../tool.ts';
 import { show } from './report.ts';
 
 export const codeMap = defineCommand({
   name: 'code_map',
-  description:
-    'Find where a name is defined or used, or list the imports or the outline of a file. ' +
-    'Reads TypeScript, JavaScript, Python, Go, Rust and Java.',
+  description: `Find where a name is defined or used, or list the imports or the outline of a file. Reads ${LANGUAGE_NAMES}.`,
   permissions: ['read'],
   surfaces: ['model', 'mcp', 'http'],
   group: { name: 'code', description: 'definitions, uses, imports and outlines' },
-  available: (ctx) => ctx.place.workspace !== null,
+  available: hasWorkspace,
   input: () =>
     z.strictObject({
       find: z.enum(['definitions', 'uses', 'imports', 'outline']),
@@ -19,11 +19,10 @@ export const codeMap = defineCommand({
     }),
   paths: ({ path }) => [path || '.'],
   async run({ find, name, path }, ctx) {
-    if (find === 'imports' || find === 'outline') {
-      // On the command line, the one word after `outline` arrives as the name.
-      return (await import('./describe-file.ts')).describeFile(ctx, find, path || name);
-    }
-    return (await import('./find-name.ts')).findName(ctx, find, name, path || '.');
+    const { describeFile, findName } = await import('./lookup.ts');
+    // On the command line, the one word after `outline` arrives as the name.
+    if (find === 'imports' || find === 'outline') return describeFile(ctx, find, path || name);
+    return findName(ctx, find, name, path || '.');
   },
   observe: show,
   render: show,

@@ -1,7 +1,23 @@
 import { oneLine } from '../../../lib/clip.ts';
-import type { Definition, FileMap } from './file-map.ts';
-import type { Language } from './languages/language.ts';
-import { matchesIn, type Node, withTree } from './parser.ts';
+import type { Language } from '../syntax/languages.ts';
+import { matchesIn, type Node, withTree } from '../syntax/parser.ts';
+
+export interface Definition {
+  readonly name: string;
+  readonly kind: string;
+  /** The line of the name, from 1. */
+  readonly line: number;
+  readonly endLine: number;
+  readonly owner?: string;
+  readonly depth: number;
+}
+
+/** All that one parse learns about a file. */
+export interface FileMap {
+  readonly definitions: readonly Definition[];
+  readonly imports: readonly (readonly [module: string, line: number])[];
+  readonly uses: readonly (readonly [name: string, ...lines: number[]])[];
+}
 
 interface Defined {
   readonly kind: string;

@@ -1,4 +1,5 @@
 import { type Context, outputLimitOf } from 'heddle/pack';
+import { fitting } from '../tool.ts';
 
 export interface Entry {
   readonly path: string;
@@ -36,11 +37,7 @@ export const show = ({ find, entries, notes }: Report): string =>
   [...entries.map((entry) => asLine(find, entry)), ...notes.map((note) => `[${note}]`)].join('\n');
 
 /** The first entries, as many as the caller has room for. */
-export function fitting(ctx: Context, find: Report['find'], entries: readonly Entry[]): readonly Entry[] {
-  let room = outputLimitOf(ctx) - ROOM_FOR_NOTES;
-  const over = entries.findIndex((entry) => {
-    room -= asLine(find, entry).length + 1;
-    return room < 0;
-  });
-  return over === -1 ? entries : entries.slice(0, over);
+export function fittingEntries(ctx: Context, find: Report['find'], entries: readonly Entry[]): readonly Entry[] {
+  const lines = entries.map((entry) => asLine(find, entry));
+  return entries.slice(0, fitting(lines, outputLimitOf(ctx) - ROOM_FOR_NOTES));
 }

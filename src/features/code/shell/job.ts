@@ -1,7 +1,7 @@
 import { canRun, defineCommand, explainHeld, failed, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { offerDisplay } from './hints.ts';
-import { Jobs, outputRoom, takeNews, waitOn } from './jobs.ts';
+import { jobs, outputRoom, takeUnread, waitOn } from './jobs.ts';
 
 export const job = defineCommand({
   name: 'job',
@@ -18,17 +18,17 @@ export const job = defineCommand({
       stop: z.boolean().optional(),
     }),
   async run({ id, offset, waitSeconds, stop }, ctx) {
-    const found = (await ctx.require(Jobs)).get(id);
+    const found = (await ctx.require(jobs)).get(id);
     const { output, process } = found;
     if (stop) await process.kill();
     if (stop || waitSeconds) await waitOn(found, process.exited, stop ? 1 : (waitSeconds ?? 0), ctx);
     const status = found.exitCode === undefined ? 'is running' : `ended with exit code ${found.exitCode}`;
     if (offset === undefined) {
-      const news = takeNews(found, ctx);
+      const unread = takeUnread(found, ctx);
       const offer =
-        (await (found.exitCode ? offerDisplay(news, found.reach, ctx) : undefined)) ??
-        (await explainHeld('', news, found.reach, ctx));
-      return produced(`${news}\n[Job ${id} ${status}.]${offer ? `\n[${offer}]` : ''}`.trimStart());
+        (await (found.exitCode ? offerDisplay(unread, found.reach, ctx) : undefined)) ??
+        (await explainHeld('', unread, found.reach, ctx));
+      return produced(`${unread}\n[Job ${id} ${status}.]${offer ? `\n[${offer}]` : ''}`.trimStart());
     }
     if (offset > output.length) return failed('invalid_input', `Job ${id} has written only ${output.length} bytes.`);
     const { text, next } = output.page(offset, outputRoom(ctx));

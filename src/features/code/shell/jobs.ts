@@ -2,7 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import {
   type Context,
   CurrentRun,
-  defineContract,
+  defineService,
   HeddleError,
   MAX_LIVE_CHARACTERS,
   Output,
@@ -32,8 +32,8 @@ export interface Job {
 const MAX_BYTES_ON_DISK = 500_000_000;
 const LAST_ID = 'last job';
 
-/** The processes that one stretch of a run has started. */
-export class JobTable implements AsyncDisposable {
+/** The processes that a run has started since it began or was resumed. */
+class JobTable implements AsyncDisposable {
   readonly #jobs = new Map<number, Job>();
 
   /** `divert` sees each piece of output first, and returns true to keep it out of the job's own. */
@@ -90,12 +90,12 @@ export class JobTable implements AsyncDisposable {
   }
 }
 
-export const Jobs = defineContract<JobTable>('Jobs');
+export const jobs = defineService('run', () => new JobTable());
 
 export const outputRoom = (ctx: Context): number => Math.min(16_000, outputLimitOf(ctx) - 600);
 
 /** What a job has written since the model last looked. */
-export function takeNews(job: Job, ctx: Context): string {
+export function takeUnread(job: Job, ctx: Context): string {
   const text = job.output.bothEnds(job.seen, outputRoom(ctx), `job with id ${job.id}`);
   job.seen = job.output.length;
   return text.replace(/\n$/, '');

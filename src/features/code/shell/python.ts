@@ -4,7 +4,7 @@ import {
   CurrentRun,
   canRun,
   defineCommand,
-  defineContract,
+  defineService,
   displayFor,
   explainHeld,
   failed,
@@ -14,7 +14,7 @@ import {
 } from 'heddle/pack';
 import * as z from 'zod';
 import { offerDisplay } from './hints.ts';
-import { type Job, Jobs, takeNews, waitOn } from './jobs.ts';
+import { type Job, jobs, takeUnread, waitOn } from './jobs.ts';
 import { DEFAULT_SECONDS, timeoutSeconds } from './shell.ts';
 
 // Requests come a line at a time on stdin. All output goes to stdout, and stderr carries only how each request
@@ -60,17 +60,14 @@ const INTERRUPT_SECONDS = 2;
 const STARTED = 'python started';
 
 /** The interpreter that a run keeps. */
-export class Interpreter {
+class Interpreter {
   #job: Job | undefined;
   #onDone: ((ok: boolean, bytes: number) => void) | undefined;
 
   async run(code: string, seconds: number, ctx: Context) {
-    const fresh = !this.#job || this.#job.exitCode !== undefined;
-    const lost =
-      fresh && ctx.bound(CurrentRun)?.recall(STARTED)
-        ? '[A new interpreter was started, so earlier variables are gone.]\n'
-        : '';
-    const job = fresh || !this.#job ? await this.#start(ctx) : this.#job;
+    const running = this.#job?.exitCode === undefined ? this.#job : undefined;
+    const isLost = !running && ctx.bound(CurrentRun)?.recall(STARTED);
+    const job = running ?? (await this.#start(ctx));
     // The desktop may have started since the interpreter did.
     const env = await (await displayFor(ctx, job.reach))?.envFor({ lasting: false }, ctx);
     const done = new Promise<boolean>((resolve) => {
@@ -89,11 +86,11 @@ export class Interpreter {
       if (!kept) await Promise.all([job.process.kill(), job.process.exited]);
       return failed(
         'timeout',
-        `It was stopped after ${seconds} s${kept ? '' : ', and its variables are gone'}. Its output:\n${takeNews(job, ctx)}`,
+        `It was stopped after ${seconds} s${kept ? '' : ', and its variables are gone'}. Its output:\n${takeUnread(job, ctx)}`,
       );
     }
     const ending = await settled;
-    const output = lost + takeNews(job, ctx);
+    const output = `${isLost ? '[A new interpreter was started, so earlier variables are gone.]\n' : ''}${takeUnread(job, ctx)}`;
     if (ending === 127)
       return failed('not_found', 'python3 is not installed where commands run. Use the shell with another language.');
     if (typeof ending === 'number')
@@ -110,7 +107,7 @@ export class Interpreter {
       return bytes !== undefined;
     };
     const { reach } = await assessReach(ctx, {});
-    this.#job = await (await ctx.require(Jobs)).start(
+    this.#job = await (await ctx.require(jobs)).start(
       ctx,
       { argv: ['python3', '-u', '-c', DRIVER], env: { PYTHONIOENCODING: 'utf-8' }, resident: true, ...reach },
       divert,
@@ -121,7 +118,7 @@ export class Interpreter {
   }
 }
 
-export const Python = defineContract<Interpreter>('Python');
+const interpreter = defineService('run', () => new Interpreter());
 
 export const python = defineCommand({
   name: 'python',
@@ -134,6 +131,6 @@ export const python = defineCommand({
   available: (ctx) => canRun(ctx, 'python'),
   input: () => z.strictObject({ code: z.string().min(1).max(1_000_000), timeoutSeconds }),
   run: async ({ code, timeoutSeconds = DEFAULT_SECONDS }, ctx) =>
-    (await ctx.require(Python)).run(code, timeoutSeconds, ctx),
+    (await ctx.require(interpreter)).run(code, timeoutSeconds, ctx),
   cli: { positional: ['code'], stdin: 'code' },
 });

@@ -1,6 +1,7 @@
 import {
   assessReach,
   attest,
+  type Context,
   canRun,
   defineCommand,
   displayFor,
@@ -10,12 +11,26 @@ import {
   Runner,
   shellArgv,
   tellOnResume,
+  warning,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { head } from '../../../lib/clip.ts';
 import { hintFor, offerDisplay } from './hints.ts';
-import { Jobs, takeNews, waitOn } from './jobs.ts';
-import { targetOf } from './target.ts';
+import { jobs, takeUnread, waitOn } from './jobs.ts';
+
+const HOST = /\b[a-z][a-z\d+]*:\/\/(?:[^\s/@]*@)?([\w.-]+)|\b(?:ssh|scp|rsync)\s[^;|&\n]*?\b\w+@([\w.-]+)/gi;
+const LOOPBACK = /^(localhost|127\.[\d.]+|0\.0\.0\.0)$/i;
+
+/**
+ * What a command that has the network acts on: the hosts that it names, or else its first words if it `asked` to
+ * reach outside. It is a guess, which decides only whether the model is asked to think twice.
+ */
+function targetOf(command: string, asked: boolean): string | undefined {
+  const hosts = Array.from(command.matchAll(HOST), ([, inUrl, afterUser]) => (inUrl ?? afterUser ?? '').toLowerCase());
+  const outside = [...new Set(hosts)].filter((host) => !LOOPBACK.test(host));
+  if (outside.length > 0) return outside.sort().join(' and ');
+  return asked ? `whatever "${command.trim().split(/\s+/, 2).join(' ')}" acts on` : undefined;
+}
 
 export const DEFAULT_SECONDS = 120;
 /** Long enough to see a background job fail at once, or say where it listens. */
@@ -24,7 +39,7 @@ const BACKGROUND_SECONDS = 0.5;
 /** A lone `&`, by which a line leaves a program running. */
 const LEAVES_RUNNING = /(?<![&|<>])&(?![&>])/;
 
-const LONGEST_ATTESTED = 200;
+const MAX_ATTESTED_LENGTH = 200;
 
 export const timeoutSeconds = z.number().positive().max(3600).optional();
 
@@ -74,7 +89,7 @@ export const shell = defineCommand({
     const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed, overwrite });
     const lasting = background || LEAVES_RUNNING.test(command);
     const env = await (await displayFor(ctx, reach))?.envFor({ lasting }, ctx);
-    const job = await (await ctx.require(Jobs)).start(ctx, { argv: shellArgv(command), env, ...reach });
+    const job = await (await ctx.require(jobs)).start(ctx, { argv: shellArgv(command), env, ...reach });
     job.process.endInput();
     const seconds = timeoutSeconds ?? DEFAULT_SECONDS;
     const ended = await waitOn(job, job.process.exited, background ? BACKGROUND_SECONDS : seconds, ctx);
@@ -83,14 +98,14 @@ export const shell = defineCommand({
       const advice = 'Give it a larger timeoutSeconds, or run it with background: true.';
       return failed(
         'timeout',
-        `It was stopped after ${seconds} s, with all that it started. ${advice} Its output:\n${takeNews(job, ctx)}`,
+        `It was stopped after ${seconds} s, with all that it started. ${advice} Its output:\n${takeUnread(job, ctx)}`,
       );
     }
     if (!ended && timeoutSeconds) setTimeout(() => void job.process.kill(), timeoutSeconds * 1000).unref();
 
     const exitCode = ended ? await job.process.exited : null;
-    if (exitCode !== null) attest(ctx, { kind: 'command', command: head(command, LONGEST_ATTESTED), exitCode });
-    const output = takeNews(job, ctx);
+    if (exitCode !== null) attest(ctx, { kind: 'command', command: head(command, MAX_ATTESTED_LENGTH), exitCode });
+    const output = takeUnread(job, ctx);
     const runner = await ctx.require(Runner);
     if (!ended || (lasting && (await runner.isBusy())))
       tellOnResume(ctx, 'jobs', 'Your background jobs have ended, with any servers and windows of theirs.');
@@ -108,3 +123,14 @@ export const shell = defineCommand({
   render: show,
   cli: { positional: ['command'], exitCode: ({ exitCode }) => (exitCode ? 1 : 0) },
 });
+
+/** Says at the start if the shell is known to be missing, so that neither the user nor the model has to guess why. */
+export async function shellInstructions(ctx: Context): Promise<string | undefined> {
+  if (ctx.place.workspace === null || ctx.guards.readOnly || ctx.guards.tools?.includes(shell.name) === false)
+    return undefined;
+  const problem = await (await ctx.require(Runner)).problem({ start: false });
+  if (!problem) return undefined;
+  const effect = (await canRun(ctx, shell.name)) ? 'Each command needs approval' : 'The shell is withheld';
+  ctx.emit(warning(`${effect}, because ${problem}`));
+  return `${effect}, because ${problem}`;
+}

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import type * as TreeSitter from '@vscode/tree-sitter-wasm';
-import type { Language } from './languages/language.ts';
+import type { Language } from './languages.ts';
 
 export type Node = TreeSitter.Node;
 

@@ -1,16 +1,15 @@
-import { HeddleError } from 'heddle/pack';
-import { BOM, decode, encode } from '../../../lib/decode.ts';
-import { formatBytes } from '../../../lib/format.ts';
-import { lineEndOf, toLineFeeds } from '../../../lib/line-ends.ts';
-import { hasMarker } from '../../../lib/secrets/marker.ts';
-import { plainSpelling, withLookalikesEscaped } from '../../../lib/spelling.ts';
-import type { Dropped } from './dropped.ts';
-import { encodeArgument } from './encoding.ts';
-import { type Masked, toMarkers, toMasks } from './masked.ts';
+import { HeddleError, type Secrets } from 'heddle/pack';
+import { BOM, decode, encode } from '../../../../lib/decode.ts';
+import { formatBytes } from '../../../../lib/format.ts';
+import { lineEndOf, toLineFeeds } from '../../../../lib/line-ends.ts';
+import { hasMarker } from '../../../../lib/secrets/marker.ts';
+import { plainSpelling, withLookalikesEscaped } from '../../../../lib/spelling.ts';
+import { encodeArgument } from '../encoding.ts';
+import { Masked, toMarkers, toMasks } from '../masked-text.ts';
+import { MAX_FILE_BYTES, type TextFile } from '../text-file.ts';
 import { type Match, matches, startsLine, TIERS, type Tier } from './match.ts';
-import { nearestLines } from './nearest.ts';
+import { nearestLines } from './nearest-lines.ts';
 import { reindenter } from './reindent.ts';
-import { MAX_FILE_BYTES, type TextFile } from './text-file.ts';
 
 export interface Edit {
   readonly old: string;
@@ -18,7 +17,8 @@ export interface Edit {
   readonly all?: boolean;
 }
 
-interface Replaced extends Dropped {
+interface Replaced {
+  readonly dropped?: string[];
   readonly count: number;
   readonly tier: Tier;
   /** Whether the file has hidden values, in which no match was looked for. */
@@ -55,7 +55,7 @@ function* chosen(text: string, old: string, tier: Tier, all: boolean, shown: str
   throw new HeddleError('ambiguous', `"old" occurs ${count} times in ${shown}${how} (${where}). ${advice}`);
 }
 
-function missed({ text, encoding, isGuessed }: TextFile, old: string, shown: string): HeddleError {
+function missed({ text, encoding, isGuessed, shown }: TextFile, old: string): HeddleError {
   const near = nearestLines(toLineFeeds(text), old);
   const looksTheSame = !matches(plainSpelling(text), plainSpelling(old), 'exact').next().done;
   const copy = looksTheSame
@@ -114,7 +114,7 @@ function replaceIn(
 }
 
 /** The edit is made in the text as the model sees it, so that a secret changes only if its marker is in "old" and not in "new". */
-function replaceAround(text: string, masked: Masked, edit: Edit, shown: string): ReturnType<typeof replaceIn> {
+function replaceAround({ text, shown }: TextFile, masked: Masked, edit: Edit): ReturnType<typeof replaceIn> {
   if (!masked.hasSecrets && (hasMarker(text) || !hasMarker(edit.new))) return replaceIn(text, edit, shown);
   const edited = replaceIn(masked.text, { ...edit, old: toMasks(edit.old), new: toMasks(edit.new) }, shown, masked);
   // A model that wrote a value itself knows it, and may name it whole.
@@ -126,7 +126,7 @@ const isMostlyInvalid = (text: string) =>
   text.replace(/[^\uFFFD]+/g, '').length * 2 > text.replace(/\p{ASCII}+/gu, '').length;
 
 /** The same edit made on the bytes, for a file whose text does not encode back to them, as with a stray byte. */
-async function replaceBytes({ bytes, encoding }: TextFile, edit: Edit, shown: string): Promise<Buffer | undefined> {
+async function replaceBytes({ bytes, encoding, shown }: TextFile, edit: Edit): Promise<Buffer | undefined> {
   const [old, fresh] = await Promise.all([encode(edit.old, encoding), encode(edit.new, encoding)]);
   if (!old || !fresh) return undefined;
   const raw = { ...edit, old: old.toString('latin1'), new: fresh.toString('latin1') };
@@ -135,18 +135,15 @@ async function replaceBytes({ bytes, encoding }: TextFile, edit: Edit, shown: st
 }
 
 /** The file with an edit made, and every byte outside the matches as it was. */
-export async function applyEdit(
-  file: TextFile,
-  masked: Masked,
-  given: Edit,
-  shown: string,
-): Promise<Replaced & { bytes: Buffer }> {
+export async function applyEdit(file: TextFile, given: Edit, secrets?: Secrets): Promise<Replaced & { bytes: Buffer }> {
+  const { shown } = file;
+  const masked = new Masked(file.text, secrets, file);
   const clean = (text: string) => toLineFeeds(text).toWellFormed();
   const edit = { old: clean(given.old), new: clean(given.new), all: given.all };
   // Matching is done on text, because a letter of Shift_JIS or GBK may end in the byte of an ASCII one.
-  const edited = replaceAround(file.text, masked, edit, shown);
-  if (!edited) throw missed({ ...file, text: masked.hasSecrets ? toMarkers(masked.text) : file.text }, edit.old, shown);
-  await encodeArgument('new', edit.new, file, shown);
+  const edited = replaceAround(file, masked, edit);
+  if (!edited) throw missed({ ...file, text: masked.hasSecrets ? toMarkers(masked.text) : file.text }, edit.old);
+  await encodeArgument('new', edit.new, file);
 
   const stored = (text: string) => encode(file.hasBom ? BOM + text : text, file.encoding);
   const isLossless = (await stored(file.text))?.equals(file.bytes);
@@ -154,7 +151,7 @@ export async function applyEdit(
     const problem = `${shown} is not in ${file.encoding}, so "new" would be stored as other letters`;
     throw new HeddleError('encoding', `${problem}. Read it with no "encoding" for a guess, and give the real one.`);
   }
-  const bytes = isLossless ? await stored(edited.text) : await replaceBytes(file, edit, shown);
+  const bytes = isLossless ? await stored(edited.text) : await replaceBytes(file, edit);
   if (!bytes || !(isLossless || (await decode(bytes, file.encoding))?.text === edited.text)) {
     const problem = `${shown} has bytes that are not valid in ${file.encoding}, and this edit would damage them`;
     throw new HeddleError('encoding', `${problem}. Give the file's real "encoding", or match other text.`);

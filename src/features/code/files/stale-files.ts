@@ -1,10 +1,11 @@
 import { type Context, CurrentRun, HeddleError, remember } from 'heddle/pack';
+import type { TextFile } from './text-file.ts';
 
 // A session's record of the content that the model believes each file to have.
 
 const contentKey = (real: string) => `file.content:${real}`;
 /** Holds the step in which a read last found the file changed. */
-const surpriseKey = (real: string) => `file.reread:${real}`;
+const rereadKey = (real: string) => `file.reread:${real}`;
 /** Holds the step of a run's first read and what it showed, which may not be what an earlier turn saw. */
 const firstReadKey = (real: string) => `file.first:${real}`;
 
@@ -18,7 +19,7 @@ export function noteRead(ctx: Context, real: string, bytes: Buffer): void {
   const now = digest(bytes);
   if (now === known) return;
   remember(ctx, contentKey(real), now);
-  if (known) remember(ctx, surpriseKey(real), String(run.replies()));
+  if (known) remember(ctx, rereadKey(real), String(run.replies()));
   else remember(ctx, firstReadKey(real), `${run.replies()} ${now}`);
 }
 
@@ -36,15 +37,15 @@ export async function noteEdit(ctx: Context, real: string, before: Buffer, after
 }
 
 /** Whether a read of this very step was the first to show a change. */
-async function isNews(run: CurrentRun, real: string): Promise<boolean> {
+async function wasJustReread(run: CurrentRun, real: string): Promise<boolean> {
   const step = String(run.replies());
-  if (run.recall(surpriseKey(real)) === step) return true;
+  if (run.recall(rereadKey(real)) === step) return true;
   const [firstStep, first] = run.recall(firstReadKey(real))?.split(' ') ?? [];
   return firstStep === step && ((await run.recallEarlier?.(contentKey(real))) ?? first) !== first;
 }
 
 /** Throws if replacing a file would lose a change made since the model read it. */
-export async function refuseIfUnseen(ctx: Context, real: string, shown: string, bytes: Buffer): Promise<void> {
+export async function refuseIfStale(ctx: Context, { real, shown, bytes }: TextFile): Promise<void> {
   const run = ctx.bound(CurrentRun);
   const known = await lastSeen(run, real);
   if (!run || !known) return;
@@ -53,6 +54,6 @@ export async function refuseIfUnseen(ctx: Context, real: string, shown: string, 
   if (known !== digest(bytes))
     throw refusal('Read it again with read_file and keep what changed, or use edit_file for your part alone.');
   // The content of a write was composed before any result of the same reply was seen.
-  if (await isNews(run, real))
+  if (await wasJustReread(run, real))
     throw refusal('Look at what read_file has just given, and write it again, keeping what changed.');
 }

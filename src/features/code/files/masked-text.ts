@@ -1,7 +1,9 @@
 import { HeddleError, type Secrets } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { ANY_MARKER, MARKER, merged, withMarkers } from '../../../lib/secrets/marker.ts';
-import type { Dropped } from './dropped.ts';
+import type { WorkspaceFile } from '../tool.ts';
+
+// A model sees a marker in place of each secret. This lets it change such a file, and leaves the secrets as they are.
 
 /** A noncharacter. Standing for a whole marker, it keeps a match from starting or ending inside one. */
 const MASK = '\uFDD0';
@@ -78,7 +80,7 @@ export class Masked {
   readonly #values: { readonly at: number; readonly value: string; readonly isSecret: boolean }[] = [];
   readonly #shown: string;
 
-  constructor(real: string, secrets: Secrets | undefined, { path, shown }: { path: string; shown: string }) {
+  constructor(real: string, secrets: Secrets | undefined, { real: path, shown }: WorkspaceFile) {
     const hidden = secrets?.find(real, path) ?? [];
     const literal = [...real.matchAll(MASKS)].map(({ 0: text, index }) => ({ start: index, end: index + text.length }));
     const spans = merged([...hidden, ...literal]);
@@ -135,7 +137,7 @@ export class Masked {
   }
 
   /** The real text of a new version of the file, given the number of the value for each of its masks. */
-  restore(fresh: string, numbers: readonly number[]): Dropped & { text: string } {
+  restore(fresh: string, numbers: readonly number[]): { text: string; dropped?: string[] } {
     const [before, after] = [quotesIn(this.text), quotesIn(fresh)];
     let next = 0;
     const text = fresh.replaceAll(MASK, () => {

@@ -1,0 +1,20 @@
+import { definePack, HealthCheck, provide, RunHooks } from 'heddle/pack';
+import { editFile } from './files/edit-file.ts';
+import { grep } from './files/grep.ts';
+import { listFiles } from './files/list-files.ts';
+import { readFile } from './files/read-file.ts';
+import { writeFile } from './files/write-file.ts';
+import { codeMap } from './map/code-map.ts';
+import { job } from './shell/job.ts';
+import { python } from './shell/python.ts';
+import { shell, shellInstructions } from './shell/shell.ts';
+
+export const codePack = definePack({
+  name: 'code',
+  // To add a tool, copy files/list-files.ts and list it here. The model sees them in this order.
+  commands: [readFile, listFiles, grep, writeFile, editFile, shell, job, python, codeMap],
+  provides: [
+    provide(HealthCheck, async () => (await import('./files/search.ts')).ripgrepVersion, { name: 'search' }),
+    provide(RunHooks, () => ({ instructions: shellInstructions }), { name: 'shell' }),
+  ],
+});
