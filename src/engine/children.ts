@@ -1,5 +1,6 @@
 import { type Context, FrontEnd, frontEndOf, renderPrompt } from '../kernel/index.ts';
 import { describeCall } from '../lib/run.ts';
+import { Models } from '../models/roles.ts';
 import { childId, notice, type RunEvent, type RunResult } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
 import { drive, newId, type Segment } from './drive.ts';
@@ -71,9 +72,10 @@ export async function runHelper(
   const { readOnly, guidance } = await findMode(mode, outer);
   const { start, terms, steps: step } = parent.state;
   const instructions = { ...parent.instructions, helper: `${await renderPrompt(outer, 'agent.child')}\n\n${guidance}` };
-  const open: Segment['open'] = async (ctx) => ({
-    instructions,
-    event: {
+  const open: Segment['open'] = async (ctx) => {
+    const models = await outer.require(Models);
+    ctx.bind(Models, models.in?.(ctx) ?? models);
+    const event = {
       type: 'run.started',
       parent: { runId: parent.id, step, index },
       sessionId: start.sessionId,
@@ -85,8 +87,9 @@ export async function runHelper(
       guards: ctx.guards,
       limits: { maxSteps, maxCalls: terms.limits.maxCalls },
       verify: terms.verify,
-    },
-  });
+    } as const;
+    return { event, instructions };
+  };
   const guards = { readOnly, withheld: ['delegate', switchMode.name, askUser.name] };
   return driveChild({ scope: { shares: true, guards }, open }, origin, outer);
 }

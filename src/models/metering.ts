@@ -81,18 +81,16 @@ export async function metered<T>(
 export class MeteredModel {
   readonly model: Model;
   readonly #facts: Facts;
-  readonly #ctx: Context;
   readonly #limit: CostLimit;
   #warnedOfCut = false;
 
-  constructor(model: Model, facts: Facts, ctx: Context) {
+  constructor(model: Model, facts: Facts) {
     this.model = model;
     this.#facts = facts;
-    this.#ctx = ctx;
     this.#limit = new CostLimit(facts);
   }
 
-  async send(role: ChatRole, request: ChatRequest): Promise<Reply> {
+  async send(role: ChatRole, request: ChatRequest, ctx: Context): Promise<Reply> {
     const streamed: string[] = [];
     const onDelta = (delta: Delta) => {
       streamed.push(delta.text);
@@ -103,9 +101,9 @@ export class MeteredModel {
       outputTokens: tokensIn(said),
     });
     const call = { role, model: this.model.id };
-    const allowance = this.#ctx.bound(Meter)?.allowance;
+    const allowance = ctx.bound(Meter)?.allowance;
     using reserved = allowance && (await this.#limit.reserve(request, promptTokensAtMost(request), allowance));
-    const reply = await metered(this.#ctx, call, {
+    const reply = await metered(ctx, call, {
       signal: request.signal,
       request: () =>
         this.model.generate({
@@ -125,12 +123,12 @@ export class MeteredModel {
     });
     const { usage } = reply;
     reserved?.counted(usage);
-    if (usage?.inputTokens && !this.#warnedOfCut) this.#checkForCut(promptTexts(request), usage.inputTokens);
+    if (usage?.inputTokens && !this.#warnedOfCut) this.#checkForCut(promptTexts(request), usage.inputTokens, ctx);
     return reply;
   }
 
   /** Some servers drop the start of a long prompt in silence. */
-  #checkForCut(texts: readonly string[], counted: number): void {
+  #checkForCut(texts: readonly string[], counted: number, ctx: Context): void {
     const isFarMore = (sent: number) => sent >= MIN_JUDGED_TOKENS && sent > counted * 2;
     if (!isFarMore(tokensIn(texts))) return;
     // A run of one character, such as indentation, takes few tokens.
@@ -139,6 +137,6 @@ export class MeteredModel {
     this.#warnedOfCut = true;
     const counts = `${this.model.id} counted ${formatCount(counted)} prompt tokens where about ${formatCount(sent)} were sent`;
     const advice = 'Raise the window on the server, or set HEDDLE_CONTEXT_TOKENS to the one that it has.';
-    this.#ctx.emit(warning(`${counts}, so its context window is probably cutting the prompt. ${advice}`));
+    ctx.emit(warning(`${counts}, so its context window is probably cutting the prompt. ${advice}`));
   }
 }

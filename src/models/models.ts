@@ -50,8 +50,7 @@ async function withoutSecrets({ system, messages }: Asked<Conversation>, ctx: Co
   };
 }
 
-export function createModels(ctx: Context): Models & AsyncDisposable {
-  const router = new Router(ctx);
+export function createModels(ctx: Context, router = new Router(ctx)): Models & AsyncDisposable {
   const ended = new AbortController();
   return {
     prepare: (role) =>
@@ -68,6 +67,8 @@ export function createModels(ctx: Context): Models & AsyncDisposable {
       };
       return router.use(role, (link) => decide(link, request, ctx), { canShorten: true });
     },
+
+    in: (inner) => createModels(inner, router.in(inner)),
 
     look: createLook(router),
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineContract } from '../kernel/index.ts';
+import { type Context, defineContract } from '../kernel/index.ts';
 import type { ChatRole, Decision, MessageInput, ModelCall, Picture, Tier, ToolSpec } from '../protocol/index.ts';
 import type { ChatRequest, Conversation, Model } from './provider.ts';
 
@@ -23,6 +23,8 @@ export type Asked<Request> = Omit<Request, 'messages'> & { readonly messages: re
 
 /** Models by role. Whatever the role, each request is retried, failed over and metered here. */
 export interface Models {
+  /** The same models, with all that is known of them, whose requests go by the meter and the signal of a scope that `shares` this one. */
+  in?(ctx: Context): Models;
   /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. The fallback is `local/auto`. */
   prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'> & { readonly isFallback: boolean }>;
   /** The models of a role's chain whose prices are unknown. */

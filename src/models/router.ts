@@ -34,21 +34,31 @@ interface Opened extends Omit<Link, 'model' | 'send'> {
 /** With another model to turn to, there is less reason to be patient. */
 const BACKED = { retries: 2, maxWaitMs: 10_000 };
 
+/** What a run has learned of its models, which its delegated children share. */
+class Known {
+  readonly chains = new Map<ChatRole, Promise<ReadyModel[]>>();
+  readonly opened = new Map<string, Promise<Opened>>();
+  /** Models that would fail this run again in the same way. */
+  readonly unfit = new Set<string>();
+  /** Models that have found a request too long. A shorter one may do, so they go ahead of those in trouble. */
+  readonly outgrown = new Set<string>();
+  /** Models that have failed at a picture, which says nothing about their other roles. */
+  readonly unfitToSee = new Set<string>();
+}
+
 export class Router {
   readonly #ctx: Context;
   readonly #health: Health;
-  readonly #chains = new Map<ChatRole, Promise<ReadyModel[]>>();
-  readonly #opened = new Map<string, Promise<Opened>>();
-  /** Models that would fail this run again in the same way. */
-  readonly #unfit = new Set<string>();
-  /** Models that have found a request too long. A shorter one may do, so they go ahead of those in trouble. */
-  readonly #outgrown = new Set<string>();
-  /** Models that have failed at a picture, which says nothing about their other roles. */
-  readonly #unfitToSee = new Set<string>();
+  readonly #known: Known;
 
-  constructor(ctx: Context) {
+  constructor(ctx: Context, known = new Known()) {
+    this.#known = known;
     this.#ctx = ctx;
     this.#health = new Health(ctx);
+  }
+
+  in(ctx: Context): Router {
+    return new Router(ctx, this.#known);
   }
 
   /** The models of a role's chain that are ready. Those that are not get one warning. */
@@ -61,8 +71,8 @@ export class Router {
       for (const { id, error } of broken) this.#ctx.emit(warning(`Leaving ${id} out of the chain. ${error.message}`));
       return this.#ranked(role, ready);
     };
-    const chain = this.#chains.get(role) ?? check();
-    this.#chains.set(role, chain);
+    const chain = this.#known.chains.get(role) ?? check();
+    this.#known.chains.set(role, chain);
     return chain;
   }
 
@@ -73,8 +83,8 @@ export class Router {
     { canShorten = false, among }: { canShorten?: boolean; among?: readonly ReadyModel[] } = {},
   ): Promise<T> {
     const chain = among ?? (await this.chain(role));
-    const unfit = role === 'vision' ? this.#unfitToSee : this.#unfit;
-    const isOutgrown = ({ id }: ReadyModel) => Number(this.#outgrown.has(id));
+    const unfit = role === 'vision' ? this.#known.unfitToSee : this.#known.unfit;
+    const isOutgrown = ({ id }: ReadyModel) => Number(this.#known.outgrown.has(id));
     const queue = await this.#health.healthiestFirst(
       chain.toSorted((a, b) => isOutgrown(a) - isOutgrown(b)),
       unfit,
@@ -98,7 +108,7 @@ export class Router {
         if (error instanceof ModelError) await this.#health.gaveUp(name, error);
         const passing = isPassing(error);
         if (passing) hurried ??= name;
-        else (code === 'context_overflow' && role !== 'vision' ? this.#outgrown : unfit).add(name.id);
+        else (code === 'context_overflow' && role !== 'vision' ? this.#known.outgrown : unfit).add(name.id);
         if (code === 'context_overflow' && canShorten) overflow ??= error;
         // A model that was given up early, for a fallback that proved broken, gets the patience it would have had alone.
         if (index === tries - 1 && !passing && hurried) queue.push(hurried);
@@ -136,11 +146,11 @@ export class Router {
         name,
         found,
         contextTokens: model.contextTokens ?? contextTokens,
-        metered: new MeteredModel(model, facts, ctx),
+        metered: new MeteredModel(model, facts),
       };
     };
-    const opened = this.#opened.get(name.id) ?? open();
-    this.#opened.set(name.id, opened);
+    const opened = this.#known.opened.get(name.id) ?? open();
+    this.#known.opened.set(name.id, opened);
     return opened;
   }
 
@@ -151,13 +161,13 @@ export class Router {
     const retries = isBacked ? Math.min(BACKED.retries, chosen ?? Infinity) : chosen;
     for (let attempt = 0; ; attempt++) {
       try {
-        const reply = await metered.send(role, { ...request, signal });
+        const reply = await metered.send(role, { ...request, signal }, this.#ctx);
         found.reached = true;
         await this.#health.succeeded(name);
         return reply;
       } catch (error) {
         // The budget refused a retry. Its last call should go to a model that is not failing.
-        if (attempt > 0 && toFailure(error).code === 'budget_exhausted') this.#unfit.add(name.id);
+        if (attempt > 0 && toFailure(error).code === 'budget_exhausted') this.#known.unfit.add(name.id);
         if (!isPassing(error)) throw error;
         const broken = (await this.#health.requestFailed(name, error)) && isBacked;
         const tries = {
