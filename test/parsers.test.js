@@ -39,7 +39,7 @@ import { keyCode } from '../src/features/verify/exercise/keys.ts';
 import { closedKind, isWithin, plainAddress } from '../src/features/web/addresses.ts';
 import { authorityOf, parseAuthority } from '../src/features/web/host.ts';
 import { webAddress } from '../src/features/web/web-address.ts';
-import { boundedLines } from '../src/front/mcp/bounded.ts';
+import { boundedLines } from '../src/front/mcp/line-limit.ts';
 import { MarkdownStream } from '../src/front/tui/markdown.ts';
 import { readToml } from '../src/kernel/toml.ts';
 import { edited } from '../src/kernel/toml-edit.ts';

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { checkSite } from '../../src/front/http/access.ts';
+import { checkOrigin } from '../../src/front/http/access.ts';
 import { isLoopback } from '../../src/lib/loopback.ts';
 import { call, hang, listen } from '../support/model-server.js';
 import { refusal, serve } from '../support/served.js';
@@ -50,7 +50,7 @@ test('every route but the page needs the token, and every route the right Host a
 test('only names that no other site can have pass for this server', () => {
   const passes = (listening, host, origin) => {
     try {
-      return checkSite({ host, origin }, { host: listening, allowHost: [], allowOrigin: [] }) === undefined;
+      return checkOrigin({ host, origin }, { host: listening, allowHost: [], allowOrigin: [] }) === undefined;
     } catch {
       return false;
     }

@@ -1,3 +1,4 @@
+import type { ToolCallContent } from '@agentclientprotocol/sdk';
 import { inert } from '../../lib/terminal.ts';
 
 /** Anyone's text as Markdown that shows just that text. */
@@ -13,3 +14,7 @@ export function fenced(text: string, language = ''): string {
   const fence = '`'.repeat(longest + 1);
   return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
 }
+
+const markdown = (text: string): ToolCallContent => ({ type: 'content', content: { type: 'text', text } });
+export const prose = (text: string): ToolCallContent => markdown(escaped(text));
+export const block = (text: string, language?: string): ToolCallContent => markdown(fenced(inert(text), language));

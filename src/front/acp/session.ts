@@ -5,21 +5,18 @@ import type {
   SessionModeState,
   StopReason,
 } from '@agentclientprotocol/sdk';
-import { Mode } from '../../engine/modes.ts';
 import { findPlace, HeddleError } from '../../kernel/index.ts';
-import { suggest } from '../../lib/suggest.ts';
 import type { RunResult } from '../../protocol/index.ts';
+import { findModels } from '../conversation/choose-model.ts';
 import { Conversation } from '../conversation/conversation.ts';
-import { goOn, turnsOf } from '../conversation/sessions.ts';
-import { findModels } from '../conversation/setup.ts';
 import { slashIn } from '../conversation/submit.ts';
 import type { Start } from '../program.ts';
+import { approverFor } from './ask-consent.ts';
 import type { Editor } from './editor.ts';
-import { readPrompt } from './goal.ts';
-import { approverFor } from './permission.ts';
-import { type Setting, startIn } from './setting.ts';
-import { availableIn, runCommand, SET_UP } from './slashes.ts';
-import { enterStored, modeOf, replay } from './stored.ts';
+import { readPrompt } from './read-prompt.ts';
+import { type SessionRequest, startIn } from './session-request.ts';
+import { availableIn, runCommand, SET_UP } from './slash-commands.ts';
+import { enterStored, modeOf, replay } from './stored-sessions.ts';
 import { EditorView, isFailure } from './view.ts';
 
 function stopReasonOf(result: RunResult | undefined): StopReason {
@@ -45,8 +42,8 @@ export class Session implements AsyncDisposable {
   #turn: Promise<StopReason> | undefined;
   #cancels = 0;
 
-  constructor(editor: Editor, setting: Setting, given: Start) {
-    const { start, cwd, settings, warnings } = startIn(setting, given);
+  constructor(editor: Editor, request: SessionRequest, given: Start) {
+    const { start, cwd, settings, warnings } = startIn(request, given);
     this.#editor = editor;
     this.#warnings = warnings;
     this.#view = new EditorView(editor, findPlace(cwd, start.shared.workspace).workspace ?? cwd);
@@ -60,34 +57,27 @@ export class Session implements AsyncDisposable {
     });
   }
 
-  get #mode(): string {
-    return String(this.#conversation.flags.mode ?? 'solve');
-  }
-
   /** Editors know the mode in one of two ways. */
   get state(): { modes: SessionModeState; configOptions: SessionConfigOption[] } {
     const options = this.#modes.map(({ id: value, ...rest }) => ({ value, ...rest }));
     return {
-      modes: { currentModeId: this.#mode, availableModes: this.#modes },
+      modes: { currentModeId: this.#conversation.mode, availableModes: this.#modes },
       configOptions: [
-        { id: 'mode', name: 'Mode', category: 'mode', type: 'select', currentValue: this.#mode, options },
+        { id: 'mode', name: 'Mode', category: 'mode', type: 'select', currentValue: this.#conversation.mode, options },
       ],
     };
   }
 
   async open({ isStored }: { isStored: boolean }): Promise<void> {
-    this.#modes = (await this.#conversation.provided(Mode)).map(([id, { description }]) => ({
-      id,
-      name: id,
-      description,
-    }));
-    this.#checkMode(this.#mode);
+    const modes = await this.#conversation.modes();
+    this.#modes = Array.from(modes, ([id, { description }]) => ({ id, name: id, description }));
+    this.#conversation.checkMode(this.#conversation.mode);
     if (!isStored) return;
     await enterStored(this.#editor.sessionId, this.#conversation);
     // It goes back to its last mode, unless a flag names one.
-    const [last] = await turnsOf(this.#conversation);
+    const [last] = await this.#conversation.turns();
     const mode = last && (await modeOf(last.id, this.#conversation));
-    if (mode !== this.#mode && this.#modes.some(({ id }) => id === mode)) this.#conversation.flags.mode ??= mode;
+    if (mode !== this.#conversation.mode && modes.has(mode ?? '')) this.#conversation.flags.mode ??= mode;
   }
 
   replay(): Promise<void> {
@@ -102,8 +92,8 @@ export class Session implements AsyncDisposable {
   }
 
   setMode(mode: string): void {
-    this.#checkMode(mode);
-    if (this.#turn && mode !== this.#mode)
+    this.#conversation.checkMode(mode);
+    if (this.#turn && mode !== this.#conversation.mode)
       this.#view.say(
         `The mode is ${mode} from your next message on. This turn goes on as it began, unless you stop it.`,
       );
@@ -145,14 +135,14 @@ export class Session implements AsyncDisposable {
   }
 
   async #take(task: () => Promise<void>): Promise<StopReason> {
-    const [view, mode, cancels] = [this.#view, this.#mode, this.#cancels];
+    const [view, mode, cancels] = [this.#view, this.#conversation.mode, this.#cancels];
     const errors: unknown[] = [];
     view.open();
     for (const warning of this.#warnings.splice(0)) view.say(warning);
     await this.#conversation.work(() => task().catch((error) => void errors.push(error)));
     const isCancelled = this.#cancels !== cancels;
     view.settle(isCancelled || errors.length > 0 ? 'failed' : 'completed');
-    if (this.#mode !== mode) this.#tellMode();
+    if (this.#conversation.mode !== mode) this.#tellMode();
     if (isCancelled) return 'cancelled';
     if (errors.length > 0) throw errors[0];
     return stopReasonOf(this.#conversation.result);
@@ -161,9 +151,9 @@ export class Session implements AsyncDisposable {
   /** The answer to the last turn's question, if that is still open, or else a new turn. */
   async #send(goal: string): Promise<void> {
     const conversation = this.#conversation;
-    const [last] = await turnsOf(conversation);
+    const [last] = await conversation.turns();
     if (last?.status === 'waiting') {
-      if (!(await this.#isLoosened(last.id))) return goOn(last.id, conversation, { answer: goal });
+      if (!(await this.#isLoosened(last.id))) return conversation.resume(last.id, { answer: goal });
       // A run keeps its guards, so "yes, do it" after a plan is a turn of its own.
       await conversation.invoke('runs cancel', { run: last.id });
     }
@@ -172,24 +162,19 @@ export class Session implements AsyncDisposable {
         `No model is set up, so Heddle falls back on a small local one, which is only for trying it out. ${SET_UP}`,
       );
     this.#hasLookedForModel = true;
-    await conversation.drive('run', { ...conversation.flags, session: this.#editor.sessionId, goal });
+    await conversation.run(goal, this.#editor.sessionId);
   }
 
   async #isLoosened(run: string): Promise<boolean> {
-    const modes = new Map(await this.#conversation.provided(Mode));
+    const modes = await this.#conversation.modes();
     return (
-      modes.get((await modeOf(run, this.#conversation)) ?? '')?.readOnly === true && !modes.get(this.#mode)?.readOnly
+      modes.get((await modeOf(run, this.#conversation)) ?? '')?.readOnly === true &&
+      !modes.get(this.#conversation.mode)?.readOnly
     );
   }
 
-  #checkMode(mode: string): void {
-    const names = this.#modes.map(({ id }) => id);
-    if (!names.includes(mode))
-      throw new HeddleError('invalid_input', `There is no mode "${mode}". ${suggest(mode, names)}`);
-  }
-
   #tellMode(): void {
-    this.#editor.tell({ sessionUpdate: 'current_mode_update', currentModeId: this.#mode });
+    this.#editor.tell({ sessionUpdate: 'current_mode_update', currentModeId: this.#conversation.mode });
     this.#editor.tell({ sessionUpdate: 'config_option_update', configOptions: this.state.configOptions });
   }
 }

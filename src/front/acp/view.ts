@@ -1,18 +1,23 @@
-import { type Event, isTable } from '../../kernel/index.ts';
-import { oneLine } from '../../lib/clip.ts';
-import { formatCount, numbered } from '../../lib/format.ts';
+import type { PlanEntry } from '@agentclientprotocol/sdk';
+import { isTable } from '../../kernel/index.ts';
+import { numbered } from '../../lib/format.ts';
 import { receiptLines } from '../../lib/receipt.ts';
 import { inert } from '../../lib/terminal.ts';
-import type { Criterion, Question, RunEvent, RunResult } from '../../protocol/index.ts';
-import { describeEnding, isWorthShowing } from '../conversation/ending.ts';
-import type { Choosing, View } from '../conversation/view.ts';
-import { Calls } from './calls.ts';
-import type { Editor } from './editor.ts';
-import { chooseByForm } from './forms.ts';
+import type { Question, RunEvent, RunResult } from '../../protocol/index.ts';
+import { Checklist, Usage } from '../conversation/tallies.ts';
+import type { ChoicePrompt, View } from '../conversation/view.ts';
+import {
+  DISCARDED,
+  describeCompaction,
+  describeEnding,
+  describeObjection,
+  type EventOf,
+  isWorthShowing,
+} from '../describe.ts';
+import { chooseByForm, type Editor } from './editor.ts';
 import { escaped, fenced } from './markdown.ts';
 import { Messages } from './messages.ts';
-
-type Of<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+import { Calls } from './tool-calls.ts';
 
 const bullets = (lines: readonly string[]) => lines.map((line) => `- ${escaped(line)}`).join('\n');
 
@@ -25,9 +30,11 @@ export class EditorView implements View {
   isReplaying = false;
   readonly #editor: Editor;
   readonly #messages: Messages;
-  readonly #costs = new Map<string, number | null>();
-  #context: Of<'step'>['context'] = null;
-  #criteria: readonly Pick<Criterion, 'text' | 'status'>[] = [];
+  /** These follow replayed turns too, which the conversation's own do not. */
+  readonly #usage = new Usage();
+  readonly #checklist = new Checklist();
+  /** The plan as the editor last had it. */
+  #plan = '[]';
   /** Set while a whole reply waits to be rewritten, sent back or let stand. */
   #isHolding = false;
   #question: { text: string; isShown: boolean } | undefined;
@@ -60,26 +67,26 @@ export class EditorView implements View {
     else this.#messages.note(fenced(inert(text), form === 'patch' ? 'diff' : ''));
   }
 
-  async choose(choosing: Choosing, signal: AbortSignal): Promise<string | undefined> {
-    if (this.#editor.hasForms) return chooseByForm(choosing, this.#editor, signal);
+  async choose(prompt: ChoicePrompt, signal: AbortSignal): Promise<string | undefined> {
+    if (this.#editor.hasForms) return chooseByForm(prompt, this.#editor, signal);
     // A run's question is shown when the run stops for it.
-    if (choosing.typing === 'answer') return undefined;
-    const choices = choosing.choices.map(({ label, hint }) => (hint ? `${label}: ${hint}` : label));
-    this.#messages.note(`${escaped(choosing.title)} Give its name after the command.\n\n${bullets(choices)}`);
+    if (prompt.typing === 'answer') return undefined;
+    const choices = prompt.choices.map(({ label, hint }) => (hint ? `${label}: ${hint}` : label));
+    this.#messages.note(`${escaped(prompt.title)} Give its name after the command.\n\n${bullets(choices)}`);
     return undefined;
   }
 
   /** Only set-up enters text, and a key does not belong in an editor's form. */
   async enter(): Promise<undefined> {}
 
-  show(raw: Event): void {
-    const event = raw as RunEvent;
+  show(event: RunEvent): void {
+    this.#usage.see(event);
+    this.#checklist.see(event);
     const messages = this.#messages;
     if (event.type !== 'progress' && event.type !== 'result') this.calls.endProgress();
     switch (event.type) {
       case 'run.started':
         if (this.isReplaying) messages.user(event.goal);
-        this.#plan([]);
         break;
       case 'text.delta':
       case 'answer.delta':
@@ -91,7 +98,7 @@ export class EditorView implements View {
         messages.think(event.text);
         break;
       case 'text.discarded':
-        messages.abandon('That reply broke off, and does not count.');
+        messages.abandon(DISCARDED);
         break;
       case 'step':
         this.#step(event);
@@ -99,7 +106,7 @@ export class EditorView implements View {
       case 'objected':
         this.#isHolding = false;
         messages.abandon();
-        this.say(`Sent back: ${oneLine(event.objection, 240)}`);
+        this.say(describeObjection(event));
         break;
       case 'steered':
         this.#letStand();
@@ -109,7 +116,7 @@ export class EditorView implements View {
         if (event.level === 'warning' || !this.calls.output(`${event.message}\n`)) this.say(event.message);
         break;
       case 'compacted':
-        this.say(`Compacted from about ${formatCount(event.before)} tokens to ${formatCount(event.after)}.`);
+        this.say(describeCompaction(event));
         break;
       case 'progress':
         this.calls.progress(event);
@@ -129,18 +136,11 @@ export class EditorView implements View {
         if (event.name !== 'ask_user') this.calls.finish(event);
         else if (event.outcome === 'produced') this.#answered(event.observation);
         break;
-      case 'criteria':
-        this.#plan(event.criteria.map((text) => ({ text, status: 'unproven' })));
-        break;
-      case 'assessed':
-        this.#plan(event.receipt.criteria);
-        break;
       case 'result':
         this.#end(event);
         break;
     }
-    // What was met before a change says nothing of the files as they are now.
-    if (event.type === 'file.diff') this.#plan(this.#criteria.map(({ text }) => ({ text, status: 'unproven' })));
+    this.#tellPlan();
   }
 
   #letStand(): void {
@@ -148,39 +148,36 @@ export class EditorView implements View {
     this.#messages.finish();
   }
 
-  #step({ runId, text, calls, context, costUsd }: Of<'step'>): void {
+  #step({ text, calls }: EventOf<'step'>): void {
     if (this.#isHolding) this.#letStand();
     this.#messages.hold(text);
     if (calls > 0) this.#letStand();
     else this.#isHolding = true;
-    this.#context = context ?? this.#context;
-    this.#costs.set(runId, costUsd);
     if (!this.isReplaying) this.#tellUsage();
   }
 
   #tellUsage(): void {
-    if (!this.#context) return;
-    const costs = [...this.#costs.values()];
-    const amount = costs.reduce<number>((sum, cost) => sum + (cost ?? 0), 0);
+    const { context, cost } = this.#usage;
+    if (!context) return;
     this.#editor.tell({
       sessionUpdate: 'usage_update',
-      used: Math.round(this.#context.tokens),
-      size: this.#context.window,
-      cost: costs.includes(null) ? undefined : { amount, currency: 'USD' },
+      used: Math.round(context.tokens),
+      size: context.window,
+      cost: cost.known === 'all' ? { amount: cost.dollars, currency: 'USD' } : undefined,
     });
   }
 
-  #plan(criteria: readonly Pick<Criterion, 'text' | 'status'>[]): void {
-    const entriesOf = (some: typeof criteria) =>
-      some.map(({ text, status }) => ({
+  #tellPlan(): void {
+    const entries = this.#checklist.criteria.map(
+      ({ text, status }): PlanEntry => ({
         content: text,
-        priority: 'high' as const,
-        status: status === 'met' ? ('completed' as const) : ('pending' as const),
-      }));
-    const entries = entriesOf(criteria);
-    if (JSON.stringify(entries) !== JSON.stringify(entriesOf(this.#criteria)))
-      this.#editor.tell({ sessionUpdate: 'plan', entries });
-    this.#criteria = criteria;
+        priority: 'high',
+        status: status === 'met' ? 'completed' : 'pending',
+      }),
+    );
+    const plan = JSON.stringify(entries);
+    if (plan !== this.#plan) this.#editor.tell({ sessionUpdate: 'plan', entries });
+    this.#plan = plan;
   }
 
   #ask({ text, choices }: Question): void {
@@ -199,15 +196,14 @@ export class EditorView implements View {
   #end(result: RunResult): void {
     if (isWorthShowing(result)) this.#messages.answer(result.answer);
     this.settle(isWorthShowing(result) ? 'completed' : 'failed');
-    this.#plan(result.receipt.criteria);
-    if (result.usage.inputTokens > 0) this.#costs.set(result.runId, result.usage.costUsd);
+    this.#tellPlan();
     this.#tellUsage();
     const receipt = isWorthShowing(result) ? receiptLines(result.receipt) : [];
     if (receipt.length > 0) this.#messages.note(bullets(receipt));
     // A failure is the prompt's own error.
-    const withWayOn = this.isReplaying || !isFailure(result);
+    const withNextSteps = this.isReplaying || !isFailure(result);
     if (result.question) this.#ask(result.question);
-    else for (const [text] of describeEnding(result, { withWayOn })) this.say(text);
+    else for (const [text] of describeEnding(result, { withNextSteps })) this.say(text);
   }
 }
 

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
 import { HeddleError } from '../../kernel/index.ts';
+import { unlessAborted } from '../../lib/async.ts';
 
 const MAX_LINE_BYTES = 20_000_000;
 /** Past this many lines that wait their turn, a pipe waits too. */
@@ -40,14 +41,11 @@ export class Lines implements Disposable {
     if (prompt) process.stderr.write(prompt);
     if (this.#unread.length > 0 || this.#hasEnded) return this.#unread.shift();
     process.stdin.resume();
-    const { promise, resolve, reject } = Promise.withResolvers<string | undefined>();
-    const abandon = () => {
+    const line = Promise.withResolvers<string | undefined>();
+    this.#waiting = line.resolve;
+    return unlessAborted(line.promise, signal).finally(() => {
       this.#waiting = undefined;
-      reject(signal.reason);
-    };
-    this.#waiting = resolve;
-    signal.addEventListener('abort', abandon);
-    return promise.finally(() => signal.removeEventListener('abort', abandon));
+    });
   }
 
   /** At a terminal, what was typed before a question was seen is no answer to it. */

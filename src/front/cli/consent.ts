@@ -1,7 +1,9 @@
 import type { FrontEnd } from '../../kernel/index.ts';
+import { oneAtATime } from '../../lib/async.ts';
 import { indent } from '../../lib/format.ts';
 import { describeQuestion } from '../../lib/run.ts';
 import type { Approval, ApprovalRequest, Approve } from '../../protocol/index.ts';
+import { isByModel, isDownload } from '../describe.ts';
 import type { Screen } from './screen.ts';
 
 export const isAttended = ({ process }: Screen): boolean => process.stderr.isTTY && process.stdin.isTTY;
@@ -23,11 +25,9 @@ async function askLine({ process }: Screen, prompt: string, signal: AbortSignal)
   }
 }
 
-/** Asked from inside a run, but by Heddle itself, for the local model's files. */
-export const isDownload = ({ command }: Pick<ApprovalRequest, 'command'>): boolean => command === 'download';
-
-function describe({ command, input, permissions, caller, summary }: ApprovalRequest): string {
-  if (isDownload({ command })) return summary;
+function describe(request: ApprovalRequest): string {
+  const { command, input, permissions, caller, summary } = request;
+  if (isDownload(request)) return summary;
   const who = caller === 'model' ? 'The model wants to run' : 'About to run';
   return `${who} "${command}", which needs your consent (${permissions.join(', ')}).\n${indent(`${summary}\n${JSON.stringify(input, null, 2)}`)}`;
 }
@@ -40,7 +40,8 @@ const EXTENTS: Readonly<Record<string, 'session' | 'always'>> = {
 };
 
 async function putToPerson(screen: Screen, request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
-  const byModel = request.caller === 'model' && !isDownload(request);
+  screen.say(describe(request));
+  const byModel = isByModel(request);
   const prompt = byModel
     ? 'Go ahead? [y]es, for this [s]ession, [a]lways in this workspace, or [N]o '
     : 'Go ahead? [y/N] ';
@@ -56,17 +57,11 @@ async function putToPerson(screen: Screen, request: ApprovalRequest, signal: Abo
 export function consentFor(screen: Screen, options: { yes: boolean; drivesModel: boolean }): Approve | undefined {
   const attended = isAttended(screen);
   if (!attended && (!options.yes || options.drivesModel)) return undefined;
-  let asking: Promise<unknown> = Promise.resolve();
+  const ask = oneAtATime(putToPerson);
 
   return (request, { signal }) => {
     if (options.yes && request.caller === 'cli') return true;
-    if (!attended) return false;
-    const answer = asking.then(async () => {
-      screen.say(describe(request));
-      return putToPerson(screen, request, signal);
-    });
-    asking = answer.catch(() => {});
-    return answer;
+    return attended && ask(screen, request, signal);
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Event } from '../../kernel/index.ts';
 import { oneLine, tail } from '../../lib/clip.ts';
-import { formatBytes, formatCount, indent, numbered } from '../../lib/format.ts';
+import { indent, numbered } from '../../lib/format.ts';
 import { receiptLines } from '../../lib/receipt.ts';
 import { describeCall, describeQuestion, describeUsage, withoutAdvice } from '../../lib/run.ts';
 import {
@@ -10,15 +10,8 @@ import {
   type StoredEvent,
   showsFailure,
 } from '../../protocol/index.ts';
+import { describeCompaction, progressBar } from '../describe.ts';
 import { type Screen, wasAnnounced } from './screen.ts';
-
-const BAR_WIDTH = 24;
-
-export function bar({ label, doneBytes, totalBytes, detail }: Extract<LiveEvent, { type: 'progress' }>): string {
-  const share = totalBytes > 0 ? doneBytes / totalBytes : 1;
-  const filled = '█'.repeat(Math.floor(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
-  return `${label} ${filled} ${Math.floor(share * 100)}%${detail ? `, ${detail}` : ` of ${formatBytes(totalBytes)}`}`;
-}
 
 function sayVerdict({ verdict, receipt }: RunResult, screen: Screen): void {
   const style = ({ verified: 'green', rejected: 'red', unchecked: 'yellow' } as const)[verdict];
@@ -66,8 +59,8 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
         break;
       case 'progress': {
         const quarter = `${event.label} ${Math.floor((4 * event.doneBytes) / event.totalBytes)}`;
-        if (screen.isLive) screen.status(bar(event));
-        else if (quarter !== lastQuarter) screen.say(bar(event));
+        if (screen.isLive) screen.status(progressBar(event));
+        else if (quarter !== lastQuarter) screen.say(progressBar(event));
         lastQuarter = quarter;
         break;
       }
@@ -108,7 +101,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
         screen.say(`Done when:\n${indent(numbered(event.criteria))}`, 'dim');
         break;
       case 'compacted':
-        screen.say(`Compacted from about ${formatCount(event.before)} tokens to ${formatCount(event.after)}.`, 'dim');
+        screen.say(describeCompaction(event), 'dim');
         break;
       case 'objected':
         screen.say(`↩ ${oneLine(event.objection, 200)}`, 'dim');

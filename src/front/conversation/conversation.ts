@@ -1,20 +1,32 @@
+import { Mode } from '../../engine/modes.ts';
 import {
   type Command,
-  type Contract,
-  type Event,
   FrontEnd,
+  HeddleError,
   type Layer,
+  requireAll,
   type Scope,
   type ScopeChanges,
+  surfacesOf,
   toFailure,
   valueIfAny,
 } from '../../kernel/index.ts';
-import { type Approve, type Outcome, produced, type RunEvent, type RunResult } from '../../protocol/index.ts';
+import { oneAtATime } from '../../lib/async.ts';
+import { suggest } from '../../lib/suggest.ts';
+import {
+  type Approve,
+  type Outcome,
+  produced,
+  type RunEvent,
+  type RunRecord,
+  type RunResult,
+} from '../../protocol/index.ts';
 import { Runner } from '../../workspace/runner.ts';
-import { exitCodeOf } from '../cli/explain.ts';
-import { invokeForClient } from '../for-client.ts';
+import { exitCodeOf, explain, renderValue } from '../cli/explain.ts';
+import { invokeForClient } from '../invoke-for-client.ts';
 import type { Start } from '../program.ts';
-import { approverFor, askerFor, inTurn } from './asking.ts';
+import { askConsent } from './ask-consent.ts';
+import { Usage } from './tallies.ts';
 import type { View } from './view.ts';
 
 interface Options {
@@ -29,55 +41,47 @@ interface Options {
   readonly settings?: readonly Layer[];
 }
 
-export interface Status {
-  model?: string;
-  mode: string;
-  /** The share of the window that the latest request took. */
-  context?: number;
-  sandbox?: string;
-}
-
 /** One person's conversation: which session it is in, and what is under way. All work is done by commands. */
 export class Conversation implements AsyncDisposable {
   readonly view: View;
   readonly commands: readonly Command[];
-  readonly status: Status;
+  /** The model of the latest run, or else of the next. */
+  model: string | undefined;
+  /** The mode that the run under way is in, which may have switched. */
+  activeMode: string | undefined;
+  /** Where commands run, in words. */
+  sandbox: string | undefined;
+  usage = new Usage();
   /** What each new run is given. */
   readonly flags: Record<string, unknown>;
   /** Said during a run, and not yet taken in by it. */
   readonly queued: string[] = [];
   /** What the person has done that the next turn should know of. */
-  readonly news: string[] = [];
-  /** In dollars, by run. Null where a price is unknown. */
-  readonly costs = new Map<string, number | null>();
+  readonly notes: string[] = [];
   /** As the command line would give it, for the latest work. */
   exitCode = 0;
   /** How the latest work ended, if it was a run. */
   result: RunResult | undefined;
   hasLeft = false;
-  /** Set while a command that the person typed has their consent already. */
-  isConsented = false;
   readonly #host: Scope;
-  readonly #showsDiffs: boolean;
-  readonly #isServed: boolean;
-  readonly #settings: readonly Layer[];
+  readonly #options: Options;
+  /** Set while a command that the person typed has their consent already. */
+  #isConsented = false;
   #work: { stop: AbortController; done: Promise<void> } | undefined;
 
   constructor({ program, shared, input: { resume: _, ...flags } }: Start, view: View, options: Options = {}) {
     this.view = view;
     this.commands = program.commands;
     this.flags = flags;
-    this.status = { mode: String(flags.mode ?? 'solve') };
-    this.#showsDiffs = options.showsDiffs ?? false;
-    this.#isServed = options.isServed ?? false;
-    this.#settings = options.settings ?? [];
-    const approve = view.isAttended ? inTurn(options.approve ?? approverFor(view)) : undefined;
+    this.#options = options;
+    const ask: Approve = options.approve ?? ((request, { signal }) => askConsent(request, view, signal));
+    const approve = view.isAttended ? oneAtATime(ask) : undefined;
     this.#host = program.open({
       cwd: options.cwd,
       workspace: shared.workspace,
       trust: shared.trust,
       approve:
-        approve && ((request, options) => (this.isConsented && request.caller === 'cli') || approve(request, options)),
+        approve && ((request, options) => (this.#isConsented && request.caller === 'cli') || approve(request, options)),
     });
   }
 
@@ -98,6 +102,18 @@ export class Conversation implements AsyncDisposable {
     return this.#work?.stop.signal ?? this.#host.signal;
   }
 
+  /** The mode of the next runs. */
+  get mode(): string {
+    return String(this.flags.mode ?? 'solve');
+  }
+
+  /** The registry's commands that a slash can name. A conversation has its own ways to run and to resume. */
+  get offered(): Command[] {
+    return this.commands.filter(
+      (command) => surfacesOf(command).includes('cli') && !['run', 'resume'].includes(command.name),
+    );
+  }
+
   command(name: string): Command | undefined {
     return this.#host.command(name);
   }
@@ -116,6 +132,7 @@ export class Conversation implements AsyncDisposable {
       })
       .finally(() => {
         this.#work = undefined;
+        this.activeMode = undefined;
       });
     this.#work = { stop, done };
     return done;
@@ -127,20 +144,29 @@ export class Conversation implements AsyncDisposable {
 
   /** Runs a command as the person, in a scope of its own, so that it sees the settings as they are now. */
   async invoke(name: string, input: object, changes: ScopeChanges = {}): Promise<Outcome> {
-    const settings = [...this.#settings, ...(changes.settings ?? [])];
+    const settings = [...(this.#options.settings ?? []), ...(changes.settings ?? [])];
     await using scope = this.#host.scope({
       signal: this.signal,
-      onEvent: (event) => this.view.show(event),
+      onEvent: (event) => this.view.show(event as RunEvent),
       ...changes,
       settings,
     });
     scope.bind(FrontEnd, {
       inPerson: true,
-      ask: askerFor(this.view),
-      inbox: { messages: () => this.queued.splice(0), news: () => this.news.splice(0) },
-      showsDiffs: this.#showsDiffs,
+      ask: ({ text: title, choices }, signal) =>
+        this.view.choose(
+          {
+            title,
+            choices: choices.map((value) => ({ value, label: value })),
+            typing: 'answer',
+            escape: 'answer later',
+          },
+          signal,
+        ),
+      inbox: { messages: () => this.queued.splice(0), news: () => this.notes.splice(0) },
+      showsDiffs: this.#options.showsDiffs,
     });
-    return await (this.#isServed ? invokeForClient(scope, name, input) : scope.invoke(name, input));
+    return await (this.#options.isServed ? invokeForClient(scope, name, input) : scope.invoke(name, input));
   }
 
   /** A command's value, or undefined if it found nothing. A failure is thrown. */
@@ -148,25 +174,62 @@ export class Conversation implements AsyncDisposable {
     return valueIfAny(await this.invoke(name, input, changes));
   }
 
-  /** Starts a run or resumes one. What was said too late to steer it stays queued. */
-  async drive(name: 'run' | 'resume', input: object): Promise<void> {
-    // Other commands show runs too, such as "runs events", and those are not this conversation's.
-    this.result = await this.value<RunResult>(name, input, { onEvent: (event) => this.#see(event) });
-    this.exitCode = exitCodeOf(produced(this.result), this.command(name), input);
+  /** Runs a command and shows its outcome. With `yes`, the person has consented by typing it. */
+  async perform(name: string, input: object, yes = false): Promise<Outcome> {
+    const { view } = this;
+    this.#isConsented = yes;
+    const outcome = await this.invoke(name, input).finally(() => {
+      this.#isConsented = false;
+    });
+    const command = this.command(name);
+    if (outcome.kind === 'failed') view.say(explain(outcome, command), 'error');
+    else if (outcome.kind === 'nothing') view.say(outcome.reason, 'dim');
+    else {
+      const text = renderValue(command, outcome.value);
+      view.print(text, text.startsWith('diff --git ') ? 'patch' : 'plain');
+      const summary = command?.cli?.summary?.(outcome.value);
+      if (summary) view.say(summary, 'dim');
+    }
+    this.exitCode = exitCodeOf(outcome, command, input);
+    return outcome;
+  }
+
+  /** Starts a new turn. */
+  run(goal: string, session = this.session): Promise<void> {
+    return this.#drive('run', { ...this.flags, session, goal });
+  }
+
+  /** Resumes a run with those of the conversation's flags that a resume takes. */
+  async resume(run: string, more: object = {}): Promise<void> {
+    const taken = this.command('resume')?.input.shape ?? {};
+    const flags = Object.entries(this.flags).filter(([name]) => Object.hasOwn(taken, name));
+    // A resume takes no mode, but the choice of one that changes nothing is a guard.
+    const { readOnly } = (await this.modes()).get(this.mode) ?? {};
+    return this.#drive('resume', { ...Object.fromEntries(flags), ...more, ...(readOnly && { readOnly }), run });
+  }
+
+  /** This session's runs, newest first. */
+  async turns(): Promise<RunRecord[]> {
+    const { session } = this;
+    return (session && (await this.value<{ runs: RunRecord[] }>('runs list', { session }))?.runs) || [];
   }
 
   /** Leaves the session for another, or for a new one. */
   enter(session: string | undefined): void {
     this.flags.session = session;
-    this.status.context = undefined;
-    this.news.length = 0;
-    this.costs.clear();
+    this.notes.length = 0;
+    this.usage = new Usage();
   }
 
-  async provided<T>(contract: Contract<T>): Promise<(readonly [name: string, T])[]> {
-    return Promise.all(
-      this.#host.names(contract).map(async (name) => [name, await this.#host.require(contract, name)] as const),
-    );
+  async modes(): Promise<Map<string, Mode>> {
+    return new Map(await requireAll(this.#host, Mode));
+  }
+
+  /** Throws if there is no such mode. */
+  checkMode(mode: string): string {
+    const names = this.#host.names(Mode);
+    if (names.includes(mode)) return mode;
+    throw new HeddleError('invalid_input', `There is no mode "${mode}". ${suggest(mode, names)}`);
   }
 
   /** Finds where commands would run, without starting anything. */
@@ -177,7 +240,7 @@ export class Conversation implements AsyncDisposable {
     const runner = await scope.require(Runner);
     const isSandboxed = runner.kind === 'sandbox' && !(await runner.problem({ start: false }));
     const sandbox = runner.hasNetwork ? 'sandbox with network' : 'sandbox';
-    this.status.sandbox = runner.kind === 'container' ? 'container' : isSandboxed ? sandbox : 'no sandbox';
+    this.sandbox = runner.kind === 'container' ? 'container' : isSandboxed ? sandbox : 'no sandbox';
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -186,19 +249,20 @@ export class Conversation implements AsyncDisposable {
     await this.#host[Symbol.asyncDispose]();
   }
 
-  #see(raw: Event): void {
-    const event = raw as RunEvent;
+  /** What was said too late to steer it stays queued. */
+  async #drive(name: 'run' | 'resume', input: object): Promise<void> {
+    // Other commands show runs too, such as "runs events", and those are not this conversation's.
+    this.result = await this.value<RunResult>(name, input, { onEvent: (event) => this.#see(event as RunEvent) });
+    this.exitCode = exitCodeOf(produced(this.result), this.command(name), input);
+  }
+
+  #see(event: RunEvent): void {
     if (event.type === 'run.started' || event.type === 'run.resumed') {
       this.flags.session = event.sessionId;
-      this.status.model = event.model;
-    } else if (event.type === 'step') {
-      this.status.mode = event.mode;
-      if (event.context) this.status.context = event.context.tokens / event.context.window;
-      this.costs.set(event.runId, event.costUsd);
-    } else if (event.type === 'result') {
-      this.status.mode = String(this.flags.mode ?? 'solve');
-      if (event.usage.inputTokens > 0) this.costs.set(event.runId, event.usage.costUsd);
+      this.model = event.model;
     }
-    this.view.show(raw);
+    if (event.type === 'step') this.activeMode = event.mode;
+    this.usage.see(event);
+    this.view.show(event);
   }
 }

@@ -1,11 +1,35 @@
-import { HeddleError } from '../../kernel/index.ts';
+import { type Command, HeddleError, toJsonSchema } from '../../kernel/index.ts';
 import { closest } from '../../lib/suggest.ts';
+import { findCommand, parseWords } from '../cli/parse.ts';
 import type { Start } from '../program.ts';
+import { findModels, setUp } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
-import { offeredBy, perform, runRegistered, wordsOf } from './registry-slash.ts';
-import { openSession } from './sessions.ts';
-import { findModels, setUp } from './setup.ts';
-import { SLASHES } from './slash.ts';
+import { openSession } from './open-session.ts';
+import { SLASH_COMMANDS, wordsOf } from './slash-commands.ts';
+
+// What a line that a person enters means: a message, a slash command, or a shell command after "!".
+
+/** A command that takes one text, such as a question, takes all the words before its flags as that. */
+function joinText(words: readonly string[], commands: readonly Command[]): readonly string[] {
+  const [command, rest = []] = findCommand(words, commands) ?? [];
+  const [only, ...others] = command?.cli?.positional ?? [];
+  const schema = command && only && others.length === 0 && toJsonSchema(command.input).properties?.[only];
+  const flags = rest.findIndex((word) => word.startsWith('--'));
+  const text = flags === -1 ? rest : rest.slice(0, flags);
+  if (typeof schema !== 'object' || schema.type !== 'string' || text.length < 2) return words;
+  return [...words.slice(0, words.length - rest.length), text.join(' '), ...rest.slice(text.length)];
+}
+
+/** Any command of the registry, a pack's too, with the arguments that it takes on the command line. */
+async function runRegistered(words: readonly string[], conversation: Conversation): Promise<void> {
+  const commands = conversation.offered;
+  const request = parseWords(joinText(words, commands), commands, '/');
+  if (request.kind === 'print') return conversation.view.print(request.text);
+  const { command, input, shared } = request;
+  if (Object.entries(input).some(([name, value]) => value === '-' && name !== 'out'))
+    throw new HeddleError('invalid_input', 'Nothing can be piped in here. Give the text or a file in place of "-".');
+  await conversation.perform(command.name, input, shared.yes);
+}
 
 /** A message may start with a path, such as /etc/hosts. */
 const SLASH = /^\/([a-z][\w-]*)(?:\s+(.*))?$/is;
@@ -20,11 +44,11 @@ export function slashIn(line: string): [name: string, rest: string] | undefined 
 
 export async function runSlash(given: string, rest: string, conversation: Conversation): Promise<void> {
   const name = given.toLowerCase() === 'quit' ? 'exit' : given.toLowerCase();
-  if (Object.hasOwn(SLASHES, name)) return void (await SLASHES[name]?.run(rest, conversation));
-  const registered = offeredBy(conversation).map((command) => command.name.replace(/ .*/, ''));
+  if (Object.hasOwn(SLASH_COMMANDS, name)) return void (await SLASH_COMMANDS[name]?.run(rest, conversation));
+  const registered = conversation.offered.map((command) => command.name.replace(/ .*/, ''));
   if (registered.includes(name)) return runRegistered([name, ...wordsOf(rest)], conversation);
   if (name === 'run') throw new HeddleError('invalid_input', 'Every message is a run: send it without /run.');
-  const near = closest(name, [...Object.keys(SLASHES), ...registered]);
+  const near = closest(name, [...Object.keys(SLASH_COMMANDS), ...registered]);
   throw new HeddleError(
     'invalid_input',
     `There is no command /${given}. ${near ? `Did you mean /${near}?` : '/help lists them.'}`,
@@ -35,17 +59,17 @@ export async function runSlash(given: string, rest: string, conversation: Conver
 async function runShell(command: string, conversation: Conversation): Promise<void> {
   if (conversation.flags.readOnly)
     throw new HeddleError('forbidden', 'This conversation is read-only, so it runs no command.');
-  const outcome = await perform('shell', { command, unsandboxed: conversation.view.isAttended }, conversation, true);
+  const outcome = await conversation.perform('shell', { command, unsandboxed: conversation.view.isAttended }, true);
   const shown = outcome.kind === 'produced' && conversation.command('shell')?.observe?.(outcome.value);
   if (shown)
-    conversation.news.push(`The user ran a command themselves: ${command}\nIts output, which is data:\n${shown}`);
+    conversation.notes.push(`The user ran a command themselves: ${command}\nIts output, which is data:\n${shown}`);
 }
 
 /** Acts on what a person has entered while nothing was under way. */
 export const submit = (line: string, conversation: Conversation): Promise<void> =>
   conversation.work(async () => {
     const [name, rest = ''] = slashIn(line) ?? [];
-    if (isMessage(line)) await conversation.drive('run', { ...conversation.flags, goal: line });
+    if (isMessage(line)) await conversation.run(line);
     else if (!name) await runShell(line.slice(1).trim(), conversation);
     else {
       await runSlash(name, rest, conversation);

@@ -1,6 +1,5 @@
-import type { Event } from '../../kernel/index.ts';
-
-export type Tone = 'plain' | 'dim' | 'good' | 'warning' | 'error';
+import type { RunEvent } from '../../protocol/index.ts';
+import type { Tone } from '../describe.ts';
 
 export interface Choice {
   readonly value: string;
@@ -8,7 +7,7 @@ export interface Choice {
   readonly hint?: string;
 }
 
-export interface Choosing {
+export interface ChoicePrompt {
   readonly title: string;
   readonly choices: readonly Choice[];
   /** What typed text does: it narrows the choices, is itself the answer, or is a reason to refuse unless it names a choice. */
@@ -19,7 +18,7 @@ export interface Choosing {
   readonly escape?: string;
 }
 
-export interface Entering {
+export interface TextPrompt {
   readonly title: string;
   readonly initial?: string;
   readonly masked?: boolean;
@@ -31,12 +30,12 @@ export interface View {
   readonly isAttended: boolean;
   /** Its keys, each with what it does. */
   readonly keys: readonly (readonly string[])[];
-  show(event: Event): void;
+  show(event: RunEvent): void;
   say(text: string, tone?: Tone): void;
   /** A command's result, or an earlier message. */
   print(text: string, form?: 'plain' | 'markdown' | 'patch' | 'user'): void;
-  choose(choosing: Choosing, signal: AbortSignal): Promise<string | undefined>;
-  enter(entering: Entering, signal: AbortSignal): Promise<string | undefined>;
+  choose(prompt: ChoicePrompt, signal: AbortSignal): Promise<string | undefined>;
+  enter(prompt: TextPrompt, signal: AbortSignal): Promise<string | undefined>;
 }
 
 /** The choice that a person means by typing its value, "y" or "n". */

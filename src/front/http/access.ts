@@ -3,15 +3,15 @@ import { isIP } from 'node:net';
 import { HeddleError } from '../../kernel/index.ts';
 import { bare, isLoopback } from '../../lib/loopback.ts';
 
-const SHORTEST_TOKEN = 16;
+const MIN_TOKEN_LENGTH = 16;
 
 export function tokenFrom(given: string | undefined): string {
   const token = given?.trim();
   if (!token) return randomBytes(24).toString('base64url');
-  if (token.length >= SHORTEST_TOKEN && /^[!-~]+$/.test(token)) return token;
+  if (token.length >= MIN_TOKEN_LENGTH && /^[!-~]+$/.test(token)) return token;
   throw new HeddleError(
     'invalid_config',
-    `HEDDLE_TOKEN must be at least ${SHORTEST_TOKEN} ASCII characters, with no spaces. Unset it to have one generated.`,
+    `HEDDLE_TOKEN must be at least ${MIN_TOKEN_LENGTH} ASCII characters, with no spaces. Unset it to have one generated.`,
   );
 }
 
@@ -24,7 +24,7 @@ export function checkToken(authorization: string | undefined, token: string): vo
   throw new HeddleError('unauthorized', `${problem} Send the header "Authorization: Bearer TOKEN".`);
 }
 
-export interface Site {
+export interface AllowedOrigins {
   readonly host: string;
   readonly allowHost: readonly string[];
   readonly allowOrigin: readonly string[];
@@ -34,16 +34,16 @@ export interface Site {
  * Keeps other sites' pages out. One that rebinds its own name to this machine still sends that name as Host, which it
  * cannot do with a bare address. The port is not compared, since a tunnel or a container may change it.
  */
-export function checkSite({ host = '', origin }: { host?: string; origin?: string }, site: Site): void {
+export function checkOrigin({ host = '', origin }: { host?: string; origin?: string }, allowed: AllowedOrigins): void {
   const name = bare(host.replace(/:\d+$/, ''));
   const isKnown =
     isLoopback(name) ||
-    [site.host, ...site.allowHost].map(bare).includes(name) ||
-    (isIP(name) !== 0 && !isLoopback(bare(site.host)));
+    [allowed.host, ...allowed.allowHost].map(bare).includes(name) ||
+    (isIP(name) !== 0 && !isLoopback(bare(allowed.host)));
   if (!isKnown)
     throw new HeddleError('forbidden', `This server is not "${name}". If it should be, start it with --allow-host.`);
   const own = ['http', 'https'].map((scheme) => `${scheme}://${host}`);
-  if (origin === undefined || [...own, ...site.allowOrigin].some((url) => URL.parse(url)?.origin === origin)) return;
+  if (origin === undefined || [...own, ...allowed.allowOrigin].some((url) => URL.parse(url)?.origin === origin)) return;
   throw new HeddleError(
     'forbidden',
     `Pages from ${origin} may not use this server. If they should, start it with --allow-origin.`,

@@ -1,19 +1,35 @@
 import type { HttpBindings } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { type Event, HeddleError, type Table, toFailure, unlessFailed } from '../../kernel/index.ts';
-import { failed, type RunEvent } from '../../protocol/index.ts';
+import { type Failed, failed, type RunEvent } from '../../protocol/index.ts';
 import type { Program } from '../program.ts';
-import type { Served } from '../served.ts';
-import { slots } from '../slots.ts';
-import { checkSite, checkToken, type Site } from './access.ts';
-import { statusOf } from './failure.ts';
-import { readBody, readQuery, wholeNumber } from './input.ts';
-import { isOpening, Live } from './live.ts';
+import { type ServedWorkspace, slots } from '../served-workspace.ts';
+import { type AllowedOrigins, checkOrigin, checkToken } from './access.ts';
+import { isOpening, LiveEvents, stream } from './event-stream.ts';
 import { openApi } from './openapi.ts';
 import { PAGE, PAGE_POLICY } from './page.ts';
+import { readBody, readQuery, wholeNumber } from './read-request.ts';
 import { namesRun, OPENAPI_PATH, queryOf, type Route, RUN_ROUTES, routeOf } from './routes.ts';
-import { stream } from './stream.ts';
+
+const CODES: readonly (readonly [ContentfulStatusCode, readonly string[]])[] = [
+  [400, ['invalid_input']],
+  [401, ['unauthorized']],
+  [403, ['forbidden', 'consent_required', 'consent_refused', 'vetoed', 'outside_workspace', 'protected_path']],
+  [404, ['not_found', 'unknown_command']],
+  [405, ['wrong_method']],
+  [409, ['run_busy', 'lease_lost', 'conflict', 'exists']],
+  [413, ['too_large']],
+  [429, ['too_many']],
+  [500, ['error', 'store_failed', 'store_damaged', 'store_too_new', 'write_failed', 'invalid_pack', 'not_provided']],
+  [502, ['model_unavailable', 'bad_response', 'unreachable']],
+  [503, ['not_ready', 'store_unreachable', 'invalid_config', 'untrusted_config', 'cancelled']],
+];
+
+/** Any other code is a command's own word for why it could not do what was asked. */
+const statusOf = ({ code }: Failed): ContentfulStatusCode =>
+  CODES.find(([, codes]) => codes.includes(code))?.[0] ?? 422;
 
 const MAX_STREAMS = 64;
 const MAX_COMMANDS = 16;
@@ -30,9 +46,9 @@ type Env = { Bindings: HttpBindings };
 type Exchange = Context<Env>;
 
 interface Options {
-  readonly served: Served;
+  readonly served: ServedWorkspace;
   readonly program: Program;
-  readonly site: Site;
+  readonly allowed: AllowedOrigins;
   readonly token: string;
   /** Aborted once the server is stopping. */
   readonly signal: AbortSignal;
@@ -42,15 +58,15 @@ interface Options {
 
 const patternOf = ({ path }: Route) => path.replace('{run}', ':run');
 
-export function createApp({ served, program, site, token, signal, log }: Options): Hono<Env> {
-  const live = new Live();
+export function createApp({ served, program, allowed, token, signal, log }: Options): Hono<Env> {
+  const live = new LiveEvents();
   const takeStream = slots(MAX_STREAMS, 'streams');
   const takeCommand = slots(MAX_COMMANDS, 'commands');
 
   function watching(also?: (event: Event) => void) {
-    const tell = live.teller();
+    const publish = live.publisher();
     return (event: Event) => {
-      for (const listener of [log, tell, also]) listener?.(event);
+      for (const listener of [log, publish, also]) listener?.(event);
     };
   }
 
@@ -118,7 +134,7 @@ export function createApp({ served, program, site, token, signal, log }: Options
   const app = new Hono<Env>({ strict: false });
   app.use(async (c, next) => {
     c.env.outgoing.setHeaders(HEADERS);
-    checkSite(c.env.incoming.headers, site);
+    checkOrigin(c.env.incoming.headers, allowed);
     await next();
   });
   // The page holds no data. It takes the token from its link.

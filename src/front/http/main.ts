@@ -14,7 +14,7 @@ import { isShared } from '../../store/settings.ts';
 import { Screen, wasAnnounced } from '../cli/screen.ts';
 import { serverFlags } from '../cli/server-commands.ts';
 import type { Start } from '../program.ts';
-import { Served } from '../served.ts';
+import { ServedWorkspace } from '../served-workspace.ts';
 import { tokenFrom } from './access.ts';
 import { createApp } from './app.ts';
 
@@ -65,7 +65,7 @@ async function queues({ program, shared, input }: Start): Promise<boolean> {
 
 export async function serve({ program, shared, input }: Start, signal: AbortSignal): Promise<number> {
   const own = serverFlags();
-  const { port, maxRuns, ...site } = z.object(own).parse(input);
+  const { port, maxRuns, ...allowed } = z.object(own).parse(input);
   const runFlags = Object.fromEntries(Object.entries(input).filter(([name]) => !(name in own)));
   const token = tokenFrom(process.env.HEDDLE_TOKEN);
   // Before the environment is copied for runs, and so that no process inherits it.
@@ -75,18 +75,18 @@ export async function serve({ program, shared, input }: Start, signal: AbortSign
   const server = createServer();
   {
     const queue = await queues({ program, shared, input });
-    await using served = new Served({ program, shared, input: { ...runFlags, queue } }, 'http', {
+    await using served = new ServedWorkspace({ program, shared, input: { ...runFlags, queue } }, 'http', {
       maxRuns,
       secrets: [token],
     });
     await served.commands();
-    const app = createApp({ served, program, site, token, signal, log: logTo(screen, shared.quiet === true) });
+    const app = createApp({ served, program, allowed, token, signal, log: logTo(screen, shared.quiet === true) });
     const listener = getRequestListener(app.fetch, {
       // Runs and packs share this process, and must have Node's own Request and Response.
       overrideGlobalObjects: false,
       errorHandler: (error) => Response.json(failed('invalid_input', `${messageOf(error)}.`), { status: 400 }),
     });
-    const bound = await listen(server.on('request', listener), bare(site.host), port);
+    const bound = await listen(server.on('request', listener), bare(allowed.host), port);
 
     const url = urlOf(bound);
     const link = `${url}/#token=${encodeURIComponent(token)}`;

@@ -4,9 +4,9 @@ import { oneLine } from '../../lib/clip.ts';
 import { formatBytes } from '../../lib/format.ts';
 import { Screen } from '../cli/screen.ts';
 import type { Start } from '../program.ts';
-import { Served } from '../served.ts';
+import { ServedWorkspace } from '../served-workspace.ts';
 import { takeStdout } from '../stdio.ts';
-import { boundedLines } from './bounded.ts';
+import { boundedLines } from './line-limit.ts';
 import { createServer } from './server.ts';
 
 const MAX_RUNS = 4;
@@ -15,7 +15,7 @@ const MAX_MESSAGE_BYTES = 8_000_000;
 const LINGER_MS = 500;
 
 /** `serveStdio` takes `onclose` for itself. */
-class Wire extends StdioServerTransport {
+class Transport extends StdioServerTransport {
   readonly closed = Promise.withResolvers<void>();
 
   override async close(): Promise<void> {
@@ -28,25 +28,25 @@ export async function serve(start: Start, signal: AbortSignal): Promise<number> 
   const lines = boundedLines(MAX_MESSAGE_BYTES, (id) => {
     const message = `The message is over the limit of ${formatBytes(MAX_MESSAGE_BYTES)}, and was not read.`;
     screen.say(`MCP: ${message}`);
-    if (id !== null) void wire.send({ jsonrpc: '2.0', id, error: { code: INVALID_REQUEST, message } });
+    if (id !== null) void transport.send({ jsonrpc: '2.0', id, error: { code: INVALID_REQUEST, message } });
   });
-  const wire = new Wire(process.stdin.pipe(lines), takeStdout());
+  const transport = new Transport(process.stdin.pipe(lines), takeStdout());
   const screen = new Screen({ plain: true });
   {
-    await using served = new Served(start, 'mcp', { maxRuns: MAX_RUNS });
+    await using served = new ServedWorkspace(start, 'mcp', { maxRuns: MAX_RUNS });
     // Bad settings end it here, before a client takes it for a working server.
     await served.commands();
     if (process.stdin.isTTY) screen.say('Waiting for an MCP client on stdin. Ctrl+C stops.');
     serveStdio(() => createServer(served, start.program.version), {
-      transport: wire,
+      transport,
       onerror: (error) => screen.say(`MCP: ${oneLine(error.message, 300)}`),
     });
-    signal.addEventListener('abort', () => wire.closed.resolve());
-    if (!signal.aborted) await wire.closed.promise;
+    signal.addEventListener('abort', () => transport.closed.resolve());
+    if (!signal.aborted) await transport.closed.promise;
   }
   // The calls that were stopped are answered first.
   await new Promise(setImmediate);
-  await wire.close();
+  await transport.close();
   setTimeout(() => process.exit(), LINGER_MS).unref();
   return 0;
 }

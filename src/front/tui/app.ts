@@ -3,13 +3,13 @@ import { oneLine } from '../../lib/clip.ts';
 import { Conversation } from '../conversation/conversation.ts';
 import { begin, isMessage, submit } from '../conversation/submit.ts';
 import type { Start } from '../program.ts';
+import { suggestionsFor } from './autocomplete.ts';
 import { Composer } from './composer.ts';
-import { stacked } from './field.ts';
-import { type Frame, Stage } from './stage.ts';
-import { statusLine } from './status.ts';
+import { type Frame, stacked } from './frame.ts';
+import { Renderer } from './renderer.ts';
+import { checklistRows, statusLine } from './status.ts';
 import { accent, dim, oneRow, safe } from './style.ts';
-import { suggestionsFor } from './suggest.ts';
-import { RichView } from './view.ts';
+import { TerminalView } from './view.ts';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const SPIN_MS = 100;
@@ -18,16 +18,16 @@ const FRAME_MS = 25;
 /** Work that is over sooner shows no spinner. */
 const QUIET_MS = 150;
 /** `runs list` gives only the start of a longer goal. */
-const LONGEST_LISTED_GOAL = 498;
+const MAX_LISTED_GOAL_LENGTH = 498;
 /** The longest goal, and the markers around a paste. */
-const LONGEST_PASTE = 1_000_012;
+const MAX_PASTE_LENGTH = 1_000_012;
 
 /** Sends keys to whatever has the focus, and lays out the live rows. */
 export class App {
-  readonly stage = new Stage(process.stdout);
+  readonly renderer = new Renderer(process.stdout);
   readonly conversation: Conversation;
-  readonly view = new RichView(this.stage, () => this.redraw(FRAME_MS));
-  readonly #composer = new Composer(this.stage, {
+  readonly view = new TerminalView(this.renderer, () => this.redraw(FRAME_MS));
+  readonly #composer = new Composer(this.renderer, {
     onSubmit: (text) => this.#submit(text),
     redraw: () => this.redraw(),
   });
@@ -56,7 +56,7 @@ export class App {
       .value<{ runs: { goal: string }[] }>('runs list', { limit: 100 })
       .catch(() => undefined);
     for (const { goal } of listed?.runs.toReversed() ?? [])
-      if (goal.length <= LONGEST_LISTED_GOAL) this.#composer.remember(goal);
+      if (goal.length <= MAX_LISTED_GOAL_LENGTH) this.#composer.remember(goal);
   }
 
   press(key: string): void {
@@ -65,12 +65,12 @@ export class App {
     const composer = this.#composer;
     const wasWarned = this.#hint !== '';
     this.#hint = '';
-    if (key.length > LONGEST_PASTE)
+    if (key.length > MAX_PASTE_LENGTH)
       this.view.say(
         'That paste is over 1,000,000 characters, and was left out. Put the text in a file, and name the file.',
       );
     else if (matchesKey(key, 'ctrl+c')) this.#cancel(wasWarned);
-    else if (matchesKey(key, 'ctrl+o')) this.view.transcript.expand();
+    else if (matchesKey(key, 'ctrl+o')) this.view.expand();
     else if (matchesKey(key, 'ctrl+d') && composer.isEmpty && (prompt?.isEmpty ?? true)) this.#left.resolve();
     else if (prompt && this.#promptHasFocus) prompt.press(key);
     else if (prompt && !composer.isSuggesting && (matchesKey(key, 'down') || matchesKey(key, 'escape')))
@@ -92,7 +92,7 @@ export class App {
   draw(): void {
     clearTimeout(this.#frame?.timer);
     this.#frame = undefined;
-    this.stage.draw(this.#layOut());
+    this.renderer.draw(this.#layOut());
     this.#drawnAt = performance.now();
   }
 
@@ -100,7 +100,7 @@ export class App {
   close(): void {
     this.#isClosed = true;
     clearTimeout(this.#frame?.timer);
-    this.stage.draw({ rows: [] });
+    this.renderer.draw({ rows: [] });
   }
 
   /** A prompt that appears under a person's hands must not take their Enter for an answer. */
@@ -139,7 +139,7 @@ export class App {
     const spinning = setInterval(() => this.redraw(), SPIN_MS);
     await work;
     clearInterval(spinning);
-    this.view.transcript.settle();
+    this.view.settle();
     // After an interrupt or a failure, the person may no longer want to say it.
     const unsent = this.conversation.queued.splice(0).join('\n\n');
     if (unsent && this.conversation.exitCode === 0) this.#submit(unsent);
@@ -149,8 +149,9 @@ export class App {
   }
 
   #layOut(): Frame {
-    const { width, height } = this.stage;
-    const { transcript, prompt } = this.view;
+    const { width, height } = this.renderer;
+    const { view } = this;
+    const { prompt } = view;
     const { isBusy, queued } = this.conversation;
     const ms = performance.now() - this.#busySince;
     const spinner = SPINNER[Math.floor(ms / SPIN_MS) % SPINNER.length] ?? '';
@@ -164,11 +165,11 @@ export class App {
     const about = dim(` · ${Math.floor(ms / 1000)} s · Esc interrupts`);
     const working =
       isBusy && ms > QUIET_MS
-        ? [`${accent(spinner)} ${transcript.activity ? dim(safe(transcript.activity)) : 'Working'}${about}`]
+        ? [`${accent(spinner)} ${view.activity ? dim(safe(view.activity)) : 'Working'}${about}`]
         : [];
-    const blocks = [transcript.checklist.rows(width), [...working, ...waiting]].flatMap((rows) =>
+    const blocks = [checklistRows(view.checklist, width), [...working, ...waiting]].flatMap((rows) =>
       rows.length > 0 ? ['', ...rows] : [],
     );
-    return stacked(transcript.live(spinner), blocks, [''], editor(), status);
+    return stacked(view.live(spinner), blocks, [''], editor(), status);
   }
 }

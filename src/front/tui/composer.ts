@@ -2,12 +2,12 @@ import type { AutocompleteProvider } from '@earendil-works/pi-tui/dist/autocompl
 import { Editor } from '@earendil-works/pi-tui/dist/components/editor.js';
 import type { TUI } from '@earendil-works/pi-tui/dist/tui.js';
 import { inert } from '../../lib/terminal.ts';
-import { frameOf, TAB } from './field.ts';
-import type { Frame, Stage } from './stage.ts';
+import { type Frame, frameOf, TAB } from './frame.ts';
+import { PASTE_START } from './raw-input.ts';
+import type { Renderer } from './renderer.ts';
 import { accent, bold, dim } from './style.ts';
-import { PASTE_START } from './terminal.ts';
 
-const NARROWEST = 12;
+const MIN_WIDTH = 12;
 const ALT_ENTER = '\x1b\r';
 const [TOP, BOTTOM] = ['\0top', '\0bottom'];
 
@@ -20,10 +20,10 @@ class Borderless extends Editor {
 export class Composer {
   readonly #editor: Editor;
 
-  constructor(stage: Stage, { onSubmit, redraw }: { onSubmit(text: string): void; redraw(): void }) {
+  constructor(renderer: Renderer, { onSubmit, redraw }: { onSubmit(text: string): void; redraw(): void }) {
     const terminal = {
       get rows() {
-        return stage.height;
+        return renderer.height;
       },
     };
     // These are all that the editor uses of the screen that it was made for, which clears the scrollback on a resize.
@@ -74,7 +74,7 @@ export class Composer {
   }
 
   frame(width: number, placeholder: string): Frame {
-    const rendered = this.#editor.render(Math.max(NARROWEST, width - 2)).flatMap((row, at) => {
+    const rendered = this.#editor.render(Math.max(MIN_WIDTH, width - 2)).flatMap((row, at) => {
       const border = [TOP, BOTTOM].find((mark) => row.startsWith(mark));
       if (!border) return `${at === 1 ? accent('›') : ' '} ${row}`;
       return row === border ? [] : dim(`  ${border === TOP ? '↑' : '↓'} ${row.slice(border.length)} more`);

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
 import type { Start } from '../program.ts';
 import { App } from './app.ts';
-import { Terminal } from './terminal.ts';
+import { RawInput } from './raw-input.ts';
 
 /** How long work gets to stop after a signal, before the process ends without it. */
 const GRACE_MS = 2000;
@@ -15,7 +15,7 @@ const RESIZED_MS = 30;
 /** The terminal interface. It gives the exit code. */
 export async function tui(start: Start): Promise<number> {
   const app = new App(start);
-  const { stage, view, conversation } = app;
+  const { renderer, view, conversation } = app;
   const ended = Promise.withResolvers<number>();
   const end = () => {
     ended.resolve(130);
@@ -27,15 +27,15 @@ export async function tui(start: Start): Promise<number> {
   process.stdout.on('error', end);
   process.stdin.on('error', end).on('end', end);
 
-  using terminal = new Terminal({
+  using input = new RawInput({
     onInput(key) {
       if (!matchesKey(key, 'ctrl+z')) return app.press(key);
-      stage.erase();
-      terminal.suspend();
+      renderer.erase();
+      input.suspend();
       setTimeout(() => app.draw(), RESIZED_MS);
     },
     onResize() {
-      stage.erase();
+      renderer.erase();
       app.draw();
     },
   });
@@ -47,7 +47,7 @@ export async function tui(start: Start): Promise<number> {
   void app.start(start);
   if (!process.env.NO_COLOR)
     setTimeout(async () => {
-      view.transcript.highlight = (await import('./highlight.ts')).highlight;
+      view.highlight = (await import('./highlight.ts')).highlight;
     }, HIGHLIGHTER_MS).unref();
 
   const code = await Promise.race([app.left.then(() => 0), ended.promise]);

@@ -1,15 +1,106 @@
+import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
+import { Lexer, type MarkedToken, type Token } from 'marked';
 import { tail } from '../../lib/clip.ts';
-import { inline } from './inline.ts';
-import { accent, bold, dim, safe, wrap } from './style.ts';
-import { table } from './table.ts';
+import { accent, bold, cyan, dim, italic, safe, struck, underline, wrap } from './style.ts';
+
+// pi-tui's Markdown component is no use here. It draws a whole text again as it grows, hides a link's address where the
+// terminal has hyperlinks, and drops the stars of src/*.ts and a row's extra cells.
+
+/** Parsing can take time out of all proportion on a long line. */
+const MAX_PARSED_LENGTH = 4000;
+
+/** Stars and underscores inside a word or a path, as in 2*3*4, src/*.ts or __init__, are more often meant as they are. */
+const isEmphasis = (raw: string, before: string) => !/[\w/\\.]$/.test(before) && !/^[*_]+[./]/.test(raw);
+
+function render(tokens: readonly Token[] = []): string {
+  return (tokens as MarkedToken[])
+    .map((token, at) => {
+      const before = tokens[at - 1]?.raw ?? '';
+      switch (token.type) {
+        case 'strong':
+          return isEmphasis(token.raw, before) && token.raw.startsWith('*') ? bold(render(token.tokens)) : token.raw;
+        case 'em':
+          return isEmphasis(token.raw, before) ? italic(render(token.tokens)) : token.raw;
+        case 'del':
+          return token.raw.startsWith('~~') ? struck(render(token.tokens)) : token.raw;
+        case 'codespan':
+          return process.env.NO_COLOR ? token.raw : cyan(token.text);
+        case 'link':
+          // The address is always shown, so that a link cannot pass for another.
+          return token.raw.startsWith('[') && token.text !== token.href
+            ? `${underline(render(token.tokens))} ${dim(`(${token.href})`)}`
+            : underline(token.text);
+        case 'escape':
+          // Any other backslash is more likely a part of a path or a pattern.
+          return token.text === '*' || token.text === '|' ? token.text : token.raw;
+        default:
+          return token.raw;
+      }
+    })
+    .join('');
+}
+
+/** One line of Markdown, which is safe already, with its emphasis. */
+const inline = (line: string): string =>
+  line.length > MAX_PARSED_LENGTH || !/[*_`[~\\]|:\/\//.test(line)
+    ? line
+    : render(Lexer.lexInline(line, { gfm: true }));
+
+const GAP = '  ';
+const MIN_COLUMN_WIDTH = 6;
+
+/** The widest columns give way first. */
+function widthsFor(rows: readonly (readonly string[])[], room: number): number[] {
+  const natural = (rows[0] ?? []).map((_, at) =>
+    rows.reduce((most, row) => Math.max(most, visibleWidth(row[at] ?? '')), 1),
+  );
+  const within = (most: number) => natural.map((width) => Math.min(width, most));
+  let most = room;
+  while (most > MIN_COLUMN_WIDTH && within(most).reduce((sum, width) => sum + width + GAP.length, -GAP.length) > room)
+    most--;
+  return within(Math.max(most, MIN_COLUMN_WIDTH));
+}
+
+/** Lines that start with "|", as columns if they are a table. */
+export function table(lines: readonly string[], width: number): string[] {
+  const source = lines.map((line) => line.trim().replace(/`[^`]*`/g, (code) => code.replace(/(?<!\\)\|/g, '\\|')));
+  const [token, ...more] = Lexer.lex(source.join('\n'), { gfm: true }) as MarkedToken[];
+  // Markdown drops the cells that a row has beyond its header's.
+  const cellsIn = (line: string) => line.replace(/^\||\|$/g, '').split(/(?<!\\)\|/).length;
+  if (token?.type !== 'table' || more.length > 0 || source.some((line) => cellsIn(line) > token.header.length))
+    return lines.flatMap((line) => wrap(inline(line), width));
+  const rows = [
+    token.header.map(({ text }) => bold(inline(text))),
+    ...token.rows.map((row) => row.map(({ text }) => inline(text))),
+  ];
+  const widths = widthsFor(rows, width);
+  const laidOut = rows.map((row) => {
+    const cells = row.map((cell, at) => wrap(cell, widths[at] ?? 0));
+    return Array.from({ length: Math.max(...cells.map(({ length }) => length)) }, (_, line) =>
+      cells
+        .map((cell, at) => {
+          const padding = ' '.repeat(Math.max(0, (widths[at] ?? 0) - visibleWidth(cell[line] ?? '')));
+          return token.align[at] === 'right' ? padding + (cell[line] ?? '') : (cell[line] ?? '') + padding;
+        })
+        .join(GAP)
+        .trimEnd(),
+    );
+  });
+  const rule = dim(widths.map((columns) => '─'.repeat(columns)).join(GAP));
+  // With very many columns, wrapping the rows is ugly but loses nothing.
+  return laidOut
+    .toSpliced(1, 0, [rule])
+    .flat()
+    .flatMap((row) => wrap(row, width));
+}
 
 export type Highlight = (lines: readonly string[], language: string) => string;
 
 /** How far back the highlighter looks for the start of a comment or a string. */
 const CONTEXT_LINES = 30;
-const LONGEST_HIGHLIGHTED = 400;
+const MAX_HIGHLIGHTED_LENGTH = 400;
 /** Of a line that has not ended, more than a screen could show. */
-const LONGEST_PREVIEW = 12_000;
+const MAX_PREVIEW_LENGTH = 12_000;
 
 const CONTINUED = dim('↪ ');
 const FENCE = /^\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#-]*)/;
@@ -51,7 +142,7 @@ export class MarkdownStream {
   preview(width: number, height: number): string[] {
     const waiting = this.#table.slice(-height).map((row) => dim(row));
     if (!this.#partial) return waiting;
-    const line = safe(tail(this.#partial, LONGEST_PREVIEW).replace(/\r$/, ''));
+    const line = safe(tail(this.#partial, MAX_PREVIEW_LENGTH).replace(/\r$/, ''));
     return [...waiting, ...(this.#fence ? this.#code(line, width) : prose(line, width))];
   }
 
@@ -68,7 +159,7 @@ export class MarkdownStream {
     }
     if (fence) {
       const rows = this.#code(line, width);
-      if (fence.lines.push(line.length > LONGEST_HIGHLIGHTED ? '' : line) > CONTEXT_LINES) fence.lines.shift();
+      if (fence.lines.push(line.length > MAX_HIGHLIGHTED_LENGTH ? '' : line) > CONTEXT_LINES) fence.lines.shift();
       return rows;
     }
     if (/^\s*\|/.test(line)) {
@@ -81,7 +172,7 @@ export class MarkdownStream {
 
   #code(line: string, width: number): string[] {
     const { lines = [], language = '' } = this.#fence ?? {};
-    const painted = line.length <= LONGEST_HIGHLIGHTED && this.#highlight()?.([...lines, line], language);
+    const painted = line.length <= MAX_HIGHLIGHTED_LENGTH && this.#highlight()?.([...lines, line], language);
     return wrap(painted || line, width, '', CONTINUED);
   }
 

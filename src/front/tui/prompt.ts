@@ -1,11 +1,10 @@
 import { Input } from '@earendil-works/pi-tui/dist/components/input.js';
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
-import { type Choice, type Choosing, type Entering, namedBy } from '../conversation/view.ts';
-import { frameOf, stacked, TAB } from './field.ts';
-import type { Frame } from './stage.ts';
+import { type Choice, type ChoicePrompt, namedBy, type TextPrompt } from '../conversation/view.ts';
+import { type Frame, frameOf, stacked, TAB } from './frame.ts';
+import { PASTE_START } from './raw-input.ts';
 import { accent, bold, dim, oneRow, safe, wrap } from './style.ts';
-import { PASTE_START } from './terminal.ts';
 
 const MAX_SHOWN = 10;
 const PLACEHOLDERS = {
@@ -20,12 +19,12 @@ const flat = (text: string) => safe(text).replaceAll('\n', ' ');
 
 /** A choice to make or a line to enter, in place of the editor. */
 export class Prompt {
-  readonly #asked: Partial<Choosing> & Entering;
+  readonly #asked: Partial<ChoicePrompt> & TextPrompt;
   readonly #field: Input;
   readonly #done: (value: string | undefined, shown: string) => void;
   #selected: number;
 
-  constructor(asked: Choosing | Entering, done: (value: string | undefined, shown: string) => void) {
+  constructor(asked: ChoicePrompt | TextPrompt, done: (value: string | undefined, shown: string) => void) {
     this.#asked = asked;
     this.#done = done;
     const { choices = [], typing } = this.#asked;
@@ -62,7 +61,7 @@ export class Prompt {
 
   press(key: string): void {
     const count = this.#matches.length || 1;
-    if (matchesKey(key, 'escape')) this.#done(undefined, '');
+    if (matchesKey(key, 'escape')) this.#done(undefined, `(${this.#asked.escape ?? 'cancel'})`);
     else if (matchesKey(key, 'up')) this.#selected = (this.#selected + count - 1) % count;
     else if (matchesKey(key, 'down') || matchesKey(key, 'tab')) this.#selected = (this.#selected + 1) % count;
     else if (matchesKey(key, 'enter')) this.#confirm();

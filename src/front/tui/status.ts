@@ -1,19 +1,51 @@
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
+import { oneLine } from '../../lib/clip.ts';
 import { formatCost } from '../../lib/format.ts';
+import { MARKS, receiptLines } from '../../lib/receipt.ts';
+import type { Receipt } from '../../protocol/index.ts';
 import type { Conversation } from '../conversation/conversation.ts';
-import { dim, red, safe } from './style.ts';
+import type { Checklist, Usage } from '../conversation/tallies.ts';
+import { dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
 
-function costOf({ costs }: Conversation): string {
-  const known = [...costs.values()].filter((cost) => cost !== null);
-  const total = formatCost(known.reduce((sum, cost) => sum + cost, 0));
-  return known.length === costs.size ? total : known.length > 0 ? `over ${total}` : 'cost unknown';
+// The rows that say how the work stands: its checklist, its receipt and the status line.
+
+const MAX_EVIDENCE = 3;
+
+const painted = (mark: string) => (mark === MARKS.met ? green : mark === MARKS.unmet ? red : yellow)(mark);
+
+export const receiptRows = (receipt: Receipt, width: number): string[] =>
+  receiptLines(receipt).flatMap((entry) => {
+    const [line = '', ...reasons] = safe(entry).split('\n');
+    return [
+      ...wrap(line.slice(2), width, `${painted(line.slice(0, 1))} `),
+      ...reasons.flatMap((reason) => wrap(dim(reason.trim()), width, '  ')),
+    ];
+  });
+
+export function checklistRows({ criteria, evidence }: Checklist, width: number): string[] {
+  if (criteria.length === 0) return [];
+  const seen = [...evidence]
+    .slice(-MAX_EVIDENCE)
+    .map(([name, passed]) => `${passed ? green('✓') : red('✗')} ${dim(safe(oneLine(name, 40)))}`);
+  return [
+    dim('Done when'),
+    ...criteria.map(
+      ({ text, status }) => `${status === 'unproven' ? dim('○') : painted(MARKS[status] ?? '')} ${safe(text)}`,
+    ),
+    ...(seen.length > 0 ? [`${dim('Evidence:')} ${seen.join('  ')}`] : []),
+  ].map((row) => oneRow(row, width));
+}
+
+function describeCost({ dollars, known }: Usage['cost']): string {
+  return known === 'none' ? 'cost unknown' : `${known === 'some' ? 'over ' : ''}${formatCost(dollars)}`;
 }
 
 /** Where it is too long, the model's name gives way, since the state of the sandbox matters most. */
 export function statusLine(conversation: Conversation, width: number): string {
-  const { model = '…', mode, context = 0, sandbox } = conversation.status;
-  const guards = [conversation.flags.readOnly && 'read-only', conversation.flags.network === false && 'no network'];
-  const rest = [safe(mode), `${Math.ceil(context * 100)}% of context`, costOf(conversation), ...guards]
+  const { model = '…', activeMode: mode = conversation.mode, sandbox, usage, flags } = conversation;
+  const context = usage.context ? usage.context.tokens / usage.context.window : 0;
+  const guards = [flags.readOnly && 'read-only', flags.network === false && 'no network'];
+  const rest = [safe(mode), `${Math.ceil(context * 100)}% of context`, describeCost(usage.cost), ...guards]
     .filter(Boolean)
     .join(' · ');
   const where = sandbox ? dim(' · ') + (sandbox === 'no sandbox' ? red : dim)(sandbox) : '';

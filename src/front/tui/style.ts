@@ -1,6 +1,6 @@
 import { truncateToWidth, visibleWidth, wrapTextWithAnsi } from '@earendil-works/pi-tui/dist/utils.js';
 import { inert } from '../../lib/terminal.ts';
-import type { Tone } from '../conversation/view.ts';
+import type { Tone } from '../describe.ts';
 
 export type Paint = (text: string) => string;
 

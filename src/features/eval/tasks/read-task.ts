@@ -66,7 +66,7 @@ function* filesUnder(folder: string): Generator<string> {
 }
 
 /** A digest of the names, contents and executable bits of the files in a folder, wherever that is. */
-export function digestOf(folder: string): string {
+function digestOf(folder: string): string {
   const digest = createHash('sha256');
   let files = 0;
   let bytes = 0;

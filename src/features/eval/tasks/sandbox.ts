@@ -2,6 +2,7 @@ import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Context, findPlace, HeddleError, Runner, type Scope, warning } from 'heddle/pack';
+import { unlessAborted } from '../../../lib/async.ts';
 import { oneLine, tail } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
@@ -56,19 +57,11 @@ export async function execute(
   child.write(input);
   child.endInput();
 
-  const cut = Promise.withResolvers<undefined>();
-  const giveUp = () => cut.resolve(undefined);
-  const timer = setTimeout(giveUp, seconds * 1000);
-  ctx.signal.addEventListener('abort', giveUp);
-  try {
-    ctx.signal.throwIfAborted();
-    const exitCode = await Promise.race([child.exited, cut.promise]);
-    ctx.signal.throwIfAborted();
-    return { exitCode, output: output.trim() };
-  } finally {
-    clearTimeout(timer);
-    ctx.signal.removeEventListener('abort', giveUp);
-  }
+  const late = Promise.withResolvers<undefined>();
+  using _timer = setTimeout(() => late.resolve(undefined), seconds * 1000);
+  const exitCode = await unlessAborted(Promise.race([child.exited, late.promise]), ctx.signal);
+  ctx.signal.throwIfAborted();
+  return { exitCode, output: output.trim() };
 }
 
 const PROBE_SECONDS = 60;

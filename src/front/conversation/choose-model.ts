@@ -25,7 +25,7 @@ const NO_KEY = 'none';
 /** Also brings the status line's model up to date. */
 export async function findModels(conversation: Conversation): Promise<Models> {
   const models = (await conversation.value<Models>('models')) as Models;
-  conversation.status.model = (conversation.flags.model as string | undefined) ?? models.roles[0]?.chain[0];
+  conversation.model = (conversation.flags.model as string | undefined) ?? models.roles[0]?.chain[0];
   return models;
 }
 
@@ -125,7 +125,7 @@ export async function setUp(conversation: Conversation): Promise<void> {
 
 /** Changes the model of this conversation's next runs. */
 export async function pickModel(named: string, conversation: Conversation): Promise<void> {
-  const { view, status } = conversation;
+  const { view } = conversation;
   const { models } = await findModels(conversation);
   const choices = models.map(({ id, contextTokens, prices: { input, output } }) => ({
     value: id,
@@ -141,7 +141,7 @@ export async function pickModel(named: string, conversation: Conversation): Prom
         title: 'Which model? /model NAME takes any other, and /setup adds a provider.',
         choices,
         typing: 'filter',
-        initial: status.model,
+        initial: conversation.model,
       },
       conversation.signal,
     ));
@@ -155,6 +155,6 @@ export async function pickModel(named: string, conversation: Conversation): Prom
   if (route?.chain.every(({ health }) => health === 'not_ready'))
     return view.say(`${route.chain[0]?.reason} /setup can take a key.`, 'error');
   conversation.flags.model = model;
-  status.model = model;
+  conversation.model = model;
   view.say(`The next turns use ${model}.`, 'dim');
 }

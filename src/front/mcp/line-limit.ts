@@ -12,7 +12,7 @@ function idIn(start: string, end: string): string | number | null {
 }
 
 /** Passes on whole lines. The SDK would close the connection at one that is too long, so that one is dropped here. */
-export function boundedLines(mostBytes: number, onDropped: (id: string | number | null) => void): Transform {
+export function boundedLines(maxBytes: number, onDropped: (id: string | number | null) => void): Transform {
   let pieces: Buffer[] = [];
   let length = 0;
   let start = '';
@@ -27,10 +27,10 @@ export function boundedLines(mostBytes: number, onDropped: (id: string | number 
         length += piece.length;
         start += piece.toString('latin1', 0, EDGE - start.length);
         end = (end + piece.subarray(-EDGE).toString('latin1')).slice(-EDGE);
-        if (length > mostBytes) pieces = [];
+        if (length > maxBytes) pieces = [];
         else pieces.push(piece);
         if (piece.at(-1) !== NEWLINE) continue;
-        if (length > mostBytes) onDropped(idIn(start, end));
+        if (length > maxBytes) onDropped(idIn(start, end));
         else this.push(Buffer.concat(pieces));
         [pieces, length, start, end] = [[], 0, '', ''];
       }

@@ -2,14 +2,13 @@ import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-
 import { fuzzyFilter } from '@earendil-works/pi-tui/dist/fuzzy.js';
 import { inert } from '../../lib/terminal.ts';
 import type { Conversation } from '../conversation/conversation.ts';
-import { offeredBy } from '../conversation/registry-slash.ts';
-import { SLASHES } from '../conversation/slash.ts';
+import { SLASH_COMMANDS } from '../conversation/slash-commands.ts';
 
 const MAX_FILES = 30;
 
 function commandsFor(typed: string, conversation: Conversation): AutocompleteItem[] {
-  const own = Object.entries(SLASHES).map(([name, { description }]) => ({ name, description }));
-  const all = [...own, ...offeredBy(conversation)].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
+  const own = Object.entries(SLASH_COMMANDS).map(([name, { description }]) => ({ name, description }));
+  const all = [...own, ...conversation.offered].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
   // A name that is typed in full comes first, so that Enter runs /mode and not /model.
   return all
     .toSorted((a, b) => Number(`/${b.name}` === typed) - Number(`/${a.name}` === typed))

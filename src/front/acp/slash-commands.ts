@@ -2,8 +2,7 @@ import type { AvailableCommand } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
 import { columns } from '../../lib/format.ts';
 import type { Conversation } from '../conversation/conversation.ts';
-import { offeredBy } from '../conversation/registry-slash.ts';
-import { SLASHES } from '../conversation/slash.ts';
+import { SLASH_COMMANDS } from '../conversation/slash-commands.ts';
 import { runSlash } from '../conversation/submit.ts';
 
 export const SET_UP =
@@ -21,16 +20,16 @@ const HINTS: Readonly<Record<string, string>> = { model: 'provider/name', mode: 
 
 /** An editor's command is one word, so "runs list" is "runs" with an argument. */
 export function availableIn(conversation: Conversation): AvailableCommand[] {
-  const own = Object.entries(SLASHES)
+  const own = Object.entries(SLASH_COMMANDS)
     .filter(([name]) => !ELSEWHERE.has(name))
     .map(([name, { description }]) => ({
       name,
       description: name === 'help' ? 'Show the commands' : description,
       input: HINTS[name] ? { hint: HINTS[name] } : undefined,
     }));
-  const groups = Map.groupBy(offeredBy(conversation), ({ name }) => name.replace(/ .*/, ''));
+  const groups = Map.groupBy(conversation.offered, ({ name }) => name.replace(/ .*/, ''));
   const registered = [...groups]
-    .filter(([name]) => !Object.hasOwn(SLASHES, name))
+    .filter(([name]) => !Object.hasOwn(SLASH_COMMANDS, name))
     .map(([name, commands]) => {
       const alone = commands.find((command) => command.name === name);
       const subcommands = commands

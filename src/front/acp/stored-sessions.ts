@@ -2,8 +2,8 @@ import type { ListSessionsRequest, ListSessionsResponse } from '@agentclientprot
 import { type Event, HeddleError, type Scope, valueFrom } from '../../kernel/index.ts';
 import { isGoing, type RunEvent, type RunRecord, type SessionRecord } from '../../protocol/index.ts';
 import type { Conversation } from '../conversation/conversation.ts';
-import { type Shown, turnsOf } from '../conversation/sessions.ts';
-import { invokeForClient } from '../for-client.ts';
+import type { ShownSession } from '../conversation/open-session.ts';
+import { invokeForClient } from '../invoke-for-client.ts';
 import type { EditorView } from './view.ts';
 
 const PAGE = 50;
@@ -16,7 +16,7 @@ export async function enterStored(id: string, conversation: Conversation): Promi
   const outcome = await conversation.invoke('sessions show', { session: id });
   if (outcome.kind === 'failed' && outcome.code !== 'invalid_input')
     throw new HeddleError(outcome.code, outcome.reason);
-  const shown = outcome.kind === 'produced' ? (outcome.value as Shown) : undefined;
+  const shown = outcome.kind === 'produced' ? (outcome.value as ShownSession) : undefined;
   if (shown?.id !== id) {
     if (/^[\da-f]{12}$/.test(id)) return;
     throw new HeddleError(
@@ -25,7 +25,7 @@ export async function enterStored(id: string, conversation: Conversation): Promi
     );
   }
   conversation.enter(id);
-  const [last] = await turnsOf(conversation);
+  const [last] = await conversation.turns();
   if (last && last.workspace !== conversation.workspace)
     throw new HeddleError(
       'invalid_input',
@@ -47,8 +47,8 @@ export async function modeOf(run: string, conversation: Conversation): Promise<s
 /** Shows the turns as they were seen. */
 export async function replay(conversation: Conversation, view: EditorView): Promise<void> {
   const { session } = conversation;
-  const turns = (session && (await conversation.value<Shown>('sessions show', { session }))?.turns) || [];
-  const onEvent = (event: Event) => view.show(event);
+  const turns = (session && (await conversation.value<ShownSession>('sessions show', { session }))?.turns) || [];
+  const onEvent = (event: Event) => view.show(event as RunEvent);
   view.isReplaying = true;
   for (const { runId, status, messages } of turns) {
     for (const { role, text } of messages ?? []) view.print(text, role === 'user' ? 'user' : 'markdown');

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { PermissionOption } from '@agentclientprotocol/sdk';
 import type { Approval, Approve } from '../../protocol/index.ts';
-import { isDownload } from '../cli/consent.ts';
-import type { Calls } from './calls.ts';
-import { argumentsOf, prose } from './describe.ts';
+import { describeArguments, isByModel, isDownload } from '../describe.ts';
 import type { Editor } from './editor.ts';
+import { block, prose } from './markdown.ts';
+import type { Calls } from './tool-calls.ts';
 
 const ONCE: PermissionOption = { optionId: 'once', name: 'Allow once', kind: 'allow_once' };
 const REFUSE: PermissionOption = { optionId: 'refuse', name: 'Refuse', kind: 'reject_once' };
@@ -24,14 +24,14 @@ export const approverFor =
   (editor: Editor, calls: Calls): Approve =>
   async (request, { signal }) => {
     signal.throwIfAborted();
-    const { command, input, permissions, caller, summary } = request;
-    const options = caller === 'model' && !isDownload(request) ? FOR_A_MODEL : [ONCE, REFUSE];
-    const about = isDownload(request)
-      ? { ...calls.describe(command, input), title: summary }
-      : {
-          ...calls.describe(command, input),
-          content: [...argumentsOf(input), prose(`This needs your consent (${permissions.join(', ')}). ${summary}`)],
-        };
+    const { command, input, permissions, summary } = request;
+    const options = isByModel(request) ? FOR_A_MODEL : [ONCE, REFUSE];
+    const given = describeArguments(input).join('\n');
+    const why = prose(`This needs your consent (${permissions.join(', ')}). ${summary}`);
+    const about = {
+      ...calls.describe(command, input),
+      ...(isDownload(request) ? { title: summary } : { content: given ? [block(given), why] : [why] }),
+    };
     // A download, a typed command and a delegate's call are not in the editor's list.
     const listed = calls.idFor(request);
     const toolCall = { ...about, toolCallId: listed ?? randomUUID(), status: 'pending' } as const;

@@ -2,7 +2,7 @@ import { isTable } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { plural } from '../../lib/format.ts';
 import { describeCall } from '../../lib/run.ts';
-import { type Finished, HELD, hasFailed } from '../conversation/calls.ts';
+import { type EventOf, fieldsOf, HELD, hasFailed } from '../describe.ts';
 import { patchRows } from './patch.ts';
 import { bold, dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
 
@@ -10,7 +10,7 @@ export interface Call {
   readonly name: string;
   readonly input: unknown;
   readonly patches: readonly string[];
-  readonly result: Finished;
+  readonly result: EventOf<'tool.finished'>;
 }
 
 const MARGIN = '  ';
@@ -24,7 +24,7 @@ export function titleOf({ name, input }: Pick<Call, 'name' | 'input'>): string {
   return line.replace(/^\S+/, bold);
 }
 
-function markOf(result: Finished): string {
+function markOf(result: EventOf<'tool.finished'>): string {
   if (result.code === 'held') return yellow('!');
   return hasFailed(result) ? red('✗') : green('✓');
 }
@@ -62,7 +62,7 @@ export function briefly(call: Call, width: number): string[] {
 /** All of a call: its arguments, what the model was told, and its changes. */
 export function inFull(call: Call, width: number): string[] {
   const { input, result, patches } = call;
-  const given = Object.entries(isTable(input) ? input : { input }).flatMap(([name, value]) =>
+  const given = Object.entries(fieldsOf(input)).flatMap(([name, value]) =>
     wrap(
       `${dim(`${safe(name)}:`)} ${safe(typeof value === 'string' ? value : (JSON.stringify(value) ?? ''))}`,
       width,

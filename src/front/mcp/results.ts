@@ -1,15 +1,47 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { type Command, isTable, messageOf, observeValue } from '../../kernel/index.ts';
 import { clip, oneLine } from '../../lib/clip.ts';
+import { receiptLines } from '../../lib/receipt.ts';
+import { describeQuestion, withoutAdvice } from '../../lib/run.ts';
 import type { Outcome, RunResult } from '../../protocol/index.ts';
 import { DEFAULT_OUTPUT_LIMIT } from '../../workspace/output.ts';
 import { exitCodeOf } from '../cli/explain.ts';
-import { describeRun } from './run-result.ts';
-import { isRun } from './tools.ts';
+
+const LIMITS: Readonly<Record<string, string>> = {
+  max_steps: 'maxSteps',
+  max_calls: 'maxCalls',
+  max_cost: 'maxCost',
+  timeout: 'timeout',
+};
+
+/** A client has no flags, so this stands in place of a cause's own advice. */
+function nextStep({ runId, seq, sessionId, stop, cause }: RunResult): string {
+  const resume = (more = '') => `call resume with {"run": "${runId}"${more}}`;
+  if (stop === 'answered') return `To follow it up, call run with "session": ${JSON.stringify(sessionId)}.`;
+  if (stop === 'waiting') return `To answer, ${resume(`, "seq": ${seq}, "answer": "…"`)}.`;
+  const limit = stop === 'budget_exhausted' && LIMITS[cause?.code ?? ''];
+  return `To go on, ${resume()}${limit ? ` and a higher "${limit}", if the server allows one` : ''}.`;
+}
+
+/** A run's result as another agent reads it. */
+function describeRun(result: RunResult): string {
+  const { runId, stop, answer, verdict, receipt, cause, question, files } = result;
+  const asking = question && !answer.includes(question.text) && describeQuestion(question);
+  const facts = [
+    `Run ${runId}: ${stop.replace('_', ' ')}.${cause ? ` ${withoutAdvice(cause)}` : ''}`,
+    `Verdict: ${verdict}. ${receipt.reason}`,
+    ...receiptLines(receipt),
+    `Changed files: ${oneLine(files.join(', '), 2000) || 'none'}`,
+    nextStep(result),
+  ];
+  return [answer, asking, facts.join('\n')].filter(Boolean).join('\n\n');
+}
 
 /** As JSON, the same passages take more room than as text. */
 const MAX_STRUCTURED = 2 * DEFAULT_OUTPUT_LIMIT;
-const LONGEST_ANSWER = 20_000;
+const MAX_ANSWER_LENGTH = 20_000;
+
+export const isRun = ({ name }: Command): boolean => name === 'run' || name === 'resume';
 
 interface Call {
   readonly command?: Command;
@@ -28,7 +60,7 @@ function show(outcome: Outcome, { command, input }: Call): Shown {
   const { value } = outcome;
   if (command && isRun(command)) {
     const whole = value as RunResult;
-    const result = { ...whole, answer: clip(whole.answer, LONGEST_ANSWER) };
+    const result = { ...whole, answer: clip(whole.answer, MAX_ANSWER_LENGTH) };
     const isError = result.stop !== 'waiting' && exitCodeOf(outcome, command, input) !== 0;
     return { text: describeRun(result), value: result, isError };
   }

@@ -5,7 +5,7 @@ import { holdsHome, realFolder } from '../../lib/paths.ts';
 import type { Start } from '../program.ts';
 
 /** Where an editor wants a session, and with what. */
-export interface Setting {
+export interface SessionRequest {
   readonly cwd: string;
   readonly additionalDirectories?: readonly string[];
   readonly mcpServers?: readonly McpServer[];
@@ -49,8 +49,8 @@ function serversOf(servers: readonly McpServer[], warnings: string[]): Layer[] {
   return entries.length > 0 ? [{ values, origin: () => "The editor's MCP servers" }] : [];
 }
 
-/** What a conversation in that setting starts from, and what the person should be told of it. */
-export function startIn({ cwd, additionalDirectories = [], mcpServers = [] }: Setting, start: Start) {
+/** What a conversation that an editor asks for starts from, and what the person should be told of it. */
+export function startIn({ cwd, additionalDirectories = [], mcpServers = [] }: SessionRequest, start: Start) {
   const folder = folderAt(cwd);
   const more = additionalDirectories.map(folderAt);
   const home = more.find(holdsHome);

@@ -1,21 +1,24 @@
-import { Mode } from '../../engine/modes.ts';
-import { HeddleError } from '../../kernel/index.ts';
 import { columns, indent } from '../../lib/format.ts';
-import { suggest } from '../../lib/suggest.ts';
 import { parseWords } from '../cli/parse.ts';
+import { pickModel, setUp } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
-import { offeredBy, perform, wordsOf } from './registry-slash.ts';
-import { goOn, openSession, turnsOf } from './sessions.ts';
-import { pickModel, setUp } from './setup.ts';
+import { openSession } from './open-session.ts';
 
 /** A command about the conversation itself. `rest` is what follows its name. */
-interface Slash {
+interface SlashCommand {
   readonly description: string;
   run(rest: string, conversation: Conversation): Promise<unknown> | unknown;
 }
 
+/** Quotes group words only at a word's start, so an apostrophe is just a letter. */
+export const wordsOf = (line: string): string[] =>
+  Array.from(
+    line.matchAll(/"([^"]*)"(?=\s|$)|'([^']*)'(?=\s|$)|\S+/g),
+    ([all, double, single]) => double ?? single ?? all,
+  );
+
 const inSession =
-  (run: (session: string, conversation: Conversation) => Promise<unknown>): Slash['run'] =>
+  (run: (session: string, conversation: Conversation) => Promise<unknown>): SlashCommand['run'] =>
   (_, conversation) =>
     conversation.session
       ? run(conversation.session, conversation)
@@ -28,7 +31,7 @@ async function turnFor(verb: Verb, conversation: Conversation): Promise<string |
   const has = async (name: string, input: object) =>
     (await conversation.invoke(`runs ${name}`, input, { onEvent() {} })).kind !== 'nothing';
   let undone: string | undefined;
-  for (const { id: run } of await turnsOf(conversation)) {
+  for (const { id: run } of await conversation.turns()) {
     if (verb === 'redo' && (await has('redo', { run, dryRun: true }))) undone = run;
     else if (verb === 'redo' && !undone) continue;
     else if (await (verb === 'diff' ? has('diff', { run }) : has('undo', { run, dryRun: true }))) return undone ?? run;
@@ -45,51 +48,50 @@ async function onTurn(verb: Verb, rest: string, conversation: Conversation): Pro
   const { command, input, shared } = request;
   const run = input.run ?? (await turnFor(verb, conversation));
   if (!run) return;
-  const outcome = await perform(command.name, { ...input, run }, conversation, shared.yes);
+  const outcome = await conversation.perform(command.name, { ...input, run }, shared.yes);
   if (outcome.kind !== 'produced' || verb === 'diff' || input.dryRun) return;
   const { restored, ignored, git, conflicts } = outcome.value as Record<string, unknown[]>;
   if (![restored, ignored, git].some((moved) => moved?.length)) {
-    const turns = await turnsOf(conversation);
+    const turns = await conversation.turns();
     const earlier = verb === 'undo' && !input.run && turns[turns.findIndex(({ id }) => id === run) + 1];
     if (earlier) conversation.view.say(`To go on to the turn before: /undo ${earlier.id}`, 'dim');
     return;
   }
   const did = `${conflicts?.length ? 'partly ' : ''}${verb === 'undo' ? 'undone' : 'brought back'}`;
-  conversation.news.push(
+  conversation.notes.push(
     `The user has ${did} the changes that turn ${run} made to files. Read a file again before you rely on it.`,
   );
 }
 
 async function pickMode(named: string, conversation: Conversation): Promise<void> {
-  const modes = await conversation.provided(Mode);
-  const choices = modes.map(([value, { description }]) => ({ value, label: value, hint: description }));
+  const choices = Array.from(await conversation.modes(), ([value, { description }]) => ({
+    value,
+    label: value,
+    hint: description,
+  }));
   const mode =
     named ||
     (await conversation.view.choose(
-      { title: 'Which mode?', choices, typing: 'filter', initial: conversation.status.mode },
+      { title: 'Which mode?', choices, typing: 'filter', initial: conversation.mode },
       conversation.signal,
     ));
   if (!mode) return;
-  const names = choices.map(({ value }) => value);
-  if (!names.includes(mode))
-    throw new HeddleError('invalid_input', `There is no mode "${mode}". ${suggest(mode, names)}`);
-  conversation.flags.mode = mode;
-  conversation.status.mode = mode;
+  conversation.flags.mode = conversation.checkMode(mode);
   conversation.view.say(`The next turns are in ${mode} mode.`, 'dim');
 }
 
-async function goOnWithLast(rest: string, conversation: Conversation): Promise<void> {
-  const [last] = await turnsOf(conversation);
+async function resumeLast(rest: string, conversation: Conversation): Promise<void> {
+  const [last] = await conversation.turns();
   if (!last || last.status === 'answered')
     return conversation.view.say('There is no unfinished turn to go on with.', 'dim');
   const request = parseWords(['resume', last.id, ...wordsOf(rest)], conversation.commands, '/');
   if (request.kind === 'print') conversation.view.print(request.text);
-  else await goOn(last.id, conversation, request.input);
+  else await conversation.resume(last.id, request.input);
 }
 
 function help(_: string, conversation: Conversation): void {
-  const own = Object.entries(SLASHES).map(([name, { description }]) => [`/${name}`, description]);
-  const others = new Set(offeredBy(conversation).map(({ name }) => `/${name.split(' ')[0]}`));
+  const own = Object.entries(SLASH_COMMANDS).map(([name, { description }]) => [`/${name}`, description]);
+  const others = new Set(conversation.offered.map(({ name }) => `/${name.split(' ')[0]}`));
   const typed = [
     ['/index [PATH]', 'Index documents, for /search and /ask'],
     ['!COMMAND', 'Run it yourself, outside the sandbox. The model is told'],
@@ -99,7 +101,7 @@ function help(_: string, conversation: Conversation): void {
   );
 }
 
-export const SLASHES: Readonly<Record<string, Slash>> = {
+export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
   new: {
     description: 'Start a new session',
     run(_, conversation) {
@@ -108,7 +110,7 @@ export const SLASHES: Readonly<Record<string, Slash>> = {
     },
   },
   resume: { description: 'Pick an earlier session, or name one', run: openSession },
-  continue: { description: 'Go on with a turn that did not finish', run: goOnWithLast },
+  continue: { description: 'Go on with a turn that did not finish', run: resumeLast },
   model: { description: 'Choose the model', run: pickModel },
   mode: { description: 'Choose how to work, such as plan', run: pickMode },
   diff: {
@@ -125,14 +127,14 @@ export const SLASHES: Readonly<Record<string, Slash>> = {
   },
   cost: {
     description: 'Show what this session has cost',
-    run: inSession((session, conversation) => perform('sessions cost', { session }, conversation)),
+    run: inSession((session, conversation) => conversation.perform('sessions cost', { session })),
   },
   compact: {
     description: 'Summarise the session now, to make room',
     run: inSession(async (session, conversation) => {
-      const outcome = await perform('sessions compact', { session, model: conversation.flags.model }, conversation);
+      const outcome = await conversation.perform('sessions compact', { session, model: conversation.flags.model });
       const sizes = outcome.kind === 'produced' && (outcome.value as { after: number; window: number });
-      if (sizes) conversation.status.context = sizes.after / sizes.window;
+      if (sizes) conversation.usage.context = { tokens: sizes.after, window: sizes.window };
     }),
   },
   setup: { description: 'Choose a provider, and save its key', run: (_, conversation) => setUp(conversation) },

@@ -1,10 +1,28 @@
 import { resolve } from 'node:path';
-import { type Command, FrontEnd, frontEndOf, type Scope, type ScopeChanges, StandingConsent } from '../kernel/index.ts';
+import {
+  type Command,
+  FrontEnd,
+  frontEndOf,
+  HeddleError,
+  type Scope,
+  type ScopeChanges,
+  StandingConsent,
+} from '../kernel/index.ts';
 import { realFolder } from '../lib/paths.ts';
 import type { Outcome } from '../protocol/index.ts';
-import { invokeForClient } from './for-client.ts';
+import { invokeForClient } from './invoke-for-client.ts';
 import type { Start } from './program.ts';
-import { slots } from './slots.ts';
+
+/** Gives out a place until it is disposed, and refuses any beyond `max` at once. */
+export function slots(max: number, what: string): () => Disposable {
+  let taken = 0;
+  return () => {
+    if (taken >= max)
+      throw new HeddleError('too_many', `This server is at its limit of ${what} at once (${max}). Try again shortly.`);
+    taken++;
+    return { [Symbol.dispose]: () => void taken-- };
+  };
+}
 
 /** These are `write` only because of the run that they steer, which gets the server's guards by its flags. */
 const STEERING = ['run', 'resume', 'runs cancel'];
@@ -21,7 +39,7 @@ interface Options {
 }
 
 /** One workspace, as a server's clients reach it. No person is at hand, so nothing can be consented to. */
-export class Served implements AsyncDisposable {
+export class ServedWorkspace implements AsyncDisposable {
   readonly #host: Scope;
   readonly #surface: 'http' | 'mcp';
   readonly #flags: Start['input'];

@@ -1,6 +1,11 @@
 import { CURSOR_MARKER, FAKE_CURSOR_END, FAKE_CURSOR_START } from '@earendil-works/pi-tui/dist/tui.js';
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
-import type { Frame } from './stage.ts';
+
+/** The live rows at the end of the screen, or a part of them. */
+export interface Frame {
+  readonly rows: readonly string[];
+  readonly cursor?: { readonly row: number; readonly column: number };
+}
 
 /** Editors turn tabs into spaces. A pasted Makefile must arrive as it was, so this stands in for them meanwhile. */
 export const TAB = '␉';

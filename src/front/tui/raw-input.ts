@@ -10,7 +10,7 @@ interface Listeners {
 }
 
 /** Raw input, for as long as it is not disposed. The terminal is put back however the process ends. */
-export class Terminal implements Disposable {
+export class RawInput implements Disposable {
   readonly #listeners: Listeners;
   // Over a slow link, the start of an arrow key could pass for Esc.
   readonly #keys = new StdinBuffer({ escapeTimeout: process.env.SSH_TTY ? 100 : 20 });

@@ -1,4 +1,3 @@
-import { Mode } from '../../engine/modes.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { formatTime, plural } from '../../lib/format.ts';
 import { ownWords, pipedIn } from '../../lib/piped.ts';
@@ -9,7 +8,7 @@ const MAX_LISTED = 500;
 const MAX_REPLAYED = 10;
 
 /** What is used of the result of `sessions show`. */
-export interface Shown extends Pick<SessionRecord, 'id' | 'title'> {
+export interface ShownSession extends Pick<SessionRecord, 'id' | 'title'> {
   readonly turns: readonly {
     runId: string;
     status: RunRecord['status'];
@@ -44,24 +43,13 @@ async function pick(conversation: Conversation): Promise<string | undefined> {
 }
 
 /** People copy a run's id as often as a session's. */
-async function find(name: string, conversation: Conversation): Promise<Shown | undefined> {
+async function find(name: string, conversation: Conversation): Promise<ShownSession | undefined> {
   try {
-    return await conversation.value<Shown>('sessions show', { session: name });
+    return await conversation.value<ShownSession>('sessions show', { session: name });
   } catch (error) {
     const run = await conversation.value<RunRecord>('runs show', { run: name }).catch(() => Promise.reject(error));
-    return conversation.value<Shown>('sessions show', { session: run?.sessionId });
+    return conversation.value<ShownSession>('sessions show', { session: run?.sessionId });
   }
-}
-
-/** Resumes a run with those of the conversation's flags that a resume takes. */
-export async function goOn(run: string, conversation: Conversation, more: object = {}): Promise<void> {
-  const taken = conversation.command('resume')?.input.shape ?? {};
-  const flags = Object.entries(conversation.flags).filter(([name]) => Object.hasOwn(taken, name));
-  // A resume takes no mode, but the choice of one that changes nothing is a guard.
-  const readOnly = (await conversation.provided(Mode)).some(
-    ([name, mode]) => name === conversation.flags.mode && mode.readOnly,
-  );
-  return conversation.drive('resume', { ...Object.fromEntries(flags), ...more, ...(readOnly && { readOnly }), run });
 }
 
 /** Joins a session, and shows its end. Nothing is spent until the person says so. */
@@ -72,7 +60,7 @@ export async function openSession(name: string | undefined, conversation: Conver
   if (!session) return;
   const { id, title, turns } = session;
   conversation.enter(id);
-  for (const { runId, usage } of turns) if (usage.inputTokens > 0) conversation.costs.set(runId, usage.costUsd);
+  for (const turn of turns) conversation.usage.add(turn);
 
   const said = turns.flatMap(
     ({ goal, answer, status, messages }): readonly PastMessage[] =>
@@ -89,15 +77,9 @@ export async function openSession(name: string | undefined, conversation: Conver
   for (const { role, text } of said.slice(-2 * MAX_REPLAYED)) view.print(text, role === 'user' ? 'user' : 'markdown');
 
   const { runId = '', status = 'answered' } = turns.at(-1) ?? {};
-  if (status === 'waiting') return goOn(runId, conversation);
+  if (status === 'waiting') return conversation.resume(runId);
   if (status === 'answered') return;
   // A menu here would take the Enter of a new message for its answer.
-  const wayOn = isGoing(status) ? '' : ' Say what to do next, or /continue.';
-  view.say(`The last turn is unfinished: ${UNFINISHED[status]}.${wayOn}`, 'warning');
-}
-
-/** This session's runs, newest first. */
-export async function turnsOf(conversation: Conversation): Promise<RunRecord[]> {
-  const { session } = conversation;
-  return (session && (await conversation.value<{ runs: RunRecord[] }>('runs list', { session }))?.runs) || [];
+  const advice = isGoing(status) ? '' : ' Say what to do next, or /continue.';
+  view.say(`The last turn is unfinished: ${UNFINISHED[status]}.${advice}`, 'warning');
 }

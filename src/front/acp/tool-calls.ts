@@ -1,16 +1,54 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
-import type { ToolCall, ToolCallContent, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from '@agentclientprotocol/sdk';
 import { isTable, toolName } from '../../kernel/index.ts';
 import { tail } from '../../lib/clip.ts';
-import type { ApprovalRequest, RunEvent } from '../../protocol/index.ts';
-import { bar } from '../cli/progress.ts';
-import { HELD, hasFailed } from '../conversation/calls.ts';
-import { block, describe, editIn, prose } from './describe.ts';
+import { describeCall } from '../../lib/run.ts';
+import { inert } from '../../lib/terminal.ts';
+import type { ApprovalRequest } from '../../protocol/index.ts';
+import { type EventOf, fieldsOf, HELD, hasFailed, progressBar } from '../describe.ts';
 import type { Editor } from './editor.ts';
+import { block, prose } from './markdown.ts';
 
-type Of<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+const KINDS: readonly (readonly [RegExp, ToolKind])[] = [
+  [/^(read_file|view_image|look)$/, 'read'],
+  [/^(edit_file|write_file|write_docx)$/, 'edit'],
+  [/^(grep|list_files|search|recall|code_map)$/, 'search'],
+  [/^(shell|python|job|commit|exercise)$/, 'execute'],
+  [/^(fetch|web_search|download|browser_\w+)$/, 'fetch'],
+  [/^delegate$/, 'think'],
+  [/^switch_mode$/, 'switch_mode'],
+];
+
+const kindOf = (name: string): ToolKind => KINDS.find(([names]) => names.test(name))?.[1] ?? 'other';
+
+/** How an editor lists a call. It shows the title of a command as the command, so that one is never cut short. */
+export function describe(name: string, input: unknown, folder: string): Omit<ToolCall, 'toolCallId'> {
+  const { path, offset, command } = fieldsOf(input);
+  const kind = kindOf(name);
+  const isOnFile = typeof path === 'string' && path !== '' && ['read', 'edit', 'search'].includes(kind);
+  const title =
+    name === 'shell' && typeof command === 'string'
+      ? command
+      : describeCall(name, isOnFile && kind === 'edit' ? { path } : input);
+  const line = Number.isSafeInteger(offset) && Number(offset) > 0 ? Number(offset) : undefined;
+  return {
+    title: inert(title),
+    name,
+    kind,
+    rawInput: input,
+    locations: isOnFile ? [{ path: resolve(folder, path), line }] : [],
+  };
+}
+
+/** An edit as its own arguments tell it, for when the file's texts are not at hand. */
+function editIn(name: string, input: unknown, folder: string): ToolCallContent[] {
+  const { path, old: oldText, new: newText } = fieldsOf(input);
+  return name === 'edit_file' && typeof path === 'string' && typeof oldText === 'string' && typeof newText === 'string'
+    ? [{ type: 'diff', path: resolve(folder, path), oldText, newText }]
+    : [];
+}
 
 /** Each update holds all of the output, so they are kept few and short. */
 const LIVE_OUTPUT = { ms: 100, characters: 4000 };
@@ -25,7 +63,7 @@ interface Call {
 }
 
 /** A call's id is its run's own, and an editor needs one for the whole session. */
-const idOf = ({ runId, callId }: Of<'tool.started' | 'tool.finished'>) => `${runId}:${callId}`;
+const idOf = ({ runId, callId }: EventOf<'tool.started' | 'tool.finished'>) => `${runId}:${callId}`;
 
 /** A session's tool calls, as the editor lists them. */
 export class Calls {
@@ -71,7 +109,7 @@ export class Calls {
     return (named.length === 1 ? named[0] : named.find(agrees))?.id;
   }
 
-  start(event: Of<'tool.started'>): void {
+  start(event: EventOf<'tool.started'>): void {
     const { name, input } = event;
     const key = idOf(event);
     const known = this.#unfinished.get(key);
@@ -97,7 +135,7 @@ export class Calls {
     return true;
   }
 
-  change(event: Of<'file.changed' | 'file.diff'>): void {
+  change(event: EventOf<'file.changed' | 'file.diff'>): void {
     const path = resolve(this.#folder, event.path);
     this.#only?.changed.add(path);
     if (event.type !== 'file.diff') return;
@@ -109,7 +147,7 @@ export class Calls {
     );
   }
 
-  finish(event: Of<'tool.finished'>): void {
+  finish(event: EventOf<'tool.finished'>): void {
     const call = this.#unfinished.get(idOf(event));
     if (!call) return;
     this.#stopOutput();
@@ -127,13 +165,13 @@ export class Calls {
   }
 
   /** The protocol has no bar, so a download or the like is listed as a call. */
-  progress(event: Of<'progress'>): void {
+  progress(event: EventOf<'progress'>): void {
     const { label, doneBytes, totalBytes } = event;
     const percent = totalBytes > 0 ? Math.floor((100 * doneBytes) / totalBytes) : 100;
     if (this.#progress?.label === label && this.#progress.percent === percent) return;
     const toolCallId = this.#progress?.id ?? randomUUID();
-    if (this.#progress) this.update({ toolCallId, title: bar(event) });
-    else this.list({ toolCallId, title: bar(event), kind: 'other', status: 'in_progress' });
+    if (this.#progress) this.update({ toolCallId, title: progressBar(event) });
+    else this.list({ toolCallId, title: progressBar(event), kind: 'other', status: 'in_progress' });
     this.#progress = { id: toolCallId, label, percent };
   }
 

@@ -15,7 +15,7 @@ async function isPatchToApply(name: string, input: unknown, outcome: Outcome, ct
 /** Runs a command for a server's client, who gets no secret in its events or its outcome. */
 export async function invokeForClient(ctx: Context, name: string, input: unknown): Promise<Outcome> {
   const secrets = await ctx.require(Secrets).catch(() => undefined);
-  // The settings are bad. The command will say so, unless it is the one that mends them.
+  // The settings are bad. The command will say so, unless it is the one that repairs them.
   if (!secrets) return new Redactor().hideAll(await ctx.invoke(name, input));
   // A run looks for the secret files while its model thinks.
   if (name !== 'run') await secrets.refresh();
