@@ -9,9 +9,6 @@ import { readersPack } from './features/documents/readers/index.ts';
 import { writingPack } from './features/documents/writing/index.ts';
 import { evalPack } from './features/eval/index.ts';
 import { type AddedPacks, addedPacks, extendPack, loadAddedPacks, withoutUnclaimed } from './features/extend/index.ts';
-import { mcpPack } from './features/extend/mcp/index.ts';
-import { rulesPack } from './features/extend/rules/index.ts';
-import { skillsPack } from './features/extend/skills/index.ts';
 import { historyPack } from './features/history/index.ts';
 import { reportPack } from './features/history/report/index.ts';
 import { sessionsPack } from './features/history/transfer/index.ts';
@@ -50,8 +47,7 @@ export const BUILT_IN_PACKS = [
   browserPack,
   screenPack,
   gitPack,
-  rulesPack,
-  skillsPack,
+  extendPack,
   readersPack,
   documentsPack,
   memoryPack,
@@ -60,8 +56,6 @@ export const BUILT_IN_PACKS = [
   modelsPack,
   localPack,
   tracingPack,
-  mcpPack,
-  extendPack,
 ] as const;
 
 /** The built-in commands by name, from which `invoke` and vetoes get their types. See types/commands.d.ts. */

@@ -25,8 +25,8 @@ import { numberShower } from '../src/features/documents/readers/office/numbers.t
 import { fromHtml } from '../src/features/documents/readers/parts/html.ts';
 import { markdownOfPage } from '../src/features/documents/readers/parts/html-markdown.ts';
 import { parseXml } from '../src/features/documents/readers/parts/xml.ts';
-import { mendBody } from '../src/features/extend/mcp/mend.ts';
-import { expand, variablesIn } from '../src/features/extend/mcp/variables.ts';
+import { repairBody } from '../src/features/extend/mcp/client/repair-reply.ts';
+import { expand, variablesIn } from '../src/features/extend/mcp/definition.ts';
 import { parseSpec } from '../src/features/extend/packs/sources.ts';
 import { readMatter, splitMatter } from '../src/features/extend/skills/front-matter.ts';
 import { ageInMs } from '../src/features/history/transfer/forms.ts';
@@ -338,7 +338,7 @@ describe('streams', () => {
     forAll(some(anyText), fc.constantFrom('\n', '\r\n', '\r'), int(5, 80), async (texts, end, size) => {
       const reply = (text, id) => JSON.stringify({ jsonrpc: '2.0', id, result: { content: [{ type: 'text', text }] } });
       const body = texts.map((text, id) => `: ping${end}data:${reply(text, id)}${end}${end}`).join('');
-      const mended = ReadableStream.from(inPieces(Buffer.from(body), size)).pipeThrough(mendBody(true));
+      const mended = ReadableStream.from(inPieces(Buffer.from(body), size)).pipeThrough(repairBody(true));
       expect(Buffer.concat(await Array.fromAsync(mended)).toString()).toBe(body);
     }));
 });

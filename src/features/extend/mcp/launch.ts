@@ -1,9 +1,11 @@
-import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { type Context, HeddleError } from 'heddle/pack';
+import { existsSync, statSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import { type Context, type HealthCheck, HeddleError, rootsOf } from 'heddle/pack';
+import { messageOf } from '../../../lib/errors.ts';
+import { plural } from '../../../lib/format.ts';
 import { expandHome } from '../../../lib/paths.ts';
-import type { Server } from './servers.ts';
-import { expand } from './variables.ts';
+import { expand } from './definition.ts';
+import { isInUse, type Server, serversOf } from './servers.ts';
 
 type Texts = Readonly<Record<string, string>>;
 
@@ -62,11 +64,9 @@ export function launchOf({ name, definition }: Server, { env, place, cwd: here }
   function program(command: string): Program {
     const cwd = resolve(base, expandHome(fill(definition.cwd ?? '.')));
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) refuse(`has a cwd, ${cwd}, that is not a folder`);
-    const inherited = Object.entries(env).flatMap(([key, value]) =>
-      value && INHERITED.test(key) ? [[key, value]] : [],
-    );
+    const inherited = Object.entries(env).filter(([key, value]) => value && INHERITED.test(key));
     const argv = [expandHome(fill(command)), ...(definition.args ?? []).map(fill)];
-    return { argv, cwd, env: Object.fromEntries([...inherited, ...fillAll(definition.env)]) };
+    return { argv, cwd, env: Object.fromEntries([...inherited, ...fillAll(definition.env)]) as Texts };
   }
 
   const { type, command, url } = definition;
@@ -77,6 +77,29 @@ export function launchOf({ name, definition }: Server, { env, place, cwd: here }
   }
   if (command && url) refuse('has both a command and a url. Keep one; "heddle config mcp" shows where each is set');
   const way = url ? endpoint(url) : command ? program(command) : refuse('has neither a command nor a url. Give it one');
-  const folders = [place.workspace ?? [], place.extraDirs].flat();
+  const folders = rootsOf(place);
   return { way, roots: definition.roots && folders.length > 0 ? folders : undefined };
 }
+
+function problemsOf(server: Server, ctx: Context): string[] {
+  try {
+    const { way } = launchOf(server, ctx);
+    if ('url' in way) return [];
+    const [program = ''] = way.argv;
+    const folders = program.includes('/') ? [''] : (way.env.PATH ?? '').split(delimiter);
+    if (folders.some((folder) => existsSync(resolve(way.cwd, folder, program)))) return [];
+    return [`The program of the MCP server "${server.name}" was not found. Install it, or correct its command.`];
+  } catch (error) {
+    return [messageOf(error)];
+  }
+}
+
+/** It starts nothing and contacts nothing. */
+export const checkServers: HealthCheck = async (ctx) => {
+  const servers = (await serversOf(ctx)).filter(isInUse);
+  if (servers.length === 0) return 'No server is configured.';
+  const problems = servers.flatMap((server) => problemsOf(server, ctx));
+  if (problems.length > 0) throw new Error(problems.join(' '));
+  const names = servers.map(({ name }) => name).join(', ');
+  return `${plural(servers.length, 'server')}: ${names}. "heddle mcp list" connects to each.`;
+};

@@ -1,7 +1,7 @@
 import { isTable, type SharedFile, type Table, valueAt } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
+import { variablesIn, withoutNulls } from './definition.ts';
 import { JSON_SWITCH } from './settings.ts';
-import { variablesIn } from './variables.ts';
 
 function readJson(text: string): unknown {
   try {
@@ -15,24 +15,15 @@ function readJson(text: string): unknown {
   }
 }
 
-const withoutNulls = (table: unknown) =>
-  isTable(table)
-    ? Object.fromEntries(Object.entries(table).filter(([, value]) => value !== null))
-    : (table ?? undefined);
-
 /** Only what says how to reach the server. Other programs' keys are passed over, and classes are the user's to give. */
 function definitionOf(name: string, entry: unknown): Table {
   if (!isTable(entry))
     throw new Error(`the server ${JSON.stringify(name)} must be an object with a "command" or a "url"`);
   const { command, args, env, cwd, url, headers, type, description, disabled, enabled } = entry;
   return {
-    command: command ?? undefined,
-    url: url ?? undefined,
-    args: args ?? undefined,
-    cwd: cwd ?? undefined,
-    type: type ?? undefined,
-    env: withoutNulls(env),
-    headers: withoutNulls(headers),
+    ...withoutNulls({ command, url, args, cwd, type }),
+    env: isTable(env) ? withoutNulls(env) : (env ?? undefined),
+    headers: isTable(headers) ? withoutNulls(headers) : (headers ?? undefined),
     description: typeof description === 'string' ? description : undefined,
     enabled: disabled === true || enabled === false ? false : undefined,
   };

@@ -6,7 +6,7 @@ import { oneLine } from '../../../lib/clip.ts';
 import { formatBytes } from '../../../lib/format.ts';
 import { parseJson } from '../../../lib/json.ts';
 import { untrusted } from '../../../lib/untrusted.ts';
-import { KeptOutputs, outputRoom } from './kept.ts';
+import { keptOutputs, outputRoom } from './mcp-output.ts';
 
 export interface Result {
   /** All that the server said. In a run, a long text has only its ends. */
@@ -77,7 +77,7 @@ export async function readResult(answer: CallToolResult, { tool, source }: Origi
   // Before any cut, which could fall inside a secret.
   const text = secrets.hide(texts.join('\n'));
 
-  const kept = await ctx.require(KeptOutputs);
+  const kept = await ctx.require(keptOutputs);
   const notes: string[] = [];
   for (const [index, picture] of pictures.entries()) {
     keepPicture(picture, `Image ${index + 1} from ${tool}`, ctx);

@@ -1,14 +1,13 @@
 import { existsSync } from 'node:fs';
 import { expandHome } from '../../../lib/paths.ts';
 import { isSecretName } from '../../../lib/secrets/values.ts';
-import type { Definition } from './definition.ts';
-import { type Env, expand, valueOfVariable, variablesIn } from './variables.ts';
+import { type Definition, type Env, expand, valueOfVariable, variablesIn } from './definition.ts';
 
 const PATH = /^(~|\.\.?)?\/[\w.@ -]*(\/[\w.@ -]*)*$/;
 /** `--name=value`, `NAME=value`, or a header's `Name: value`. */
 const PAIR = /^([\w-]+)(?:=|:(?!\/\/))(.+)$/s;
 /** Anything shorter is a word such as "true", which other variables have too. */
-const SHORTEST = 8;
+const MIN_SECRET_LENGTH = 8;
 
 const looksRandom = (value: string) =>
   /^[\w+/=.~-]{20,}$/.test(value) &&
@@ -27,7 +26,7 @@ function secretsInUrl({ username, password, searchParams }: URL): string[] {
 
 /** Whatever is hidden is hidden in all that the model reads, so a folder or a plain word must not be taken for a secret. */
 function secretsIn(name: string, value: string): string[] {
-  if (value.length < SHORTEST) return [];
+  if (value.length < MIN_SECRET_LENGTH) return [];
   const url = value.includes('://') ? URL.parse(value) : null;
   const inside = url ? secretsInUrl(url) : [];
   // A key in base64 can start with a slash, so under a secret's name only a path that exists is one.
@@ -54,5 +53,5 @@ export function secretsOf({ env: own, headers, url, args = [] }: Definition, env
     ...named.flatMap(([name, text]) => secretsIn(name, expand(text, env).trim())),
     ...secretsInArguments(args.map((text) => expand(text, env))),
     ...variables.flatMap((name) => secretsIn(name, valueOfVariable(name, env)?.trim() ?? '')),
-  ].filter((secret) => secret.length >= SHORTEST);
+  ].filter((secret) => secret.length >= MIN_SECRET_LENGTH);
 }

@@ -1,9 +1,36 @@
 import type { Context, Permission } from 'heddle/pack';
 import { bare, isLoopback } from '../../../lib/loopback.ts';
-import type { Definition } from './definition.ts';
-import { groupNames } from './names.ts';
+import { type Definition, expand } from './definition.ts';
 import { mcpSettings } from './settings.ts';
-import { expand } from './variables.ts';
+
+const MAX_SERVER_LENGTH = 30;
+/** The shortest limit that a provider puts on a tool's name. */
+const MAX_NAME_LENGTH = 64;
+
+const digest = (text: string) => process.getBuiltinModule('node:crypto').hash('sha256', text).slice(0, 8);
+
+/**
+ * A form of each name that providers take. One that is too long, or that would be mistaken for another, ends in a digest
+ * of the original, so none depends on the order of the list.
+ */
+function spell(names: readonly string[], room: number, clean: (name: string) => string): string[] {
+  const alike = Map.groupBy(names, clean);
+  return names.map((name) => {
+    const plain = clean(name);
+    const fits = plain !== '' && plain.length <= room && (plain === name || alike.get(plain)?.length === 1);
+    return fits ? plain : `${plain.slice(0, room - 9)}-${digest(name)}`;
+  });
+}
+
+const groupNames = (servers: readonly string[]): string[] =>
+  spell(servers, MAX_SERVER_LENGTH, (name) => name.replace(/[^a-zA-Z\d-]+/g, '_').replace(/^_|_$/g, '')).map(
+    (name) => `mcp__${name}`,
+  );
+
+export const toolNames = (group: string, tools: readonly string[]): string[] =>
+  spell(tools, MAX_NAME_LENGTH - group.length - 2, (name) => name.replace(/[^\w-]+/g, '_')).map(
+    (name) => `${group}__${name}`,
+  );
 
 export interface Server {
   readonly name: string;

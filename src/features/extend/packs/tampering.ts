@@ -9,8 +9,9 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Context } from 'heddle/pack';
+import { type Context, rootsOf } from 'heddle/pack';
 import { systemCode } from '../../../lib/errors.ts';
+import { tryRead } from '../../../lib/file-system.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
 
 // A pack in a folder may change freely until a model could have changed it. From then on it loads only as it was.
@@ -26,6 +27,8 @@ const recordsIn = (home: string) => join(home, 'trust', 'packs');
 const recordOf = (home: string, folder: string) => join(recordsIn(home), crypto().hash('sha256', folder));
 /** This one holds the digest that the folder had when a model could first have changed it. */
 const digestFileOf = (record: string) => `${record}.seal`;
+
+const realOrNamed = (folder: string) => tryRead(() => realPath(folder)) ?? folder;
 
 /** Installed and large files count by their change time, which no program can set. */
 function digestOf(folder: string): string {
@@ -47,14 +50,6 @@ function digestOf(folder: string): string {
   }
   take(realOrNamed(folder), false);
   return digest.digest('hex');
-}
-
-function realOrNamed(folder: string): string {
-  try {
-    return realPath(folder);
-  } catch {
-    return folder;
-  }
 }
 
 /** Makes a folder known as a pack's, whether it exists or not. */
@@ -79,7 +74,7 @@ export function isTampered(home: string, folder: string): boolean {
 /** Records the digest of each pack that this context's tools could write to, or put another in the place of. */
 export function recordDigests({ home, place }: Context): void {
   if (!existsSync(recordsIn(home))) return;
-  const roots = [place.workspace ?? [], place.extraDirs].flat();
+  const roots = rootsOf(place);
   const names = readdirSync(recordsIn(home));
   for (const name of names.filter((name) => !name.includes('.') && !names.includes(digestFileOf(name)))) {
     const record = join(recordsIn(home), name);

@@ -5,9 +5,10 @@ import { type Context, warning } from 'heddle/pack';
 import { head } from '../../../lib/clip.ts';
 import { decodeText } from '../../../lib/decode.ts';
 import { messageOf, systemCode } from '../../../lib/errors.ts';
+import { tryRead } from '../../../lib/file-system.ts';
 import { formatCount } from '../../../lib/format.ts';
 import { expandHome } from '../../../lib/paths.ts';
-import type { Place } from './places.ts';
+import type { RulesSource } from './sources.ts';
 
 const MAX_CHARACTERS = 40_000;
 // Enough to pass the limit in any encoding: a line end can take four bytes, and a mark three.
@@ -23,13 +24,7 @@ export interface Rules {
 
 const isMarkdown = (path: string) => /\.md$/i.test(path);
 
-function kindOf(path: string): 'file' | 'folder' | undefined {
-  try {
-    return statSync(path).isDirectory() ? 'folder' : 'file';
-  } catch {
-    return undefined;
-  }
-}
+const kindOf = (path: string) => tryRead(() => (statSync(path).isDirectory() ? 'folder' : 'file'));
 
 async function readStart(real: string): Promise<string> {
   if (!statSync(real).isFile()) throw new Error('it is not a file');
@@ -54,32 +49,33 @@ export class RulesReader {
     this.#ctx = ctx;
   }
 
-  async read(place: Place): Promise<Rules[]> {
+  async read(source: RulesSource): Promise<Rules[]> {
     const found: Rules[] = [];
-    for (const group of place.groups) for (const path of group) if (await this.#add(path, [], place, found)) break;
+    for (const group of source.groups) for (const path of group) if (await this.#add(path, [], source, found)) break;
     return found;
   }
 
   /** Whether the path has rules, which may have been given already. `importers` is the chain that led to it. */
-  async #add(path: string, importers: readonly string[], place: Place, found: Rules[]): Promise<boolean> {
+  async #add(path: string, importers: readonly string[], source: RulesSource, found: Rules[]): Promise<boolean> {
     try {
       const real = realpathSync.native(path);
-      const refusal = place.refusal(real);
+      const refusal = source.refusal(real);
       if (refusal) throw new Error(refusal);
       if (this.#files.has(real) || this.#folders.has(real)) return true;
       if (kindOf(real) === 'folder' && !isMarkdown(path)) {
         this.#folders.add(real);
-        for (const entry of readdirSync(real)
+        const entries = readdirSync(real)
           .sort()
-          .map((name) => join(path, name)))
-          if (isMarkdown(entry) || kindOf(entry) === 'folder') await this.#add(entry, [], place, found);
+          .map((name) => join(path, name));
+        for (const entry of entries)
+          if (isMarkdown(entry) || kindOf(entry) === 'folder') await this.#add(entry, [], source, found);
         return true;
       }
       if (importers.length > MAX_IMPORT_DEPTH) throw new Error(`imports go at most ${MAX_IMPORT_DEPTH} deep`);
       const whole = await readStart(real);
       if (whole.trim() === '') return false;
       const kept = head(whole, MAX_CHARACTERS);
-      if (!this.#texts.has(kept)) found.push(this.#present(place.show(path), importers.at(-1), kept, kept !== whole));
+      if (!this.#texts.has(kept)) found.push(this.#present(source.show(path), importers.at(-1), kept, kept !== whole));
       this.#files.add(real);
       // A project often keeps a copy of its rules for each tool.
       this.#texts.add(kept);
@@ -88,17 +84,17 @@ export class RulesReader {
         // In a file that is a link, a path may be meant from either end of it.
         const targets = [real, path].map((from) => resolve(dirname(from), expandHome(named)));
         const target = targets.find((one) => kindOf(one) === 'file') ?? (isMarkdown(named) && targets[0]);
-        if (target) await this.#add(target, [...importers, place.show(path)], place, found);
+        if (target) await this.#add(target, [...importers, source.show(path)], source, found);
       }
       return true;
     } catch (error) {
-      const [importer] = importers.slice(-1);
+      const importer = importers.at(-1);
       const missing = importer ? 'it does not exist' : 'it is a link to nothing';
       const cause = systemCode(error) === 'ENOENT' ? missing : messageOf(error);
       const advice = importer
         ? `Correct the import in ${importer}, or put it in backticks.`
         : 'Replace it, or remove it.';
-      this.#ctx.emit(warning(`The rules in ${place.show(path)} were not read: ${cause}. ${advice}`));
+      this.#ctx.emit(warning(`The rules in ${source.show(path)} were not read: ${cause}. ${advice}`));
       return false;
     }
   }

@@ -1,18 +1,17 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
-import { type Context, Workspace } from 'heddle/pack';
+import { type Context, rootsOf, Workspace } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
-import { locate, mainFileOf, readText } from './files.ts';
 import { type Fields, readMatter, splitMatter } from './front-matter.ts';
-import type { Root } from './roots.ts';
-import { isUsable, type Skill } from './skill.ts';
+import { isUsable, type Root, type Skill } from './skill.ts';
+import { mainFileOf, readSkillFile } from './skill-folder.ts';
 
 const MAX_IN_A_ROOT = 200;
-const LONGEST_MATTER = 20_000;
-const LONGEST_DESCRIPTION = 1024;
+const MAX_MATTER_LENGTH = 20_000;
+const MAX_DESCRIPTION_LENGTH = 1024;
 const SPECIFIED_NAME = /^(?=.{1,64}$)[\p{Ll}\p{Lo}\p{N}]+(-[\p{Ll}\p{Lo}\p{N}]+)*$/u;
 
 const slugOf = (text: string) =>
@@ -30,8 +29,7 @@ const broken = (folder: string, { scope }: Root, problem: string): Skill => ({
 /** Where a folder really is. Throws if reading it would show what its owner had no right to show. */
 async function admit(path: string, { scope }: Root, ctx: Context): Promise<string> {
   const real = realPath(path);
-  const served = [ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
-  if (scope === 'workspace' && !served.some((folder) => isInside(folder, real)))
+  if (scope === 'workspace' && !rootsOf(ctx.place).some((folder) => isInside(folder, real)))
     throw new Error('It leads, through a link, outside the workspace. Copy it in, or link it from your own skills.');
   if (!existsSync(real)) throw new Error('It is a link to nothing.');
   const home = realPath(ctx.home);
@@ -50,7 +48,7 @@ function problemsOf(fields: Fields, name: string, folderName: string): string[] 
       !SPECIFIED_NAME.test(given) &&
       'Its name should be up to 64 lower-case letters, digits and single hyphens.',
     given && name !== slugOf(folderName) && `Its name differs from its folder's, ${folderName}.`,
-    (fields.get('description') ?? '').length > LONGEST_DESCRIPTION && 'Its description is cut to 1,024 characters.',
+    (fields.get('description') ?? '').length > MAX_DESCRIPTION_LENGTH && 'Its description is cut to 1,024 characters.',
     fields.has('allowed-tools') && 'allowed-tools grants nothing here. Use --allow for that.',
   ].filter((problem): problem is string => Boolean(problem));
 }
@@ -60,12 +58,12 @@ async function examine(path: string, root: Root, ctx: Context): Promise<Skill | 
   const folder = await admit(path, root, ctx);
   const file = statSync(folder).isDirectory() && mainFileOf(folder);
   if (!file) return undefined;
-  const { matter } = splitMatter(await readText(locate(folder, file), file)) ?? {};
+  const { matter } = splitMatter(await readSkillFile(folder, file)) ?? {};
   if (matter === undefined)
     throw new Error(`${file} has no front matter. Start it with a name and a description between two lines of "---".`);
-  if (matter.length > LONGEST_MATTER) throw new Error(`The front matter of ${file} is over 20,000 characters.`);
+  if (matter.length > MAX_MATTER_LENGTH) throw new Error(`The front matter of ${file} is over 20,000 characters.`);
   const fields = await readMatter(matter);
-  const description = oneLine(fields.get('description') ?? '', LONGEST_DESCRIPTION);
+  const description = oneLine(fields.get('description') ?? '', MAX_DESCRIPTION_LENGTH);
   if (!description) throw new Error(`${file} has no description. Add one that says when to use the skill.`);
   const name = slugOf(fields.get('name') ?? '') || slugOf(basename(path)) || 'skill';
   // Whatever is not plainly "no" is taken for "yes", since the key is there to hold something back.

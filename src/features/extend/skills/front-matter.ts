@@ -38,7 +38,8 @@ function readLoosely(matter: string): Map<string, string> {
 }
 
 async function readStrictly(matter: string): Promise<Fields | undefined> {
-  const { parse } = await import('./yaml.ts');
+  // The package is CommonJS, so a bundle's dynamic import of it has only a default export.
+  const { parse } = (await import('yaml')).default;
   try {
     const table: unknown = parse(matter, { schema: 'failsafe', logLevel: 'error', uniqueKeys: false });
     if (!isTable(table)) return undefined;

@@ -13,9 +13,9 @@ import {
 import { head, oneLine } from '../../../lib/clip.ts';
 import { isInside } from '../../../lib/paths.ts';
 import { suggest } from '../../../lib/suggest.ts';
-import { filesUnder, locate, mainFileOf, readText } from './files.ts';
 import { splitMatter } from './front-matter.ts';
-import { isOffered, isUsable, type Skill, Skills } from './skill.ts';
+import { isOffered, isUsable, type Skill } from './skill.ts';
+import { filesUnder, locate, mainFileOf, readSkillFile } from './skill-folder.ts';
 
 export interface Page {
   readonly text: string;
@@ -24,7 +24,7 @@ export interface Page {
 }
 
 const ROOM_FOR_NOTE = 100;
-const LONGEST_LIST = 1000;
+const MAX_LIST_LENGTH = 1000;
 
 function pageOf(whole: string, offset: number, ctx: Context): Outcome<Page> {
   if (whole === '') return nothing('It is empty.');
@@ -44,12 +44,12 @@ function pick(name: string, skills: readonly Skill[]): Skill {
   if (skill) return skill;
   if (named[0]) throw new HeddleError('not_found', `The skill "${name}" is broken. ${named[0].problems.join(' ')}`);
   const names = skills.filter(isOffered).map((offered) => offered.name);
-  const advice = oneLine(suggest(name, names), LONGEST_LIST);
+  const advice = oneLine(suggest(name, names), MAX_LIST_LENGTH);
   throw new HeddleError('not_found', `There is no skill "${name}". ${advice}`);
 }
 
 /** Where the skill's other files are, and what can be done with them. */
-async function whereabouts({ folder }: Skill, ctx: Context): Promise<string> {
+async function howToReachFiles({ folder }: Skill, ctx: Context): Promise<string> {
   const { workspace } = ctx.place;
   if (workspace === null) return 'There is no workspace, so its scripts cannot be run.';
   const paths = `Its paths start from ${(await ctx.require(Workspace)).display(folder)}/`;
@@ -61,26 +61,26 @@ async function whereabouts({ folder }: Skill, ctx: Context): Promise<string> {
 
 async function instructions(skill: Skill, ctx: Context): Promise<string> {
   const main = mainFileOf(skill.folder) ?? 'SKILL.md';
-  const text = await readText(locate(skill.folder, main), main);
+  const text = await readSkillFile(skill.folder, main);
   const body = splitMatter(text)?.body ?? text;
   const others = filesUnder(skill.folder).files.filter((file) => file !== main);
   if (others.length === 0) return body;
-  const list = oneLine(others.join(', '), LONGEST_LIST);
-  return `[The skill has more files, which read_skill reads by "path": ${list}\n${await whereabouts(skill, ctx)}]\n\n${body}`;
+  const list = oneLine(others.join(', '), MAX_LIST_LENGTH);
+  return `[The skill has more files, which read_skill reads by "path": ${list}\n${await howToReachFiles(skill, ctx)}]\n\n${body}`;
 }
 
 async function contentOf({ folder }: Skill, path: string): Promise<string> {
   const real = locate(folder, path);
-  if (!statSync(real).isDirectory()) return readText(real, path);
+  if (!statSync(real).isDirectory()) return readSkillFile(folder, path);
   const { files, hasMore } = filesUnder(real);
   return [...files, ...(hasMore ? ['[There are more. Name a folder to list it.]'] : [])].join('\n');
 }
 
 export async function read(
   { name, path, offset = 0 }: { name?: string; path?: string; offset?: number },
+  skills: readonly Skill[],
   ctx: Context,
 ): Promise<Outcome<Page>> {
-  const skills = await ctx.require(Skills);
   if (!name) {
     const lines = skills.filter(isOffered).map((skill) => `- ${skill.name}: ${skill.description}`);
     return lines.length > 0 ? pageOf(lines.join('\n'), offset, ctx) : nothing('There are no skills.');

@@ -1,7 +1,6 @@
 import { type Context, Models, renderPrompt, warning } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { plural } from '../../../lib/format.ts';
-import { readSkill } from './commands.ts';
 import { isOffered, type Skill } from './skill.ts';
 
 /** About a sixteenth of the window. A window that is not known may well be small. */
@@ -34,17 +33,12 @@ function warnOfBroken(skills: readonly Skill[], ctx: Context): void {
   const broken = skills.filter(({ status }) => status === 'broken');
   for (const { folder, problems } of broken.slice(0, MAX_WARNINGS))
     ctx.emit(warning(`The skill at ${folder} is left out. ${problems.join(' ')}`));
-  if (broken.length > MAX_WARNINGS)
-    ctx.emit(
-      warning(
-        `So ${broken.length > MAX_WARNINGS + 1 ? 'are' : 'is'} ${plural(broken.length - MAX_WARNINGS, 'other')}. "heddle skills" says why.`,
-      ),
-    );
+  const more = broken.length - MAX_WARNINGS;
+  if (more > 0) ctx.emit(warning(`So ${more > 1 ? 'are' : 'is'} ${plural(more, 'other')}. "heddle skills" says why.`));
 }
 
-export async function brief(skills: readonly Skill[], ctx: Context): Promise<string | undefined> {
-  // An embedder's list of tools may leave it out.
-  if (!(await ctx.permissionsOf(readSkill.name, {}))) return undefined;
+/** The list of skills in the system prompt, cut to suit the model's window. */
+export async function listForModel(skills: readonly Skill[], ctx: Context): Promise<string | undefined> {
   warnOfBroken(skills, ctx);
   const offered = skills.filter(isOffered);
   if (offered.length === 0) return undefined;

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import {
   Client,
+  ProtocolError,
   ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
@@ -9,14 +10,71 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
-import { type Context, HeddleError, Http, hostPrograms } from 'heddle/pack';
-import manifest from '../../../../package.json' with { type: 'json' };
-import { type Circumstances, faultOf, isRefusal, isTimeout } from './faults.ts';
-import { EndpointTransport } from './http.ts';
-import type { Launch } from './launch.ts';
+import { type Context, HeddleError, Http, hostPrograms, type Secrets } from 'heddle/pack';
+import manifest from '../../../../../package.json' with { type: 'json' };
+import { oneLine, tail } from '../../../../lib/clip.ts';
+import { messageOf, systemCode } from '../../../../lib/errors.ts';
+import type { Launch } from '../launch.ts';
+import { EndpointTransport, HUNG_UP } from './http.ts';
 import { ProgramTransport } from './stdio.ts';
 
-interface Connection {
+const MAX_QUOTE_LENGTH = 600;
+
+/** One piece of work for a server. */
+interface Request {
+  /** The server's. */
+  readonly name: string;
+  readonly seconds: number;
+  readonly secrets: Secrets;
+  readonly ctx: Context;
+}
+
+const isTimeout = (error: unknown): boolean => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+
+/** Whether the server itself answered with this error, and so is still there. */
+export const isRefusal = (error: unknown): error is ProtocolError =>
+  error instanceof ProtocolError && error.code !== HUNG_UP;
+
+const isClosed = (error: unknown) =>
+  error instanceof ProtocolError || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
+
+function adviceOn(status: number): string {
+  if (status === 401 || status === 403) return '. Check the token in its headers; Heddle does not sign in with OAuth';
+  return status === 404 || status === 405 ? '. Check that its url is a streamable HTTP endpoint, often /mcp' : '';
+}
+
+/** An error that names the server, with the last that it said. */
+function explainError(error: unknown, transport: Transport, { name, seconds, secrets }: Request): HeddleError {
+  const said = (text: string) => JSON.stringify(oneLine(secrets.hide(text), MAX_QUOTE_LENGTH));
+  const ending = (label: string, text = '') =>
+    text.trim() ? ` ${label}: ${JSON.stringify(tail(secrets.hide(text).trim(), MAX_QUOTE_LENGTH))}` : '';
+  const program = transport instanceof ProgramTransport ? transport : undefined;
+
+  function problem(): string {
+    if (isRefusal(error)) return `answered with an error: ${said(error.message)}`;
+    if (program?.failure) return program.failure;
+    if (isTimeout(error)) return `did not answer in ${seconds} s. If it needs longer, raise its timeout_seconds`;
+    if (isClosed(error)) return 'closed the connection before it answered';
+    if (error instanceof SdkHttpError) {
+      const body = error.message.replace(/^Error POSTing to endpoint: /, '');
+      return `answered with HTTP ${error.status}${body ? ` (${said(body)})` : ''}${adviceOn(error.status)}`;
+    }
+    const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+    const code = systemCode(cause);
+    return code && /^E[A-Z_]+$/.test(code) && !program
+      ? `could not be reached (${code}). Check that it is running, and its url`
+      : `failed: ${said(messageOf(cause))}`;
+  }
+
+  const last =
+    ending('Its stderr ends', program?.stderr) + ending('It printed text that is not MCP', program?.strayOutput);
+  return new HeddleError(
+    isTimeout(error) ? 'timeout' : 'server_failed',
+    `The MCP server "${name}" ${problem()}.${last}`,
+  );
+}
+
+interface Connected {
   readonly client: Client;
   readonly transport: Transport;
 }
@@ -25,6 +83,8 @@ export interface Limits {
   readonly signal: AbortSignal;
   readonly timeout: number;
 }
+
+const limitsOf = ({ ctx, seconds }: Request): Limits => ({ signal: ctx.signal, timeout: seconds * 1000 });
 
 /** A server of the 2026 revisions alone refuses the handshake of the earlier ones. */
 const wantsNewer = (error: unknown) =>
@@ -36,11 +96,11 @@ const wantsNewer = (error: unknown) =>
 const isForgotten = (error: unknown, { sessionId }: Transport) =>
   sessionId !== undefined && error instanceof SdkHttpError && [400, 404].includes(error.status);
 
-const LONGEST_PING_MS = 5000;
+const MAX_PING_MS = 5000;
 
 /** Even an error is an answer. The 2026 revisions have no ping. */
 function answers(client: Client, { signal, timeout }: Limits): Promise<boolean> {
-  const limits = { signal, timeout: Math.min(timeout, LONGEST_PING_MS) };
+  const limits = { signal, timeout: Math.min(timeout, MAX_PING_MS) };
   const asked = client.getProtocolEra() === 'modern' ? client.discover(limits) : client.ping(limits);
   return asked.then(
     () => true,
@@ -49,11 +109,11 @@ function answers(client: Client, { signal, timeout }: Limits): Promise<boolean> 
 }
 
 /** One session's way to one server. It connects when it is used, and again once the server has gone. */
-export class Link {
+export class Connection {
   readonly #launch: Launch;
   /** Those that have not finished closing. */
   readonly #transports = new Set<Transport>();
-  #current: Promise<Connection> | undefined;
+  #current: Promise<Connected> | undefined;
   #ended = false;
 
   constructor(launch: Launch) {
@@ -61,17 +121,17 @@ export class Link {
   }
 
   /** A request is sent again only if it is certain that the server did not act on it. */
-  async use<T>(work: (client: Client, limits: Limits) => Promise<T>, about: Circumstances, ctx: Context): Promise<T> {
-    const limits = { signal: ctx.signal, timeout: about.seconds * 1000 };
+  async use<T>(work: (client: Client, limits: Limits) => Promise<T>, request: Request): Promise<T> {
+    const limits = limitsOf(request);
     for (let isRetry = false; ; isRetry = true) {
-      const { client, transport } = await this.#connection(limits, about, ctx);
+      const { client, transport } = await this.#connection(request);
       try {
         return await work(client, limits);
       } catch (error) {
-        ctx.signal.throwIfAborted();
+        limits.signal.throwIfAborted();
         if (error instanceof HeddleError) throw error;
         if (isTimeout(error) && !(await answers(client, limits))) await this.#drop(transport);
-        if (!isForgotten(error, transport) || isRetry) throw faultOf(error, transport, about);
+        if (!isForgotten(error, transport) || isRetry) throw explainError(error, transport, request);
         await this.#drop(transport);
       }
     }
@@ -87,13 +147,13 @@ export class Link {
     this.#transports.delete(transport);
   }
 
-  async #connection(limits: Limits, about: Circumstances, ctx: Context): Promise<Connection> {
+  async #connection(request: Request): Promise<Connected> {
     const known = this.#current;
     const connection = await known;
     if (connection?.client.transport) return connection;
     if (connection) void this.#drop(connection.transport);
     if (this.#current === known || !this.#current) {
-      this.#current = this.#connect('legacy', limits, about, ctx);
+      this.#current = this.#connect('legacy', request);
       this.#current.catch(() => {
         this.#current = undefined;
       });
@@ -102,13 +162,15 @@ export class Link {
   }
 
   /** The older handshake comes first, because some older servers end or fall silent when they are asked for their version. */
-  async #connect(mode: 'legacy' | 'auto', limits: Limits, about: Circumstances, ctx: Context): Promise<Connection> {
+  async #connect(mode: 'legacy' | 'auto', request: Request): Promise<Connected> {
+    const { ctx } = request;
+    const limits = limitsOf(request);
     const { way, roots } = this.#launch;
     const transport =
       'url' in way
         ? new EndpointTransport(way, await ctx.require(Http))
         : new ProgramTransport(way, await ctx.require(hostPrograms));
-    if (this.#ended) throw new HeddleError('closed', `The MCP server "${about.name}" has been closed.`);
+    if (this.#ended) throw new HeddleError('closed', `The MCP server "${request.name}" has been closed.`);
     this.#transports.add(transport);
     const client = new Client(
       { name: 'heddle', version: manifest.version },
@@ -135,11 +197,11 @@ export class Link {
     } catch (error) {
       void this.#drop(transport);
       ctx.signal.throwIfAborted();
-      if (mode === 'auto' || !wantsNewer(error)) throw faultOf(error, transport, about);
+      if (mode === 'auto' || !wantsNewer(error)) throw explainError(error, transport, request);
     } finally {
       clearTimeout(timer);
       ctx.signal.removeEventListener('abort', giveUp);
     }
-    return this.#connect('auto', limits, about, ctx);
+    return this.#connect('auto', request);
   }
 }

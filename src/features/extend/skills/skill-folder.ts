@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { HeddleError } from 'heddle/pack';
-import { decodeText } from '../../../lib/decode.ts';
-import { formatBytes } from '../../../lib/format.ts';
+import { readText } from '../../../lib/bounded-file.ts';
+import { entriesOf } from '../../../lib/file-system.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
 import { asSpelledOnDisk } from '../../../lib/spelling.ts';
 
@@ -28,18 +28,8 @@ export function locate(folder: string, path: string): string {
   return real;
 }
 
-export async function readText(real: string, shown: string): Promise<string> {
-  const stats = statSync(real);
-  if (!stats.isFile()) throw new HeddleError('not_a_file', `${shown} is not a file.`);
-  if (stats.size > MAX_BYTES)
-    throw new HeddleError(
-      'too_large',
-      `${shown} is ${formatBytes(stats.size)}, over the limit of ${formatBytes(MAX_BYTES)}.`,
-    );
-  const text = await decodeText(readFileSync(real));
-  if (text === undefined) throw new HeddleError('binary', `${shown} is a binary file, not text.`);
-  return text;
-}
+export const readSkillFile = (folder: string, path: string): Promise<string> =>
+  readText(locate(folder, path), MAX_BYTES, path);
 
 /** The files under a folder, shallowest first, and whether there are more. Links are named, and never followed. */
 export function filesUnder(folder: string): { files: string[]; hasMore: boolean } {
@@ -49,17 +39,10 @@ export function filesUnder(folder: string): { files: string[]; hasMore: boolean 
     if (files.length > MAX_LISTED || folders.length > MAX_LISTED)
       return { files: files.slice(0, MAX_LISTED), hasMore: true };
     for (const entry of entriesOf(join(folder, prefix))) {
+      if (UNLISTED.test(entry.name)) continue;
       if (entry.isDirectory()) folders.push(`${prefix}${entry.name}/`);
       else files.push(prefix + entry.name);
     }
   }
   return { files: files.slice(0, MAX_LISTED), hasMore: files.length > MAX_LISTED };
-}
-
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !UNLISTED.test(name));
-  } catch {
-    return []; // A folder that cannot be listed must not keep the instructions from being read.
-  }
 }

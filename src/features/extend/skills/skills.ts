@@ -1,10 +1,39 @@
-import { defineCommand, produced, Secrets } from 'heddle/pack';
+import { existsSync } from 'node:fs';
+import {
+  type Context,
+  defineCommand,
+  defineService,
+  type LentFolders,
+  type Prompt,
+  produced,
+  Secrets,
+} from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
 import { indent } from '../../../lib/format.ts';
 import type { Page } from './read.ts';
-import { rootsOf } from './roots.ts';
-import { isOffered, type Skill, Skills } from './skill.ts';
+import { isOffered, isUsable, type Skill, skillRoots } from './skill.ts';
+
+/** All that were found, in the order of precedence. A run looks once. */
+const foundSkills = defineService('run', async (ctx): Promise<readonly Skill[]> => {
+  const roots = (await skillRoots(ctx)).filter(({ path }) => existsSync(path));
+  return roots.length > 0 ? (await import('./discover.ts')).discover(roots, ctx) : [];
+});
+
+export const skillFolders: LentFolders = async (ctx) =>
+  (await ctx.require(foundSkills)).filter(isUsable).map(({ folder }) => folder);
+
+export async function skillsInstructions(ctx: Context): Promise<string | undefined> {
+  const skills = await ctx.require(foundSkills);
+  // An embedder's list of tools may leave out read_skill.
+  if (skills.length === 0 || !(await ctx.permissionsOf(readSkill.name, {}))) return undefined;
+  return (await import('./instructions.ts')).listForModel(skills, ctx);
+}
+
+export const skillsPrompts: Readonly<Record<string, Prompt>> = {
+  'skills.briefing': ({ skills }) =>
+    `Skills are instructions for certain kinds of task. When one below fits the task, call read_skill with its name before you start, and follow it. Read it again if its text is no longer in view.\n${skills}`,
+};
 
 const showPage = ({ text, next }: Page) => (next === null ? text : `${text}\n[Continue with offset ${next}.]`);
 
@@ -13,14 +42,14 @@ export const readSkill = defineCommand({
   description: "Read a skill's instructions, or another of its files.",
   permissions: ['read'],
   surfaces: ['model'],
-  available: async (ctx) => (await ctx.require(Skills)).some(isOffered),
+  available: async (ctx) => (await ctx.require(foundSkills)).some(isOffered),
   input: () =>
     z.strictObject({
       name: z.string().trim().max(200).optional().describe('Leave out to list every skill'),
       path: z.string().max(1000).optional().describe("A file in the skill's folder"),
       offset: z.int().min(0).optional().describe('Where to go on from, as the last page said'),
     }),
-  run: async (input, ctx) => (await import('./read.ts')).read(input, ctx),
+  run: async (input, ctx) => (await import('./read.ts')).read(input, await ctx.require(foundSkills), ctx),
   observe: showPage,
   render: showPage,
   cli: { positional: ['name', 'path'] },
@@ -45,8 +74,8 @@ export const listSkills = defineCommand({
   input: () => z.strictObject({}),
   run: async (_input, ctx) =>
     produced({
-      skills: (await ctx.require(Secrets)).hideAll(await ctx.require(Skills)),
-      searched: (await rootsOf(ctx)).map(({ path }) => path),
+      skills: (await ctx.require(Secrets)).hideAll(await ctx.require(foundSkills)),
+      searched: (await skillRoots(ctx)).map(({ path }) => path),
     }),
   render({ skills, searched }) {
     if (searched.length === 0) return 'Skills are turned off. "heddle config skills" shows where.';

@@ -1,13 +1,35 @@
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, join, resolve, sep } from 'node:path';
-import { type Context, frontEndOf, NOWHERE, Workspace } from 'heddle/pack';
-import { expandHome, isInside, realPath } from '../../../lib/paths.ts';
+import { basename, join, relative, resolve, sep } from 'node:path';
+import { type Context, defineSettings, frontEndOf, NOWHERE, Workspace } from 'heddle/pack';
+import * as z from 'zod';
+import { entriesOf } from '../../../lib/file-system.ts';
+import { expandHome, gitRoot, isInside, realPath } from '../../../lib/paths.ts';
 import { isSecretFile } from '../../../lib/secrets/files.ts';
-import { ruleSettings } from './settings.ts';
+
+export const ruleSettings = defineSettings({
+  section: 'rules',
+  schema: z.strictObject({
+    user: z
+      .boolean()
+      .optional()
+      .describe('Give the model the rules in your home folder; by default not in the library, a server or a worker'),
+  }),
+  env: { HEDDLE_USER_RULES: 'user' },
+  needsTrust: (_key, value) => value === true,
+});
+
+export const repositoryOf = (workspace: string): string => gitRoot(workspace) ?? workspace;
+
+/** The folders on the way down from `top`, without it, to `bottom`. None if that is not inside it. */
+export function foldersBelow(top: string, bottom: string): string[] {
+  if (top === bottom || !isInside(top, bottom)) return [];
+  const names = relative(top, bottom).split(sep);
+  return names.map((_, depth) => join(top, ...names.slice(0, depth + 1)));
+}
 
 /** Somewhere that rules are kept, and how far its links and imports may lead. */
-export interface Place {
+export interface RulesSource {
   /** Of each group, the first that has rules counts. A folder stands for all of the Markdown files under it. */
   readonly groups: readonly (readonly string[])[];
   show(path: string): string;
@@ -24,12 +46,7 @@ const holdsSecrets = (real: string) =>
 
 /** Gives a function from some names to those of a folder's entries that have them, in any letter case. */
 function listing(folder: string): (...names: string[]) => string[] {
-  let entries: string[] = [];
-  try {
-    entries = readdirSync(folder);
-  } catch {
-    // A folder that cannot be listed has no rules to give.
-  }
+  const entries = entriesOf(folder).map(({ name }) => name);
   const spellings = (name: string) =>
     entries.filter((entry) => entry.toLowerCase() === name.toLowerCase()).sort((a, b) => +(b === name) - +(a === name));
   return (...names) => names.flatMap(spellings).map((name) => join(folder, name));
@@ -41,7 +58,7 @@ function claudeGroups(folder: string): string[][] {
 }
 
 /** One folder of a repository. */
-export function projectPlace(folder: string, repository: string, workspace: Workspace): Place {
+export function projectSource(folder: string, repository: string, workspace: Workspace): RulesSource {
   const named = listing(folder);
   const groups = [named(...AGENTS, 'CLAUDE.md'), ...named('.claude').flatMap(claudeGroups), named('CLAUDE.local.md')];
   return {
@@ -56,7 +73,7 @@ export function projectPlace(folder: string, repository: string, workspace: Work
 }
 
 /** The person's own rules: Codex's, Claude Code's, and last Heddle's. Undefined if there are none to give. */
-export async function userPlace(ctx: Context): Promise<Place | undefined> {
+export async function userSource(ctx: Context): Promise<RulesSource | undefined> {
   if (!((await ctx.settings(ruleSettings)).user ?? frontEndOf(ctx).inPerson)) return undefined;
   const codex = resolve(expandHome(ctx.env.CODEX_HOME || '~/.codex'));
   const claude = resolve(expandHome(ctx.env.CLAUDE_CONFIG_DIR || '~/.claude'));
@@ -77,4 +94,15 @@ export async function userPlace(ctx: Context): Promise<Place | undefined> {
       return isPrivate || holdsSecrets(real) ? PRIVATE : undefined;
     },
   };
+}
+
+/** From the repository's root down to the workspace, and on to the folder in which the run started. */
+export async function projectSources(cwd: string, ctx: Context): Promise<RulesSource[]> {
+  const { workspace: root } = ctx.place;
+  if (root === null) return [];
+  const workspace = await ctx.require(Workspace);
+  const repository = repositoryOf(root);
+  const here = existsSync(cwd) ? realpathSync.native(cwd) : root;
+  const folders = [repository, ...foldersBelow(repository, root), ...foldersBelow(root, here)];
+  return folders.map((folder) => projectSource(folder, repository, workspace));
 }

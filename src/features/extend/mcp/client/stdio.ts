@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type JSONRPCMessage, parseJSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import type { HostPrograms, RunnerProcess } from 'heddle/pack';
-import { tail } from '../../../lib/clip.ts';
-import { formatBytes } from '../../../lib/format.ts';
-import type { Program } from './launch.ts';
-import { mendReply } from './mend.ts';
+import { tail } from '../../../../lib/clip.ts';
+import { formatBytes } from '../../../../lib/format.ts';
+import type { Program } from '../launch.ts';
+import { repairReply } from './repair-reply.ts';
 
 export const MAX_MESSAGE_BYTES = 50_000_000;
 const KEPT_CHARACTERS = 8000;
 /** How long a server gets to end by itself once its input has closed. */
-const GOODBYE_MS = 300;
+const GRACE_MS = 300;
 const LINE_FEED = 10;
 
 function messageIn(line: string): JSONRPCMessage | undefined {
   try {
     // A banner with no line end of its own comes before the first message.
-    return parseJSONRPCMessage(mendReply(JSON.parse(line.slice(line.indexOf('{')))));
+    return parseJSONRPCMessage(repairReply(JSON.parse(line.slice(line.indexOf('{')))));
   } catch {
     return undefined;
   }
@@ -26,11 +26,11 @@ export class ProgramTransport implements Transport {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
   /** The end of its standard error. */
-  complaints = '';
+  stderr = '';
   /** The end of what it printed that was no message. */
-  chatter = '';
+  strayOutput = '';
   /** What ended it, unless that was Heddle. */
-  fate: string | undefined;
+  failure: string | undefined;
   readonly #program: Program;
   readonly #spawn: HostPrograms;
   #process: Promise<RunnerProcess> | undefined;
@@ -49,12 +49,12 @@ export class ProgramTransport implements Transport {
       ...this.#program,
       onOutput: (data, stream) => {
         if (stream === 'stdout') this.#read(data);
-        else this.complaints = tail(this.complaints + decoder.decode(data, { stream: true }), KEPT_CHARACTERS);
+        else this.stderr = tail(this.stderr + decoder.decode(data, { stream: true }), KEPT_CHARACTERS);
       },
     });
     void (await this.#process).exited.then((code) => {
       this.#endLine();
-      const isMissing = code === 127 && /^spawn .* (ENOENT|EACCES)$/m.test(this.complaints);
+      const isMissing = code === 127 && /^spawn .* (ENOENT|EACCES)$/m.test(this.stderr);
       this.#fail(
         isMissing
           ? 'could not be started. Its command must be one program, by its path or on the PATH, with the rest in args'
@@ -79,12 +79,12 @@ export class ProgramTransport implements Transport {
     const process = await this.#process?.catch(() => undefined);
     if (!process) return;
     process.endInput();
-    await Promise.race([process.exited, sleep(GOODBYE_MS, undefined, { ref: false })]);
+    await Promise.race([process.exited, sleep(GRACE_MS, undefined, { ref: false })]);
     await process.kill();
   }
 
-  #fail(fate: string): void {
-    if (!this.#closed) this.fate = fate;
+  #fail(failure: string): void {
+    if (!this.#closed) this.failure = failure;
     void this.close();
   }
 
@@ -108,6 +108,6 @@ export class ProgramTransport implements Transport {
     this.#lineBytes = 0;
     const message = messageIn(line);
     if (message) this.onmessage?.(message);
-    else this.chatter = tail(`${this.chatter}${line}\n`, KEPT_CHARACTERS);
+    else this.strayOutput = tail(`${this.strayOutput}${line}\n`, KEPT_CHARACTERS);
   }
 }

@@ -1,4 +1,6 @@
-import type { Progress, Tool as Published } from '@modelcontextprotocol/client';
+import { runInNewContext } from 'node:vm';
+import type { JsonSchemaType, Progress, Tool as Published } from '@modelcontextprotocol/client';
+import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
 import {
   type Command,
   type Context,
@@ -6,25 +8,67 @@ import {
   failed,
   type Group,
   HeddleError,
+  isTable,
   type LiveEvent,
   needsConsent,
   produced,
   Secrets,
   StandingConsent,
+  type Table,
   warning,
 } from 'heddle/pack';
+import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
 import { mcpServerOf } from '../../../lib/mcp-names.ts';
 import { closest } from '../../../lib/suggest.ts';
-import { ask } from './ask.ts';
-import { isRefusal } from './faults.ts';
-import { inputFor } from './input.ts';
-import { listTools, type Tool } from './listing.ts';
+import { isRefusal } from './client/connection.ts';
+import { withServer } from './client/pool.ts';
+import { listTools, type Tool } from './list-tools.ts';
 import { forModel, type Result, readResult } from './result.ts';
 import type { Server } from './servers.ts';
 
+const ONLY_LEADS_ON = /(does not match schema|A subschema had errors|did not match schema)\.$/;
+/** A schema's pattern can take for ever, and only `node:vm` can stop one that has started. */
+const MAX_CHECK_MS = 200;
+
+/** What is wrong with a value, if anything. Where the schema is beyond the validator, the server is left to judge. */
+function problemWith(value: unknown, schema: Table): string | undefined {
+  const draft = /draft-04/.test(String(schema.$schema)) ? '4' : undefined;
+  try {
+    const validate = new CfWorkerJsonSchemaValidator({ draft }).getValidator(structuredClone(schema) as JsonSchemaType);
+    const check = () => validate(JSON.parse(JSON.stringify(value))).errorMessage;
+    const message: string | undefined = runInNewContext('check()', { check }, { timeout: MAX_CHECK_MS });
+    const problems = message?.split(/; (?=#)/);
+    const causes = problems?.filter((problem, index) => index === problems.length - 1 || !ONLY_LEADS_ON.test(problem));
+    return causes?.map((cause) => cause.replace(/^#(: |\/)/, '').replace(/\bInstance\b/, 'The value')).join(' ');
+  } catch {
+    return undefined;
+  }
+}
+
+/** A command's input that shows a server's own schema, and validates against it. A conversion to Zod would lose some of it. */
+function inputFor(schema: Table): z.ZodObject {
+  const { $schema, $defs, definitions, anyOf, oneOf, allOf } = schema;
+  const parts = [anyOf, oneOf, allOf, schema].flat().filter(isTable);
+  const properties = Object.fromEntries(parts.flatMap((part) => Object.entries(part.properties ?? {})));
+  const loose = JSON.parse(JSON.stringify({ $schema, $defs, definitions, properties }));
+  // By this the kernel tells a null that is meant from one that stands for an argument left out.
+  const field = (name: string) =>
+    z
+      .unknown()
+      .refine((value) => value !== null || !problemWith({ [name]: null }, loose))
+      .optional();
+  const input = z
+    .looseObject(Object.fromEntries(Object.keys(properties).map((name) => [name, field(name)])))
+    .superRefine((value, issues) => {
+      const problem = problemWith(value, schema);
+      if (problem) issues.addIssue(oneLine(problem, 1000));
+    });
+  return Object.defineProperty(input, 'toJSONSchema', { value: () => schema });
+}
+
 /** Progress renews a call's time limit, but not for ever. */
-const LONGEST_CALL_MS = 3_600_000;
+const MAX_CALL_MS = 3_600_000;
 const MAX_NOTES = 5;
 
 function progressOf(label: string, { progress, total, message }: Progress, secrets: Secrets): LiveEvent {
@@ -38,12 +82,12 @@ async function call(server: Server, tool: Tool, input: Record<string, unknown>, 
   const secrets = await ctx.require(Secrets);
   let isSent = false;
   try {
-    return await ask(server, ctx, (client, limits) => {
+    return await withServer(server, ctx, (client, limits) => {
       isSent = true;
       const options = {
         ...limits,
         resetTimeoutOnProgress: true,
-        maxTotalTimeout: LONGEST_CALL_MS,
+        maxTotalTimeout: MAX_CALL_MS,
         onprogress: (progress: Progress) => ctx.emit(progressOf(tool.name, progress, secrets)),
         // With no output schema, so that a call that took effect is never reported as failed for the form of its result.
         toolDefinition: { name: tool.original, inputSchema: tool.schema as Published['inputSchema'] },
@@ -87,7 +131,7 @@ function commandOf(server: Server, tool: Tool, group: Group): Command {
 }
 
 /** A misspelt rule would otherwise show only as a refusal. */
-async function strayRules({ group }: Server, tools: readonly Tool[], ctx: Context): Promise<string[]> {
+async function unmatchedRules({ group }: Server, tools: readonly Tool[], ctx: Context): Promise<string[]> {
   const named = ctx.names(StandingConsent).length > 0 ? (await ctx.require(StandingConsent)).named?.() : [];
   const names = tools.map(({ name }) => name);
   return [...new Set(named)]
@@ -101,7 +145,7 @@ async function strayRules({ group }: Server, tools: readonly Tool[], ctx: Contex
 export async function commandsOf(server: Server, group: Group, ctx: Context): Promise<Command[]> {
   const { tools, notes } = await listTools(server, ctx);
   const more = notes.length > MAX_NOTES ? ['"heddle mcp list" shows the rest.'] : [];
-  const said = [...notes.slice(0, MAX_NOTES), ...more, ...(await strayRules(server, tools, ctx))].join(' ');
+  const said = [...notes.slice(0, MAX_NOTES), ...more, ...(await unmatchedRules(server, tools, ctx))].join(' ');
   if (tools.length === 0)
     throw new HeddleError('server_failed', `The MCP server "${server.name}" offers no tools. ${said}`.trim());
   if (said) ctx.emit(warning(`The MCP server "${server.name}": ${said}`));

@@ -27,7 +27,7 @@ async function visit(server: Server, ctx: Context): Promise<Found> {
     return off(definition.enabled === false ? 'It is turned off.' : 'It has neither a command nor a url.');
   if (server.needsNetwork && ctx.guards.noNetwork) return off('It needs the network.');
   try {
-    const { tools, notes } = await (await import('./listing.ts')).listTools(server, ctx);
+    const { tools, notes } = await (await import('./list-tools.ts')).listTools(server, ctx);
     const shown = tools.map(({ name, classes, description }) => ({ name, classes, description }));
     return { name, group, status: 'ok', tools: shown, notes };
   } catch (error) {
@@ -52,13 +52,9 @@ export const mcpList = defineCommand({
     if (all.length === 0)
       return nothing('No MCP server is configured. Add [mcp.servers.NAME] to heddle.toml, with a command or a url.');
     const chosen = all.filter(({ name, group }) => [undefined, name, group].includes(wanted));
-    if (chosen.length === 0) {
-      const advice = suggest(
-        wanted ?? '',
-        all.map(({ name }) => name),
-      );
-      return failed('invalid_input', `There is no MCP server "${wanted}". ${advice}`);
-    }
+    const names = all.map(({ name }) => name);
+    if (chosen.length === 0)
+      return failed('invalid_input', `There is no MCP server "${wanted}". ${suggest(wanted ?? '', names)}`);
     const servers: Found[] = [];
     for (let at = 0; at < chosen.length; at += AT_ONCE)
       servers.push(...(await Promise.all(chosen.slice(at, at + AT_ONCE).map((server) => visit(server, ctx)))));

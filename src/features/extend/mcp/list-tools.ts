@@ -2,14 +2,13 @@ import { type Context, isTable, type Permission, Secrets, type Table } from 'hed
 import * as z from 'zod';
 import { clip, oneLine } from '../../../lib/clip.ts';
 import { formatBytes, formatCount } from '../../../lib/format.ts';
-import { ask } from './ask.ts';
-import { toolNames } from './names.ts';
-import { classesOf, type Server } from './servers.ts';
+import { withServer } from './client/pool.ts';
+import { classesOf, type Server, toolNames } from './servers.ts';
 
 const MAX_PAGES = 500;
 const MAX_TOOLS = 1000;
 const MAX_SCHEMA_BYTES = 100_000;
-const LONGEST_DESCRIPTION = 4000;
+const MAX_DESCRIPTION_LENGTH = 4000;
 
 /** Loose, where the SDK's own would refuse a whole page for one bad tool. */
 const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
@@ -30,7 +29,7 @@ export interface Listing {
 }
 
 function readPages(server: Server, ctx: Context): Promise<{ listed: unknown[]; gap?: string }> {
-  return ask(server, ctx, async (client, limits) => {
+  return withServer(server, ctx, async (client, limits) => {
     const listed: unknown[] = [];
     const cursors = new Set<string>();
     if (!client.getServerCapabilities()?.tools) return { listed };
@@ -64,7 +63,7 @@ export async function listTools(server: Server, ctx: Context): Promise<Listing> 
   const { listed, gap } = await readPages(server, ctx);
   const secrets = await ctx.require(Secrets);
   const notes = new Set(gap ? [gap] : []);
-  const sound = new Map<string, Table>();
+  const usable = new Map<string, Table>();
   for (const tool of listed) {
     if (!isTable(tool) || typeof tool.name !== 'string' || !tool.name) {
       notes.add('A tool with no name is left out.');
@@ -72,23 +71,23 @@ export async function listTools(server: Server, ctx: Context): Promise<Listing> 
     }
     const flaw = flawOf(tool);
     if (flaw) notes.add(`${JSON.stringify(oneLine(tool.name, 80))} is left out, because ${flaw}.`);
-    else if (!sound.has(tool.name)) sound.set(tool.name, tool);
+    else if (!usable.has(tool.name)) usable.set(tool.name, tool);
   }
   // A class that misses its tool would leave that tool with a laxer one.
   for (const name of Object.keys(server.definition.classes ?? {})) {
-    if (!sound.has(name))
+    if (!usable.has(name))
       notes.add(`Its settings give a class to ${JSON.stringify(name)}, which is none of its tools.`);
   }
 
-  const names = toolNames(server.group, [...sound.keys()]);
-  const tools = [...sound].map(([original, { description, title, inputSchema, annotations }], index): Tool => {
+  const names = toolNames(server.group, [...usable.keys()]);
+  const tools = [...usable].map(([original, { description, title, inputSchema, annotations }], index): Tool => {
     const text = [description, title].find((text): text is string => typeof text === 'string' && text.trim() !== '');
     return {
       name: names[index] as string,
       original,
       description: clip(
         secrets.hide(text ?? `The tool ${JSON.stringify(original)}.`),
-        LONGEST_DESCRIPTION,
+        MAX_DESCRIPTION_LENGTH,
       ).toWellFormed(),
       classes: classesOf(server, original, isTable(annotations) ? annotations : {}),
       schema: { type: 'object', ...(inputSchema as Table) },

@@ -6,14 +6,38 @@ import {
   CurrentRun,
   isProtectedName,
   isRebuildable,
+  type Prompt,
   remember,
   renderPrompt,
   tellModel,
   Workspace,
 } from 'heddle/pack';
-import { foldersBelow, repositoryOf } from './folders.ts';
-import { projectPlace } from './places.ts';
-import { joinRules, RulesReader } from './reader.ts';
+import { joinRules, type Rules, RulesReader } from './reader.ts';
+import { foldersBelow, projectSource, projectSources, repositoryOf, userSource } from './sources.ts';
+
+export const rulesPrompts: Readonly<Record<string, Prompt>> = {
+  'rules.user': ({ rules }) =>
+    `Follow the user's rules for every project, below. Where a project's rules or the user's own words disagree, those win.\n\n${rules}`,
+
+  'rules.briefing': ({ rules }) =>
+    `Follow the project's rules below. Each file covers its folder and those under it, or just the paths in its front matter. One in .claude covers the folder around that, and an import covers what its importer does. Where they disagree, the deeper file wins, and the user's own words win over all.\n\n${rules}`,
+
+  'rules.nested': ({ folder, rules }) =>
+    `The project has further rules for ${folder}/ and the folders under it. Follow them there, also in what you have just done.\n\n${rules}`,
+};
+
+/** The person's own rules, and then the project's. */
+export async function rulesInstructions(ctx: Context, { cwd }: { cwd: string }): Promise<string | undefined> {
+  const reader = new RulesReader(ctx);
+  const home = await userSource(ctx);
+  const own = home ? await reader.read(home) : [];
+  const project: Rules[] = [];
+  for (const source of await projectSources(cwd, ctx)) project.push(...(await reader.read(source)));
+  const render = (prompt: string, rules: readonly Rules[]) =>
+    rules.length > 0 ? [renderPrompt(ctx, prompt, { rules: joinRules(rules) })] : [];
+  const parts = await Promise.all([...render('rules.user', own), ...render('rules.briefing', project)]);
+  return parts.join('\n\n') || undefined;
+}
 
 /** What an installed package says is not the project's word. */
 const isForeign = (folder: string) => isRebuildable(folder) || isProtectedName(basename(folder));
@@ -31,7 +55,7 @@ function foldersOf(path: string, root: string, workspace: Workspace): string[] {
 }
 
 /** Tells the model a folder's rules with the result of the first call that touches it. */
-export function watchFolders(): CallHook {
+export function giveNestedRules(): CallHook {
   // `recall` knows only of finished calls, and calls that read run side by side.
   const visited = new Set<string>();
 
@@ -39,7 +63,7 @@ export function watchFolders(): CallHook {
     const key = `rules:${folder}`;
     if (run.recall(key)) return;
     const workspace = await ctx.require(Workspace);
-    const rules = await new RulesReader(ctx).read(projectPlace(folder, repositoryOf(root), workspace));
+    const rules = await new RulesReader(ctx).read(projectSource(folder, repositoryOf(root), workspace));
     if (rules.length === 0) return;
     remember(ctx, key, 'given');
     const fresh = rules.filter(({ label }) => !run.instructions.rules?.includes(label));

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FetchLike, isJSONRPCRequest, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { Http } from 'heddle/pack';
-import { formatBytes } from '../../../lib/format.ts';
-import type { Endpoint } from './launch.ts';
-import { mendBody } from './mend.ts';
+import { formatBytes } from '../../../../lib/format.ts';
+import type { Endpoint } from '../launch.ts';
+import { repairBody } from './repair-reply.ts';
 import { MAX_MESSAGE_BYTES } from './stdio.ts';
 
 /** Stands for the answer to a request whose stream ended without one. It is outside the codes that JSON-RPC reserves. */
 export const HUNG_UP = -31_999;
-const GOODBYE_MS = 300;
+const GRACE_MS = 300;
 
 function limited(): TransformStream<Uint8Array, Uint8Array> {
   let bytes = 0;
@@ -38,7 +38,7 @@ const fetchBy =
     if (isEmpty) await response.text();
     const isEvents = /event-stream/i.test(response.headers.get('content-type') ?? '');
     const raw = isEmpty ? null : response.body.pipeThrough(limited());
-    const content = status === 200 ? raw?.pipeThrough(mendBody(isEvents)) : raw;
+    const content = status === 200 ? raw?.pipeThrough(repairBody(isEvents)) : raw;
     return new Response(content, { status, statusText, headers: [...response.headers] });
   };
 
@@ -62,7 +62,7 @@ export class EndpointTransport extends StreamableHTTPClientTransport {
   override close(): Promise<void> {
     this.#closed ??= Promise.race([
       this.terminateSession().catch(() => {}),
-      sleep(GOODBYE_MS, undefined, { ref: false }),
+      sleep(GRACE_MS, undefined, { ref: false }),
     ]).then(() => super.close());
     return this.#closed;
   }

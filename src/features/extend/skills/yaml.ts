@@ -1,2 +1,0 @@
-// A dynamic import of the package itself would give only a default export, since it is CommonJS.
-export { parse } from 'yaml';
