@@ -26,7 +26,6 @@ import { modelsPack } from './models/index.ts';
 import { localPack } from './models/local/index.ts';
 import type { Approve } from './protocol/index.ts';
 import { storePack } from './store/index.ts';
-import { gitPack } from './workspace/git/index.ts';
 import { workspacePack } from './workspace/index.ts';
 
 // Assembles the packs, and opens the context that the library and the command line share.
@@ -46,7 +45,6 @@ export const BUILT_IN_PACKS = [
   webPack,
   browserPack,
   screenPack,
-  gitPack,
   extendPack,
   readersPack,
   documentsPack,

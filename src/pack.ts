@@ -137,6 +137,7 @@ export {
   type Queued,
   type QueuedResult,
   type Receipt,
+  type Revision,
   type Role,
   type RunEvent,
   type RunRecord,
@@ -163,7 +164,7 @@ export { childrenOf, readHistory } from './store/history.ts';
 export { indexLocks } from './store/index-locks.ts';
 export { type Filter, Journal, type Lease } from './store/journal.ts';
 export { machineLocks } from './store/locks.ts';
-export { type Cargo, type Delivery, Queue, QueuedFiles } from './store/queue.ts';
+export { type Delivery, Queue, QueuedFiles, type SnapshotBundle } from './store/queue.ts';
 export { removeSession } from './store/remove-session.ts';
 export {
   type Chunk,
@@ -195,7 +196,6 @@ export {
   type PageOutline,
   type PageTarget,
 } from './workspace/browser.ts';
-export { Repositories } from './workspace/git/types.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
 export { type Block, type Document, type DocumentFile, Reader, Readers, type ReadFault } from './workspace/readers.ts';
@@ -214,8 +214,9 @@ export { explainHeld } from './workspace/sandbox/explain-held.ts';
 export type { HostPrograms } from './workspace/sandbox/host-programs.ts';
 export { hostPrograms } from './workspace/sandbox/index.ts';
 export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
-export { snapshots } from './workspace/snapshots/index.ts';
-export { Carrier, type ChangedFile, type Loader } from './workspace/snapshots/types.ts';
+export type { Bundler } from './workspace/snapshots/bundle.ts';
+export { snapshotBundles, snapshots } from './workspace/snapshots/index.ts';
+export type { ChangedFile, FileChange, FileVersion } from './workspace/snapshots/types.ts';
 export {
   CopiedFrom,
   InCheckout,

@@ -3,7 +3,7 @@ import type { JournalEntry } from '../protocol/index.ts';
 import type { Lease } from './journal.ts';
 
 /** A change that a queued run made to its workspace. The versions are those of the snapshots. This is a storage format. */
-export interface CarriedChange {
+export interface BundledChange {
   readonly step: number;
   /** Relative to the workspace, with forward slashes. */
   readonly path: string;
@@ -13,8 +13,8 @@ export interface CarriedChange {
 }
 
 /** What travels with a queued run's journal, so that any worker can rebuild its workspace. */
-export interface Cargo {
-  readonly changes: readonly CarriedChange[];
+export interface SnapshotBundle {
+  readonly changes: readonly BundledChange[];
   /** The bytes of the versions, by digest. */
   readonly contents: ReadonlyMap<string, Buffer>;
 }
@@ -32,19 +32,19 @@ export interface Consumer {
   take(delivery: Delivery): Promise<void>;
   /** Called for a run that has used up its attempts, with what ended the last one if that is known. */
   giveUp(runId: string, reason: string | undefined): Promise<void>;
-  onTrouble(error: unknown): void;
+  onError(error: unknown): void;
 }
 
 export interface Queue {
   /** Stores a new run and hands it to the workers: both, or neither. */
-  submit(runId: string, entries: readonly JournalEntry[], cargo?: Cargo): Promise<void>;
+  submit(runId: string, entries: readonly JournalEntry[], bundle?: SnapshotBundle): Promise<void>;
   /**
-   * As `Journal.append`, with the cargo in the same write. If the entries end with a stop, that write also gives the
+   * As `Journal.append`, with the bundle in the same write. If the entries end with a stop, that write also gives the
    * lease up, and if with `run.queued`, it hands the run to the workers.
    */
-  append(lease: Lease, entries: readonly JournalEntry[], cargo?: Cargo): Promise<void>;
+  append(lease: Lease, entries: readonly JournalEntry[], bundle?: SnapshotBundle): Promise<void>;
   /** All that a run has stored, oldest first. */
-  cargoOf(runId: string): Promise<Cargo>;
+  bundleOf(runId: string): Promise<SnapshotBundle>;
   /** Takes runs until it is disposed, which waits for those that it has. */
   work(consumer: Consumer): Promise<AsyncDisposable>;
 }

@@ -1,5 +1,5 @@
 import { CallHook, Cleanup, type Context, definePack, HealthCheck, provide, Veto } from '../kernel/index.ts';
-import { lendGitFolders } from './git/index.ts';
+import { gitFolderOf } from './git/gitdir-pointer.ts';
 import { Runner } from './runner.ts';
 import { checkSandbox, createRunner } from './sandbox/index.ts';
 import { sandboxSettings } from './sandbox/settings.ts';
@@ -7,11 +7,19 @@ import { openSecrets, refuseMarkers, Secrets, secretSettings } from './secrets/s
 import { runsDiff, runsRecover, runsRedo, runsUndo } from './snapshots/commands.ts';
 import { aroundWrites, prepareSnapshots } from './snapshots/index.ts';
 import { snapshotSettings } from './snapshots/settings.ts';
-import { Carrier } from './snapshots/types.ts';
-import { openWorkspace, Workspace } from './workspace.ts';
+import { CopiedFrom, LentFolders, openWorkspace, Workspace } from './workspace.ts';
 
 const checkWorkspace: HealthCheck = ({ place }) =>
   `${place.workspace ?? 'none'}${place.readOnly ? ' (read-only, because it holds the whole home folder)' : ''}`;
+
+/** The history of a submodule or a linked worktree is outside it, and git in the sandbox must read that. */
+const lendGitFolders: LentFolders = async (ctx) => {
+  const roots = [ctx.bound(CopiedFrom)?.resolve('.', 'read') ?? ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
+  const paths: string[] = [];
+  for (const root of roots.filter(gitFolderOf))
+    paths.push(...(await (await import('./git/outside-folders.ts')).outsideGitPaths(root, ctx)));
+  return paths;
+};
 
 /** Called before each start and resume of a run. */
 export async function prepareWorkspace(ctx: Context): Promise<void> {
@@ -28,7 +36,7 @@ export const workspacePack = definePack({
     provide(Workspace, openWorkspace, { lifetime: 'run' }),
     provide(Secrets, openSecrets, { lifetime: 'run' }),
     provide(Runner, createRunner, { lifetime: 'run' }),
-    provide(Carrier, async () => (await import('./snapshots/carrier.ts')).carrier),
+    provide(LentFolders, () => lendGitFolders, { name: 'git' }),
     provide(Veto, () => refuseMarkers, { name: 'secrets' }),
     provide(CallHook, () => aroundWrites, { name: 'snapshots' }),
     provide(HealthCheck, () => () => `${process.version} on ${process.platform}-${process.arch}`, { name: 'node' }),

@@ -6,7 +6,7 @@ import { expandHome, isInside, realPath } from '../lib/paths.ts';
 import { isRebuildable } from '../lib/rebuildable.ts';
 import { asSpelledOnDisk } from '../lib/spelling.ts';
 import type { Place } from '../protocol/index.ts';
-import { gitFolderOf } from './git/pointer.ts';
+import { gitFolderOf } from './git/gitdir-pointer.ts';
 
 /** The folders that a run may touch. */
 export interface Workspace {

@@ -1,4 +1,5 @@
 import { definePack, HealthCheck, provide, RunHooks } from 'heddle/pack';
+import { commit } from './commit/commit.ts';
 import { editFile } from './files/edit-file.ts';
 import { grep } from './files/grep.ts';
 import { listFiles } from './files/list-files.ts';
@@ -12,7 +13,7 @@ import { shell, shellInstructions } from './shell/shell.ts';
 export const codePack = definePack({
   name: 'code',
   // To add a tool, copy files/list-files.ts and list it here. The model sees them in this order.
-  commands: [readFile, listFiles, grep, writeFile, editFile, shell, job, python, codeMap],
+  commands: [readFile, listFiles, grep, writeFile, editFile, shell, job, python, commit, codeMap],
   provides: [
     provide(HealthCheck, async () => (await import('./files/search.ts')).ripgrepVersion, { name: 'search' }),
     provide(RunHooks, () => ({ instructions: shellInstructions }), { name: 'shell' }),

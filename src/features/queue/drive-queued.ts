@@ -18,8 +18,8 @@ import {
   valueAt,
 } from 'heddle/pack';
 import { messageOf } from '../../lib/errors.ts';
-import { narrow } from './narrow.ts';
-import type { WorkerInput } from './worker.ts';
+import { narrow } from './narrow-settings.ts';
+import type { WorkerInput } from './worker-flags.ts';
 
 function explainDistrust(error: unknown): never {
   if (toFailure(error).code !== 'untrusted_config') throw error;

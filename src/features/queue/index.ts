@@ -1,5 +1,16 @@
-import { definePack, HeddleError, provide, RunHooks } from 'heddle/pack';
-import { worker } from './worker.ts';
+import { defineCommand, definePack, HeddleError, produced, provide, RunHooks } from 'heddle/pack';
+import { workerInput } from './worker-flags.ts';
+
+/** The command line offers it through a front end of its own, which knows what to make of a signal. */
+const worker = defineCommand({
+  name: 'worker',
+  description: 'Take queued runs and drive them, until it is stopped.',
+  // Every call inside a run is gated on its own.
+  permissions: ['write'],
+  surfaces: [],
+  input: workerInput,
+  run: async (input, ctx) => produced(await (await import('./worker.ts')).work(input, ctx)),
+});
 
 const aroundRun: RunHooks['aroundRun'] = async (request, ctx, next) => {
   const isQueued = request.kind === 'start' ? request.input.queue : request.record.queued;

@@ -1,5 +1,4 @@
 import {
-  Carrier,
   type Context,
   HeddleError,
   type JournalEvent,
@@ -11,16 +10,17 @@ import {
   type Queued,
   QueuedFiles,
   type QueuedResult,
-  Repositories,
   type RunInput,
   type RunRequest,
   recordEvents,
   SharedFile,
   settingsOf,
+  snapshotBundles,
   termsFor,
   valueAt,
 } from 'heddle/pack';
 import { describeRevision } from '../../lib/run.ts';
+import { matchCommit, resolveRevision } from './revision.ts';
 
 const QUEUED = { type: 'run.queued' } as const;
 
@@ -34,15 +34,14 @@ async function sourceFor(input: RunInput, ctx: Context): Promise<Queued> {
     if (commit === undefined) return {};
     throw new HeddleError('invalid_input', 'With no workspace, --commit needs --repo.');
   }
-  const repositories = await ctx.require(Repositories);
-  const revision = await repositories.resolve({ repo, commit }, ctx);
+  const revision = await resolveRevision({ repo, commit }, ctx);
   const isHere = repo === undefined && commit === undefined;
   ctx.emit(notice(`It starts from ${describeRevision(revision)}${isHere ? ', without uncommitted changes' : ''}.`));
   // This workspace's files of settings are in force here, so whatever in them needs trust has it.
   const files = ['heddle.toml', ...ctx.names(SharedFile)];
   const { workspace } = ctx.place;
   const isVetted = async () =>
-    repo === undefined && workspace !== null && repositories.areAsAt(revision.commit, workspace, files, ctx);
+    repo === undefined && workspace !== null && matchCommit(revision.commit, workspace, files, ctx);
   return { revision, trust: ctx.trust || (await isVetted()) || undefined };
 }
 
@@ -74,10 +73,10 @@ export async function submit(
     ...(await termsFor({ input, hasWorkspace, isFallback: false }, ctx)),
   };
   const files = ctx.bound(QueuedFiles);
-  const cargo = files && (await ctx.require(Carrier)).pack(files.folder);
+  const bundle = files && (await ctx.require(snapshotBundles)).pack(files.folder);
   const seq = await recordEvents(
     [start, QUEUED],
-    { runId, write: (entries) => queue.submit(runId, entries, cargo) },
+    { runId, write: (entries) => queue.submit(runId, entries, bundle) },
     ctx,
   );
   return { ...QUEUED, runId, seq, sessionId };

@@ -2,7 +2,7 @@ import { type ConstructorOptions, type Job, PgBoss } from 'pg-boss';
 import { isTable } from '../../kernel/index.ts';
 import type { JournalEntry } from '../../protocol/index.ts';
 import type { Lease } from '../journal.ts';
-import type { Cargo, CarriedChange, Consumer, Queue } from '../queue.ts';
+import type { BundledChange, Consumer, Queue, SnapshotBundle } from '../queue.ts';
 import type { Database, Query } from './database.ts';
 import { appendEntries, insertEntries, insertRun, isStored, newLease } from './rows.ts';
 
@@ -22,7 +22,7 @@ const DELIVERY = {
   deleteAfterSeconds: DAY,
 };
 
-interface Ticket {
+interface JobData {
   readonly runId: string;
 }
 
@@ -35,39 +35,39 @@ export class BossQueue implements Queue, AsyncDisposable {
     this.#database = database;
   }
 
-  async submit(runId: string, entries: readonly JournalEntry[], cargo?: Cargo): Promise<void> {
+  async submit(runId: string, entries: readonly JournalEntry[], bundle?: SnapshotBundle): Promise<void> {
     const lease = newLease(runId);
     await this.#handOver(lease, entries, (query) =>
-      insertRun(query, { lease, seconds: 0, entries, cargo, release: true }),
+      insertRun(query, { lease, seconds: 0, entries, bundle, release: true }),
     );
   }
 
-  async append(lease: Lease, entries: readonly JournalEntry[], cargo?: Cargo): Promise<void> {
+  async append(lease: Lease, entries: readonly JournalEntry[], bundle?: SnapshotBundle): Promise<void> {
     const type = entries.at(-1)?.event.type;
     if (type !== 'run.queued')
-      return appendEntries(this.#database, lease, entries, { cargo, release: type === 'run.stopped' });
-    await this.#handOver(lease, entries, (query) => insertEntries(query, lease, entries, { cargo, release: true }));
+      return appendEntries(this.#database, lease, entries, { bundle, release: type === 'run.stopped' });
+    await this.#handOver(lease, entries, (query) => insertEntries(query, lease, entries, { bundle, release: true }));
   }
 
-  async cargoOf(runId: string): Promise<Cargo> {
+  async bundleOf(runId: string): Promise<SnapshotBundle> {
     const ofRun = 'WHERE run = (SELECT key FROM heddle.runs WHERE id = $1)';
     const { read } = this.#database;
     const rows = await read<{ changes: string }>(`SELECT changes FROM heddle.changes ${ofRun} ORDER BY seq`, runId);
     // Read second, so that it covers every change of a run that is still going.
     const contents = await read<{ digest: string; bytes: Buffer }>(`SELECT * FROM heddle.contents ${ofRun}`, runId);
     return {
-      changes: rows.flatMap(({ changes }) => JSON.parse(changes) as CarriedChange[]),
+      changes: rows.flatMap(({ changes }) => JSON.parse(changes) as BundledChange[]),
       contents: new Map(contents.map(({ digest, bytes }) => [digest, bytes])),
     };
   }
 
-  async work({ concurrency, take, giveUp, onTrouble }: Consumer): Promise<AsyncDisposable> {
+  async work({ concurrency, take, giveUp, onError }: Consumer): Promise<AsyncDisposable> {
     const supervision = { superviseIntervalSeconds: SUPERVISE_SECONDS, monitorIntervalSeconds: SUPERVISE_SECONDS };
-    const boss = await this.#start({ supervise: true, ...supervision }, onTrouble);
+    const boss = await this.#start({ supervise: true, ...supervision }, onError);
     const pace = { pollingIntervalSeconds: POLL_SECONDS, heartbeatRefreshSeconds: 3 };
     for (let slot = 0; slot < concurrency; slot++) {
-      const id: string = await boss.work<Ticket>(RUNS, pace, async ([job]) => {
-        const { runId } = (job as Job<Ticket>).data;
+      const id: string = await boss.work<JobData>(RUNS, pace, async ([job]) => {
+        const { runId } = (job as Job<JobData>).data;
         const { leaseSeconds } = this.#database;
         await take({
           runId,
@@ -77,7 +77,7 @@ export class BossQueue implements Queue, AsyncDisposable {
         boss.notifyWorker(id);
       });
     }
-    await boss.work<Ticket, void, { includeMetadata: true }>(DEAD, { includeMetadata: true }, async ([job]) => {
+    await boss.work<JobData, void, { includeMetadata: true }>(DEAD, { includeMetadata: true }, async ([job]) => {
       const output: unknown = job?.sourceOutput;
       const reason = isTable(output) && typeof output.message === 'string' ? output.message : undefined;
       if (job) await giveUp(job.data.runId, reason);
@@ -116,7 +116,7 @@ export class BossQueue implements Queue, AsyncDisposable {
     await boss.send(RUNS, { runId }, { heartbeatSeconds: this.#database.leaseSeconds, ...options });
   }
 
-  async #start(options: ConstructorOptions, onTrouble: Consumer['onTrouble']): Promise<PgBoss> {
+  async #start(options: ConstructorOptions, onError: Consumer['onError']): Promise<PgBoss> {
     const boss = new PgBoss({
       schema: 'heddle_queue',
       db: { executeSql: (sql, values) => this.#database.raw(sql, values) },
@@ -126,7 +126,7 @@ export class BossQueue implements Queue, AsyncDisposable {
       registerInstance: false,
       openTelemetry: { enabled: false },
       ...options,
-    }).on('error', onTrouble);
+    }).on('error', onError);
     try {
       // pg-boss knows that it lost the race to make its tables only by an English message.
       await boss.start({ attempts: 2 });

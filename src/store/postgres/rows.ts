@@ -2,7 +2,7 @@ import { listedGoal, titleOf } from '../../lib/run.ts';
 import type { JournalEntry } from '../../protocol/index.ts';
 import { thisProcess } from '../holder.ts';
 import { type Lease, startOf } from '../journal.ts';
-import type { Cargo } from '../queue.ts';
+import type { SnapshotBundle } from '../queue.ts';
 import { leaseLost, stopAfter } from '../sql-journal.ts';
 import type { Database, Query } from './database.ts';
 
@@ -28,7 +28,7 @@ const APPEND = `
   SELECT key FROM run`;
 
 interface Alongside {
-  readonly cargo?: Cargo;
+  readonly bundle?: SnapshotBundle;
   /** Gives the lease up, so that whoever reads of these entries finds the run free. */
   readonly release?: boolean;
 }
@@ -38,7 +38,7 @@ export async function insertEntries(
   query: Query,
   lease: Lease,
   entries: readonly JournalEntry[],
-  { cargo, release = false }: Alongside = {},
+  { bundle, release = false }: Alongside = {},
 ): Promise<void> {
   const before = (entries[0]?.seq ?? 1) - 1;
   if (entries.some(({ seq }, i) => seq !== before + i + 1)) throw leaseLost(lease.runId);
@@ -50,9 +50,9 @@ export async function insertEntries(
     entries.map(({ at }) => Math.round(at)),
     entries.map(({ clock }) => Math.round(clock)),
     entries.map(({ event }) => JSON.stringify(event)),
-    cargo ? JSON.stringify(cargo.changes) : null,
-    [...(cargo?.contents.keys() ?? [])],
-    [...(cargo?.contents.values() ?? [])],
+    bundle ? JSON.stringify(bundle.changes) : null,
+    [...(bundle?.contents.keys() ?? [])],
+    [...(bundle?.contents.values() ?? [])],
     release,
   );
   if (stored.length === 0) throw leaseLost(lease.runId);

@@ -1,10 +1,9 @@
-import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, posix, relative, resolve, sep } from 'node:path';
+import { lstatSync, readdirSync, readFileSync } from 'node:fs';
+import { join, posix, relative, resolve, sep } from 'node:path';
 import { type Context, findProgram } from '../../kernel/index.ts';
-import { isInside } from '../../lib/paths.ts';
-import { planMove } from './move.ts';
-import { namesIn, onHost, type Program } from './programs.ts';
-import type { GitState, Repository } from './types.ts';
+import { lstatIfPresent, stampOf } from '../../lib/file-system.ts';
+import { HostGit, literalPaths, namesIn } from '../../lib/git.ts';
+import { gitRoot, isInside } from '../../lib/paths.ts';
 
 /** What git keeps of an operation that is under way. Left behind, it would make the next commit a merge. */
 const OPERATION_FILES = [
@@ -14,10 +13,7 @@ const OPERATION_FILES = [
 /** The stack of stashes is the log of their ref. */
 const STASH_LOG = 'logs/refs/stash';
 
-function stampOf(path: string): string {
-  const stats = lstatSync(path, { throwIfNoEntry: false, bigint: true });
-  return stats ? `${stats.ino} ${stats.ctimeNs} ${stats.size}` : '';
-}
+const stampAt = (path: string) => stampOf(lstatIfPresent(path));
 
 /** A file, or all that a folder holds, from `base`. */
 function entriesUnder(base: string, name: string, kind: 'isFile' | 'isDirectory'): string[] {
@@ -29,38 +25,44 @@ function entriesUnder(base: string, name: string, kind: 'isFile' | 'isDirectory'
   return stats?.[kind]() ? [name, ...found] : found;
 }
 
-export class HostRepository implements Repository {
-  readonly git: Program;
-  readonly top: string;
-  readonly ctx: Context;
+/** A repository's refs, its index, and the files of a merge or a rebase that is under way, each by its name. */
+export type GitState = ReadonlyMap<string, Buffer>;
+
+/** A git repository, as seen from one folder of its work tree. Paths are relative to that folder. No method runs a hook or a filter. */
+export class Repository {
+  readonly git: HostGit;
+  /** The same git, but started at the top of the work tree and left to find the repository from there. */
+  readonly gitAtTop: HostGit;
   readonly #folder: string;
+  readonly #top: string;
   readonly #own: string;
   readonly #common: string;
   readonly #cache = new Map<string, { stamp: string; value: unknown }>();
 
-  private constructor(folder: string, top: string, own: string, common: string, ctx: Context) {
-    const git = onHost(ctx, folder);
+  private constructor(git: HostGit, folder: string, top: string, own: string, common: string) {
+    this.gitAtTop = git;
+    // Whatever appears in the folder later cannot stand in for the repository.
+    this.git = git.with({ GIT_DIR: own, GIT_WORK_TREE: top, GIT_OPTIONAL_LOCKS: '0' }, folder);
     this.#folder = folder;
-    this.top = top;
+    this.#top = top;
     this.#own = own;
     this.#common = common;
-    // Whatever appears in the folder later cannot stand in for the repository.
-    const env = { GIT_DIR: this.#own, GIT_WORK_TREE: this.top, GIT_OPTIONAL_LOCKS: '0' };
-    this.git = (argv, options) => git(argv, { ...options, env: { ...env, ...options?.env } });
-    this.ctx = ctx;
   }
 
-  static async open(folder: string, ctx: Context): Promise<Repository | undefined> {
-    let top = folder;
-    for (; !existsSync(join(top, '.git')); top = dirname(top)) if (dirname(top) === top) return undefined;
-    if (!findProgram('git', ctx)) return undefined;
-    const ask = ['git', 'rev-parse', '--show-toplevel', '--absolute-git-dir', '--git-common-dir'];
-    const { code, text } = await onHost(ctx, top)(ask, { mayFail: true });
+  /** The repository that tracks a folder's files, if there is one that git will open. */
+  static open(folder: string, ctx: Context): Repository | undefined {
+    const top = gitRoot(folder);
+    const program = top && findProgram('git', ctx);
+    if (!top || !program) return undefined;
+    const git = new HostGit(program, top, ctx.env);
+    const { code, text } = git.run(['rev-parse', '--show-toplevel', '--absolute-git-dir', '--git-common-dir'], {
+      mayFail: true,
+    });
     const [shown = '', own = '', common = ''] = text.split('\n');
     if (code !== 0 || resolve(shown) !== top) return undefined;
-    const repository = new HostRepository(folder, top, resolve(own), resolve(top, common), ctx);
+    const repository = new Repository(git, folder, top, resolve(own), resolve(top, common));
     // A repository of dotfiles in the home folder has nothing to do with the projects below it.
-    return top === folder || (await repository.tracked()).size > 0 ? repository : undefined;
+    return top === folder || repository.tracked().size > 0 ? repository : undefined;
   }
 
   /** Where a part of the state is kept. */
@@ -70,65 +72,61 @@ export class HostRepository implements Repository {
 
   /** A path from the top of the work tree, as seen from the folder. */
   fromTop(path: string): string {
-    return this.top === this.#folder ? path : relative(this.#folder, join(this.top, path)).replaceAll(sep, '/');
+    return this.#top === this.#folder ? path : relative(this.#folder, join(this.#top, path)).replaceAll(sep, '/');
   }
 
+  /** Differs whenever `state` would. It starts no process. */
   stamp(): string {
     // A ref is written by renaming a file, which shows on its folder.
-    const shared = ['refs/heads', 'refs/tags'].flatMap((name) => entriesUnder(this.#common, name, 'isDirectory'));
-    return [
-      ...[...shared, 'refs', 'packed-refs', 'reftable'].map((name) => join(this.#common, name)),
-      ...['HEAD', 'reftable', ...this.#files()].map((name) => this.pathOf(name)),
-    ]
-      .map(stampOf)
-      .join();
+    const refFolders = ['refs/heads', 'refs/tags'].flatMap((name) => entriesUnder(this.#common, name, 'isDirectory'));
+    const shared = [...refFolders, 'refs', 'packed-refs', 'reftable'].map((name) => join(this.#common, name));
+    const own = ['HEAD', 'reftable', ...this.#files()].map((name) => this.pathOf(name));
+    return [...shared, ...own].map(stampAt).join();
   }
 
-  async state(): Promise<GitState> {
+  state(): GitState {
     const files = this.#files().map((name) => [name, readFileSync(this.pathOf(name))] as const);
     const format = '--format=%(refname) %(objectname)';
-    const { text } = await this.git(['git', 'for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/stash']);
-    const { text: branch } = await this.git(['git', 'symbolic-ref', '-q', 'HEAD'], { mayFail: true });
-    const head = branch || (await this.head());
+    const { text } = this.git.run(['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/stash']);
+    const head = this.git.ask('symbolic-ref', '-q', 'HEAD') || this.head();
     return new Map([['refs', Buffer.from(`HEAD ${head}\n${text}`)], ...files]);
   }
 
-  head(): Promise<string | undefined> {
-    const ask = ['git', 'rev-parse', '-q', '--verify', 'HEAD^{commit}'];
-    return this.#cached('head', this.stamp(), async () => (await this.git(ask, { mayFail: true })).text || undefined);
+  /** The id of the commit that is checked out. */
+  head(): string | undefined {
+    return this.#cached(
+      'head',
+      this.stamp(),
+      () => this.git.ask('rev-parse', '-q', '--verify', 'HEAD^{commit}') || undefined,
+    );
   }
 
-  tracked(): Promise<ReadonlySet<string>> {
-    const list = async () => new Set(namesIn((await this.git(['git', 'ls-files', '-z'], { mayFail: true })).text));
-    return this.#cached('tracked', stampOf(this.pathOf('index')), list);
+  tracked(): ReadonlySet<string> {
+    return this.#cached(
+      'tracked',
+      stampAt(this.pathOf('index')),
+      () => new Set(namesIn(this.git.ask('ls-files', '-z'))),
+    );
   }
 
-  async filesAt(commit: string): Promise<ReadonlyMap<string, string>> {
-    const { text } = await this.git(['git', 'ls-tree', '-r', '-z', commit], { mayFail: true });
-    return new Map(Array.from(text.matchAll(/\d+ blob (\w+)\t([^\0]+)\0/g), ([, id = '', path = '']) => [path, id]));
+  /** The blob of each file in a commit. */
+  filesAt(commit: string): ReadonlyMap<string, string> {
+    const files = this.git.ask('ls-tree', '-r', '-z', commit).matchAll(/\d+ blob (\w+)\t([^\0]+)\0/g);
+    return new Map(Array.from(files, ([, id = '', path = '']) => [path, id]));
   }
 
-  async differences(from: string | undefined, to: string | undefined) {
-    const orEmpty = async (commit?: string) =>
-      commit ?? (await this.git(['git', 'hash-object', '-t', 'tree', '--stdin'], { mayFail: true })).text;
-    const ask = [
-      'git',
-      'diff-tree',
-      '-r',
-      '-z',
-      '--name-only',
-      '--no-renames',
-      await orEmpty(from),
-      await orEmpty(to),
-      '--',
-    ];
-    const { code, text } = await this.git(ask, { mayFail: true });
+  /** The files that differ between two commits. Undefined if a commit is gone. */
+  differences(from: string | undefined, to: string | undefined): string[] | undefined {
+    const trees = [from, to].map((commit) => commit ?? this.git.emptyTree());
+    const args = ['diff-tree', '-r', '-z', '--name-only', '--no-renames', ...trees, '--'];
+    const { code, text } = this.git.run(args, { mayFail: true });
     return code === 0 ? namesIn(text).map((path) => this.fromTop(path)) : undefined;
   }
 
-  async blobs(ids: readonly string[]): Promise<ReadonlyMap<string, Buffer>> {
-    const ask = ['git', '--no-replace-objects', 'cat-file', '--batch'];
-    const { bytes } = await this.git(ask, { input: `${ids.join('\n')}\n`, mayFail: true });
+  /** Those of some blobs that it has, by id. */
+  blobs(ids: readonly string[]): ReadonlyMap<string, Buffer> {
+    const input = `${ids.join('\n')}\n`;
+    const { bytes } = this.git.run(['--no-replace-objects', 'cat-file', '--batch'], { input, mayFail: true });
     const found = new Map<string, Buffer>();
     for (let at = 0, end = bytes.indexOf('\n'); end !== -1; end = bytes.indexOf('\n', at)) {
       const [id = '', , size] = bytes.toString('latin1', at, end).split(' ');
@@ -140,22 +138,18 @@ export class HostRepository implements Repository {
     return found;
   }
 
-  async ignored(paths: readonly string[]): Promise<ReadonlyMap<string, string>> {
-    const tracked = await this.tracked();
-    // With "./", no name is read as a pathspec's magic.
-    const input = paths.flatMap((path) => (tracked.has(path) ? [] : `./${path}\0`)).join('');
+  /** Those of some paths that are ignored and not tracked, each with the file whose rule says so. */
+  ignored(paths: readonly string[]): ReadonlyMap<string, string> {
+    const tracked = this.tracked();
+    const input = literalPaths(paths.filter((path) => !tracked.has(path)));
     if (!input) return new Map();
-    const ask = ['git', 'check-ignore', '--no-index', '--stdin', '-z', '--verbose'];
-    const { text } = await this.git(ask, { input, mayFail: true, seconds: 3 + paths.length / 5000 });
+    const args = ['check-ignore', '--no-index', '--stdin', '-z', '--verbose'];
+    const { text } = this.git.run(args, { input, mayFail: true, seconds: 3 + paths.length / 5000 });
     const matches = [...text.matchAll(/([^\0]*)\0\d*\0([^\0]*)\0([^\0]*)\0/g)].filter(
       ([, , rule]) => rule?.[0] !== '!',
     );
-    const sourceOf = (file: string) => (isInside(this.top, resolve(this.top, file)) ? this.fromTop(file) : file);
+    const sourceOf = (file: string) => (isInside(this.#top, resolve(this.#top, file)) ? this.fromTop(file) : file);
     return new Map(matches.map(([, source = '', , path = '']) => [posix.normalize(path), sourceOf(source)]));
-  }
-
-  planMove(moves: readonly { from: GitState; to: GitState }[], keepAs: string) {
-    return planMove(this, moves, keepAs);
   }
 
   #files(): string[] {
@@ -163,11 +157,8 @@ export class HostRepository implements Repository {
     return [...own, ...entriesUnder(this.#common, STASH_LOG, 'isFile')];
   }
 
-  async #cached<T>(name: string, stamp: string, work: () => Promise<T>): Promise<T> {
-    const known = this.#cache.get(name);
-    if (known?.stamp === stamp) return known.value as T;
-    const value = await work();
-    this.#cache.set(name, { stamp, value });
-    return value;
+  #cached<T>(name: string, stamp: string, read: () => T): T {
+    if (this.#cache.get(name)?.stamp !== stamp) this.#cache.set(name, { stamp, value: read() });
+    return this.#cache.get(name)?.value as T;
   }
 }

@@ -37,26 +37,26 @@ function restOfDatabases(changes: readonly Change[], vault: Vault, versionAt: (p
 }
 
 /** Works out what to record of the changes that a scan found, and makes sure that what they replaced is kept. */
-export async function attribute(
+export function attribute(
   changes: readonly Change[],
   step: OpenStep,
   how: { readonly certain: boolean; versionAt(path: string): Version },
   { vault, repositories }: Sources,
-): Promise<AttributedChange[]> {
-  const ofGit = (await repositories.changesSince(step.states ?? {})).map((change) => ({
+): AttributedChange[] {
+  const ofGit = repositories.changesSince(step.states ?? {}).map((change) => ({
     ...change,
     certain: how.certain,
     named: step.namesGit,
   }));
   if (changes.length === 0) return ofGit;
 
-  await copyBorrowed(
+  copyBorrowed(
     vault,
-    await repositories.at(''),
+    repositories.at(''),
     changes.flatMap(({ path }) => dataFilesOf(mainFileOf(path)).concat(path)),
   );
   const all = [...changes, ...restOfDatabases(changes, vault, how.versionAt)];
-  const moved = await repositories.filesMovedSince(step.heads ?? {});
+  const moved = repositories.filesMovedSince(step.heads ?? {});
   const isOriginal = (rules: string) =>
     !changes.some(({ path }) => path === rules) &&
     vault.changes('run = ? AND path = ?', step.runId, rules).length === 0;
@@ -64,7 +64,7 @@ export async function attribute(
   const files = all.filter(
     ({ path, before, after }) => (hasContent(before) || hasContent(after)) && !isSecretFile(path),
   );
-  const ignored = await repositories.ignored(
+  const ignored = repositories.ignored(
     files.map(({ path }) => path).filter((path) => !isInRepositoryFolder(path)),
     isOriginal,
   );

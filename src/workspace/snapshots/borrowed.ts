@@ -1,7 +1,5 @@
-// The content of a committed file is only borrowed: its entry names git's blob. It is copied when a change needs it, or
-// when git might let go of it.
-import { createHash } from 'node:crypto';
-import type { Repository } from '../git/types.ts';
+import { blobIdOf } from '../../lib/git.ts';
+import type { Repository } from '../git/repository.ts';
 import { digestOf } from './contents.ts';
 import type { Vault } from './vault.ts';
 import { partsOf } from './version.ts';
@@ -17,10 +15,7 @@ interface Borrowed {
 
 /** A filter or a conversion of line ends can make a file differ from its blob although git calls it unchanged. */
 export const isBlobOf = (id: string, bytes: Buffer): boolean =>
-  createHash(id.length === 64 ? 'sha256' : 'sha1')
-    .update(`blob ${bytes.length}\0`)
-    .update(bytes)
-    .digest('hex') === id;
+  blobIdOf(bytes, id.length === 64 ? 'sha256' : 'sha1') === id;
 
 function* inBatches(rows: readonly Borrowed[]): Generator<Borrowed[]> {
   const sizeOf = (row?: Borrowed) => Number(row?.stamp.split(' ')[2] ?? 0) + 4096;
@@ -32,18 +27,18 @@ function* inBatches(rows: readonly Borrowed[]): Generator<Borrowed[]> {
 }
 
 /** Copies from git what some paths have borrowed, or all that is. False if git no longer had some of it. */
-export async function copyBorrowed(
+export function copyBorrowed(
   { db, contents }: Vault,
   repository: Repository | undefined,
   paths?: readonly string[],
-): Promise<boolean> {
+): boolean {
   const all = 'SELECT * FROM entries WHERE blob IS NOT NULL';
   const rows = paths
     ? db.query<Borrowed>(`${all} AND path IN (SELECT value FROM json_each(?))`, JSON.stringify(paths))
     : db.query<Borrowed>(all);
   let isWhole = true;
   for (const batch of inBatches(rows)) {
-    const blobs = await repository?.blobs(batch.map(({ blob }) => blob));
+    const blobs = repository?.blobs(batch.map(({ blob }) => blob));
     db.transaction(() => {
       for (const { path, version, blob } of batch) {
         const bytes = blobs?.get(blob);

@@ -15,7 +15,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import type { Context } from '../../kernel/index.ts';
 import { formatBytes, formatCount } from '../../lib/format.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
-import { gitFolderOf } from '../git/pointer.ts';
+import { gitFolderOf } from '../git/gitdir-pointer.ts';
 import { Workspace } from '../workspace.ts';
 import { isDiverted } from './paths.ts';
 import type { Vault } from './vault.ts';

@@ -30,7 +30,7 @@ export const checkSnapshots: HealthCheck = async (ctx) => {
   const root = ctx.place.workspace;
   if (root === null || !existsSync(vaultPath(ctx.home, root))) return 'none have been taken here';
   try {
-    await using db = (await Vault.open(ctx, root, 0)).db;
+    await using db = (await Vault.open(ctx.home, root, 0)).db;
     const [row] = db.query<{ quick_check: string }>('PRAGMA quick_check(1)');
     if (row?.quick_check !== 'ok') throw new HeddleError('store_damaged', row?.quick_check ?? '');
     return vaultPath(ctx.home, root);

@@ -2,13 +2,13 @@ import type { Context } from '../../kernel/index.ts';
 import { type RunRecord, warning } from '../../protocol/index.ts';
 import { findRun } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
-import { Queue } from '../../store/queue.ts';
+import { Queue, type SnapshotBundle } from '../../store/queue.ts';
 import { uncoveredChanges } from './beyond.ts';
-import { netOf } from './cargo.ts';
+import { INITIAL_STEP } from './bundle.ts';
 import { netChanges, uncertainPaths, withoutOutput } from './net.ts';
 import { toPatch } from './patch.ts';
-import type { FileChange } from './types.ts';
-import { changesContent } from './version.ts';
+import type { FileChange, FileVersion } from './types.ts';
+import { changesContent, hasContent, partsOf, type Version } from './version.ts';
 import { visitRun } from './visit.ts';
 
 /** A queued run's patch is all that anyone gets of it. */
@@ -32,7 +32,7 @@ export async function diffRun(
     patches.push(`${toPatch(change, path, input.binary ?? run.queued)}\n`);
   }
   if (run.queued) {
-    for (const change of netOf(await (await ctx.require(Queue)).cargoOf(run.id))) add(change, change.path);
+    for (const change of netOf(await (await ctx.require(Queue)).bundleOf(run.id))) add(change, change.path);
     await warnIfPartial(run, ctx);
   } else {
     await visitRun(run, ctx, async (visited) => {
@@ -48,4 +48,20 @@ export async function diffRun(
     });
   }
   return { runId: run.id, files, patch: patches.join(''), uncertain, ignored, uncovered };
+}
+
+/** Each file that a run has left otherwise than it found it. Nobody else works in its checkout, so every change is its own. */
+function netOf({ changes, contents }: SnapshotBundle): Pick<FileChange, 'path' | 'before' | 'after'>[] {
+  const fileOf = (version: Version = null): FileVersion | undefined => {
+    const { kind, mode, content } = partsOf(version);
+    return hasContent(version)
+      ? { kind: kind === 'link' ? 'link' : 'file', mode, content: contents.get(content) }
+      : undefined;
+  };
+  const own = changes.filter(({ step }) => step !== INITIAL_STEP);
+  return [...Map.groupBy(own, ({ path }) => path)]
+    .filter(([, all]) => all[0]?.before !== all.at(-1)?.after)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([path, all]) => ({ path, before: fileOf(all[0]?.before), after: fileOf(all.at(-1)?.after) }))
+    .filter(({ before, after }) => before || after);
 }

@@ -4,7 +4,7 @@ import { lstatIfPresent } from '../../lib/file-system.ts';
 import { removeTemporaries } from '../../lib/write-file.ts';
 import { warning } from '../../protocol/index.ts';
 import { Journal } from '../../store/journal.ts';
-import { gitFolderOf } from '../git/pointer.ts';
+import { gitFolderOf } from '../git/gitdir-pointer.ts';
 import { InCheckout, Workspace } from '../workspace.ts';
 import { attribute, type OpenStep } from './attribute.ts';
 import { copyBorrowed } from './borrowed.ts';
@@ -80,7 +80,7 @@ export class Folder implements AsyncDisposable {
     const settings = await ctx.settings(snapshotSettings);
     const { isHidden } = await ctx.require(Workspace);
     const gitFolder = gitFolderOf(root);
-    const vault = await Vault.open(ctx, root, settings.max_file_mb * 1e6);
+    const vault = await Vault.open(ctx.home, root, settings.max_file_mb * 1e6);
     return new Folder(vault, settings, (path) => path === gitFolder || isHidden(path), ctx);
   }
 
@@ -146,8 +146,8 @@ export class Folder implements AsyncDisposable {
     await this.#refresh(canDestroy, { signal });
     const atRisk = this.#atRisk(author);
     const git = canChange
-      ? { states: await repositories.keepStates(), namesGit: !canDestroy }
-      : { heads: await repositories.heads() };
+      ? { states: repositories.keepStates(), namesGit: !canDestroy }
+      : { heads: repositories.heads() };
     vault.setMark('step', { ...author, ...git } satisfies OpenStep);
     this.#lastCommand = author;
     this.#interim.follow(author);
@@ -197,23 +197,23 @@ export class Folder implements AsyncDisposable {
   async #refresh(canDestroy: boolean, scanning: Scanning): Promise<void> {
     const [tree, { vault, repositories }] = [this.#tree, this];
     if (canDestroy) this.#mayBorrow = false;
-    const repository = await repositories.at('');
-    const [lender, head] = [vault.mark<string>('lender'), this.#mayBorrow ? await repository?.head() : undefined];
+    const repository = repositories.at('');
+    const [lender, head] = [vault.mark<string>('lender'), this.#mayBorrow ? repository?.head() : undefined];
     if (lender && lender !== head) {
       // Git keeps a blob for certain only while a commit that is in use has it.
-      const released = head ? await repository?.differences(lender, head) : undefined;
-      if (!(await copyBorrowed(vault, repository, released))) vault.dropScan();
+      const released = head ? repository?.differences(lender, head) : undefined;
+      if (!copyBorrowed(vault, repository, released)) vault.dropScan();
     }
     if (lender !== head) vault.setMark('lender', head);
-    const blobs = async () => (head ? repository?.filesAt(head) : undefined);
+    const blobs = () => (head ? repository?.filesAt(head) : undefined);
 
     await tree.scan({ ...scanning, blobs });
     if (!tree.entries) return;
     const { coverage, entries } = tree;
     repositories.setFrom(entries.protected);
     const gained = await coverage.addRepositories(entries.uncovered, scanning.signal);
-    for (const [folder, each] of entries.uncovered.size > 0 ? await repositories.all() : [])
-      gained.push(...coverage.addTracked(folder, await each.tracked(), entries.uncovered));
+    for (const [folder, each] of entries.uncovered.size > 0 ? repositories.all() : [])
+      gained.push(...coverage.addTracked(folder, each.tracked(), entries.uncovered));
     if (tree.takeIn(gained)) await tree.scan({ ...scanning, blobs });
   }
 
@@ -270,9 +270,9 @@ export class Folder implements AsyncDisposable {
     let recorded: AttributedChange[] = [];
     await this.#tree.scan({
       thorough,
-      account: async (changes, { isUnheard, versionAt }) => {
+      account: (changes, { isUnheard, versionAt }) => {
         const own = select ? changes.filter((change) => select(change, isUnheard(change))) : changes;
-        recorded = await attribute(own, step, { certain, versionAt }, this);
+        recorded = attribute(own, step, { certain, versionAt }, this);
         return () => this.vault.record(step, recorded);
       },
     });

@@ -41,3 +41,6 @@ export async function prepareSnapshots(ctx: Context): Promise<void> {
   const { workspace, readOnly } = ctx.place;
   if (workspace !== null && !readOnly && !ctx.guards.readOnly && !ctx.bound(InCheckout)) await ctx.require(preparing);
 }
+
+/** Packs a folder or a run's changes into a `SnapshotBundle`, and unpacks one. */
+export const snapshotBundles = defineService('host', () => import('./bundle.ts'));

@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch } from 'diff';
+import { gitModeOf } from '../../lib/git.ts';
 import { binaryPatch } from './binary-patch.ts';
-import { type FileChange, type FileVersion, gitModeOf } from './types.ts';
+import type { FileChange, FileVersion } from './types.ts';
 
 const MAX_BYTES = 2_000_000;
 const MAX_MS = 2000;

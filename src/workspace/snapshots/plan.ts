@@ -1,7 +1,7 @@
 // Works out what an undo or a redo would do. Both move files along a run's recorded changes, in opposite directions.
 import { dirname, join } from 'node:path';
 import { identityOf, lstatIfPresent } from '../../lib/file-system.ts';
-import type { GitMove } from '../git/types.ts';
+import { type GitMove, planMove } from '../git/restore-state.ts';
 import { type Direction, type FilePlan, type Move, planFile } from './file-plan.ts';
 import type { Folder } from './folder.ts';
 import { OpenFiles } from './open-files.ts';
@@ -61,11 +61,12 @@ function toBeRemoved(files: readonly FilePlan[], isPrecious: (path: string) => b
   return [...found].filter((path) => !isAmong(dirname(path), found));
 }
 
-async function planGit(
+function planGit(
   { vault, repositories }: Folder,
   moves: readonly Move[],
   files: readonly FilePlan[],
-): Promise<GitPlan[]> {
+  home: string,
+): GitPlan[] {
   const plans: GitPlan[] = [];
   for (const [folder, own] of Map.groupBy(moves, ({ path }) => splitStatePath(path).folder)) {
     // The parts of one step's state are stored together, and each has `refs`.
@@ -77,8 +78,9 @@ async function planGit(
         );
       return { from: state('from'), to: state('to') };
     });
-    const move = await (await repositories.at(folder))?.planMove(steps, own[0]?.run ?? '');
-    if (!move) continue;
+    const repository = repositories.at(folder);
+    if (!repository) continue;
+    const move = planMove(repository, steps, own[0]?.run ?? '', home);
     const tied = new Set(move.summary.length > 0 ? Array.from(move.paths, (path) => childOf(folder, path)) : []);
     const conflict = move.summary.length > 0 ? move.obstacle : undefined;
     plans.push({ folder, move, changes: own, files: files.filter(({ path }) => tied.has(path)), conflict });
@@ -92,6 +94,7 @@ export async function plan(
   changes: readonly StoredChange[],
   direction: Direction,
   keep: ReadonlySet<string>,
+  home: string,
 ): Promise<Plan> {
   const { vault } = folder;
   const { root } = vault;
@@ -105,7 +108,7 @@ export async function plan(
     a.path < b.path ? -1 : 1,
   );
   const renames = planRenames(root, ofKind('git'));
-  const git = await planGit(folder, ofKind('state'), files);
+  const git = planGit(folder, ofKind('state'), files, home);
 
   const stays = (path: string) => !!lstatIfPresent(join(root, path)) && !renames.some(({ from }) => from === path);
   const repositories = toBeRemoved(files, (path) => isRepository(path, stays));

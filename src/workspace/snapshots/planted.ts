@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { lstatIfPresent } from '../../lib/file-system.ts';
 import { isInside, realPath } from '../../lib/paths.ts';
 import { isInRebuildable, isRebuildable } from '../../lib/rebuildable.ts';
-import { gitFolderOf, readGitPath } from '../git/pointer.ts';
+import { gitFolderOf, readGitPath } from '../git/gitdir-pointer.ts';
 import { isProtectedName } from '../workspace.ts';
 import { parentsOf } from './paths.ts';
 import { type Change, kindOf } from './version.ts';

@@ -29,7 +29,7 @@ export class Restoration {
     this.#plan = plan;
   }
 
-  async run(): Promise<this> {
+  run(): this {
     const vault = this.#vault;
     const { direction, files, databases } = this.#plan;
     const due = files.filter(isDue);
@@ -47,7 +47,7 @@ export class Restoration {
     });
 
     // Git goes first, because it may refuse, and then its files stay too.
-    for (const each of git) await this.#moveGit(each);
+    for (const each of git) this.#moveGit(each);
     const folders = due.filter(({ now }) => kindOf(now) === 'folder');
     // A folder that the run made read-only must be opened before anything in it can change.
     for (const file of folders) this.#try(file, (real) => chmodSync(real, partsOf(file.now).mode | 0o700));
@@ -111,9 +111,9 @@ export class Restoration {
       );
   }
 
-  async #moveGit(git: GitPlan): Promise<void> {
+  #moveGit(git: GitPlan): void {
     try {
-      await git.move.apply();
+      git.move.apply();
     } catch (error) {
       git.conflict = reasonFor(error);
       for (const file of git.files) this.#giveUp(file, "git's history could not go along");

@@ -20,11 +20,11 @@ export interface Scanning {
   /** Looks at every file, whatever the watcher says. */
   readonly thorough?: boolean;
   /** Git's blob for each committed file. It is asked for only when there is much to read. */
-  blobs?(): Promise<ReadonlyMap<string, string> | undefined>;
+  blobs?(): ReadonlyMap<string, string> | undefined;
   /** The scan keeps what it has read, and stops, when it has copied this much or is aborted. */
   readonly maxCopiedBytes?: number;
   /** Gives what to store in the scan's own transaction, so that no change can be lost between. */
-  account?(changes: readonly Change[], scan: Scan): Promise<() => void>;
+  account?(changes: readonly Change[], scan: Scan): () => void;
 }
 
 interface Scan {
@@ -155,7 +155,7 @@ export class Tree implements Disposable {
     const { read, changes } = await this.#read(entries, found, now, scanning);
     const since = heard && (await watcher.peek());
     const isUnheard = ({ path }: Change) => !!heard && !!since && !isAmong(path, heard) && !isAmong(path, since);
-    const alongside = await account?.(changes, { isUnheard, versionAt: (path) => entries.find(path)?.version ?? null });
+    const alongside = account?.(changes, { isUnheard, versionAt: (path) => entries.find(path)?.version ?? null });
     const store = () =>
       db.transaction(() => {
         this.#store(found.gone, read);
@@ -182,7 +182,7 @@ export class Tree implements Disposable {
   async #read(entries: Entries, { stale, gone }: Differences, now: number, scanning: Scanning) {
     const { db } = this.#vault;
     const { signal, maxCopiedBytes = Number.POSITIVE_INFINITY } = scanning;
-    const blobs = stale.size > MANY_FILES || this.#wasCutShort ? await scanning.blobs?.() : undefined;
+    const blobs = stale.size > MANY_FILES || this.#wasCutShort ? scanning.blobs?.() : undefined;
     const changes: Change[] = gone.map(({ path, version }) => ({ path, before: version, after: null }));
     const together = db.withoutSync(() => db.transaction(() => this.#readDatabases(entries, stale)));
     const [pending, read] = [[...stale], [] as Entry[]];

@@ -1,15 +1,9 @@
-import { type Context, defineContract } from '../../kernel/index.ts';
-import type { Cargo } from '../../store/queue.ts';
-
 export interface FileVersion {
   readonly kind: 'file' | 'link';
   readonly mode: number;
   /** A file's bytes or a link's target. Undefined if it was too large to keep. */
   readonly content: Buffer | undefined;
 }
-
-export const gitModeOf = ({ kind, mode }: FileVersion): string =>
-  kind === 'link' ? '120000' : mode & 0o100 ? '100755' : '100644';
 
 export interface FileChange {
   /** Grows with each change in one `root`. */
@@ -47,26 +41,3 @@ export interface Outline {
   /** Python environments, and the folders that a tool can make again. */
   readonly installed: readonly string[];
 }
-
-/** Moves a queued run's changes between a workspace's snapshots and the store. */
-export interface Carrier {
-  /** A folder's files, as the changes that would make them from nothing. They are at step `GIVEN`. */
-  pack(folder: string): Cargo;
-  /** Makes the changes in a folder. */
-  unpack(cargo: Cargo, folder: string): void;
-  /** Makes the changes in a new workspace, as the run's own, and follows the run from there. */
-  follow(runId: string, workspace: string, cargo: Cargo, ctx: Context): Promise<Loader>;
-}
-
-/** The step of the files that a run began with. */
-export const GIVEN = -1;
-
-export interface Loader extends AsyncDisposable {
-  /**
-   * Gives `store` what the run has changed since the last load that succeeded. Throws `too_large` if that is past the
-   * limit, or if a `last` load finds changes that were never recorded. `salvage` leaves such changes out.
-   */
-  load(store: (cargo: Cargo | undefined) => Promise<void>, how?: 'last' | 'salvage'): Promise<void>;
-}
-
-export const Carrier = defineContract<Carrier>('Carrier');

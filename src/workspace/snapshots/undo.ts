@@ -84,8 +84,8 @@ async function move(
     );
     const isChosen = ({ certain }: StoredChange) => certain || input.uncertain || direction === 'redo';
     const spared = keep.map((path) => relativeTo(vault.root, givenPath(path, ctx.cwd, run.workspace ?? vault.root)));
-    const planned = await plan(folder, open.filter(isChosen), direction, new Set(spared));
-    const done = dryRun ? undefined : await new Restoration(vault, planned).run();
+    const planned = await plan(folder, open.filter(isChosen), direction, new Set(spared), ctx.home);
+    const done = dryRun ? undefined : new Restoration(vault, planned).run();
     if (done) await folder.absorb(open.map(({ path }) => path));
     tell(result, planned, visited, done?.stuck);
     result.kept.push(...(done?.kept ?? []).map(show));

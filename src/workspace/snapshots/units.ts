@@ -90,7 +90,7 @@ export async function folderUnits(
   const has = (path: string) => planned.has(path) || !!tryRead(() => lstatIfPresent(join(vault.root, path)));
   const seen = files.filter((file) => file.isDoubtful && (hasContent(file.now) || hasContent(file.target)));
   const parentsAmong = (some: readonly FilePlan[]) => [...new Set(some.flatMap(({ path }) => parentsOf(path)))];
-  const ignored = await repositories.ignored(
+  const ignored = repositories.ignored(
     parentsAmong(seen.filter(({ isOutput }) => isOutput)).map((path) => `${path}/`),
     () => true,
   );

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Context, systemCode } from '../../kernel/index.ts';
+import { systemCode } from '../../kernel/index.ts';
 import { lstatIfPresent } from '../../lib/file-system.ts';
 import { Store as Database } from '../../store/sqlite/store.ts';
 import { Contents, digestOf, digestOfFile } from './contents.ts';
@@ -99,8 +99,8 @@ export class Vault {
     this.maxBytes = maxBytes;
   }
 
-  static async open(ctx: Context, root: string, maxBytes: number): Promise<Vault> {
-    const path = vaultPath(ctx.home, root);
+  static async open(home: string, root: string, maxBytes: number): Promise<Vault> {
+    const path = vaultPath(home, root);
     return new Vault(root, path, await Database.open(path, MIGRATIONS), maxBytes);
   }
 

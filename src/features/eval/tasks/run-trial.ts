@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import {
-  Carrier,
   type Context,
   type Event,
   Journal,
@@ -11,6 +10,7 @@ import {
   type QueuedResult,
   type RunResult,
   type Scope,
+  snapshotBundles,
   unlessFailed,
 } from 'heddle/pack';
 import type { Conditions } from './conditions.ts';
@@ -142,7 +142,7 @@ export async function collectTrial({ task }: Trial, stored: Result, ctx: Context
   unlessFailed(await ctx.with({ onEvent }).invoke('runs events', { run: runId, follow: true }));
   if (!run) return stored;
   using work = makeScratch(ctx);
-  (await ctx.require(Carrier)).unpack(await (await ctx.require(Queue)).cargoOf(runId), work.folder);
+  (await ctx.require(snapshotBundles)).unpack(await (await ctx.require(Queue)).bundleOf(runId), work.folder);
   const [last] = await (await ctx.require(Journal)).read(runId, run.seq - 1);
   return await judgeRun(task, { run, work, seconds: (last?.clock ?? 0) / 1000 }, ctx);
 }

@@ -1,23 +1,22 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Context, HeddleError } from '../../kernel/index.ts';
+import { type Context, HeddleError, machineLocks, type Revision } from 'heddle/pack';
+import { literalPaths } from '../../lib/git.ts';
 import { removeScratch } from '../../lib/scratch.ts';
-import type { Revision } from '../../protocol/index.ts';
-import { machineLocks } from '../../store/locks.ts';
-import { git } from './remote.ts';
+import { git } from './git.ts';
 import { isCommitId } from './revision.ts';
-import type { Repositories } from './types.ts';
 
 /** The commits of history that a run can look at. */
 const DEPTH = 100;
-const KEPT_MS = 30 * 86_400_000;
+const MAX_UNUSED_MS = 30 * 86_400_000;
 
 const branchOf = (commit: string) => `at-${commit}`;
 
 function dropUnused(mirrors: string): void {
   for (const path of readdirSync(mirrors).map((name) => join(mirrors, name)))
-    if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < Date.now() - KEPT_MS) removeScratch(path);
+    if ((statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < Date.now() - MAX_UNUSED_MS)
+      removeScratch(path);
 }
 
 async function createMirror(mirror: string, { commit }: Revision, ctx: Context): Promise<void> {
@@ -62,23 +61,24 @@ async function mirrorWith(revision: Revision, ctx: Context): Promise<string> {
   return mirror;
 }
 
-export const checkOut: Repositories['checkOut'] = async (revision, folder, ctx) => {
+/** Makes an empty folder a checkout. */
+export async function clone(revision: Revision, folder: string, ctx: Context): Promise<void> {
   if (!isCommitId(revision.commit)) throw new HeddleError('invalid_input', 'The run does not name a whole commit id.');
   const mirror = await mirrorWith(revision, ctx);
   const how = ['--quiet', '--no-local', '--template=', `--depth=${DEPTH}`, '--config=core.autocrlf=false'];
   await git(folder, ['clone', ...how, `--branch=${branchOf(revision.commit)}`, '--', mirror, '.'], ctx, {
     failure: `Commit ${revision.commit.slice(0, 10)} could not be checked out`,
   });
-};
+}
 
-/** By the checkout's own rules alone, so that every worker agrees. */
-export const ignored: Repositories['ignored'] = async (folder, paths, ctx) => {
+/** Those of some paths that git ignores. By the checkout's own rules alone, so that every worker agrees. */
+export async function ignoredIn(folder: string, paths: readonly string[], ctx: Context): Promise<Set<string>> {
+  if (!existsSync(join(folder, '.git'))) return new Set();
   const output = await git(folder, ['check-ignore', '--no-index', '--stdin', '-z'], ctx, {
-    // With "./", no name is read as a pathspec's magic.
-    input: paths.map((path) => `./${path}\0`).join(''),
+    input: literalPaths(paths),
     settings: ['core.excludesFile=/dev/null'],
     // A run that was interrupted still has its last changes stored.
     signal: new AbortController().signal,
   });
   return new Set(output.split('\0').map((path) => path.slice('./'.length)));
-};
+}

@@ -1,13 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { type Context, HeddleError } from '../../kernel/index.ts';
-import { clip } from '../../lib/clip.ts';
-import type { Reach } from '../runner.ts';
-import type { FileChange } from '../snapshots/types.ts';
-import { confined, namesIn, onHost, type Program, withoutConfiguration } from './programs.ts';
-import { Stage } from './stage.ts';
+import { type Context, type FileChange, findProgram, HeddleError, type Reach } from 'heddle/pack';
+import { clip } from '../../../lib/clip.ts';
+import { HostGit, literalPaths, namesIn } from '../../../lib/git.ts';
+import { type Program, Stage, throughRunner } from './stage.ts';
 
 const MAX_FILES = 2000;
+const PACK_NEW_OBJECTS = 'git rev-list --objects "$1" --not "$2" | git pack-objects -q --stdout';
 
 const refuse = (why: string) => new HeddleError('not_committed', `Nothing was committed: ${why}`);
 
@@ -19,25 +18,21 @@ function inNestedRepository(root: string, path: string): boolean {
   return (existsSync(join(folder, '.git')) && isRealFolder(folder)) || inNestedRepository(root, dirname(path));
 }
 
-async function committable(host: Program, root: string, changed: readonly string[]): Promise<string[]> {
+function committable(host: HostGit, root: string, changed: readonly string[]): string[] {
   const paths = changed.filter(
     (path) => !inNestedRepository(root, path) && !/(^|\/)(\.git|heddle\.toml)\.set-aside/.test(path),
   );
   // git gives up at a path that leads through a link. Such a file is gone, so whether it is ignored does not matter.
   const reachable = paths.filter((path) => isRealFolder(join(root, dirname(path))));
-  const input = reachable.map((path) => `./${path}\0`).join('');
-  const { code, text, errors } = await host(['git', 'check-ignore', '-z', '--stdin'], {
-    input,
-    mayFail: true,
-    seconds: 10,
-  });
+  const options = { input: literalPaths(reachable), mayFail: true, seconds: 10 };
+  const { code, text, errors } = host.run(['check-ignore', '-z', '--stdin'], options);
   if (code > 1) throw refuse(`git could not say which files are ignored: ${clip(errors.trim(), 500)}`);
   const ignored = new Set(namesIn(text));
   return paths.filter((path) => !ignored.has(`./${path}`));
 }
 
 /** The user may have saved a file while a command ran, so the model must say which of such files are its own. */
-function notVouchedFor(
+function unclaimedFiles(
   paths: readonly string[],
   changes: ReadonlyMap<string, readonly FileChange[]>,
   include: readonly string[] | undefined,
@@ -54,16 +49,16 @@ function notVouchedFor(
   return new Set(seen.filter((path) => !wanted.some((each) => path === each || path.startsWith(`${each}/`))));
 }
 
-async function checkReady(host: Program, run: Program, paths: readonly string[]): Promise<void> {
+async function checkReady(host: HostGit, run: Program, paths: readonly string[]): Promise<void> {
   if (paths.length > MAX_FILES)
     throw refuse(
       `the run changed ${paths.length} files, and the limit is ${MAX_FILES}. Add generated files to .gitignore.`,
     );
   for (const marker of ['MERGE_HEAD', 'REBASE_HEAD', 'CHERRY_PICK_HEAD']) {
-    if ((await host(['git', 'rev-parse', '-q', '--verify', marker], { mayFail: true })).code === 0)
+    if (host.run(['rev-parse', '-q', '--verify', marker], { mayFail: true }).code === 0)
       throw refuse('a merge or a rebase is under way. Ask the user to finish it.');
   }
-  if ((await host(['git', 'var', 'GIT_COMMITTER_IDENT'], { mayFail: true })).code !== 0)
+  if (host.run(['var', 'GIT_COMMITTER_IDENT'], { mayFail: true }).code !== 0)
     throw refuse('git has no name and address for the user. Ask them to set user.name and user.email.');
   const staged = namesIn((await run(['git', 'diff', '--cached', '--name-only', '--no-renames', '-z'])).text).find(
     (path) => paths.includes(path),
@@ -88,6 +83,31 @@ async function runHooks(stage: Stage, message: string): Promise<string> {
   return (await stage.run(['cat', file])).text;
 }
 
+/** Takes a staged tree into the repository, checks that it differs from `base` only in `paths`, and moves the branch. */
+function takeIn(
+  { tree, base, head, pack, message }: { tree: string; base: string; head?: string; pack: Buffer; message: string },
+  paths: readonly string[],
+  stage: Stage,
+  host: HostGit,
+  ctx: Context,
+) {
+  using git = host.withoutConfiguration(ctx.home);
+  git.run(['unpack-objects', '-q', '--strict'], { input: pack });
+  const { text } = git.run(['diff-tree', '-r', '-z', '--no-renames', base, tree]);
+  const differences = [...text.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g)];
+  const files = differences.map(([, , , path]) => path ?? '');
+  const stray = files.find((path) => !paths.includes(path));
+  if (stray) throw refuse(`a hook added ${stray}, which this run did not change. Ask the user to commit.`);
+  const mixed = differences.find(([, , id, path = '']) => (stage.partial.get(path) ?? id) !== id)?.[3];
+  if (mixed) throw refuse(`a hook staged the user's uncommitted work in ${mixed}. Ask the user to commit.`);
+  const parents = head ? ['-p', head] : [];
+  const { text: commit } = host.run(['commit-tree', '--no-gpg-sign', tree, ...parents], { input: `${message}\n` });
+  const input = differences.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`).join('');
+  git.run(['update-index', '-z', '--index-info'], { input });
+  host.run(['update-ref', '-m', `commit: ${message.split('\n')[0]}`, 'HEAD', commit, head ?? '']);
+  return { commit, files };
+}
+
 /**
  * Commits a run's changes. The tree is built, and the hooks run, where the run's commands run. The host takes in the
  * objects, checks that only the run's files differ, and moves the branch.
@@ -98,16 +118,16 @@ export async function makeCommit(
   changes: readonly FileChange[],
   { message, include, reach }: { message: string; include?: readonly string[]; reach: Reach },
 ) {
-  const host = onHost(ctx, root);
-  const run = confined(ctx, reach);
+  const host = new HostGit(findProgram('git', ctx), root, ctx.env);
+  const run = throughRunner(ctx, reach);
   const byPath = Map.groupBy(
     changes.filter(({ certain }) => certain),
     ({ path }) => path,
   );
-  const candidates = await committable(host, root, [...byPath.keys()]);
-  const doubtful = notVouchedFor(candidates, byPath, include);
+  const candidates = committable(host, root, [...byPath.keys()]);
+  const unclaimed = unclaimedFiles(candidates, byPath, include);
   // What a file tool did to such a file is the run's own all the same.
-  for (const path of doubtful) byPath.set(path, byPath.get(path)?.filter(({ named }) => named) ?? []);
+  for (const path of unclaimed) byPath.set(path, byPath.get(path)?.filter(({ named }) => named) ?? []);
   const paths = candidates.filter((path) => byPath.get(path)?.length);
   const others = [...new Set(changes.map(({ path }) => path))].filter(
     (path) => !byPath.has(path) || inNestedRepository(root, path),
@@ -116,58 +136,25 @@ export async function makeCommit(
     others.length > 0
       ? [`Left out, as changed between steps or inside a nested repository: ${clip(others.join(', '), 1000)}`]
       : [];
-  if (doubtful.size > 0)
-    notes.push(`Left out what changed during commands, as not in "include": ${clip([...doubtful].join(', '), 1000)}`);
-  if ((await host(['git', 'config', '--type=bool', 'commit.gpgsign'], { mayFail: true })).text === 'true')
-    notes.push('The commit is not signed.');
+  if (unclaimed.size > 0)
+    notes.push(`Left out what changed during commands, as not in "include": ${clip([...unclaimed].join(', '), 1000)}`);
+  if (host.ask('config', '--type=bool', 'commit.gpgsign') === 'true') notes.push('The commit is not signed.');
   await checkReady(host, run, paths);
 
-  const head = (await host(['git', 'rev-parse', '-q', '--verify', 'HEAD'], { mayFail: true })).text || undefined;
+  const head = host.ask('rev-parse', '-q', '--verify', 'HEAD') || undefined;
   const { text: objects } = await run(['git', 'rev-parse', '--path-format=absolute', '--git-path', 'objects']);
   const stage = new Stage(run, (await run(['mktemp', '-d'])).text, objects, head);
   try {
     await stage.run(['git', 'read-tree', head ?? '--empty']);
-    const base = head
-      ? (await host(['git', 'rev-parse', `${head}^{tree}`])).text
-      : (await host(['git', 'hash-object', '-t', 'tree', '--stdin'])).text;
+    const base = head ? host.run(['rev-parse', `${head}^{tree}`]).text : host.emptyTree();
     for (const path of paths) await stage.add(path, byPath.get(path) ?? []);
     if ((await stage.run(['git', 'write-tree'])).text === base) return { commit: undefined, files: [], notes };
     const finalMessage = await runHooks(stage, message);
     const { text: tree } = await stage.run(['git', 'write-tree']);
     if (!/^[\da-f]+$/.test(tree)) throw refuse('git gave no tree.');
-    const { bytes: pack } = await stage.run([
-      'sh',
-      '-c',
-      'git rev-list --objects "$1" --not "$2" | git pack-objects -q --stdout',
-      'sh',
-      tree,
-      base,
-    ]);
+    const { bytes: pack } = await stage.run(['sh', '-c', PACK_NEW_OBJECTS, 'sh', tree, base]);
 
-    let result = { commit: '', files: [] as string[], notes };
-    await withoutConfiguration(ctx, root, host, async (git) => {
-      await git(['git', 'unpack-objects', '-q', '--strict'], { input: pack });
-      const differences = [
-        ...(await git(['git', 'diff-tree', '-r', '-z', '--no-renames', base, tree])).text.matchAll(
-          /:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g,
-        ),
-      ];
-      const files = differences.map(([, , , path]) => path ?? '');
-      const stray = files.find((path) => !paths.includes(path));
-      if (stray) throw refuse(`a hook added ${stray}, which this run did not change. Ask the user to commit.`);
-      const mixed = differences.find(([, , id, path = '']) => (stage.partial.get(path) ?? id) !== id)?.[3];
-      if (mixed) throw refuse(`a hook staged the user's uncommitted work in ${mixed}. Ask the user to commit.`);
-      const { text: commit } = await host(
-        ['git', 'commit-tree', '--no-gpg-sign', tree, ...(head ? ['-p', head] : [])],
-        { input: `${finalMessage}\n` },
-      );
-      await git(['git', 'update-index', '-z', '--index-info'], {
-        input: differences.map(([, mode, id, path]) => `${mode} ${id}\t${path}\0`).join(''),
-      });
-      await host(['git', 'update-ref', '-m', `commit: ${finalMessage.split('\n')[0]}`, 'HEAD', commit, head ?? '']);
-      result = { commit, files, notes };
-    });
-    return result;
+    return { ...takeIn({ tree, base, head, pack, message: finalMessage }, paths, stage, host, ctx), notes };
   } finally {
     if (!ctx.signal.aborted) await run(['rm', '-rf', stage.folder], { mayFail: true });
   }

@@ -1,10 +1,10 @@
+// Works out the repository and the commit that a queued run starts from.
 import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
+import { type Context, HeddleError, notice, type Revision, warning } from 'heddle/pack';
+import { messageOf } from '../../lib/errors.ts';
 import { expandHome } from '../../lib/paths.ts';
-import { notice, type Revision, warning } from '../../protocol/index.ts';
-import { git } from './remote.ts';
-import type { Repositories } from './types.ts';
+import { git } from './git.ts';
 
 export const isCommitId = (text: string): boolean => /^([\da-f]{40}|[\da-f]{64})$/.test(text);
 
@@ -65,7 +65,11 @@ async function ofWorkspace(folder: string, name: string, ctx: Context): Promise<
   return { repository: isUrl(url) ? withoutCredentials(url, ctx) : resolve(folder, url), commit };
 }
 
-export const resolveRevision: Repositories['resolve'] = async ({ repo, commit = 'HEAD' }, ctx) => {
+/** What a person's flags mean. With no `repo`, it is the workspace's own repository. */
+export async function resolveRevision(
+  { repo, commit = 'HEAD' }: { repo?: string; commit?: string },
+  ctx: Context,
+): Promise<Revision> {
   if (repo === undefined) return ofWorkspace(ctx.place.workspace ?? ctx.cwd, commit, ctx);
   const folder = resolve(ctx.cwd, expandHome(repo));
   if (existsSync(folder)) {
@@ -76,13 +80,14 @@ export const resolveRevision: Repositories['resolve'] = async ({ repo, commit = 
   }
   if (!isUrl(repo)) throw invalid(`${folder} does not exist. Give --repo a URL, or the folder of a git repository.`);
   return { repository: withoutCredentials(repo, ctx), commit: await commitAt(repo, commit, ctx) };
-};
+}
 
-export const areAsAt: Repositories['areAsAt'] = async (commit, folder, paths, ctx) => {
+/** Whether some files of a repository's folder are, or are missing, as at a commit. */
+export async function matchCommit(commit: string, folder: string, paths: readonly string[], ctx: Context) {
   const here = paths.filter((path) => existsSync(join(folder, path))).sort();
   const [there, ids] = await Promise.all([
     git(folder, ['ls-tree', commit, '--', ...paths], ctx, { failure: `Commit ${commit} could not be read` }),
     here.length > 0 ? git(folder, ['hash-object', '--no-filters', '--', ...here], ctx) : '',
   ]);
   return there.replace(/^\S+ \S+ /gm, '') === here.map((path, i) => `${ids.split('\n')[i]}\t${path}`).join('\n');
-};
+}

@@ -21,13 +21,12 @@ import {
   watchLease,
 } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
-import { Appender } from './appender.ts';
+import { Checkout } from './checkout.ts';
 import { driveQueued } from './drive-queued.ts';
-import { openSite } from './site.ts';
-import type { WorkerInput } from './worker.ts';
+import type { WorkerInput } from './worker-flags.ts';
 
 /** With these, another try or another worker would fare no better. The worker's own settings were checked when it started. */
-const LASTING = ['invalid_input', 'invalid_config', 'untrusted_config'];
+const PERMANENT_FAILURES = ['invalid_input', 'invalid_config', 'untrusted_config'];
 
 const recordOf = async (journal: Journal, runId: string) =>
   (await journal.list({ idPrefix: runId })).find(({ id }) => id === runId);
@@ -52,20 +51,15 @@ async function driveClaim(claim: HeldRun, flags: WorkerInput, stopping: AbortSig
   const { lease, state } = claim;
   const halt = new AbortController();
   using watching = watchLease(lease, await ctx.require(Journal), (reason) => halt.abort(reason));
-  await using site = await openSite(
-    lease.runId,
-    state.start.queued ?? {},
-    AbortSignal.any([stopping, halt.signal]),
-    ctx,
-  );
-  const appender = new Appender(await ctx.require(Queue), site);
+  await using checkout = new Checkout(await ctx.require(Queue), ctx);
+  await checkout.open(lease.runId, state.start.queued ?? {}, AbortSignal.any([stopping, halt.signal]));
   const write: Resumption['write'] = (entries) => {
     // From its first write, the run keeps its own lease alive.
     watching[Symbol.dispose]();
-    return appender.append(lease, entries);
+    return checkout.append(lease, entries);
   };
-  await driveQueued(claim, { workspace: site.workspace, write }, flags, ctx);
-  const { ending } = appender;
+  await driveQueued(claim, { workspace: checkout.workspace, write }, flags, ctx);
+  const { ending } = checkout;
   if (!ending) throw new HeddleError('lease_lost', 'The worker lost the run, or the database, before it could end it.');
   return ending.type === 'run.queued' ? 'handed back' : ending.stop.replace('_', ' ');
 }
@@ -94,7 +88,7 @@ export async function take(
     if (stopping.aborted) return await later({ atOnce: true });
     const { code, reason: message } = toFailure(error);
     ctx.emit(warning(`${runId}: ${message}`));
-    if (!LASTING.includes(code)) throw new HeddleError(code, message);
+    if (!PERMANENT_FAILURES.includes(code)) throw new HeddleError(code, message);
     await endRun(journal, lease, { stop: 'failed', cause: { code, message } });
   } finally {
     await journal.release(lease);

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { type Context, HeddleError } from '../../kernel/index.ts';
+import { addAbortListener, once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { type Context, findProgram, HeddleError } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
-import { findGit } from './programs.ts';
+import { requireGit } from '../../lib/git.ts';
 
 const MAX_MINUTES = 30;
 
@@ -34,21 +35,16 @@ export async function git(cwd: string, args: readonly string[], ctx: Context, op
   const settings = [...SETTINGS, ...(options.settings ?? [])].flatMap((setting) => ['-c', setting]);
   const inherited = Object.entries(ctx.env).filter(([name]) => !MISLEADING.test(name));
   // Detached, it has no terminal for ssh to ask at, and its helpers end with it.
-  const child = spawn(findGit(ctx), [...settings, ...args], {
+  const child = spawn(requireGit(findProgram('git', ctx)), [...settings, ...args], {
     cwd,
     env: { ...Object.fromEntries(inherited), ...UNATTENDED },
     detached: true,
   });
   const limit = AbortSignal.any([signal, AbortSignal.timeout(MAX_MINUTES * 60_000)]);
   const end = () => child.pid && child.exitCode === null && process.kill(-child.pid, 'SIGTERM');
-  limit.addEventListener('abort', end);
+  using _listening = addAbortListener(limit, end);
   child.stdin.on('error', () => {}).end(options.input);
-  const read = async (stream: AsyncIterable<Buffer>) => Buffer.concat(await Array.fromAsync(stream)).toString();
-  const [[code], output, errors] = await Promise.all([
-    once(child, 'close'),
-    read(child.stdout),
-    read(child.stderr),
-  ]).finally(() => limit.removeEventListener('abort', end));
+  const [[code], output, errors] = await Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
   signal.throwIfAborted();
   if (code === 0) return output.replace(/\n$/, '');
   if (!options.failure) return '';

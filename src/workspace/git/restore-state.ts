@@ -1,17 +1,21 @@
+// Takes a repository's refs, index and merge state back to what a snapshot holds, or forward again.
 import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Context } from '../../kernel/index.ts';
 import { plural } from '../../lib/format.ts';
+import { removeScratch } from '../../lib/scratch.ts';
 import { replaceFile } from '../../lib/write-file.ts';
-import { onHost, type Program, withoutConfiguration } from './programs.ts';
-import type { GitMove, GitState, Repository } from './types.ts';
+import type { GitState, Repository } from './repository.ts';
 
-interface Target extends Pick<Repository, 'state' | 'differences'> {
-  readonly git: Program;
-  readonly top: string;
-  readonly ctx: Context;
-  pathOf(name: string): string;
-  fromTop(path: string): string;
+/** What it takes to make some changes of state again, or to take them back. */
+export interface GitMove {
+  /** The files that must go along, or the work tree would no longer match. */
+  readonly paths: ReadonlySet<string>;
+  /** What would change, for a person. Empty if nothing would. */
+  readonly summary: readonly string[];
+  /** Why it cannot be done. */
+  readonly obstacle?: string;
+  /** Safe to call again after a crash. */
+  apply(): void;
 }
 
 /**
@@ -27,29 +31,29 @@ interface Edit {
 }
 
 const short = (value = '') => (value.startsWith('refs/') ? value.replace(/^refs\/(heads\/)?/, '') : value.slice(0, 7));
-const rest = (key: string) => key.slice(key.indexOf(' ') + 1);
+const subjectOf = (key: string) => key.slice(key.indexOf(' ') + 1);
 
 /** Each path's entries, as `TAG MODE ID STAGE`. Git rewrites the index's bytes whenever it looks at a file, so those cannot be compared. */
-async function entriesOf(index: Buffer, { git, ctx }: Target): Promise<Map<string, string>> {
-  const folder = mkdtempSync(join(ctx.home, '.git-'));
+function indexEntries(index: Buffer, { git }: Repository, scratch: string): Map<string, string> {
+  const folder = mkdtempSync(join(scratch, '.git-'));
   try {
     writeFileSync(join(folder, 'index'), index);
-    const list = ['git', 'ls-files', '-t', '--stage', '--full-name', '-z', ':/'];
-    const { text } = await git(list, { env: { GIT_INDEX_FILE: join(folder, 'index') } });
+    const onCopy = git.with({ GIT_INDEX_FILE: join(folder, 'index') });
+    const { text } = onCopy.run(['ls-files', '-t', '--stage', '--full-name', '-z', ':/']);
     const entries = new Map<string, string>();
     for (const [, entry = '', path = ''] of text.matchAll(/([^\t]+)\t([^\0]+)\0/g))
       entries.set(path, [entries.get(path) ?? [], entry].flat().join());
     return entries;
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeScratch(folder);
   }
 }
 
-async function factsOf(state: GitState, repository: Target): Promise<Facts> {
+function factsOf(state: GitState, repository: Repository, scratch: string): Facts {
   const facts = new Map<string, string>();
   for (const [name, bytes] of state) {
     if (name === 'index')
-      for (const [path, entry] of await entriesOf(bytes, repository)) facts.set(`index ${path}`, entry);
+      for (const [path, entry] of indexEntries(bytes, repository, scratch)) facts.set(`index ${path}`, entry);
     else if (name !== 'refs') facts.set(`file ${name}`, bytes.toString('latin1'));
     else for (const [, ref = '', value = ''] of bytes.toString().matchAll(/^(\S+) (\S+)$/gm)) facts.set(ref, value);
   }
@@ -62,7 +66,7 @@ const differingKeys = (from: Facts, to: Facts) =>
   [...new Set([...from.keys(), ...to.keys()])].filter((key) => from.get(key) !== to.get(key));
 
 function nameOf(key: string): string {
-  if (key.startsWith('index ')) return `what is staged of ${rest(key)}`;
+  if (key.startsWith('index ')) return `what is staged of ${subjectOf(key)}`;
   if (key.startsWith('file ')) return key.endsWith('stash') ? 'the stash' : 'a merge or a rebase';
   return key.startsWith('refs/') ? short(key) : 'HEAD';
 }
@@ -82,57 +86,52 @@ function summarise(edits: readonly Edit[]): string[] {
 }
 
 /** Whether git has cleared away an object that is needed. A submodule's commit is never there. */
-async function lacksObjects(edits: readonly Edit[], { git }: Target): Promise<boolean> {
+function lacksObjects(edits: readonly Edit[], { git }: Repository): boolean {
   const ids = edits.flatMap(({ key, target = '' }) =>
     key.startsWith('file ') ? [] : (target.match(/(?<!160000 |[\w/])[\da-f]{40,64}\b/g) ?? []),
   );
   return (
-    ids.length > 0 &&
-    / missing$/m.test((await git(['git', 'cat-file', '--batch-check'], { input: `${ids.join('\n')}\n` })).text)
+    ids.length > 0 && / missing$/m.test(git.run(['cat-file', '--batch-check'], { input: `${ids.join('\n')}\n` }).text)
   );
 }
 
-async function moveRefs(edits: readonly Edit[], keepAs: string, { git }: Target): Promise<void> {
+function moveRefs(edits: readonly Edit[], runId: string, { git }: Repository): void {
   const refs = edits.filter(({ key }) => key.startsWith('refs/'));
   const head = edits.find(({ key }) => key === 'HEAD');
   // Each line of the stash's log names a stash.
   const stashes = edits.find(({ key }) => key.endsWith('logs/refs/stash'))?.now?.match(/(?<=^\w+ )\w+/gm) ?? [];
   const tips = new Set([...refs.map(({ now }) => now), head?.now, ...stashes].filter((id) => id && !id.includes('/')));
   const update = (lines: readonly string[]) =>
-    git(['git', 'update-ref', '-m', `heddle: run ${keepAs}`, '--stdin'], {
-      input: lines.map((line) => `${line}\n`).join(''),
-    });
-  await update(Array.from(tips, (id) => `update refs/heddle/${keepAs}/${id} ${id}`));
-  await update(
+    git.run(['update-ref', '-m', `heddle: run ${runId}`, '--stdin'], { input: [...lines, ''].join('\n') });
+  update(Array.from(tips, (id) => `update refs/heddle/${runId}/${id} ${id}`));
+  update(
     refs.map(({ key, now, target }) =>
       target ? (now ? `update ${key} ${target} ${now}` : `create ${key} ${target}`) : `delete ${key} ${now}`,
     ),
   );
-  if (head?.target?.startsWith('refs/')) await git(['git', 'symbolic-ref', 'HEAD', head.target]);
-  else if (head?.target) await git(['git', 'update-ref', '--no-deref', 'HEAD', head.target]);
+  if (head?.target?.startsWith('refs/')) git.run(['symbolic-ref', 'HEAD', head.target]);
+  else if (head?.target) git.run(['update-ref', '--no-deref', 'HEAD', head.target]);
 }
 
-async function moveIndex(edits: readonly Edit[], { ctx, top }: Target): Promise<void> {
+function moveIndex(edits: readonly Edit[], { gitAtTop }: Repository, scratch: string): void {
   const own = edits.filter(({ key }) => key.startsWith('index '));
   const lines = own.flatMap(({ key, now, target }) => {
     // Mode 0 removes every stage of a path.
     const removal = now ? [`0 ${now.split(' ')[2]} 0`] : [];
     const entries = target?.split(',').map((entry) => entry.slice('H '.length)) ?? [];
-    return [...removal, ...entries].map((entry) => `${entry}\t${rest(key)}\0`);
+    return [...removal, ...entries].map((entry) => `${entry}\t${subjectOf(key)}\0`);
   });
   // In a sparse checkout, a file that is left out would otherwise count as deleted.
-  const leftOut = own.flatMap(({ key, target }) => (target?.startsWith('S') ? `${rest(key)}\0` : []));
+  const leftOut = own.flatMap(({ key, target }) => (target?.startsWith('S') ? `${subjectOf(key)}\0` : []));
   if (lines.length === 0) return;
-  await withoutConfiguration(ctx, top, onHost(ctx, top), async (git) => {
-    await git(['git', 'update-index', '-z', '--index-info'], { input: lines.join('') });
-    if (leftOut.length > 0)
-      await git(['git', 'update-index', '-z', '--skip-worktree', '--stdin'], { input: leftOut.join('') });
-  });
+  using git = gitAtTop.withoutConfiguration(scratch);
+  git.run(['update-index', '-z', '--index-info'], { input: lines.join('') });
+  if (leftOut.length > 0) git.run(['update-index', '-z', '--skip-worktree', '--stdin'], { input: leftOut.join('') });
 }
 
-function moveFiles(edits: readonly Edit[], repository: Target): void {
+function moveFiles(edits: readonly Edit[], repository: Repository): void {
   for (const { key, target } of edits.filter(({ key }) => key.startsWith('file '))) {
-    const path = repository.pathOf(rest(key));
+    const path = repository.pathOf(subjectOf(key));
     mkdirSync(dirname(path), { recursive: true });
     if (target !== undefined) replaceFile(path, Buffer.from(target, 'latin1'));
     else rmSync(path, { force: true });
@@ -141,21 +140,25 @@ function moveFiles(edits: readonly Edit[], repository: Target): void {
   }
 }
 
-/** Follows each fact through the moves. One that is already where a move would take it was left so by a crash. */
-export async function planMove(
-  repository: Target,
+/**
+ * Follows each fact through the moves. One that is already where a move would take it was left so by a crash. Any commit
+ * that would lose its ref gets one under `refs/heddle/RUN_ID/`. Temporary files go in `scratch`.
+ */
+export function planMove(
+  repository: Repository,
   moves: readonly { from: GitState; to: GitState }[],
-  keepAs: string,
-): Promise<GitMove> {
-  const now = await factsOf(await repository.state(), repository);
-  const { text: list } = await repository.git(['git', 'worktree', 'list', '--porcelain']);
+  runId: string,
+  scratch: string,
+): GitMove {
+  const now = factsOf(repository.state(), repository, scratch);
+  const { text: list } = repository.git.run(['worktree', 'list', '--porcelain']);
   // Such a branch moves with the work that is done there.
   const isElsewhere = (key: string) => key !== now.get('HEAD') && list.includes(`\nbranch ${key}\n`);
   const chains = new Map<string, (string | undefined)[][]>();
   const paths = new Set<string>();
   let obstacle: string | undefined;
   for (const move of moves) {
-    const [from, to] = [await factsOf(move.from, repository), await factsOf(move.to, repository)];
+    const [from, to] = [factsOf(move.from, repository, scratch), factsOf(move.to, repository, scratch)];
     const keys = differingKeys(from, to).filter((key) => !isElsewhere(key));
     if (keys.length === 0) continue;
     // What is staged or under way makes sense only on the commit that it was for.
@@ -164,11 +167,11 @@ export async function planMove(
       chains.set(key, [...(chains.get(key) ?? []), [from.get(key), to.get(key)]]);
     // A stash holds the files that it took out of the work tree, the untracked ones in a third parent.
     for (const id of keys.includes('refs/stash') ? [from, to].flatMap((facts) => facts.get('refs/stash') ?? []) : []) {
-      const held = [await repository.differences(`${id}^`, id), await repository.differences(undefined, `${id}^3`)];
+      const held = [repository.differences(`${id}^`, id), repository.differences(undefined, `${id}^3`)];
       for (const path of held.flatMap((some) => some ?? [])) paths.add(path);
     }
-    for (const key of keys) if (key.startsWith('index ')) paths.add(repository.fromTop(rest(key)));
-    for (const path of (await repository.differences(from.get('commit'), to.get('commit'))) ?? []) paths.add(path);
+    for (const key of keys) if (key.startsWith('index ')) paths.add(repository.fromTop(subjectOf(key)));
+    for (const path of repository.differences(from.get('commit'), to.get('commit')) ?? []) paths.add(path);
   }
 
   // A crash may have come between moving a branch and moving HEAD away from it.
@@ -184,21 +187,21 @@ export async function planMove(
   }
   if (edits.length > 0 && [...paths].some((path) => path.startsWith('../')))
     obstacle ??= 'files outside the workspace would have to go along';
-  if (await lacksObjects(edits, repository)) obstacle ??= 'git has cleared away what that needs';
+  if (lacksObjects(edits, repository)) obstacle ??= 'git has cleared away what that needs';
   return {
     paths,
     summary: summarise(edits),
     obstacle,
-    async apply() {
+    apply() {
       // The index goes first, since an editor often has it locked.
-      await moveIndex(edits, repository);
-      await moveRefs(edits, keepAs, repository).catch(async (error) => {
-        await moveIndex(
-          edits.map(({ key, now, target }) => ({ key, now: target, target: now })),
-          repository,
-        );
+      moveIndex(edits, repository, scratch);
+      try {
+        moveRefs(edits, runId, repository);
+      } catch (error) {
+        const reversed = edits.map(({ key, now, target }) => ({ key, now: target, target: now }));
+        moveIndex(reversed, repository, scratch);
         throw error;
-      });
+      }
       moveFiles(edits, repository);
     },
   };

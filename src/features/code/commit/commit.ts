@@ -1,21 +1,26 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import {
+  assessReach,
+  type Context,
+  CurrentRun,
+  canRun,
+  defineCommand,
+  failed,
+  nothing,
+  produced,
+  remember,
+  snapshots,
+} from 'heddle/pack';
 import * as z from 'zod';
-import { type Context, CurrentRun, defineCommand, definePack, provide, remember } from '../../kernel/index.ts';
-import { plural } from '../../lib/format.ts';
-import { failed, nothing, produced } from '../../protocol/index.ts';
-import { assessReach, canRun } from '../runner.ts';
-import { snapshots } from '../snapshots/index.ts';
-import { CopiedFrom, LentFolders } from '../workspace.ts';
-import { gitFolderOf } from './pointer.ts';
-import { OpenRepository, Repositories } from './types.ts';
+import { plural } from '../../../lib/format.ts';
 
 const COMMITTED = 'committed files';
 
 const repositoryOf = ({ place: { workspace } }: Context) =>
   workspace !== null && existsSync(join(workspace, '.git')) ? workspace : undefined;
 
-const commit = defineCommand({
+export const commit = defineCommand({
   name: 'commit',
   description: "Commit this run's changes, and nobody else's, to the current branch. Git-ignored files are left out.",
   permissions: ['write'],
@@ -47,7 +52,11 @@ const commit = defineCommand({
     const committed = new Map<string, number>(JSON.parse(run.recall(COMMITTED) ?? '[]'));
     const changes = all.filter((change) => change.root === root && change.id > (committed.get(change.path) ?? 0));
     const { reach } = await assessReach(ctx, {});
-    const made = await (await import('./make-commit.ts')).makeCommit(ctx, root, changes, { message, include, reach });
+    const made = await (await import('./make-commit.ts')).makeCommit(ctx, root, changes, {
+      message,
+      include,
+      reach,
+    });
     if (!made.commit)
       return nothing(['This run has no changes to commit, git-ignored files aside.', ...made.notes].join('\n'));
     for (const { path, id } of changes) if (made.files.includes(path)) committed.set(path, id);
@@ -56,23 +65,4 @@ const commit = defineCommand({
   },
   observe: ({ commit, files, notes }) =>
     [`Committed ${plural(files.length, 'file')} as ${commit.slice(0, 10)}: ${files.join(', ')}`, ...notes].join('\n'),
-});
-
-/** The history of a submodule or a linked worktree is outside it, and git in the sandbox must read that. */
-export const lendGitFolders: LentFolders = async (ctx) => {
-  const roots = [ctx.bound(CopiedFrom)?.resolve('.', 'read') ?? ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
-  const paths: string[] = [];
-  for (const root of roots.filter(gitFolderOf))
-    paths.push(...(await (await import('./folders.ts')).outsideGitPaths(root, ctx)));
-  return paths;
-};
-
-export const gitPack = definePack({
-  name: 'git',
-  commands: [commit],
-  provides: [
-    provide(Repositories, async () => (await import('./repositories.ts')).repositories),
-    provide(OpenRepository, async () => (await import('./repository.ts')).HostRepository.open),
-    provide(LentFolders, () => lendGitFolders, { name: 'git' }),
-  ],
 });

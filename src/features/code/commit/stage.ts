@@ -1,6 +1,43 @@
-import { HeddleError } from '../../kernel/index.ts';
-import { type FileChange, type FileVersion, gitModeOf } from '../snapshots/types.ts';
-import type { Program } from './programs.ts';
+import { addAbortListener } from 'node:events';
+import { StringDecoder } from 'node:string_decoder';
+import { type Context, type FileChange, type FileVersion, HeddleError, type Reach, Runner } from 'heddle/pack';
+import { clip } from '../../../lib/clip.ts';
+import {
+  gitModeOf,
+  MAX_GIT_SECONDS,
+  type ProgramOptions,
+  type ProgramResult,
+  programResult,
+} from '../../../lib/git.ts';
+
+export type Program = (
+  argv: readonly string[],
+  options?: Pick<ProgramOptions, 'input' | 'mayFail'> & { readonly env?: Readonly<Record<string, string>> },
+) => Promise<ProgramResult>;
+
+const MAX_ERROR_LENGTH = 100_000;
+
+/** Runs a program where the run's commands run. Whatever the repository can make git do, such as a hook, happens there. */
+export function throughRunner(ctx: Context, reach: Reach): Program {
+  return async (argv, { input, env, mayFail } = {}) => {
+    const stdout: Buffer[] = [];
+    // A hook or a filter may print without end, so the middle of what it says is dropped.
+    let errors = '';
+    const decoder = new StringDecoder();
+    const onOutput = (data: Buffer, stream: string) => {
+      if (stream === 'stdout') stdout.push(data);
+      else errors = clip(errors + decoder.write(data), MAX_ERROR_LENGTH);
+    };
+    const child = await (await ctx.require(Runner)).spawn({ argv, env, ...reach, onOutput });
+    const limit = AbortSignal.any([ctx.signal, AbortSignal.timeout(MAX_GIT_SECONDS * 1000)]);
+    using _listening = addAbortListener(limit, () => void child.kill());
+    if (input) child.write(input);
+    child.endInput();
+    const code = await child.exited;
+    ctx.signal.throwIfAborted();
+    return programResult(argv, { code, bytes: Buffer.concat(stdout), errors }, mayFail);
+  };
+}
 
 type Content = Buffer | undefined;
 
@@ -28,7 +65,7 @@ export class Stage {
       GIT_OBJECT_DIRECTORY: folder,
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects),
     };
-    this.run = (argv, options) => run(argv, { ...options, env: { ...own, ...options?.env } });
+    this.run = (argv, options) => run(argv, { ...options, env: own });
     this.folder = folder;
     this.#head = head;
   }
@@ -61,16 +98,8 @@ export class Stage {
     const changedMode = changes.some(
       ({ before, after }) => !before || !after || gitModeOf(before) !== gitModeOf(after),
     );
-    await this.run([
-      'git',
-      'update-index',
-      '--add',
-      '--replace',
-      '--cacheinfo',
-      (!changedMode && headMode) || gitModeOf(last),
-      blob,
-      path,
-    ]);
+    const mode = (!changedMode && headMode) || gitModeOf(last);
+    await this.run(['git', 'update-index', '--add', '--replace', '--cacheinfo', mode, blob, path]);
     if (!same(content, last.content)) this.partial.set(path, blob);
   }
 

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Configuration, isTable, type Settings, type Table } from 'heddle/pack';
 
-function tighter(settings: Settings, key: string, run: unknown, own: unknown, usual: unknown): unknown {
-  const isProof = settings.section === 'verify';
+function tighter(settings: Settings, key: string, run: unknown, own: unknown, defaults: unknown): unknown {
+  const isVerify = settings.section === 'verify';
   if (Array.isArray(run) && Array.isArray(own))
-    return isProof ? [...new Set([...run, ...own])] : run.filter((item) => own.includes(item));
-  if (isProof || isDeepStrictEqual(run, own) || !settings.needsTrust?.(key, run, own)) return run;
+    return isVerify ? [...new Set([...run, ...own])] : run.filter((item) => own.includes(item));
+  if (isVerify || isDeepStrictEqual(run, own) || !settings.needsTrust?.(key, run, own)) return run;
   if (!settings.needsTrust(key, own, run)) return own;
-  return typeof run === 'number' && typeof own === 'number' ? Math.min(run, own) : usual;
+  return typeof run === 'number' && typeof own === 'number' ? Math.min(run, own) : defaults;
 }
 
 /**
@@ -20,14 +20,14 @@ export function narrow(pinned: Table, { sections, values }: Configuration): { pi
     .filter((settings) => settings.pinned)
     .map((settings) => {
       const { section, schema } = settings;
-      const usual: Table = schema.safeParse({}).data ?? {};
-      const [run, own] = [pinned[section], values[section]].map((table) => (isTable(table) ? table : usual));
+      const defaults: Table = schema.safeParse({}).data ?? {};
+      const [run, own] = [pinned[section], values[section]].map((table) => (isTable(table) ? table : defaults));
       const entries = Object.keys(schema.shape).map((key) => {
-        const asked = run?.[key] ?? usual[key];
-        const value = tighter(settings, key, asked, own?.[key], usual[key]);
+        const asked = run?.[key] ?? defaults[key];
+        const value = tighter(settings, key, asked, own?.[key], defaults[key]);
         const lost = [asked ?? []]
           .flat()
-          .filter((item) => ![value, usual[key]].flat().some((has) => isDeepStrictEqual(has, item)));
+          .filter((item) => ![value, defaults[key]].flat().some((has) => isDeepStrictEqual(has, item)));
         withheld.push(...lost.map((item) => `${section}.${key} = ${JSON.stringify(item)}`));
         return [key, value];
       });
