@@ -215,8 +215,9 @@ export type { HostPrograms } from './workspace/sandbox/host-programs.ts';
 export { hostPrograms } from './workspace/sandbox/index.ts';
 export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
 export type { Bundler } from './workspace/snapshots/bundle.ts';
+export type { ChangedFile, FileChange } from './workspace/snapshots/changes.ts';
 export { snapshotBundles, snapshots } from './workspace/snapshots/index.ts';
-export type { ChangedFile, FileChange, FileVersion } from './workspace/snapshots/types.ts';
+export type { FileVersion } from './workspace/snapshots/store/version.ts';
 export {
   CopiedFrom,
   InCheckout,

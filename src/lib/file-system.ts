@@ -1,5 +1,5 @@
 // Looking at files that may change, vanish or be closed to this user at any moment.
-import { type Dirent, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from './errors.ts';
 
@@ -48,3 +48,9 @@ export function settledStampOf(stats: Stats, now = Date.now()): string {
   const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
   return now - stats.ctimeMs > tickMs ? stampOf(stats) : '';
 }
+
+/** On Linux, what a process has open. It may end, or close a file, at any moment. */
+export const openFilesOf = (pid: number | string): string[] =>
+  (tryRead(() => readdirSync(`/proc/${pid}/fd`)) ?? []).flatMap(
+    (name) => tryRead(() => readlinkSync(`/proc/${pid}/fd/${name}`)) ?? [],
+  );

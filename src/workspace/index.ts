@@ -5,7 +5,7 @@ import { checkSandbox, createRunner } from './sandbox/index.ts';
 import { sandboxSettings } from './sandbox/settings.ts';
 import { openSecrets, refuseMarkers, Secrets, secretSettings } from './secrets/secrets.ts';
 import { runsDiff, runsRecover, runsRedo, runsUndo } from './snapshots/commands.ts';
-import { aroundWrites, prepareSnapshots } from './snapshots/index.ts';
+import { recordWrites, scheduleFirstSnapshot } from './snapshots/index.ts';
 import { snapshotSettings } from './snapshots/settings.ts';
 import { CopiedFrom, LentFolders, openWorkspace, Workspace } from './workspace.ts';
 
@@ -23,7 +23,7 @@ const lendGitFolders: LentFolders = async (ctx) => {
 
 /** Called before each start and resume of a run. */
 export async function prepareWorkspace(ctx: Context): Promise<void> {
-  await prepareSnapshots(ctx);
+  await scheduleFirstSnapshot(ctx);
   // The evidence for a separate git folder must be seen before the run edits any file.
   await lendGitFolders(ctx);
 }
@@ -38,12 +38,16 @@ export const workspacePack = definePack({
     provide(Runner, createRunner, { lifetime: 'run' }),
     provide(LentFolders, () => lendGitFolders, { name: 'git' }),
     provide(Veto, () => refuseMarkers, { name: 'secrets' }),
-    provide(CallHook, () => aroundWrites, { name: 'snapshots' }),
+    provide(CallHook, () => recordWrites, { name: 'snapshots' }),
     provide(HealthCheck, () => () => `${process.version} on ${process.platform}-${process.arch}`, { name: 'node' }),
     provide(HealthCheck, () => checkWorkspace, { name: 'workspace' }),
-    provide(HealthCheck, async () => (await import('./snapshots/damage.ts')).checkSnapshots, { name: 'snapshots' }),
+    provide(HealthCheck, async () => (await import('./snapshots/store/maintenance.ts')).checkSnapshots, {
+      name: 'snapshots',
+    }),
     provide(HealthCheck, () => checkSandbox, { name: 'sandbox' }),
-    provide(Cleanup, async () => (await import('./snapshots/cleanup.ts')).cleanUpSnapshots, { name: 'snapshots' }),
+    provide(Cleanup, async () => (await import('./snapshots/store/maintenance.ts')).cleanUpSnapshots, {
+      name: 'snapshots',
+    }),
     provide(Cleanup, async () => (await import('./sandbox/layout.ts')).cleanUpSandboxes, { name: 'sandbox' }),
   ],
 });

@@ -5,7 +5,7 @@ import { makeScratchIn, removeScratch } from '../../lib/scratch.ts';
 import { warning } from '../../protocol/index.ts';
 import type { Reach, RunnerProcess, SpawnOptions } from '../runner.ts';
 import { runRecorder } from '../snapshots/index.ts';
-import type { Outline } from '../snapshots/types.ts';
+import type { ScannedPaths } from '../snapshots/record/tracked-folder.ts';
 import { Workspace } from '../workspace.ts';
 import { bubblewrapCommands, explainBubblewrap, insideBubblewrap } from './bubblewrap.ts';
 import { findConfiner } from './confiner.ts';
@@ -127,7 +127,7 @@ export class Machine {
   #breakHardLinks(where: Where): Promise<void> {
     const done = this.#breakingLinks.then(async () => {
       const sandbox = await this.#supervisor(where);
-      if (await (await this.#setup)?.hardLinks.break(sandbox, (await this.#outline())?.installed)) return;
+      if (await (await this.#setup)?.hardLinks.break(sandbox, (await this.#scannedPaths())?.installed)) return;
       for (const supervised of this.#guarded.keys()) {
         if (await supervised.isBusy())
           tellModel(
@@ -155,8 +155,8 @@ export class Machine {
     await this.#mirroring;
   }
 
-  async #outline(): Promise<Outline | undefined> {
-    return this.#ctx.bound(CurrentRun) && (await this.#ctx.require(runRecorder)).outline();
+  async #scannedPaths(): Promise<ScannedPaths | undefined> {
+    return this.#ctx.bound(CurrentRun) && (await this.#ctx.require(runRecorder)).scannedPaths;
   }
 
   /** A running sandbox cannot be given another mount. If the user has made a `.git` since it started, it is replaced. */
@@ -164,7 +164,9 @@ export class Machine {
     const step = this.#ctx.bound(CurrentRun)?.step;
     if (step === this.#checkedAt || this.#guarded.size === 0) return;
     this.#checkedAt = step;
-    const inodes = inodesOf((await this.#outline())?.protected ?? (await this.#ctx.require(Workspace)).findProtected());
+    const inodes = inodesOf(
+      (await this.#scannedPaths())?.protected ?? (await this.#ctx.require(Workspace)).findProtected(),
+    );
     for (const [supervised, guarded] of this.#guarded) {
       if (inodes.every((inode) => guarded.includes(inode))) continue;
       if (await supervised.isBusy())

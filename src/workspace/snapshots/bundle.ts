@@ -15,10 +15,10 @@ import { oneLine } from '../../lib/clip.ts';
 import { lstatIfPresent } from '../../lib/file-system.ts';
 import { formatBytes } from '../../lib/format.ts';
 import type { BundledChange, SnapshotBundle } from '../../store/queue.ts';
-import { digestOf } from './contents.ts';
-import { isDiverted } from './paths.ts';
-import { type Author, type StoredChange, Vault, vaultPath } from './vault.ts';
-import { hasContent, isPlain, partsOf, type Version, versionOf } from './version.ts';
+import { byPath, isBehindLink } from './relative-paths.ts';
+import { digestOf } from './store/contents.ts';
+import { type Author, SnapshotStore, type StoredChange, storePath } from './store/snapshot-store.ts';
+import { hasContent, isFolder, isPlain, partsOf, type Version, versionOf } from './store/version.ts';
 
 /** The step of the files that a run began with. */
 export const INITIAL_STEP = -1;
@@ -50,10 +50,10 @@ export function pack(folder: string): SnapshotBundle {
 const damaged = (path: string) =>
   new HeddleError('store_failed', `The stored change to ${JSON.stringify(path)} is damaged, so it was not made.`);
 
-function put(root: string, path: string, version: Version, { contents }: SnapshotBundle): void {
+function create(root: string, path: string, version: Version, { contents }: SnapshotBundle): void {
   const { kind, mode, content } = partsOf(version);
   const [real, bytes] = [join(root, path), contents.get(content)];
-  if (isDiverted(root, path)) throw damaged(path);
+  if (isBehindLink(root, path)) throw damaged(path);
   mkdirSync(kind === 'folder' ? real : dirname(real), { recursive: true });
   if (kind === 'folder') return;
   if (!bytes) throw damaged(path);
@@ -66,18 +66,15 @@ function put(root: string, path: string, version: Version, { contents }: Snapsho
 
 /** Brings each path to its last version. Another machine wrote them, so none may lead out of `root` or into a `.git`. */
 export function unpack(bundle: SnapshotBundle, root: string): void {
-  const last = [...new Map(bundle.changes.map(({ path, after }) => [path, after]))].sort(([a], [b]) =>
-    a < b ? -1 : 1,
-  );
-  const stray = last.find(([path]) => path.split('/').some((part) => /^(\.{0,2}|\.git)$/i.test(part)));
-  if (stray) throw damaged(stray[0]);
-  const isFolder = (version: Version) => partsOf(version).kind === 'folder';
+  const last = new Map(bundle.changes.toSorted(byPath).map(({ path, after }) => [path, after]));
+  const stray = [...last.keys()].find((path) => path.split('/').some((part) => /^(\.{0,2}|\.git)$/i.test(part)));
+  if (stray !== undefined) throw damaged(stray);
   for (const [path, version] of last) {
-    const there = isDiverted(root, path) ? undefined : lstatIfPresent(join(root, path));
+    const there = isBehindLink(root, path) ? undefined : lstatIfPresent(join(root, path));
     if (there && !(there.isDirectory() && isFolder(version))) rmSync(join(root, path), { recursive: true });
   }
-  for (const [path, version] of last) if (version) put(root, path, version, bundle);
-  for (const [path, version] of last.toReversed())
+  for (const [path, version] of last) if (version) create(root, path, version, bundle);
+  for (const [path, version] of [...last].reverse())
     if (isFolder(version)) chmodSync(join(root, path), partsOf(version).mode & 0o777);
 }
 
@@ -98,7 +95,7 @@ export class Bundler implements AsyncDisposable {
   readonly #storedPaths = new Set<string>();
   /** The size of each content that is stored, by its digest. */
   readonly #storedSizes = new Map<string, number>();
-  #vault: Vault | undefined;
+  #store: SnapshotStore | undefined;
   #seenId = 0;
   /** The changes to files that git ignores. They are stored if it ever stops ignoring them. */
   #held: readonly StoredChange[] = [];
@@ -121,12 +118,12 @@ export class Bundler implements AsyncDisposable {
     this.#noteStored(bundle);
     const own = bundle.changes.filter(({ step }) => step !== INITIAL_STEP);
     if (own.length === 0) return;
-    const vault = await this.#open();
-    vault.db.transaction(() => {
-      for (const [digest, bytes] of bundle.contents) vault.contents.keep(digest, bytes);
-      for (const change of own) vault.record({ runId: this.#runId, step: change.step }, [change]);
+    const store = await this.#open();
+    store.db.transaction(() => {
+      for (const [digest, bytes] of bundle.contents) store.contents.keep(bytes, digest);
+      for (const change of own) store.record({ runId: this.#runId, step: change.step }, [change]);
     });
-    this.#seenId = vault.changesOf(this.#runId).at(-1)?.id ?? 0;
+    this.#seenId = store.changesOf(this.#runId).at(-1)?.id ?? 0;
   }
 
   /**
@@ -134,21 +131,21 @@ export class Bundler implements AsyncDisposable {
    * limit, or if the `last` flush finds changes that were never recorded. `salvage` leaves such changes out.
    */
   async flush(write: (bundle?: SnapshotBundle) => Promise<void>, mode?: 'last' | 'salvage'): Promise<void> {
-    const vault = this.#vault ?? (existsSync(vaultPath(this.#home, this.#root)) ? await this.#open() : undefined);
-    const open = mode === 'last' && vault?.mark<Author>('step');
+    const store = this.#store ?? (existsSync(storePath(this.#home, this.#root)) ? await this.#open() : undefined);
+    const open = mode === 'last' && store?.mark<Author>('step');
     if (open) {
       const why = 'The workspace may be past the limits in [snapshots].';
       throw new HeddleError('too_large', `The changes of step ${open.step} could not be stored. ${why}`);
     }
-    const fresh = vault?.changesOf(this.#runId, this.#seenId) ?? [];
-    if (!vault || fresh.length === 0) return write();
+    const fresh = store?.changesOf(this.#runId, this.#seenId) ?? [];
+    if (!store || fresh.length === 0) return write();
     const unstored = [...this.#held, ...fresh.filter((change) => isPlain(change) && change.before !== change.after)];
     const ignored = await this.#ignored(unstored);
     const wanted = unstored.filter(({ path }) => !ignored.has(path));
-    const { contents, unfit } = this.#contentsOf(wanted, vault);
-    if (unfit.size > 0 && mode !== 'salvage') throw tooLarge([...unfit]);
-    const due = wanted.filter(({ path }) => !unfit.has(path));
-    const changes = due.map(({ step, path, before, after, certain }) => ({ step, path, before, after, certain }));
+    const { contents, tooBig } = this.#contentsOf(wanted, store);
+    if (tooBig.size > 0 && mode !== 'salvage') throw tooLarge([...tooBig]);
+    const stored = wanted.filter(({ path }) => !tooBig.has(path));
+    const changes = stored.map(({ step, path, before, after, certain }) => ({ step, path, before, after, certain }));
     await write(changes.length > 0 ? { changes, contents } : undefined);
 
     this.#seenId = fresh.at(-1)?.id ?? this.#seenId;
@@ -157,18 +154,18 @@ export class Bundler implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#vault?.db[Symbol.asyncDispose]();
+    await this.#store?.[Symbol.asyncDispose]();
   }
 
-  async #open(): Promise<Vault> {
-    this.#vault = await Vault.open(this.#home, this.#root, 0);
-    return this.#vault;
+  async #open(): Promise<SnapshotStore> {
+    this.#store = await SnapshotStore.open(this.#home, this.#root);
+    return this.#store;
   }
 
   /** A checkout begins with tracked files alone, so only a path that the run made can be an ignored one. */
   async #ignored(changes: readonly StoredChange[]): Promise<ReadonlySet<string>> {
     const made = [...Map.groupBy(changes, ({ path }) => path)]
-      .filter(([path, [first]]) => !first?.before && !this.#storedPaths.has(path) && !isDiverted(this.#root, path))
+      .filter(([path, [first]]) => !first?.before && !this.#storedPaths.has(path) && !isBehindLink(this.#root, path))
       .map(([path]) => path);
     return made.length > 0 ? this.#findIgnored(made) : new Set();
   }
@@ -178,22 +175,22 @@ export class Bundler implements AsyncDisposable {
     for (const [digest, { length }] of contents) this.#storedSizes.set(digest, length);
   }
 
-  #contentsOf(changes: readonly StoredChange[], vault: Vault) {
+  #contentsOf(changes: readonly StoredChange[], store: SnapshotStore) {
     const contents = new Map<string, Buffer>();
-    const unfit = new Set<string>();
+    const tooBig = new Set<string>();
     let bytes = [...this.#storedSizes.values()].reduce((sum, size) => sum + size, 0);
     for (const [path, own] of Map.groupBy(changes, (change) => change.path)) {
       const versions = own.flatMap(({ before, after }) => [before, after]).filter(hasContent);
       const lacking = [...new Map(versions.map((version) => [partsOf(version).content, version]))]
         .filter(([digest]) => !this.#storedSizes.has(digest) && !contents.has(digest))
-        .map(([digest, version]) => ({ digest, content: vault.content(version) }));
+        .map(([digest, version]) => ({ digest, content: store.content(version) }));
       const more = lacking.reduce((sum, { content }) => sum + (content?.length ?? Infinity), 0);
-      if (bytes + more > MAX_BYTES) unfit.add(path);
+      if (bytes + more > MAX_BYTES) tooBig.add(path);
       else {
         bytes += more;
         for (const { digest, content } of lacking) contents.set(digest, content as Buffer);
       }
     }
-    return { contents, unfit };
+    return { contents, tooBig };
   }
 }

@@ -3,7 +3,7 @@ import { type Context, defineCommand } from '../../kernel/index.ts';
 import { columns } from '../../lib/format.ts';
 import { nothing, notice, produced, warning } from '../../protocol/index.ts';
 import { runName } from '../../store/find.ts';
-import { describeResult, hasMoved, ignoredFiles, some, type Undoing } from './render.ts';
+import { describeResult, hasMoved, ignoredFiles, listPaths, type UndoResult } from './undo/result.ts';
 
 const uncertain = () =>
   z
@@ -17,10 +17,10 @@ function warnOfUncertain(paths: readonly string[], ctx: Context): void {
   if (paths.length === 0) return;
   const when =
     'These changed while a background job ran or someone else used git, or after a crash, so the run may or may not have changed them';
-  ctx.emit(warning(`${when}: ${some(paths)}. Pass --uncertain to include them.`));
+  ctx.emit(warning(`${when}: ${listPaths(paths)}. Pass --uncertain to include them.`));
 }
 
-const exitCode = ({ conflicts, dryRun }: Undoing) => (conflicts.length > 0 && !dryRun ? 1 : 0);
+const exitCode = ({ conflicts, dryRun }: UndoResult) => (conflicts.length > 0 && !dryRun ? 1 : 0);
 
 export const runsDiff = defineCommand({
   name: 'runs diff',
@@ -43,7 +43,7 @@ export const runsDiff = defineCommand({
     if (diff.ignored.length > 0)
       ctx.emit(notice(`Not shown: ${ignoredFiles(diff.ignored)}. Pass --ignored to include them.`));
     if (diff.uncovered.length > 0)
-      ctx.emit(notice(`Not shown: what changed in ${some(diff.uncovered)}, which is not kept.`));
+      ctx.emit(notice(`Not shown: what changed in ${listPaths(diff.uncovered)}, which is not kept.`));
     return diff.files.length + diff.uncertain.length > 0
       ? produced(diff)
       : nothing(
@@ -75,7 +75,7 @@ export const runsUndo = defineCommand({
       dryRun: dryRun(),
     }),
   async run(input, ctx) {
-    const undone = await (await import('./undo.ts')).undoOrRedo('undo', input, ctx);
+    const undone = await (await import('./undo/undo.ts')).undoOrRedo('undo', input, ctx);
     if (!undone) return nothing('This run has no changes that still stand.');
     warnOfUncertain(undone.uncertain, ctx);
     return produced(undone);
@@ -95,7 +95,7 @@ export const runsRedo = defineCommand({
   permissions: ['write'],
   input: () => z.strictObject({ run: runName, dryRun: dryRun() }),
   async run(input, ctx) {
-    const redone = await (await import('./undo.ts')).undoOrRedo('redo', input, ctx);
+    const redone = await (await import('./undo/undo.ts')).undoOrRedo('redo', input, ctx);
     return redone ? produced(redone) : nothing('Nothing of this run is undone.');
   },
   render: (result) => describeResult(result, 'redo'),

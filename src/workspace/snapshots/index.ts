@@ -1,16 +1,18 @@
 import { type CallHook, type Context, CurrentRun, defineService, type Service } from '../../kernel/index.ts';
 import { InCheckout } from '../workspace.ts';
-import type { Recorder } from './recorder.ts';
+import type { Recorder } from './record/recorder.ts';
 
 /** By then a run has sent its first request, which must not wait for a snapshot. */
-const PREPARE_AFTER_MS = 1000;
+const FIRST_SNAPSHOT_DELAY_MS = 1000;
 
-export const runRecorder = defineService('run', async (ctx) => (await import('./recorder.ts')).Recorder.open(ctx));
+export const runRecorder = defineService('run', async (ctx) =>
+  (await import('./record/recorder.ts')).Recorder.open(ctx),
+);
 
 /** What a run has changed in its folders. */
 export const snapshots: Service<Pick<Recorder, 'changesOf' | 'filesOf' | 'copy' | 'step'>> = runRecorder;
 
-export const aroundWrites: CallHook = async (call, ctx, next) => {
+export const recordWrites: CallHook = async (call, ctx, next) => {
   const run = ctx.bound(CurrentRun);
   const writes = call.permissions.some((permission) => permission !== 'read' && permission !== 'network');
   return run && writes && !call.command.nests && ctx.place.workspace !== null
@@ -18,28 +20,22 @@ export const aroundWrites: CallHook = async (call, ctx, next) => {
     : next();
 };
 
-/** Takes the first snapshot while the model thinks. Whatever fails here, the first command meets again and reports. */
-function prepareSoon(ctx: Context): AsyncDisposable {
+const firstSnapshotTimer = defineService('run', (ctx): AsyncDisposable => {
   let starting: Promise<unknown> | undefined;
-  const timer = setTimeout(() => {
-    starting = ctx.require(runRecorder).then(
-      (recorder) => recorder.prepare(),
-      () => {},
-    );
-  }, PREPARE_AFTER_MS).unref();
+  const start = async () => (await ctx.require(runRecorder)).firstSnapshot.start();
+  const timer = setTimeout(() => (starting = start().catch(() => {})), FIRST_SNAPSHOT_DELAY_MS).unref();
   return {
     async [Symbol.asyncDispose]() {
       clearTimeout(timer);
       await starting;
     },
   };
-}
+});
 
-const preparing = defineService('run', prepareSoon);
-
-export async function prepareSnapshots(ctx: Context): Promise<void> {
+export async function scheduleFirstSnapshot(ctx: Context): Promise<void> {
   const { workspace, readOnly } = ctx.place;
-  if (workspace !== null && !readOnly && !ctx.guards.readOnly && !ctx.bound(InCheckout)) await ctx.require(preparing);
+  if (workspace !== null && !readOnly && !ctx.guards.readOnly && !ctx.bound(InCheckout))
+    await ctx.require(firstSnapshotTimer);
 }
 
 /** Packs a folder or a run's changes into a `SnapshotBundle`, and unpacks one. */

@@ -1,67 +1,82 @@
 import { isUtf8 } from 'node:buffer';
-import { structuredPatch } from 'diff';
-import { gitModeOf } from '../../lib/git.ts';
-import { binaryPatch } from './binary-patch.ts';
-import type { FileChange, FileVersion } from './types.ts';
+import { deflateSync } from 'node:zlib';
+import { formatPatch, structuredPatch } from 'diff';
+import { blobIdOf, gitModeOf } from '../../lib/git.ts';
+import type { FilePair } from './changes.ts';
+import type { FileVersion } from './store/version.ts';
 
-const MAX_BYTES = 2_000_000;
-const MAX_MS = 2000;
+const MAX_TEXT_BYTES = 2_000_000;
+const MAX_DIFF_MS = 2000;
 
-const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
+const LETTERS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 
-const ESCAPES: Readonly<Record<string, string>> = { '\t': '\\t', '\n': '\\n', '"': '\\"', '\\': '\\\\' };
+const DIGITS = `0123456789${LETTERS}!#$%&()*+-;<=>?@^_\`{|}~`;
 
-/** git quotes a name as C does, and knows none of JSON's `\u` escapes. */
-function quoted(name: string): string {
-  const octal = (byte: number) => `\\${byte.toString(8).padStart(3, '0')}`;
-  const escaped = name.replace(/[\p{Cc}"\\]/gu, (it) => ESCAPES[it] ?? Array.from(Buffer.from(it), octal).join(''));
-  return escaped === name ? name : `"${escaped}"`;
+/** A letter for its length, and then five digits of base 85 for every four bytes. */
+function base85Line(bytes: Buffer): string {
+  const padded = Buffer.concat([bytes], Math.ceil(bytes.length / 4) * 4);
+  let line = LETTERS.charAt(bytes.length - 1);
+  for (let at = 0; at < padded.length; at += 4)
+    for (const power of [4, 3, 2, 1, 0]) line += DIGITS.charAt(Math.floor(padded.readUInt32BE(at) / 85 ** power) % 85);
+  return line;
 }
 
 function textOf(version: FileVersion | undefined): string | undefined {
   if (!version) return '';
   const { content } = version;
-  return content && content.length <= MAX_BYTES && isUtf8(content) && !content.includes(0)
+  return content && content.length <= MAX_TEXT_BYTES && isUtf8(content) && !content.includes(0)
     ? content.toString()
     : undefined;
 }
 
 /** Both sides of a change, if both are text. */
-export function textsOf({ before, after }: Pick<FileChange, 'before' | 'after'>) {
+export function textsOf({ before, after }: FilePair) {
   const [oldText, newText] = [textOf(before), textOf(after)];
   if (oldText === undefined || newText === undefined) return undefined;
   return { before: before ? oldText : null, after: after ? newText : null };
 }
 
+/** The lines that follow a patch's header, with the whole of the new content. The diff package cannot write these. */
+function binaryPatch(before: Buffer | undefined, after: Buffer | undefined): string {
+  const ids = [before, after].map((content) => (content ? blobIdOf(content) : '0'.repeat(40)));
+  const packed = deflateSync(after ?? '');
+  let lines = '';
+  for (let at = 0; at < packed.length; at += LETTERS.length)
+    lines += `${base85Line(packed.subarray(at, at + LETTERS.length))}\n`;
+  return `index ${ids.join('..')}\nGIT binary patch\nliteral ${after?.length ?? 0}\n${lines}`;
+}
+
+/** As with git's `core.quotePath` off: a name is not escaped only because it is not ASCII, since people read it. */
+function withReadableName(patch: string, path: string): string {
+  if (/[\p{Cc}"\\]/u.test(path)) return patch;
+  return patch.replace(/^.*?(?=\n@@ |$)/s, (header) =>
+    header.replace(/"([ab])\/[^"]*"/g, (_, side) => `${side}/${path}`),
+  );
+}
+
 /** A change in git's patch format. What is binary, large or not UTF-8 is only named, unless `binary` is set. */
-export function toPatch({ before, after }: Pick<FileChange, 'before' | 'after'>, path: string, binary = false): string {
+export function toPatch({ before, after }: FilePair, path: string, binary = false): string {
   // git takes a file that becomes a link, or the reverse, only as a removal and an addition.
   if (before && after && before.kind !== after.kind)
-    return [
-      { before, after: undefined },
-      { before: undefined, after },
-    ]
-      .map((half) => toPatch(half, path, binary))
-      .join('\n');
-  const name = (side: string) => quoted(`${side}/${path}`);
-  const lines = [`diff --git ${name('a')} ${name('b')}`];
-  if (!before && after) lines.push(`new file mode ${gitModeOf(after)}`);
-  else if (before && !after) lines.push(`deleted file mode ${gitModeOf(before)}`);
-  else if (before && after && gitModeOf(before) !== gitModeOf(after))
-    lines.push(`old mode ${gitModeOf(before)}`, `new mode ${gitModeOf(after)}`);
-
-  const [from, to] = [before ? name('a') : '/dev/null', after ? name('b') : '/dev/null'];
-  const [oldText, newText] = [textOf(before), textOf(after)];
-  const patch =
-    oldText !== undefined && newText !== undefined
-      ? structuredPatch(from, to, oldText, newText, '', '', { context: 3, timeout: MAX_MS })
-      : undefined;
-  const isWhole = [before, after].every((version) => !version || version.content);
-  if (!patch && binary && isWhole) return [...lines, ...binaryPatch(before?.content, after?.content)].join('\n');
-  if (!patch) return [...lines, `Binary files ${from} and ${to} differ`].join('\n');
-  const hunks = patch.hunks.flatMap((hunk) => [
-    `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
-    ...hunk.lines,
-  ]);
-  return [...lines, ...(hunks.length > 0 ? [`--- ${from}`, `+++ ${to}`] : []), ...hunks].join('\n');
+    return `${toPatch({ before, after: undefined }, path, binary)}\n${toPatch({ before: undefined, after }, path, binary)}`;
+  const texts = textsOf({ before, after });
+  const diff =
+    texts &&
+    structuredPatch('', '', texts.before ?? '', texts.after ?? '', '', '', { context: 3, timeout: MAX_DIFF_MS });
+  const isLiteral = !diff && binary && [before, after].every((version) => !version || version.content);
+  const [oldMode, newMode] = [before, after].map((version) => version && gitModeOf(version));
+  const patch = formatPatch({
+    oldFileName: before ? `a/${path}` : '/dev/null',
+    newFileName: after ? `b/${path}` : '/dev/null',
+    oldHeader: undefined,
+    newHeader: undefined,
+    hunks: diff?.hunks ?? [],
+    isGit: true,
+    isCreate: !before,
+    isDelete: !after,
+    isBinary: !diff && !isLiteral,
+    ...(oldMode !== newMode && { oldMode, newMode }),
+  });
+  const readable = withReadableName(patch, path);
+  return isLiteral ? readable + binaryPatch(before?.content, after?.content) : readable.slice(0, -1);
 }

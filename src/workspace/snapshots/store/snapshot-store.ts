@@ -1,0 +1,262 @@
+import { hash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { systemCode } from '../../../kernel/index.ts';
+import { lstatIfPresent } from '../../../lib/file-system.ts';
+import { Store as Database } from '../../../store/sqlite/store.ts';
+import { Contents, digestOf, digestOfFile } from './contents.ts';
+import { type Change, partsOf, type Version, versionOf } from './version.ts';
+
+const MIGRATIONS = [
+  `CREATE TABLE contents (digest TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL) STRICT;
+   CREATE TABLE entries (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, version TEXT NOT NULL) STRICT, WITHOUT ROWID;
+   CREATE TABLE changes (
+     id INTEGER PRIMARY KEY AUTOINCREMENT,
+     run TEXT NOT NULL,
+     step INTEGER NOT NULL,
+     path TEXT NOT NULL,
+     before TEXT,
+     after TEXT,
+     certain INTEGER NOT NULL,
+     undone INTEGER NOT NULL DEFAULT 0,
+     at INTEGER NOT NULL
+   ) STRICT;
+   CREATE INDEX changes_by_run ON changes (run);
+   CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT, WITHOUT ROWID;`,
+  `ALTER TABLE changes ADD COLUMN named INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE changes ADD COLUMN ignored INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE entries ADD COLUMN blob TEXT;
+   CREATE TABLE interim (
+     run TEXT NOT NULL, step INTEGER NOT NULL, path TEXT NOT NULL, version TEXT NOT NULL, at INTEGER NOT NULL
+   ) STRICT;`,
+];
+
+const DAY_MS = 86_400_000;
+const LISTED = '(SELECT value FROM json_each(?1))';
+
+/** The values of `undone`. A change is `MOVING` from before an undo or a redo touches its file until that is over. */
+export const APPLIED = 0;
+export const UNDONE = 1;
+export const MOVING = 2;
+
+const linkMark = ({ ino }: Stats, digest: string) => `linked ${ino} ${digest}`;
+
+export interface Author {
+  readonly runId: string;
+  readonly step: number;
+}
+
+export interface AttributedChange extends Change {
+  /** False for a change made when the run could have made it, but so could anyone else. */
+  readonly certain: boolean;
+  /** A tool named this path, so it was not merely seen to change while a command ran. */
+  readonly named?: boolean;
+  /** Output that git ignores. It is undone, but not shown as the run's work. */
+  readonly ignored?: boolean;
+}
+
+export interface StoredChange extends Required<AttributedChange> {
+  readonly id: number;
+  readonly run: string;
+  readonly step: number;
+  readonly undone: number;
+  readonly at: number;
+}
+
+interface CaptureOptions {
+  readonly stats?: Stats;
+  /** False if only the version is wanted. */
+  readonly keep?: boolean;
+  /** Content for which this holds is not copied. */
+  isStoredElsewhere?(bytes: Buffer): boolean;
+  /** Takes in a file of any size. */
+  readonly whole?: boolean;
+  /** The content, if it has been read already. */
+  readonly bytes?: Buffer;
+}
+
+export const storePath = (home: string, root: string): string =>
+  join(home, 'snapshots', `${hash('sha256', root).slice(0, 24)}.db`);
+
+/** The database and what belongs to it. */
+export const storeFiles = (path: string): string[] => ['', '-wal', '-shm', '-large'].map((suffix) => path + suffix);
+
+export const isStoreFile = (path: string): boolean => /\.db(\.damaged)?$/.test(path);
+
+export function removeStore(path: string): void {
+  for (const file of storeFiles(path)) rmSync(file, { recursive: true, force: true });
+}
+
+/** One folder's stored contents, and the changes that runs made to it. It is outside the folder and its git history. */
+export class SnapshotStore implements AsyncDisposable {
+  readonly root: string;
+  readonly db: Database;
+  readonly contents: Contents;
+  readonly maxBytes: number;
+  readonly #path: string;
+
+  private constructor(root: string, path: string, db: Database, maxBytes: number) {
+    this.root = root;
+    this.db = db;
+    this.#path = path;
+    this.contents = new Contents(db, `${path}-large`);
+    this.maxBytes = maxBytes;
+  }
+
+  static async open(home: string, root: string, maxBytes = 0): Promise<SnapshotStore> {
+    const path = storePath(home, root);
+    return new SnapshotStore(root, path, await Database.open(path, MIGRATIONS), maxBytes);
+  }
+
+  /** A store by its own path. Its folder is not known, and may be gone, so it can only forget. */
+  static async at(path: string): Promise<Pick<SnapshotStore, 'db' | 'knows' | 'forget'>> {
+    return new SnapshotStore('', path, await Database.open(path, MIGRATIONS), 0);
+  }
+
+  lstat(path: string): Stats | undefined {
+    return lstatIfPresent(join(this.root, path));
+  }
+
+  /** A transaction that survives a crash of the process, and reaches the disk with the next ordinary one. */
+  batch<T>(work: () => T): T {
+    return this.db.withoutSync(() => this.db.transaction(work));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.db[Symbol.asyncDispose]();
+  }
+
+  /** What is at a path now. Its content is kept. */
+  capture(path: string, options: CaptureOptions = {}): Version {
+    const real = join(this.root, path);
+    const { stats = lstatIfPresent(real), keep = true, isStoredElsewhere, whole } = options;
+    if (stats?.isDirectory()) return versionOf('folder', stats.mode);
+    if (!stats || !(stats.isFile() || stats.isSymbolicLink())) return null;
+    const kind = stats.isFile() ? 'file' : 'link';
+    const lost = (why: string) => versionOf(kind, stats.mode, `!${why} ${stats.size} ${stats.mtimeMs}`);
+    if (stats.size > this.maxBytes)
+      return whole
+        ? versionOf(kind, stats.mode, keep ? this.contents.keepLarge(real) : digestOfFile(real))
+        : lost('large');
+    let { bytes } = options;
+    try {
+      bytes ??= kind === 'file' ? readFileSync(real) : readlinkSync(real, 'buffer');
+    } catch (error) {
+      return systemCode(error) === 'ENOENT' ? null : lost('unreadable');
+    }
+    const digest = digestOf(bytes);
+    if (keep && !isStoredElsewhere?.(bytes)) this.contents.keep(bytes, digest);
+    if (keep && stats.nlink > 1) this.setMark(linkMark(stats, digest), true);
+    return versionOf(kind, stats.mode, digest);
+  }
+
+  /** Whether a file had other hard links when it held a version, so that they held it too. */
+  wasLinked(stats: Stats, version: Version): boolean {
+    return this.mark(linkMark(stats, partsOf(version).content)) === true;
+  }
+
+  content(version: Version): Buffer | undefined {
+    return this.contents.read(partsOf(version).content);
+  }
+
+  record({ runId, step }: Author, changes: readonly AttributedChange[]): void {
+    const insert =
+      'INSERT INTO changes (run, step, path, before, after, certain, named, ignored, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)';
+    const now = Date.now();
+    for (const { path, before, after, certain, named = false, ignored = false } of changes)
+      this.db.query(insert, runId, step, path, before, after, +certain, +named, +ignored, now);
+  }
+
+  /** The changes that meet a condition in SQL, oldest first. */
+  changes(where: string, ...values: (string | number)[]): StoredChange[] {
+    return this.db
+      .query<StoredChange>(`SELECT * FROM changes WHERE ${where} ORDER BY id`, ...values)
+      .map((row) => ({ ...row, certain: !!row.certain, named: !!row.named, ignored: !!row.ignored }));
+  }
+
+  changesOf(runId: string, afterId = 0): StoredChange[] {
+    return this.changes('run = ? AND id > ?', runId, afterId);
+  }
+
+  setUndone(changes: readonly { readonly id: number }[], undone: number): void {
+    this.db.query(
+      `UPDATE changes SET undone = ?2 WHERE id IN ${LISTED}`,
+      JSON.stringify(changes.map(({ id }) => id)),
+      undone,
+    );
+  }
+
+  mark<T>(name: string): T | undefined {
+    const [row] = this.db.query<{ value: string }>('SELECT value FROM marks WHERE name = ?', name);
+    return row && JSON.parse(row.value);
+  }
+
+  setMark(name: string, value: unknown): void {
+    if (value === undefined) this.db.query('DELETE FROM marks WHERE name = ?', name);
+    else this.db.query('INSERT OR REPLACE INTO marks VALUES (?, ?)', name, JSON.stringify(value));
+  }
+
+  knows(runIds: readonly string[]): boolean {
+    const sql = `SELECT 1 FROM changes WHERE run IN ${LISTED} UNION ALL SELECT 1 FROM interim WHERE run IN ${LISTED}
+      UNION ALL SELECT 1 FROM marks WHERE value ->> 'runId' IN ${LISTED} LIMIT 1`;
+    return this.db.query(sql, JSON.stringify(runIds)).length > 0;
+  }
+
+  /** Makes the next scan read every file again. */
+  dropScan(): void {
+    this.db.query('DELETE FROM entries');
+    this.setMark('generation', Math.random());
+  }
+
+  /** Drops all that only these runs need. That includes the last scan, which holds what they wrote, and is made again. */
+  forget(runIds: readonly string[]): void {
+    this.db.transaction(() => {
+      for (const table of ['changes', 'interim'])
+        this.db.query(`DELETE FROM ${table} WHERE run IN ${LISTED}`, JSON.stringify(runIds));
+      this.db.query(`DELETE FROM marks WHERE value ->> 'runId' IN ${LISTED}`, JSON.stringify(runIds));
+      // Another run's changes that are not settled yet can only be told from that scan.
+      if (!this.mark('step') && !this.mark('lingering')) this.dropScan();
+      this.#dropUnneeded();
+    });
+  }
+
+  #dropUnneeded(): void {
+    const digests = (column: string, table: string) =>
+      `SELECT substr(${column}, -43) FROM ${table} WHERE ${column} IS NOT NULL`;
+    const needed = [
+      digests('version', 'entries'),
+      digests('version', 'interim'),
+      digests('before', 'changes'),
+      digests('after', 'changes'),
+      digests('atom', "json_tree((SELECT value FROM marks WHERE name = 'step'))"),
+    ];
+    this.contents.dropAllBut(needed.join(' UNION '));
+    this.db.query(
+      "DELETE FROM marks WHERE name LIKE 'linked %' AND substr(name, -43) NOT IN (SELECT digest FROM contents UNION SELECT substr(version, -43) FROM entries)",
+    );
+  }
+
+  /** Once a day, drops old runs' changes, the contents that nothing needs, and the stores of folders long unused. */
+  prune(days: number): void {
+    if ((this.mark<number>('pruned') ?? 0) > Date.now() - DAY_MS) return;
+    const oldest = Date.now() - days * DAY_MS;
+    this.db.transaction(() => {
+      // What an undo replaced is kept for as long again.
+      this.db.query("DELETE FROM marks WHERE name LIKE 'undone %' AND value ->> 'at' < ?", oldest);
+      this.db.query(
+        `DELETE FROM changes WHERE run IN (SELECT run FROM changes GROUP BY run HAVING max(at) < ?)
+           AND 'undone ' || run NOT IN (SELECT name FROM marks)`,
+        oldest,
+      );
+      this.db.query('DELETE FROM interim WHERE at < ?', oldest);
+      this.#dropUnneeded();
+      this.setMark('pruned', Date.now());
+    });
+    const folder = dirname(this.#path);
+    const others = readdirSync(folder)
+      .map((name) => join(folder, name))
+      .filter((path) => path !== this.#path && isStoreFile(path));
+    // One with a write-ahead log may be open.
+    for (const path of others) if (!existsSync(`${path}-wal`) && statSync(path).mtimeMs < oldest) removeStore(path);
+  }
+}

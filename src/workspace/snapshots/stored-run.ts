@@ -1,0 +1,127 @@
+// Opens the snapshots of a stored run, and finds what the run did that they do not hold.
+import { type Dirent, existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { type Context, HeddleError } from '../../kernel/index.ts';
+import { lstatIfPresent } from '../../lib/file-system.ts';
+import { isRebuildable } from '../../lib/rebuildable.ts';
+import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
+import { groundOf } from '../../store/find.ts';
+import { readHistory } from '../../store/history.ts';
+import { Journal } from '../../store/journal.ts';
+import { pathsOf } from './changes.ts';
+import type { TrackedFolder } from './record/tracked-folder.ts';
+import { childOf, isAmong, walkFolders } from './relative-paths.ts';
+import { RunFolders } from './run-folders.ts';
+import { isCache } from './scan/coverage.ts';
+import type { StoredChange } from './store/snapshot-store.ts';
+import { isOfKind, kindOf } from './store/version.ts';
+
+export interface RunInFolder {
+  readonly folder: TrackedFolder;
+  readonly changes: StoredChange[];
+  /** The run's journal. */
+  readonly entries: readonly JournalEntry[];
+  /** A path in the folder as tools show it. */
+  show(path: string): string;
+}
+
+/** Goes through the folders of a run, wherever this command was typed. */
+export async function forEachFolderOf(
+  run: RunRecord,
+  outer: Context,
+  visit: (inFolder: RunInFolder) => void | Promise<void>,
+): Promise<void> {
+  const { id, status } = run;
+  const entries = await readHistory(await outer.require(Journal), id);
+  const start = entries[0]?.event;
+  if (start?.type !== 'run.started') return;
+  const { place, pinned = {} } = groundOf(run, start, outer);
+  if (place.workspace === null) return;
+  if (!existsSync(place.workspace))
+    throw new HeddleError('not_found', `This run's workspace, ${place.workspace}, is gone.`);
+
+  // Only the pinned settings are used, so whether the workspace's file is trusted by now does not matter.
+  const settings = [{ values: pinned, exact: true, origin: () => `run ${id}` }];
+  await using ctx = outer.scope({ place, settings, trust: !run.importedSeq || outer.trust });
+  await using folders = await RunFolders.of(ctx);
+  let found = 0;
+  for (const root of folders.recordedRoots) {
+    const use = (folder: TrackedFolder) => {
+      const changes = folder.store.changesOf(id);
+      found += changes.length;
+      return visit({ folder, changes, entries, show: (path) => folders.workspace.display(join(root, path)) });
+    };
+    await folders.useSettled(root, use, { isRunning: status === 'running' });
+  }
+  if (found === 0 && entries.some(({ event }) => event.type === 'tool.finished' && event.files)) {
+    const why = run.importedSeq
+      ? 'an export holds none'
+      : 'they were pruned (snapshots.keep_days), were damaged, or could not be taken';
+    throw new HeddleError('not_found', `Run ${id} changed files, but has no snapshots: ${why}.`);
+  }
+}
+
+const callEvents = (entries: RunInFolder['entries']) =>
+  entries.map(({ at, event }) => ({ at, event: event.type === 'delegated' ? event.event : event }));
+
+/** From the start of each call that could write, to its end. */
+function timesOfSteps(entries: RunInFolder['entries']): [number, number][] {
+  return callEvents(entries).flatMap(({ at, event }, i): [number, number][] =>
+    event.type === 'tool.started' && event.permissions.some((permission) => permission !== 'read')
+      ? [[at, entries.slice(i).find((entry) => entry.event.type === 'tool.finished')?.at ?? Date.now()]]
+      : [],
+  );
+}
+
+/** Uncovered folders are neither watched nor scanned, since they are large. Their files' change times tell afterwards. */
+async function wasChangedIn(
+  root: string,
+  start: string,
+  times: readonly [number, number][],
+  known: ReadonlySet<string>,
+) {
+  const isDuring = (path: string) => {
+    const { ctimeMs = 0 } = lstatIfPresent(join(root, path)) ?? {};
+    return times.some(([from, to]) => from <= ctimeMs && ctimeMs <= to + 1);
+  };
+  const explained = new Set([...known].flatMap((path) => [path, dirname(path)]));
+  let found = false;
+  await walkFolders(root, start, (folder, entries) => {
+    const isChanged = ({ name }: Dirent) => !explained.has(childOf(folder, name)) && isDuring(childOf(folder, name));
+    const { caches = [], own = [] } = Object.groupBy(found ? [] : entries, ({ name }) =>
+      isCache(name) ? 'caches' : 'own',
+    );
+    // Only a folder's own time shows that something was removed from it.
+    found ||= !explained.has(folder) && isDuring(folder) && !caches.some(isChanged);
+    found ||= own.some((entry) => !entry.isDirectory() && isChanged(entry));
+    return own;
+  });
+  return found;
+}
+
+/** The folders of installed packages and build output that changed while the run's steps went on. */
+export async function uncoveredChanges({ folder: { store }, changes, entries, show }: RunInFolder): Promise<string[]> {
+  const recorded = changes.filter((change) => isOfKind(change, 'uncovered')).map(({ path }) => path);
+  const present = store.db.query<{ path: string }>("SELECT path FROM entries WHERE version LIKE 'uncovered:%'");
+  const all = new Set([...recorded, ...present.map(({ path }) => path)]);
+  const [times, known] = [timesOfSteps(entries), pathsOf(changes)];
+  const found: string[] = [];
+  for (const path of [...all].filter((path) => !isAmong(dirname(path), all) && !isCache(path)).sort())
+    if (
+      recorded.includes(path) ||
+      (isRebuildable(join(store.root, path)) && (await wasChangedIn(store.root, path, times, known)))
+    )
+      found.push(show(path));
+  return found;
+}
+
+/** The repositories that were deleted. Only a command outside the sandbox can do that. */
+export function deletedRepositories(changes: readonly StoredChange[]): string[] {
+  const gone = changes.filter(({ before, after }) => kindOf(before) === 'git' && !after);
+  return gone.filter(({ before }) => !changes.some(({ after }) => after === before)).map(({ path }) => path);
+}
+
+/** How many calls a person, or a setting, let act outside the sandbox. */
+export const countUnconfined = (entries: RunInFolder['entries']): number =>
+  callEvents(entries).filter(({ event }) => event.type === 'tool.started' && event.permissions.includes('destroy'))
+    .length;
