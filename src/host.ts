@@ -10,8 +10,6 @@ import { writingPack } from './features/documents/writing/index.ts';
 import { evalPack } from './features/eval/index.ts';
 import { type AddedPacks, addedPacks, extendPack, loadAddedPacks, withoutUnclaimed } from './features/extend/index.ts';
 import { historyPack } from './features/history/index.ts';
-import { reportPack } from './features/history/report/index.ts';
-import { sessionsPack } from './features/history/transfer/index.ts';
 import { memoryPack } from './features/memory/index.ts';
 import { queuePack } from './features/queue/index.ts';
 import { tracingPack } from './features/tracing/index.ts';
@@ -34,9 +32,7 @@ import { workspacePack } from './workspace/index.ts';
 export const BUILT_IN_PACKS = [
   enginePack,
   historyPack,
-  sessionsPack,
   workspacePack,
-  reportPack,
   configPack,
   storePack,
   codePack,

@@ -159,7 +159,7 @@ export {
   warning,
 } from './protocol/index.ts';
 export { CollectionOwner, type CopyPlan } from './store/copy/collection-owner.ts';
-export { findRun, findSession, groundOf, runName } from './store/find.ts';
+export { findRun, findSession, placeOfRun, runName } from './store/find.ts';
 export { childrenOf, readHistory } from './store/history.ts';
 export { indexLocks } from './store/index-locks.ts';
 export { type Filter, Journal, type Lease } from './store/journal.ts';

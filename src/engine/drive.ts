@@ -4,13 +4,13 @@ import type { Instructions, JournalEntry, JournalEvent, LiveEvent, RunEvent, Run
 import { Journal } from '../store/journal.ts';
 import { Secrets } from '../workspace/secrets/secrets.ts';
 import { causeOf } from './budget.ts';
-import { earlierMemory } from './earlier-turns.ts';
 import { type HeldRun, hooksOf, type Trace, Watcher } from './hooks.ts';
 import { BEAT_MS, Halt, watchLease } from './lease.ts';
 import { RunLog } from './log.ts';
 import { loop } from './loop.ts';
 import { resultOf } from './result.ts';
 import { ActiveRun, ThisRun } from './run.ts';
+import { earlierMemory } from './session-memory.ts';
 import type { Ending, EventOf } from './state.ts';
 import { loadEarlier, NOTHING_EARLIER } from './window/load-earlier.ts';
 

@@ -2,7 +2,7 @@ import { isTable, LOST_ON_RESUME } from '../kernel/index.ts';
 import { parseJson } from '../lib/json.ts';
 import { tokensIn } from '../lib/tokens.ts';
 import { type CallPart, callsOf, type JournalEvent, textOf, userMessage } from '../protocol/index.ts';
-import type { Call, EventOf, RunState, Turn } from './state.ts';
+import type { Call, EventOf, Phase, RunState } from './state.ts';
 
 // What a decision, and the results of its calls, do to the state.
 
@@ -13,7 +13,7 @@ function keyOf({ name, args }: CallPart): string {
   return `${name} ${isTable(value) ? JSON.stringify(Object.entries(value).sort()) : args}`;
 }
 
-function turnOf({ model, parts, finish, unusable, miswritten }: EventOf<'decided'>, { lastCall }: RunState): Turn {
+function phaseOf({ model, parts, finish, unusable, miswritten }: EventOf<'decided'>, { lastCall }: RunState): Phase {
   if (lastCall) return { kind: 'over', stop: 'budget_exhausted', cause: lastCall };
   if (unusable) return { kind: 'over', stop: 'no_decision', cause: { code: 'unusable_reply', message: unusable } };
   if (finish === 'filtered') {
@@ -21,9 +21,9 @@ function turnOf({ model, parts, finish, unusable, miswritten }: EventOf<'decided
     return { kind: 'over', stop: 'no_decision', cause: { code: 'filtered', message } };
   }
   if (callsOf(parts).length > 0) return { kind: 'open' };
-  if (finish === 'length') return { kind: 'slip', slip: 'cut_off' };
-  if (miswritten) return { kind: 'slip', slip: 'miswritten' };
-  return textOf(parts).trim() ? { kind: 'answer' } : { kind: 'slip', slip: 'empty' };
+  if (finish === 'length') return { kind: 'unusable', flaw: 'cut_off' };
+  if (miswritten) return { kind: 'unusable', flaw: 'miswritten' };
+  return textOf(parts).trim() ? { kind: 'answer' } : { kind: 'unusable', flaw: 'empty' };
 }
 
 /** An estimate is never lowered, since a server may count only what it did not cut or have in its cache. */
@@ -32,7 +32,7 @@ const densityOf = ({ counted, density }: RunState, { estimate }: EventOf<'decide
 
 export function decided(state: RunState, event: EventOf<'decided'>): RunState {
   const { parts, model, finish, miswritten } = event;
-  const turn = turnOf(event, state);
+  const phase = phaseOf(event, state);
   const calls = callsOf(parts).map(
     (call, index, all): Call => ({
       ...call,
@@ -44,14 +44,14 @@ export function decided(state: RunState, event: EventOf<'decided'>): RunState {
   const attempt = { text: miswritten ? '' : textOf(parts).trim(), isAnswer: calls.length === 0 };
   return {
     ...state,
-    turn,
+    phase,
     calls,
     assessment: undefined,
     isJustCompacted: undefined,
     density: densityOf(state, event),
     steps: state.steps + 1,
     messages: [...state.messages, { role: 'assistant', model, parts }],
-    slips: turn.kind === 'slip' ? state.slips + 1 : 0,
+    unusableReplies: phase.kind === 'unusable' ? state.unusableReplies + 1 : 0,
     failures: Object.fromEntries(calls.map(({ key }) => [key, state.failures[key] ?? 0])),
     told: { ...state.told, repeating: undefined },
     attempt: attempt.text && (attempt.isAnswer || !state.attempt.isAnswer) ? attempt : state.attempt,

@@ -1,7 +1,7 @@
 import { type JournalEntry, type JournalEvent, type ModelCall, userMessage } from '../protocol/index.ts';
 import { startOf } from '../store/journal.ts';
+import { handedOver, lostBy, moved } from './fold-queued.ts';
 import { changeCall, decided, finished, withWork, workIn } from './fold-step.ts';
-import { handedOver, lostBy, moved } from './moved.ts';
 import type { EventOf, RunState, Spending } from './state.ts';
 
 export function begin(start: EventOf<'run.started'>): RunState {
@@ -22,8 +22,8 @@ export function begin(start: EventOf<'run.started'>): RunState {
       next: { costUsd: 0, ms: 0, inputPrice: 0 },
     },
     calls: [],
-    turn: { kind: 'open' },
-    slips: 0,
+    phase: { kind: 'open' },
+    unusableReplies: 0,
     failures: {},
     questions: 0,
     told: {},
@@ -50,8 +50,8 @@ function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunSt
   return {
     ...state,
     messages: [...state.messages, { ...userMessage(text), note: about === 'reminder' ? about : 'passing' }],
-    // A reset is news, and no reply to the latest decision.
-    turn: about === 'reset' ? state.turn : { kind: 'open' },
+    // A reset is no reply to the latest decision.
+    phase: about === 'reset' ? state.phase : { kind: 'open' },
     lost: about === 'reset' ? undefined : state.lost,
     told: about === 'wrap_up' || about === 'repeating' ? { ...state.told, [about]: true } : state.told,
     lastCall: about === 'last_call' ? cause : state.lastCall,
@@ -60,8 +60,8 @@ function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunSt
 
 /** An answer that came before the user's words no longer ends the run. */
 function steered(state: RunState, { text }: EventOf<'steered'>): RunState {
-  const turn = state.turn.kind === 'answer' ? ({ kind: 'open' } as const) : state.turn;
-  return { ...state, turn, messages: [...state.messages, userMessage(text)] };
+  const phase = state.phase.kind === 'answer' ? ({ kind: 'open' } as const) : state.phase;
+  return { ...state, phase, messages: [...state.messages, userMessage(text)] };
 }
 
 function compacted(state: RunState, compaction: EventOf<'compacted'>): RunState {
@@ -89,7 +89,7 @@ function reviewed(state: RunState, { by, objection, mustCall, answer, citations 
     ...state,
     attempt,
     messages: [...state.messages, { ...userMessage(objection), note: 'objection' }],
-    turn: { kind: 'objected', mustCall },
+    phase: { kind: 'objected', mustCall },
     objections: { ...state.objections, [by]: (state.objections[by] ?? 0) + 1 },
   };
 }
@@ -101,7 +101,7 @@ function resumed(state: RunState, terms: EventOf<'run.resumed'>): RunState {
     state.lost?.changes || state.lastCall || state.stopped?.stop === 'no_decision' || (raised && state.told.wrap_up);
   const lost = state.live ? { ...state.lost, ...state.live } : state.lost;
   const going = { ...state, terms, live: undefined, lost, stopped: undefined, fault: undefined };
-  return reopen ? { ...going, turn: { kind: 'reopened' }, lastCall: undefined, told: {}, slips: 0 } : going;
+  return reopen ? { ...going, phase: { kind: 'reopened' }, lastCall: undefined, told: {}, unusableReplies: 0 } : going;
 }
 
 function stopped(state: RunState, event: EventOf<'run.stopped'>): RunState {

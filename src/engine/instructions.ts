@@ -26,13 +26,13 @@ export async function currentInstructions(
     date,
     workspace: describeWorkspace(start.workspaceName, ctx),
   });
-  const briefings = (await hooksOf(ctx)).map(async ([name, hooks]) => [
+  const fromPacks = (await hooksOf(ctx)).map(async ([name, hooks]) => [
     name,
     await hooks.instructions?.(ctx, { cwd, terms }),
   ]);
   const sections = [
     ...general.split('\n\n').map((paragraph, at) => [`paragraph ${at + 1}`, paragraph]),
-    ...(await Promise.all(briefings)),
+    ...(await Promise.all(fromPacks)),
     ['mode', mode && (await findMode(mode, ctx)).guidance],
   ];
   return Object.fromEntries(sections.filter(([, text]) => text));

@@ -66,7 +66,7 @@ async function request(
   run: ActiveRun,
 ): Promise<void> {
   const { log, ctx } = run;
-  const { start, turn } = log.state;
+  const { start, phase } = log.state;
   const { messages, tools, size, window } = measured;
   const decision = await (await ctx.require(Models)).decide((await run.tools.mode()).role, {
     system: systemPromptOf(prefix.initial.instructions),
@@ -75,7 +75,7 @@ async function request(
     messages,
     tools,
     answerOnly,
-    mustCall: turn.kind === 'objected' && turn.mustCall ? 'now' : undefined,
+    mustCall: phase.kind === 'objected' && phase.mustCall ? 'now' : undefined,
     onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
   });
   const mayCall = !answerOnly && decision.finish !== 'filtered';

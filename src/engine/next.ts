@@ -1,6 +1,6 @@
 import type { Cause, Question, Stop } from '../protocol/index.ts';
 import type { Budget } from './budget.ts';
-import { type Call, type EventOf, openQuestion, type RunState, type Slip } from './state.ts';
+import { type Call, type EventOf, type Flaw, openQuestion, type RunState } from './state.ts';
 import { askUser } from './tools/ask-user.ts';
 
 export type Effect =
@@ -15,9 +15,9 @@ export type Effect =
   | { readonly type: 'finish'; readonly stop: Stop; readonly cause?: Cause; readonly mayRetry?: boolean };
 
 export const MAX_FAILURES = 3;
-const MAX_SLIPS = 3;
+const MAX_UNUSABLE = 3;
 
-const SLIPS: Readonly<Record<Slip, string>> = {
+const FLAWS: Readonly<Record<Flaw, string>> = {
   empty: 'empty',
   cut_off: 'cut off at its output limit',
   miswritten: 'a tool call written as text',
@@ -25,23 +25,23 @@ const SLIPS: Readonly<Record<Slip, string>> = {
 
 export const keepsFailing = (state: RunState, call: Call): boolean => (state.failures[call.key] ?? 0) >= MAX_FAILURES;
 
-function ending({ turn, slips }: RunState, { spent, nearlySpent }: Budget): Effect | undefined {
-  if (turn.kind === 'answer') return { type: 'finish', stop: 'answered', mayRetry: !spent && !nearlySpent };
+function ending({ phase, unusableReplies }: RunState, { spent, nearlySpent }: Budget): Effect | undefined {
+  if (phase.kind === 'answer') return { type: 'finish', stop: 'answered', mayRetry: !spent && !nearlySpent };
   if (spent) return { type: 'finish', stop: 'budget_exhausted', cause: spent };
-  if (turn.kind === 'over') return { type: 'finish', stop: turn.stop, cause: turn.cause };
-  if (turn.kind !== 'slip' || slips < MAX_SLIPS) return undefined;
-  const message = `The model's last ${MAX_SLIPS} replies were of no use, and the last was ${SLIPS[turn.slip]}. Try another model with --model.`;
-  return { type: 'finish', stop: 'no_decision', cause: { code: `${turn.slip}_reply`, message } };
+  if (phase.kind === 'over') return { type: 'finish', stop: phase.stop, cause: phase.cause };
+  if (phase.kind !== 'unusable' || unusableReplies < MAX_UNUSABLE) return undefined;
+  const message = `The model's last ${MAX_UNUSABLE} replies were of no use, and the last was ${FLAWS[phase.flaw]}. Try another model with --model.`;
+  return { type: 'finish', stop: 'no_decision', cause: { code: `${phase.flaw}_reply`, message } };
 }
 
 function dueNote(state: RunState, budget: Budget): Effect | undefined {
-  const { turn, told } = state;
+  const { phase, told } = state;
   if (state.lost) {
     const values = { losses: Object.values(state.lost).join('\n') };
     return { type: 'note', about: 'reset', prompt: 'agent.reset', values };
   }
-  if (turn.kind === 'slip') return { type: 'note', about: 'unusable', prompt: `agent.${turn.slip}` };
-  if (turn.kind === 'reopened') return { type: 'note', about: 'reopened', prompt: 'agent.reopened' };
+  if (phase.kind === 'unusable') return { type: 'note', about: 'unusable', prompt: `agent.${phase.flaw}` };
+  if (phase.kind === 'reopened') return { type: 'note', about: 'reopened', prompt: 'agent.reopened' };
   const repeated = state.calls.find((call) => keepsFailing(state, call));
   if (repeated && !told.repeating) {
     const values = { tool: repeated.name, times: String(state.failures[repeated.key]) };

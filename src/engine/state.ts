@@ -30,14 +30,14 @@ export interface Call extends CallPart {
   readonly result?: CallResult;
 }
 
-/** A reply of no use, which the model is told about. Each has a prompt of its name. */
-export type Slip = 'empty' | 'cut_off' | 'miswritten';
+/** Why a reply is of no use, which the model is told. Each has a prompt of its name. */
+export type Flaw = 'empty' | 'cut_off' | 'miswritten';
 
 /** What the latest decision leaves to be done. */
-export type Turn =
+export type Phase =
   | { readonly kind: 'open' | 'answer' | 'reopened' }
   | { readonly kind: 'objected'; readonly mustCall?: true }
-  | { readonly kind: 'slip'; readonly slip: Slip }
+  | { readonly kind: 'unusable'; readonly flaw: Flaw }
   | { readonly kind: 'over'; readonly stop: 'no_decision' | 'budget_exhausted'; readonly cause: Cause };
 
 export interface Spending {
@@ -92,9 +92,9 @@ export interface RunState {
   readonly spending: Spending;
   /** The calls of the latest decision. */
   readonly calls: readonly Call[];
-  readonly turn: Turn;
-  /** How many decisions in a row were slips. */
-  readonly slips: number;
+  readonly phase: Phase;
+  /** How many decisions in a row were unusable. */
+  readonly unusableReplies: number;
   /** For each call that keeps coming back, how many times in a row it has failed. */
   readonly failures: Readonly<Record<string, number>>;
   readonly questions: number;

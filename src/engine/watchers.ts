@@ -4,7 +4,7 @@ import { type LiveEvent, type RunEvent, warning } from '../protocol/index.ts';
 import { Watcher } from './hooks.ts';
 
 /** How long the end of a run waits for watchers that are still at work. */
-const PATIENCE_SECONDS = 5;
+const WAIT_SECONDS = 5;
 
 /** Each watcher gets the events in order, as copies, and one at a time. Its first failure is a warning. */
 export function watchersOf(ctx: Context, warn: (event: LiveEvent) => void) {
@@ -38,11 +38,10 @@ export function watchersOf(ctx: Context, warn: (event: LiveEvent) => void) {
     const settled = new AbortController();
     await Promise.race([
       Promise.all(Array.from(queues, ([name, queue]) => queue.then(() => busy.delete(name)))),
-      sleep(PATIENCE_SECONDS * 1000, undefined, { signal: settled.signal }),
+      sleep(WAIT_SECONDS * 1000, undefined, { signal: settled.signal }),
     ]);
     settled.abort();
-    for (const name of busy)
-      report(name, `was still at work ${PATIENCE_SECONDS} s after the run, and may miss its end.`);
+    for (const name of busy) report(name, `was still at work ${WAIT_SECONDS} s after the run, and may miss its end.`);
   }
 
   return { tell, finish };

@@ -1,6 +1,5 @@
-import { head, oneLine } from './clip.ts';
+import { oneLine } from './clip.ts';
 import { formatCost, formatCount, plural } from './format.ts';
-import { ownWords } from './piped.ts';
 
 /** A tool call in one line: its name, its first argument, then the others by name. */
 export function describeCall(name: string, input: unknown): string {
@@ -24,12 +23,6 @@ export function describeUsage(usage: {
 export function describeQuestion({ text, choices }: { text: string; choices: readonly string[] }): string {
   return [text, ...choices.map((choice, index) => `  ${index + 1}. ${choice}`)].join('\n');
 }
-
-/** A session's title, from its first goal. */
-export const titleOf = (goal: string): string => oneLine(ownWords(goal), 80);
-
-/** As much of a goal as a list of runs holds. */
-export const listedGoal = (goal: string): string => head(ownWords(goal), 500);
 
 export const describeRevision = ({ repository, commit }: { repository: string; commit: string }): string =>
   `${commit.slice(0, 10)} of ${repository}`;

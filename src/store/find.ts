@@ -42,7 +42,7 @@ export async function findRun(name: string, ctx: Context, { orChild = false } = 
 }
 
 /** Where a stored run may act, and its pinned settings. A file chooses neither, so an imported run has the caller's. */
-export function groundOf(
+export function placeOfRun(
   run: RunRecord,
   start: { readonly place: Place; readonly pinned?: Readonly<Record<string, unknown>> },
   ctx: Context,

@@ -1,4 +1,6 @@
 import { HeddleError } from '../kernel/index.ts';
+import { head, oneLine } from '../lib/clip.ts';
+import { ownWords } from '../lib/piped.ts';
 import { isChildId, type JournalEntry, type RunRecord, type SessionRecord, type Stop } from '../protocol/index.ts';
 import { type Holder, thisProcess } from './holder.ts';
 import type { Filter } from './journal.ts';
@@ -24,6 +26,12 @@ export interface SessionRow extends Omit<SessionRecord, 'updatedAt'> {
 }
 
 export type EntryRow = Omit<JournalEntry, 'event'> & { readonly event: string };
+
+/** A session's title, from its first goal. */
+export const titleOf = (goal: string): string => oneLine(ownWords(goal), 80);
+
+/** As much of a goal as a list of runs holds. */
+export const listedGoal = (goal: string): string => head(ownWords(goal), 500);
 
 export const entryOf = (row: EntryRow): JournalEntry => ({ ...row, event: JSON.parse(row.event) });
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import { MIGRATIONS } from '../../src/store/sqlite/schema.ts';
-import { Store } from '../../src/store/sqlite/store.ts';
+import { Database } from '../../src/store/sqlite/store.ts';
 import { call } from '../support/model-server.js';
 import { isPlanner, proving } from '../support/proof.js';
 import { put, root, tempFolder, world } from '../support/world.js';
@@ -82,10 +82,10 @@ test('a migration keeps the data, and one that fails leaves the store as it was'
   const home = tempFolder();
   sql(home, dump(1));
   const addColumn = 'ALTER TABLE runs ADD COLUMN extra INTEGER DEFAULT 7';
-  await expect(Store.open(join(home, 'heddle.db'), [...MIGRATIONS, addColumn, 'NOT SQL'])).rejects.toThrow(
+  await expect(Database.open(join(home, 'heddle.db'), [...MIGRATIONS, addColumn, 'NOT SQL'])).rejects.toThrow(
     /Cannot use .*heddle\.db/,
   );
-  await using store = await Store.open(join(home, 'heddle.db'), [...MIGRATIONS, addColumn]);
+  await using store = await Database.open(join(home, 'heddle.db'), [...MIGRATIONS, addColumn]);
   expect(store.query('SELECT goal, extra FROM runs')).toMatchObject([{ goal: 'First turn', extra: 7 }, { extra: 7 }]);
   expect(store.query('PRAGMA user_version')).toMatchObject([{ user_version: MIGRATIONS.length + 1 }]);
 });

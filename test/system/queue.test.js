@@ -89,6 +89,21 @@ test('every kind of change survives a move to another worker and applies, but fo
   });
 });
 
+test('a child’s changes are in its parent’s patch, and its journal is kept beside it', async () => {
+  const [parent, child] = [inTurn(call('delegate', { task: 'Edit it.' })), inTurn(edit('one', 'two'))];
+  const script = (request) => (request.said[0] === 'Edit it.' ? child : parent)(request);
+  const t = await teamOf({ files: { 'a.txt': 'one\n' }, script });
+  const id = await t.queue();
+  await t.worker();
+  await eventually(async () => (await t.show()).status).toBe('answered');
+  expect(await t.show()).toMatchObject({
+    id,
+    children: [{ status: 'answered' }],
+    steps: [{ calls: [{ delegated: [{ name: 'edit_file' }] }] }, {}],
+  });
+  expect(await t.patched()).toEqual({ 'a.txt': 'two\n' });
+});
+
 test('a run that waits for an answer holds no worker', async () => {
   const script = ({ raw, results }) =>
     raw.includes('another goal') ? 'other' : inTurn(ASK, edit('one', results[0]))({ results });

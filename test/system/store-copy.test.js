@@ -63,6 +63,19 @@ test('copied runs are as they were: a waiting one is resumed and undone, and an 
   expect(await w.copy()).toMatchObject({ runs: { added: 0, extended: 0, present: runs.added }, leftOut: [] });
 });
 
+test('a child is copied with its parent, and the turn after it still follows that', async () => {
+  const w = await stores({
+    script: [call('delegate', { task: 'Look.' }), call('list_files', {}), 'Seen.', 'First.', 'Second.'],
+  });
+  const { runId } = await w.turn('one');
+  await w.turn('two');
+  expect(await w.copy()).toMatchObject({ runs: { added: 2 }, leftOut: [] });
+  const [child] = (await w.local('runs', 'show', runId)).children;
+  for (const id of [runId, child.id])
+    expect(await w.shared('runs', 'show', id)).toEqual(await w.local('runs', 'show', id));
+  expect(await w.copy()).toMatchObject({ runs: { added: 0, present: 2 }, leftOut: [] });
+});
+
 test.each([true, false])(
   'indexes and lessons need no reading or embedding (names recorded: %s)',
   async (isRecorded) => {

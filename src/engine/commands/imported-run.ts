@@ -1,7 +1,7 @@
 import type { Context } from '../../kernel/index.ts';
 import { Models } from '../../models/roles.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
-import { groundOf } from '../../store/find.ts';
+import { placeOfRun } from '../../store/find.ts';
 import { replay } from '../fold.ts';
 import type { ResumeInput } from '../inputs.ts';
 import type { RunState } from '../state.ts';
@@ -23,7 +23,7 @@ export async function adopt(
 ): Promise<RunState> {
   const isForeign = ({ seq }: JournalEntry) => seq <= (run.importedSeq ?? 0);
   const stored = replay(entries.map((entry) => (isForeign(entry) ? withoutMemory(entry) : entry)));
-  const { place, pinned } = groundOf(run, stored.start, outer);
+  const { place, pinned } = placeOfRun(run, stored.start, outer);
   const state = { ...stored, start: { ...stored.start, place, pinned } };
   if (!entries.every(isForeign)) return state;
 

@@ -1,11 +1,26 @@
-import { definePack } from 'heddle/pack';
-import { runsEvents } from './runs-events.ts';
-import { runsList } from './runs-list.ts';
-import { runsShow } from './runs-show.ts';
-import { sessionCommands } from './sessions.ts';
+import { Cleanup, definePack, provide } from 'heddle/pack';
+import { sessionsDelete, sessionsPrune } from './delete.ts';
+import { removeReports, runsReport } from './report/command.ts';
+import { runsEvents, runsList, runsShow } from './runs.ts';
+import { sessionsCost, sessionsList, sessionsRename, sessionsShow } from './sessions.ts';
+import { sessionsExport, sessionsImport } from './transfer/commands.ts';
 
-/** What past runs and sessions did. */
+/** What past runs and sessions did: shown, written as a report, exported, imported and deleted. */
 export const historyPack = definePack({
   name: 'history',
-  commands: [runsList, runsShow, runsEvents, ...sessionCommands],
+  commands: [
+    runsList,
+    runsShow,
+    runsEvents,
+    runsReport,
+    sessionsList,
+    sessionsShow,
+    sessionsCost,
+    sessionsRename,
+    sessionsExport,
+    sessionsImport,
+    sessionsDelete,
+    sessionsPrune,
+  ],
+  provides: [provide(Cleanup, () => ({ session: removeReports }), { name: 'report' })],
 });

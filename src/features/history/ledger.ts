@@ -1,20 +1,11 @@
-import { type JournalEntry, type Role, totalOf } from 'heddle/pack';
+import { type JournalEntry, totalOf } from 'heddle/pack';
 import { columns, formatCost, formatCount } from '../../lib/format.ts';
 
-export interface LedgerRow {
-  readonly model: string;
-  readonly role: Role;
-  readonly calls: number;
-  /** All of the prompts, cache reads and writes included. */
-  readonly inputTokens: number;
-  readonly outputTokens: number;
-  readonly cacheReadTokens: number;
-  readonly cacheWriteTokens: number;
-  readonly costUsd: number | null;
-}
-
-/** Tokens and cost by model and role. A request that failed, or that a crash cut short, counts as a call. */
-export function ledgerOf(entries: readonly JournalEntry[]): LedgerRow[] {
+/**
+ * Tokens and cost by model and role, with those of children. `inputTokens` includes the cache's reads and writes. A
+ * request that failed, or that a crash cut short, counts as a call.
+ */
+export function ledgerOf(entries: readonly JournalEntry[]) {
   const events = entries.flatMap(({ event }) =>
     event.type === 'model.started' || event.type === 'model.finished' ? [event] : [],
   );
@@ -29,13 +20,15 @@ export function ledgerOf(entries: readonly JournalEntry[]): LedgerRow[] {
   });
 }
 
-export function renderLedger(ledger: readonly LedgerRow[]): string {
+export const price = (costUsd: number | null): string => (costUsd === null ? 'unknown' : formatCost(costUsd));
+
+export function renderLedger(ledger: ReturnType<typeof ledgerOf>): string {
   if (ledger.length === 0) return '';
   const rows = ledger.map((row) => [
     row.model,
     row.role,
     ...[row.calls, row.inputTokens, row.cacheReadTokens, row.cacheWriteTokens, row.outputTokens].map(formatCount),
-    row.costUsd === null ? 'unknown' : formatCost(row.costUsd),
+    price(row.costUsd),
   ]);
   return columns([['MODEL', 'ROLE', 'CALLS', 'INPUT', 'CACHE READ', 'CACHE WRITE', 'OUTPUT', 'COST'], ...rows]);
 }

@@ -14,7 +14,7 @@ import { oneLine } from '../../lib/clip.ts';
 import { columns, formatTime, indent, plural } from '../../lib/format.ts';
 import { ledgerOf, renderLedger } from './ledger.ts';
 
-const list = defineCommand({
+export const sessionsList = defineCommand({
   name: 'sessions list',
   description: "List this workspace's sessions, newest first.",
   permissions: ['read'],
@@ -55,7 +55,7 @@ function renderTranscript(messages: readonly PastMessage[]): string {
   );
 }
 
-const show = defineCommand({
+export const sessionsShow = defineCommand({
   name: 'sessions show',
   description: "Show a session's turns, and what they cost.",
   permissions: ['read'],
@@ -93,7 +93,7 @@ const show = defineCommand({
   cli: { positional: ['session'] },
 });
 
-const rename = defineCommand({
+export const sessionsRename = defineCommand({
   name: 'sessions rename',
   description: 'Give a session a title. Its id stays the same.',
   permissions: ['write'],
@@ -108,7 +108,7 @@ const rename = defineCommand({
   cli: { positional: ['session', 'title'] },
 });
 
-const cost = defineCommand({
+export const sessionsCost = defineCommand({
   name: 'sessions cost',
   description: "Show a session's tokens and cost, by model and role.",
   permissions: ['read'],
@@ -122,5 +122,3 @@ const cost = defineCommand({
   render: ({ ledger }) => renderLedger(ledger),
   cli: { positional: ['session'] },
 });
-
-export const sessionCommands = [list, show, cost, rename];

@@ -3,9 +3,9 @@ import {
   type Check,
   type Context,
   findRun,
-  groundOf,
   HeddleError,
   Journal,
+  placeOfRun,
   readHistory,
   replay,
   seekConsent,
@@ -29,7 +29,7 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
   const commands = terms.checks ?? [];
   const checks: Check[] = [];
   if (commands.length + exercises.length === 0) return { runId, checks };
-  const { place } = groundOf(run, start, outer);
+  const { place } = placeOfRun(run, start, outer);
   if (place.workspace === null || !existsSync(place.workspace))
     throw new HeddleError(
       'not_ready',

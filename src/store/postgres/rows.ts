@@ -1,9 +1,8 @@
-import { listedGoal, titleOf } from '../../lib/run.ts';
 import type { JournalEntry } from '../../protocol/index.ts';
 import { thisProcess } from '../holder.ts';
 import { type Lease, startOf } from '../journal.ts';
 import type { SnapshotBundle } from '../queue.ts';
-import { leaseLost, stopAfter } from '../sql-journal.ts';
+import { leaseLost, listedGoal, stopAfter, titleOf } from '../sql-journal.ts';
 import type { Database, Query } from './database.ts';
 
 // The writes that the journal and the queue share.

@@ -4,11 +4,11 @@ import type { Index } from '../search-index.ts';
 import { SqliteJournal } from './journal.ts';
 import { MIGRATIONS } from './schema.ts';
 import { SqliteIndex } from './search/index.ts';
-import { BLOCK_MS, Store, storePath } from './store.ts';
+import { BLOCK_MS, Database, storePath } from './store.ts';
 
 // The store in Heddle's own folder.
 
-export const localDatabase = defineService('host', ({ home }) => Store.open(storePath(home), MIGRATIONS, BLOCK_MS));
+export const localDatabase = defineService('host', ({ home }) => Database.open(storePath(home), MIGRATIONS, BLOCK_MS));
 
 export const localJournal = defineService<Journal>(
   'host',

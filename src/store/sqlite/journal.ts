@@ -1,4 +1,3 @@
-import { listedGoal, titleOf } from '../../lib/run.ts';
 import type { JournalEntry, RunRecord, SessionRecord, WholeSession } from '../../protocol/index.ts';
 import { type Holder, isDead, thisProcess } from '../holder.ts';
 import { type Filter, type Journal, type Lease, startOf } from '../journal.ts';
@@ -7,6 +6,7 @@ import {
   type EntryRow,
   entryOf,
   leaseLost,
+  listedGoal,
   listRuns,
   listSessions,
   noSuchRun,
@@ -16,8 +16,9 @@ import {
   type SessionRow,
   sessionOf,
   stopAfter,
+  titleOf,
 } from '../sql-journal.ts';
-import type { Store } from './store.ts';
+import type { Database } from './store.ts';
 
 interface Row extends RunRow {
   readonly key: number;
@@ -37,11 +38,11 @@ const LEASE_MS = 30_000;
 
 export class SqliteJournal implements Journal {
   readonly keepsChildren = true;
-  readonly #store: Store;
+  readonly #store: Database;
   /** The tokens of leases that were given up when the store could not be written. */
   readonly #abandoned = new Set<string>();
 
-  constructor(store: Store) {
+  constructor(store: Database) {
     this.#store = store;
   }
 

@@ -28,7 +28,7 @@ function explain(error: unknown, path: string): HeddleError {
 }
 
 /** A private SQLite database. Its errors name the file, the cause and the way forward. */
-export class Store implements AsyncDisposable {
+export class Database implements AsyncDisposable {
   readonly #db: DatabaseSync;
   readonly #path: string;
   readonly #statements = new Map<string, StatementSync>();
@@ -43,10 +43,10 @@ export class Store implements AsyncDisposable {
    * SQLite waits for another process's lock without yielding. With a short `blockMs`, write through `patiently`.
    * `layout` holds the pragmas that a file takes only while it is empty.
    */
-  static async open(path: string, migrations: readonly string[], blockMs = BUSY_MS, layout = ''): Promise<Store> {
-    let store: Store | undefined;
+  static async open(path: string, migrations: readonly string[], blockMs = BUSY_MS, layout = ''): Promise<Database> {
+    let store: Database | undefined;
     try {
-      store = new Store(path, blockMs);
+      store = new Database(path, blockMs);
       const opened = store;
       await opened.patiently(() => opened.#migrate(migrations, layout));
       return store;
@@ -133,6 +133,3 @@ export class Store implements AsyncDisposable {
     });
   }
 }
-
-export const Database = Store;
-export type Database = Store;

@@ -5,7 +5,7 @@ import { type Context, HeddleError } from '../../kernel/index.ts';
 import { lstatIfPresent } from '../../lib/file-system.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
-import { groundOf } from '../../store/find.ts';
+import { placeOfRun } from '../../store/find.ts';
 import { readHistory } from '../../store/history.ts';
 import { Journal } from '../../store/journal.ts';
 import { pathsOf } from './changes.ts';
@@ -35,7 +35,7 @@ export async function forEachFolderOf(
   const entries = await readHistory(await outer.require(Journal), id);
   const start = entries[0]?.event;
   if (start?.type !== 'run.started') return;
-  const { place, pinned = {} } = groundOf(run, start, outer);
+  const { place, pinned = {} } = placeOfRun(run, start, outer);
   if (place.workspace === null) return;
   if (!existsSync(place.workspace))
     throw new HeddleError('not_found', `This run's workspace, ${place.workspace}, is gone.`);

@@ -1,11 +1,11 @@
 import { parsePatch, type StructuredPatchHunk } from 'diff';
 import { head } from '../../../lib/clip.ts';
 import { formatCount, plural } from '../../../lib/format.ts';
-import type { Diff, Facts } from './gather.ts';
+import type { Diff, Facts } from './facts.ts';
 import { type Content, html } from './html.ts';
 import { aside, badge, pathList, pathRows } from './parts.ts';
 
-const MOST = { files: 200, lines: 10_000, linesOfFile: 2000, characters: 500 };
+const MAX = { files: 200, lines: 10_000, linesOfFile: 2000, characters: 500 };
 /** A file with more lines than this starts folded. */
 const MAX_UNFOLDED = 300;
 
@@ -29,16 +29,16 @@ const tally = ({ change, added, removed }: Changed) =>
 
 function code(line: string): Content {
   const text = line.slice(1).replace(/\r$/, '');
-  const shown = head(text, MOST.characters);
+  const shown = head(text, MAX.characters);
   const cut = shown !== text && ` … ${plural(text.length - shown.length, 'more character')}`;
   // A change of line endings alone would otherwise look like no change.
   const end = cut || (line.endsWith('\r') && '␍');
   return [shown, end && html`<span class="muted">${end}</span>`];
 }
 
-function hunkRows({ oldStart, newStart, lines }: StructuredPatchHunk, most: number): Content {
+function hunkRows({ oldStart, newStart, lines }: StructuredPatchHunk, maxLines: number): Content {
   let [before, after] = [oldStart, newStart];
-  const shown = lines.slice(0, most).map((line) => {
+  const shown = lines.slice(0, maxLines).map((line) => {
     const [mark = ' '] = line;
     const numbers = [' -'.includes(mark) && before++, ' +'.includes(mark) && after++];
     const kind = mark === '+' ? html` class="added"` : mark === '-' && html` class="removed"`;
@@ -50,9 +50,9 @@ function hunkRows({ oldStart, newStart, lines }: StructuredPatchHunk, most: numb
 function fileDiff(file: Changed, index: number, room: number): Content {
   let left = room;
   const hunks = file.hunks.flatMap((hunk) => {
-    const most = left;
+    const maxLines = left;
     left -= hunk.lines.length;
-    return most > 0 ? [hunkRows(hunk, most)] : [];
+    return maxLines > 0 ? [hunkRows(hunk, maxLines)] : [];
   });
   const remarks = [...file.remarks, ...(left < 0 ? [`${plural(-left, 'more line')} left out.`] : [])];
   return html`<details class="card file" id="file-${index}"${file.size <= MAX_UNFOLDED && html` open`}>
@@ -60,10 +60,10 @@ function fileDiff(file: Changed, index: number, room: number): Content {
 }
 
 function diffOf(changed: readonly Changed[], runId: string): Content {
-  let left = MOST.lines;
-  let whole = changed.length <= MOST.files;
-  const shown = changed.slice(0, MOST.files).map((file, index) => {
-    const room = Math.min(file.size, left, MOST.linesOfFile);
+  let left = MAX.lines;
+  let whole = changed.length <= MAX.files;
+  const shown = changed.slice(0, MAX.files).map((file, index) => {
+    const room = Math.min(file.size, left, MAX.linesOfFile);
     left -= room;
     whole &&= room === file.size;
     return fileDiff(file, index, room);
@@ -84,12 +84,12 @@ export function changes({ run, diff }: Facts): { files: Content; diff: Content }
   const listed = pathRows(changed, (file, index) => {
     const name = html`<code>${file.path}</code>`;
     const flag = run.receipt.altered.includes(file.path) && badge('warn', 'altered test');
-    return html`<div class="line">${index < MOST.files ? html`<a href="#file-${index}">${name}</a>` : name}${flag}${tally(file)}</div>`;
+    return html`<div class="line">${index < MAX.files ? html`<a href="#file-${index}">${name}</a>` : name}${flag}${tally(file)}</div>`;
   });
-  const doubt =
+  const caveat =
     "These changed while a background job ran, or after a crash. They may not be the run's work, and the diff leaves those changes out.";
   return {
-    files: [listed, uncertain.length > 0 && [aside(doubt), pathList(uncertain)]],
+    files: [listed, uncertain.length > 0 && [aside(caveat), pathList(uncertain)]],
     diff: diffOf(changed, run.id),
   };
 }

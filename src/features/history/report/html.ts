@@ -39,3 +39,6 @@ function render(content: Content): string {
 /** Markup in which every value is text, unless this tag made it. Put values only in content or in quoted attributes. */
 export const html = (literals: TemplateStringsArray, ...values: readonly Content[]): Html =>
   new Markup(literals.map((literal, index) => literal + render(values[index])).join(''));
+
+/** How every report begins, and so how an earlier one is told from any other file. */
+export const OPENING: Html = html`<!doctype html>\n<!-- Heddle run report -->\n`;

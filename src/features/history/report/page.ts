@@ -3,18 +3,17 @@ import type { Verdict } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { formatCount } from '../../../lib/format.ts';
 import { describeQuestion } from '../../../lib/run.ts';
+import { price } from '../ledger.ts';
+import type { RunDetails } from '../run-details.ts';
 import { changes } from './changes.ts';
-import type { Facts, Run } from './gather.ts';
-import { type Content, type Html, html } from './html.ts';
+import type { Facts } from './facts.ts';
+import { type Content, html, OPENING } from './html.ts';
 import { aside, duration, prose, sign, type Tone } from './parts.ts';
-import { altered, checks, citations, cost, criteria, holds, price } from './receipt.ts';
+import { altered, checks, citations, cost, criteria, holds } from './receipt.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
 
-/** How every report begins, and so how an earlier one is told from any other file. */
-export const OPENING: Html = html`<!doctype html>\n<!-- Heddle run report -->\n`;
-
-const LONGEST_ANSWER = 200_000;
+const MAX_ANSWER_LENGTH = 200_000;
 
 const VERDICTS: Readonly<Record<Verdict, readonly [Tone, string]>> = {
   verified: ['good', 'Verified'],
@@ -22,7 +21,7 @@ const VERDICTS: Readonly<Record<Verdict, readonly [Tone, string]>> = {
   unchecked: ['plain', 'Unchecked'],
 };
 
-const STATES: Readonly<Record<Run['status'], string>> = {
+const STATES: Readonly<Record<RunDetails['status'], string>> = {
   answered: '',
   running: 'This run is still going. The page shows it as it was when written.',
   queued: 'This run is waiting for a worker.',
@@ -40,7 +39,7 @@ const terms = (pairs: Readonly<Record<string, string>>) =>
 const share = <T>(items: readonly T[], counts: (item: T) => boolean) =>
   items.length > 0 ? `${items.filter(counts).length} of ${items.length}` : 'none';
 
-function banner({ verdict, receipt, status, cause, question, steps, seconds, usage }: Run): Content {
+function banner({ verdict, receipt, status, cause, question, steps, seconds, usage }: RunDetails): Content {
   const [tone, word] = VERDICTS[verdict];
   const state = [STATES[status], cause?.message, question && describeQuestion(question)].filter(Boolean).join(' ');
   const figures = terms({
@@ -57,7 +56,7 @@ ${state && html`<div class="state">${prose(state)}</div>`}${figures}</header>`;
 function sections(facts: Facts) {
   const { run } = facts;
   const { files, diff } = changes(facts);
-  const said = (text: string) => text.trim() && html`<div class="card said">${prose(text, LONGEST_ANSWER)}</div>`;
+  const said = (text: string) => text.trim() && html`<div class="card said">${prose(text, MAX_ANSWER_LENGTH)}</div>`;
   const all: [id: string, title: string, content: Content][] = [
     ['goal', 'Goal', said(run.goal)],
     ['answer', run.status === 'answered' ? 'Answer' : 'Best attempt', said(run.answer)],

@@ -3,7 +3,7 @@ import { formatCount } from '../../../lib/format.ts';
 import { type Content, type Html, html } from './html.ts';
 
 /** The most characters shown of any one text. */
-export const LONGEST_TEXT = 20_000;
+export const MAX_TEXT_LENGTH = 20_000;
 
 export type Tone = 'good' | 'bad' | 'warn' | 'plain';
 
@@ -14,11 +14,11 @@ export const sign = (tone: Tone): Html => html`<span class="sign" aria-hidden="t
 /** A state as a sign and a word, so that its colour is never all that tells it. */
 export const badge = (tone: Tone, word: string): Html => html`<span class="badge ${tone}">${sign(tone)} ${word}</span>`;
 
-export const prose = (text: string, length = LONGEST_TEXT): Content =>
+export const prose = (text: string, length = MAX_TEXT_LENGTH): Content =>
   text.trim() && html`<p class="prose">${clip(text.trim(), length)}</p>`;
 
 // A parser drops the first line break after <pre>, so it is given one to drop.
-export const block = (text: string, length = LONGEST_TEXT): Content =>
+export const block = (text: string, length = MAX_TEXT_LENGTH): Content =>
   text.trim() && html`<pre>\n${clip(text.trimEnd(), length)}</pre>`;
 
 export const aside = (content: Content): Html => html`<p class="muted">${content}</p>`;

@@ -1,9 +1,10 @@
 import type { Check, Citation, Criterion, Receipt } from 'heddle/pack';
 import { clip } from '../../../lib/clip.ts';
-import { formatCost, formatCount } from '../../../lib/format.ts';
-import type { Run } from './gather.ts';
+import { formatCount } from '../../../lib/format.ts';
+import { price } from '../ledger.ts';
+import type { RunDetails } from '../run-details.ts';
 import { type Content, html } from './html.ts';
-import { aside, badge, block, LONGEST_TEXT, pathList, prose, rows, stepLink, type Tone } from './parts.ts';
+import { aside, badge, block, MAX_TEXT_LENGTH, pathList, prose, rows, stepLink, type Tone } from './parts.ts';
 
 const TONES: Readonly<Record<Criterion['status'], Tone>> = {
   met: 'good',
@@ -13,9 +14,9 @@ const TONES: Readonly<Record<Criterion['status'], Tone>> = {
 };
 
 const judged = (state: Content, body: Content) => html`<div class="judged">${state}<div>${body}</div></div>`;
-const command = (text: string) => html`<code class="prose">${clip(text, LONGEST_TEXT)}</code>`;
+const command = (text: string) => html`<code class="prose">${clip(text, MAX_TEXT_LENGTH)}</code>`;
 
-export function criteria({ receipt, steps }: Run): Content {
+export function criteria({ receipt, steps }: RunDetails): Content {
   const cite = (step: number) =>
     steps[step - 1] ? stepLink(step) : html`<span class="cite muted">Step ${step} (no such step)</span>`;
   return rows(
@@ -46,7 +47,7 @@ function check(one: Check): Content {
   const { kind, name, chosenBy, passed, output, exitCode, passedOnOriginals } = one;
   const onOriginals = passedOnOriginals === false;
   return judged(passed ? badge(holds(one) ? 'good' : 'warn', 'passed') : badge('bad', 'failed'), [
-    html`<p class="lead">${kind === 'command' ? command(name) : clip(name, LONGEST_TEXT)}</p>`,
+    html`<p class="lead">${kind === 'command' ? command(name) : clip(name, MAX_TEXT_LENGTH)}</p>`,
     aside([
       html`<span class="capital">${kind}</span> chosen by <strong>the ${chosenBy}</strong>`,
       exitCode !== undefined && ` · exit code ${exitCode}`,
@@ -89,11 +90,9 @@ function citation(cited: Citation): Content {
   ]);
 }
 
-export const citations = (run: Run): Content => rows(run.citations.map(citation));
+export const citations = (run: RunDetails): Content => rows(run.citations.map(citation));
 
-export const price = (costUsd: number | null): string => (costUsd === null ? 'unknown' : formatCost(costUsd));
-
-export function cost({ ledger }: Run): Content {
+export function cost({ ledger }: RunDetails): Content {
   if (ledger.length === 0) return false;
   const heads = ['Model', 'Role', 'Calls', 'Tokens in', 'Cached', 'Tokens out', 'Cost'];
   const lines = ledger.map(({ model, role, calls, inputTokens, cacheReadTokens, outputTokens, costUsd }) => {

@@ -1,14 +1,14 @@
 import { isTable, type JournalEntry } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { describeCall } from '../../../lib/run.ts';
-import type { Call, Facts, Step } from './gather.ts';
+import type { Call, Step } from '../run-details.ts';
+import { type Facts, picturesIn } from './facts.ts';
 import { type Content, html } from './html.ts';
-import { aside, badge, block, duration, LONGEST_TEXT, prose } from './parts.ts';
-import { picturesIn } from './pictures.ts';
+import { aside, badge, block, duration, MAX_TEXT_LENGTH, prose } from './parts.ts';
 
 /** The characters that all of the timeline's texts share. No step is left out, since a criterion may cite any. */
-const ROOM = 4_000_000;
-const SHORTEST_TEXT = 300;
+const MAX_TOTAL_LENGTH = 4_000_000;
+const MIN_TEXT_LENGTH = 300;
 
 /** Each step's entries, from its decision up to the next. */
 function bySteps(entries: readonly JournalEntry[]): JournalEntry[][] {
@@ -20,7 +20,7 @@ function bySteps(entries: readonly JournalEntry[]): JournalEntry[][] {
   return steps;
 }
 
-function traceOf(entries: readonly JournalEntry[], index: number) {
+function timingOf(entries: readonly JournalEntry[], index: number) {
   const [start, end] = ['tool.started', 'tool.finished'].map((type) =>
     entries.findLast(({ event }) => event.type === type && 'index' in event && event.index === index),
   );
@@ -30,9 +30,9 @@ function traceOf(entries: readonly JournalEntry[], index: number) {
   };
 }
 
-type Trace = Partial<ReturnType<typeof traceOf>>;
+type Timing = Partial<ReturnType<typeof timingOf>>;
 
-function stateOf({ outcome }: Call, { evidence }: Trace): Content {
+function stateOf({ outcome }: Call, { evidence }: Timing): Content {
   if (evidence?.kind === 'command') return badge(evidence.exitCode ? 'bad' : 'good', `exit ${evidence.exitCode}`);
   if (evidence) return evidence.passed ? badge('good', 'passed') : badge('bad', 'failed');
   if (outcome === null) return badge('warn', 'unfinished');
@@ -50,9 +50,9 @@ function describeInput(input: unknown): string {
 
 const labelled = (label: string, content: Content) => content && html`<p class="label">${label}</p>${content}`;
 
-function call(one: Call, trace: Trace, length: number): Content {
+function call(one: Call, timing: Timing, length: number): Content {
   const { name, input, observation, delegated = [] } = one;
-  const time = trace.ms !== undefined && html`<span class="time">${duration(trace.ms)}</span>`;
+  const time = timing.ms !== undefined && html`<span class="time">${duration(timing.ms)}</span>`;
   const body = [
     labelled('Input', block(describeInput(input), length)),
     delegated.length > 0 &&
@@ -62,7 +62,7 @@ function call(one: Call, trace: Trace, length: number): Content {
       ),
     labelled('Result', block(observation ?? '', length)),
   ];
-  return html`<details class="card call"><summary><code>${describeCall(name, input)}</code>${stateOf(one, trace)}${time}</summary><div>${body}</div></details>`;
+  return html`<details class="card call"><summary><code>${describeCall(name, input)}</code>${stateOf(one, timing)}${time}</summary><div>${body}</div></details>`;
 }
 
 function note(text: string, entries: readonly JournalEntry[], length: number): Content {
@@ -97,7 +97,7 @@ function step(
     one.reasoning.trim() &&
       html`<details class="muted"><summary>Reasoning</summary>${prose(one.reasoning, length)}</details>`,
     prose(one.text, length),
-    one.calls.map((made, index) => [call(made, traceOf(entries, index), length), figures(entries, index, urls)]),
+    one.calls.map((made, index) => [call(made, timingOf(entries, index), length), figures(entries, index, urls)]),
     one.notes.map((text) => note(text, entries, length)),
     entries.map(pause),
   ];
@@ -109,7 +109,7 @@ export function timeline({ run: { steps }, entries, pictures }: Facts): Content 
   const calls = steps.flatMap((one) => one.calls).flatMap((made) => [made, ...(made.delegated ?? [])]);
   const texts =
     2 * calls.length + steps.flatMap((one) => [one.reasoning, one.text, ...one.notes]).filter(Boolean).length;
-  const length = Math.max(SHORTEST_TEXT, Math.min(LONGEST_TEXT, Math.floor(ROOM / texts)));
+  const length = Math.max(MIN_TEXT_LENGTH, Math.min(MAX_TEXT_LENGTH, Math.floor(MAX_TOTAL_LENGTH / texts)));
   const own = bySteps(entries);
   return html`<ol class="timeline">${steps.map((one, i) => step(one, steps[i - 1], own[i] ?? [], length, pictures))}</ol>`;
 }

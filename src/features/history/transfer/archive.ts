@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import type { JournalEntry, WholeSession } from 'heddle/pack';
 import * as z from 'zod';
 import { inert } from '../../../lib/terminal.ts';
-import { sessionId } from './forms.ts';
-import type { Line } from './lines.ts';
-import { event } from './shapes.ts';
-import { LATEST_TIME } from './time.ts';
+import { event } from './event-shapes.ts';
+import type { Line } from './json-lines.ts';
+import { LATEST_TIME } from './parse-time.ts';
+import { sessionId } from './session-id.ts';
 
 const FORMAT = 'heddle-session';
 const VERSION = 1;
@@ -23,7 +23,7 @@ const record = z.object({
 /** The same in a file as on stdout, where the command line escapes what a terminal would act on. */
 const asLine = (value: unknown) => `${inert(JSON.stringify(value))}\n`;
 
-/** A heading, a line for each entry of each run, and a seal that covers them. */
+/** A heading, a line for each entry of each run, and a checksum of them all. */
 export function toArchive({ id, title, runs }: WholeSession): string {
   const records = runs.flatMap((run) =>
     run.entries.map(({ seq, at, clock, event }) => ({ run: run.id, seq, at, clock, event })),
@@ -45,10 +45,10 @@ export function fromArchive([first, ...rest]: readonly [Line, ...Line[]]): Whole
   if (typeof version === 'number' && version > VERSION)
     first.refuse(`a newer Heddle wrote this (version ${version}; this one reads up to ${VERSION}). Upgrade Heddle.`);
   const { id, title } = check(first, heading);
-  const seal = rest.pop() ?? first;
-  if (!('sha256' in seal.value)) seal.refuse('the export is cut off after this line. Export the session again.');
-  if (seal.value.sha256 !== hash('sha256', [first, ...rest].map(({ value }) => asLine(value)).join('')))
-    seal.refuse('the checksum does not match, so the export is damaged or was edited. Export the session again.');
+  const last = rest.pop() ?? first;
+  if (!('sha256' in last.value)) last.refuse('the export is cut off after this line. Export the session again.');
+  if (last.value.sha256 !== hash('sha256', [first, ...rest].map(({ value }) => asLine(value)).join('')))
+    last.refuse('the checksum does not match, so the export is damaged or was edited. Export the session again.');
 
   const runs = new Map<string, JournalEntry[]>();
   for (const line of rest) {
@@ -62,6 +62,6 @@ export function fromArchive([first, ...rest]: readonly [Line, ...Line[]]): Whole
     if (event.type === 'run.started' && event.sessionId !== id) line.refuse(`run ${run} is of another session.`);
     entries.push({ seq, at, clock, event });
   }
-  if (runs.size === 0) seal.refuse('the export has no runs.');
+  if (runs.size === 0) last.refuse('the export has no runs.');
   return { id, title, runs: Array.from(runs, ([run, entries]) => ({ id: run, entries })) };
 }

@@ -1,15 +1,15 @@
 import { hash } from 'node:crypto';
 import { HeddleError, isTable, type JournalEvent, type PastMessage, type Place, type WholeSession } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
-import type { Line } from './lines.ts';
-import { toIso } from './time.ts';
+import type { Line } from './json-lines.ts';
+import { toIso } from './parse-time.ts';
 
 const USER = /^(user|human|me|you|prompter)$/i;
 const ASSISTANT = /^(assistant|ai|bot|chatbot|model|agent|gpt|chatgpt|llm)$/i;
 /** These keep their label, and are never the user: what the user said may be taken as an instruction. */
-const MACHINERY =
+const NOT_A_PERSON =
   /^(system|developer|(tool|function)([ _-]?(call|use|result|response|output))?s?|observation|ipython)$/i;
-const LONGEST_LABEL = 200;
+const MAX_LABEL_LENGTH = 200;
 
 type Said = Omit<PastMessage, 'role' | 'speaker'> & { readonly role: string };
 
@@ -28,8 +28,10 @@ function label(line: Line, name: string, value: unknown): string {
   // A larger number has lost digits by the time that it is parsed.
   const isExact = typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER;
   const text = typeof value === 'string' || isExact ? String(value).trim().normalize() : '';
-  if (text && text.length <= LONGEST_LABEL && !/\p{Cc}/u.test(text)) return text;
-  return line.refuse(`"${name}" is ${shown(value)}. Make it a string of up to ${LONGEST_LABEL} printable characters.`);
+  if (text && text.length <= MAX_LABEL_LENGTH && !/\p{Cc}/u.test(text)) return text;
+  return line.refuse(
+    `"${name}" is ${shown(value)}. Make it a string of up to ${MAX_LABEL_LENGTH} printable characters.`,
+  );
 }
 
 function textOf(line: Line): string {
@@ -62,7 +64,7 @@ function saidIn(lines: readonly Line[]): Said[] {
 
 /** The named speaker who is the user: the one chosen, or else the first, unless the user has lines already. */
 function userAmong(roles: readonly string[], chosen: string | undefined): string | undefined {
-  const names = roles.filter((role) => ![USER, ASSISTANT, MACHINERY].some((kind) => kind.test(role)));
+  const names = roles.filter((role) => ![USER, ASSISTANT, NOT_A_PERSON].some((kind) => kind.test(role)));
   if (chosen === undefined) return roles.some((role) => USER.test(role)) ? undefined : names[0];
   if (names.some((name) => name.toLowerCase() === chosen.toLowerCase())) return chosen;
   const choices = oneLine([...new Set(names)].join(', '), 200) || 'none';
@@ -75,7 +77,7 @@ export function messagesIn(lines: readonly Line[], chosenUser?: string): PastMes
   return said.map(({ role, ...message }): PastMessage => {
     if (USER.test(role)) return { role: 'user', ...message };
     if (ASSISTANT.test(role)) return { role: 'assistant', ...message };
-    if (MACHINERY.test(role)) return { role: 'assistant', speaker: role.toLowerCase(), ...message };
+    if (NOT_A_PERSON.test(role)) return { role: 'assistant', speaker: role.toLowerCase(), ...message };
     return { role: role.toLowerCase() === user ? 'user' : 'assistant', speaker: role, ...message };
   });
 }

@@ -13,7 +13,7 @@ import type {
   SourceFilter,
   Totals,
 } from '../../search-index.ts';
-import { BLOCK_MS, Store } from '../store.ts';
+import { BLOCK_MS, Database } from '../store.ts';
 import { keywordRanker } from './postings.ts';
 import { replaceChunks } from './replace.ts';
 import { addToTotal, BODY, LAYOUT, MIGRATIONS, readTotals } from './schema.ts';
@@ -36,7 +36,7 @@ interface Kept {
   filter?: { readonly key: string; readonly allowed: Uint8Array };
 }
 
-export const openFile = (path: string): Promise<Store> => Store.open(path, MIGRATIONS, BLOCK_MS, LAYOUT);
+export const openFile = (path: string): Promise<Database> => Database.open(path, MIGRATIONS, BLOCK_MS, LAYOUT);
 
 export async function openCollection(path: string, name: string): Promise<SqliteCollection> {
   const store = await openFile(path);
@@ -51,11 +51,11 @@ export async function openCollection(path: string, name: string): Promise<Sqlite
 }
 
 export class SqliteCollection implements Collection, AsyncDisposable {
-  readonly #store: Store;
+  readonly #store: Database;
   readonly #sketches = new Map<number, StoredSketch>();
   #kept: Kept = {};
 
-  constructor(store: Store) {
+  constructor(store: Database) {
     this.#store = store;
   }
 

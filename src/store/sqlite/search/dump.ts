@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { asDoubles, asFloats, parseBody, type SourceRow } from '../../search/rows.ts';
 import type { Chunk, Source } from '../../search-index.ts';
-import type { Store } from '../store.ts';
+import type { Database } from '../store.ts';
 import { openFile, SqliteCollection } from './collection.ts';
 import { indexFolder } from './index.ts';
 import { BODY, readTotals } from './schema.ts';
@@ -37,7 +37,7 @@ export async function summaryOf(path: string) {
   return { path, name, chunks, sample, notes: await new SqliteCollection(store).notes('') };
 }
 
-function chunksOf(store: Store, source: number): DumpedChunk[] {
+function chunksOf(store: Database, source: number): DumpedChunk[] {
   return store
     .query<{ body: string; keys: Uint8Array | null; vector: Uint8Array | null }>(
       `SELECT ${BODY}, keys, vector FROM chunks CROSS JOIN texts USING (id)
@@ -51,7 +51,7 @@ function chunksOf(store: Store, source: number): DumpedChunk[] {
     }));
 }
 
-function readBatch(store: Store, after: number, withChunks: boolean) {
+function readBatch(store: Database, after: number, withChunks: boolean) {
   const sources: DumpedSource[] = [];
   let [last, size] = [after, 0];
   for (const { key, name, facts, chunks } of store.query<SourceRow & { key: number }>(

@@ -9,7 +9,7 @@ import {
 } from '../../search/postings.ts';
 import { asDoubles, asWords, toBytes } from '../../search/rows.ts';
 import type { Hit } from '../../search/top-k.ts';
-import type { Store } from '../store.ts';
+import type { Database } from '../store.ts';
 import { addToTotal, readTotals } from './schema.ts';
 
 const FORMAT: PostingFormat = { bits: 13, hasLengths: false };
@@ -18,7 +18,7 @@ const BLOCK = 1 << FORMAT.bits;
 const blockOf = (slot: number): number => slot >>> FORMAT.bits;
 
 /** For each slot, one more than the number of its chunk's terms, or 0 if it is free. */
-function readLengths(store: Store, spare = 0): Uint32Array {
+function readLengths(store: Database, spare = 0): Uint32Array {
   const rows = store.query<{ block: number; lengths: Uint8Array }>(
     'SELECT shelf AS block, lengths FROM shelves ORDER BY shelf',
   );
@@ -29,12 +29,12 @@ function readLengths(store: Store, spare = 0): Uint32Array {
 
 /** Hands out the lowest free slots during one change. Every release must come before the first take. */
 export class Slots {
-  readonly #store: Store;
+  readonly #store: Database;
   readonly #lengths: Uint32Array;
   readonly #changed = new Set<number>();
   #next = 0;
 
-  constructor(store: Store, wanted: number) {
+  constructor(store: Database, wanted: number) {
     this.#store = store;
     this.#lengths = readLengths(store, wanted);
   }
@@ -71,10 +71,10 @@ export interface Posted {
 }
 
 /** Whether the slot's postings are those of these terms. */
-export const isPosted = (store: Store, { slot, keys }: Posted): boolean =>
+export const isPosted = (store: Database, { slot, keys }: Posted): boolean =>
   store.query('SELECT 1 FROM terms WHERE slot = ? AND keys = ?', slot, toBytes(keys)).length > 0;
 
-export function post(store: Store, chunks: readonly Posted[]): void {
+export function post(store: Database, chunks: readonly Posted[]): void {
   // Kept to say which lists to take the chunk out of.
   for (const { slot, keys } of chunks)
     if (keys.length > 0) store.query('INSERT INTO terms VALUES (?, ?)', slot, toBytes(keys));
@@ -85,7 +85,7 @@ export function post(store: Store, chunks: readonly Posted[]): void {
   addToTotal(store, 'terms', added);
 }
 
-export function unpost(store: Store, slots: readonly number[]): void {
+export function unpost(store: Database, slots: readonly number[]): void {
   let total = 0;
   for (const [block, members] of Map.groupBy(slots, blockOf)) {
     const leaving = new Uint8Array(BLOCK);
@@ -115,7 +115,7 @@ const COMMON_HOLDERS = 1000;
 const KEPT_POSTINGS = 8_000_000;
 
 /** Ranks one revision of a collection by keyword. `allowed` has 1 at each slot that may be ranked. */
-export function keywordRanker(store: Store) {
+export function keywordRanker(store: Database) {
   const { chunks, terms } = readTotals(store);
   const norms = new Float64Array(readLengths(store)).map((size) => normOf(size - 1, chunks, terms));
   const common = new Map<number, PostingList[]>();

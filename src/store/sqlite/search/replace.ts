@@ -4,7 +4,7 @@ import { sum } from '../../../lib/statistics.ts';
 import { keysOf } from '../../search/postings.ts';
 import { bodyOf, parseBody } from '../../search/rows.ts';
 import type { NewChunk } from '../../search-index.ts';
-import type { Store } from '../store.ts';
+import type { Database } from '../store.ts';
 import { isPosted, type Posted, post, Slots, unpost } from './postings.ts';
 import { addToTotal, BODY, readTotals } from './schema.ts';
 import { copyVectors, dropVectors } from './vectors.ts';
@@ -16,7 +16,7 @@ import { copyVectors, dropVectors } from './vectors.ts';
 /** About what a row takes beyond its text. */
 const ROW_BYTES = 64;
 
-function blankTexts(store: Store, source: number): void {
+function blankTexts(store: Database, source: number): void {
   const rows = store.query<{ bytes: number }>(
     `UPDATE texts SET body = zeroblob(length(body)) WHERE id IN (SELECT id FROM chunks WHERE source = ?)
      RETURNING length(body) AS bytes`,
@@ -26,7 +26,7 @@ function blankTexts(store: Store, source: number): void {
   addToTotal(store, 'blanked', blanked);
 }
 
-function compactTexts(store: Store): void {
+function compactTexts(store: Database): void {
   const { blanked, characters, chunks } = readTotals(store);
   if (blanked <= characters + chunks * ROW_BYTES) return;
   store.query('CREATE TABLE fresh (id INTEGER PRIMARY KEY, body BLOB NOT NULL) STRICT');
@@ -55,7 +55,7 @@ interface Planned {
 
 const contentOf = ({ context, text }: { context: string; text: string }) => `${context.length} ${context}${text}`;
 
-function takeOut(store: Store, source: number): OldChunk[] {
+function takeOut(store: Database, source: number): OldChunk[] {
   const old = store
     .query<{ slot: number; body: string; embedded: number }>(
       `SELECT slot, ${BODY}, id NOT IN unembedded AS embedded FROM chunks CROSS JOIN texts USING (id) WHERE source = ? ORDER BY id`,
@@ -69,7 +69,7 @@ function takeOut(store: Store, source: number): OldChunk[] {
   return old;
 }
 
-function plan(store: Store, old: readonly OldChunk[], chunks: readonly NewChunk<unknown>[]) {
+function plan(store: Database, old: readonly OldChunk[], chunks: readonly NewChunk<unknown>[]) {
   // Those with a vector are claimed first, so a twin's slot is never one that is given up.
   const unclaimed = Map.groupBy(
     old.toReversed().sort((a, b) => a.embedded - b.embedded),
@@ -88,7 +88,7 @@ function plan(store: Store, old: readonly OldChunk[], chunks: readonly NewChunk<
   return { planned, gone: [...unclaimed.values()].flat() };
 }
 
-function describeSource(store: Store, source: number, planned: readonly Planned[], slots: readonly number[]): void {
+function describeSource(store: Database, source: number, planned: readonly Planned[], slots: readonly number[]): void {
   const characters = sum(planned, ({ chunk }) => chunk.text.length);
   store.query(
     `UPDATE totals SET (chunks, characters) =
@@ -107,7 +107,7 @@ function describeSource(store: Store, source: number, planned: readonly Planned[
 }
 
 /** Gives each source, by its key, these chunks in place of those that it has. Returns how many old ones are gone. */
-export function replaceChunks(store: Store, sources: ReadonlyMap<number, readonly NewChunk<unknown>[]>): number {
+export function replaceChunks(store: Database, sources: ReadonlyMap<number, readonly NewChunk<unknown>[]>): number {
   const plans = [...sources].map(([source, chunks]) => ({ source, ...plan(store, takeOut(store, source), chunks) }));
   const gone = plans.flatMap(({ gone }) => gone);
   const coming = plans.flatMap(({ planned }) => planned);

@@ -1,5 +1,5 @@
 import type { HeldVectors } from '../../search/rows.ts';
-import type { Store } from '../store.ts';
+import type { Database } from '../store.ts';
 
 /** Pages of the default size would hold two vectors, or two chunks, and a quarter of each would be waste. */
 export const LAYOUT = 'PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL';
@@ -70,10 +70,10 @@ interface StoredTotals extends HeldVectors {
   readonly name: string | null;
 }
 
-export const readTotals = (store: Store): StoredTotals =>
+export const readTotals = (store: Database): StoredTotals =>
   store.query<StoredTotals>('SELECT * FROM totals')[0] as StoredTotals;
 
-export function addToTotal(store: Store, name: 'terms' | 'blanked' | 'embedded' | 'revision', amount: number) {
+export function addToTotal(store: Database, name: 'terms' | 'blanked' | 'embedded' | 'revision', amount: number) {
   store.query(`UPDATE totals SET ${name} = ${name} + ?`, amount);
 }
 

@@ -4,7 +4,7 @@ import { dot } from '../../../lib/ranking.ts';
 import { asFloats, asWords, checkQueryVector, checkVectors, toBytes } from '../../search/rows.ts';
 import { type Hit, TopK } from '../../search/top-k.ts';
 import type { Embedded } from '../../search-index.ts';
-import type { Store } from '../store.ts';
+import type { Database } from '../store.ts';
 import { addToTotal, readTotals } from './schema.ts';
 import { estimate, meanOf, recordOf, type Sketch, slotIn, splitRecords } from './sketch.ts';
 
@@ -17,7 +17,7 @@ export interface StoredSketch extends Sketch {
   readonly drift: number;
 }
 
-function readSketch(store: Store, block: number): StoredSketch | undefined {
+function readSketch(store: Database, block: number): StoredSketch | undefined {
   const [row] = store.query<{ revision: number; drift: number; centre: Uint8Array; records: Uint8Array }>(
     'SELECT revision, drift, centre, records FROM sketches WHERE block = ?',
     block,
@@ -26,7 +26,7 @@ function readSketch(store: Store, block: number): StoredSketch | undefined {
 }
 
 /** The vectors of those of the slots that have one. */
-function readVectors(store: Store, slots: readonly number[]): { slot: number; vector: Float32Array }[] {
+function readVectors(store: Database, slots: readonly number[]): { slot: number; vector: Float32Array }[] {
   return store
     .query<{ slot: number; vector: Uint8Array }>(
       'SELECT slot, vector FROM json_each(?) CROSS JOIN vectors ON slot = value',
@@ -35,7 +35,7 @@ function readVectors(store: Store, slots: readonly number[]): { slot: number; ve
     .map(({ slot, vector }) => ({ slot, vector: asFloats(vector) }));
 }
 
-function updateSketch(store: Store, block: number, changed: ReadonlySet<number>): void {
+function updateSketch(store: Database, block: number, changed: ReadonlySet<number>): void {
   const old = readSketch(store, block);
   const kept = old ? splitRecords(old).filter((record) => !changed.has(slotIn(record))) : [];
   const drift = (old?.drift ?? 0) + changed.size;
@@ -56,12 +56,12 @@ function updateSketch(store: Store, block: number, changed: ReadonlySet<number>)
 }
 
 /** Brings the sketches up to date with slots whose vectors were added, replaced or dropped. */
-function updateSketches(store: Store, slots: readonly number[]): void {
+function updateSketches(store: Database, slots: readonly number[]): void {
   for (const [block, changed] of Map.groupBy(slots, (slot) => Math.floor(slot / BLOCK)))
     updateSketch(store, block, new Set(changed));
 }
 
-export function putVectors(store: Store, embedder: string, vectors: readonly Embedded[]): void {
+export function putVectors(store: Database, embedder: string, vectors: readonly Embedded[]): void {
   const dimensions = checkVectors(readTotals(store), embedder, vectors);
   store.query('UPDATE totals SET embedder = ?, dimensions = ?', embedder, dimensions);
   const slots: number[] = [];
@@ -78,13 +78,13 @@ export function putVectors(store: Store, embedder: string, vectors: readonly Emb
 }
 
 /** Each of the slots must have a vector. */
-export function dropVectors(store: Store, slots: readonly number[]): void {
+export function dropVectors(store: Database, slots: readonly number[]): void {
   for (const slot of slots) store.query('DELETE FROM vectors WHERE slot = ?', slot);
   addToTotal(store, 'embedded', -slots.length);
   updateSketches(store, slots);
 }
 
-export function copyVectors(store: Store, copies: readonly { from: number; to: number }[]): void {
+export function copyVectors(store: Database, copies: readonly { from: number; to: number }[]): void {
   for (const { from, to } of copies)
     store.query('INSERT INTO vectors SELECT ?, vector FROM vectors WHERE slot = ?', to, from);
   addToTotal(store, 'embedded', copies.length);
@@ -92,7 +92,7 @@ export function copyVectors(store: Store, copies: readonly { from: number; to: n
   updateSketches(store, slots);
 }
 
-export function clearVectors(store: Store): void {
+export function clearVectors(store: Database): void {
   store.query('DELETE FROM vectors');
   store.query('DELETE FROM sketches');
   store.query('INSERT OR IGNORE INTO unembedded SELECT id FROM chunks');
@@ -100,7 +100,7 @@ export function clearVectors(store: Store): void {
 }
 
 /** Reads again only those that have changed since they were put in `cache`. */
-function currentSketches(store: Store, cache: Map<number, StoredSketch>): Sketch[] {
+function currentSketches(store: Database, cache: Map<number, StoredSketch>): Sketch[] {
   const known = new Map(cache);
   cache.clear();
   for (const { block, revision } of store.query<{ block: number; revision: number }>(
@@ -119,7 +119,7 @@ const shortlistSize = (limit: number, vectors: number, dimensions: number) =>
   Math.ceil(Math.max(400, 4 * limit, vectors / 250) * Math.max(1, 384 / dimensions));
 
 export function rankByVector(
-  store: Store,
+  store: Database,
   cache: Map<number, StoredSketch>,
   query: Float32Array,
   { limit, exact, allowed }: { limit: number; exact?: boolean; allowed?: Uint8Array },

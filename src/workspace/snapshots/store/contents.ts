@@ -14,7 +14,7 @@ import {
   statSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import type { Store as Database } from '../../../store/sqlite/store.ts';
+import type { Database } from '../../../store/sqlite/store.ts';
 import { entriesOf } from '../../sandbox/toolchains/programs.ts';
 
 export const digestOf = (bytes: Buffer): string => hash('sha256', bytes, 'base64url');

@@ -1,5 +1,7 @@
 import {
   type Context,
+  defineCommand,
+  findSession,
   HeddleError,
   isGoing,
   Journal,
@@ -9,20 +11,45 @@ import {
   removeSession,
   type SessionRecord,
   seekConsent,
+  runName as sessionName,
   warning,
 } from 'heddle/pack';
-import { plural } from '../../../lib/format.ts';
-import { ageInMs, listed } from './forms.ts';
+import * as z from 'zod';
+import { oneLine } from '../../lib/clip.ts';
+import { columns, formatTime, plural } from '../../lib/format.ts';
 
 const MAX_IN_PROMPT = 20;
 
-interface PruneInput {
-  readonly olderThan?: string;
-  readonly keep?: number;
-  readonly all: boolean;
-  readonly waiting: boolean;
-  readonly dryRun: boolean;
+const AGE = /^(\d{1,5}(?:\.\d+)?) ?(h|hours?|d|days?|w|weeks?)$/i;
+const HOURS: Readonly<Record<string, number>> = { h: 1, d: 24, w: 168 };
+
+const age = z.string().trim().regex(AGE, 'expected hours, days or weeks, such as 12h, 30d or 8w');
+
+export function ageInMs(text: string): number {
+  const [, count, unit = ''] = AGE.exec(text) ?? [];
+  return Number(count) * (HOURS[unit.charAt(0).toLowerCase()] ?? Number.NaN) * 3_600_000;
 }
+
+const listed = (sessions: readonly SessionRecord[]): string =>
+  columns(
+    sessions.map(({ id, updatedAt, turns, title }) => [
+      id,
+      formatTime(updatedAt),
+      plural(turns, 'turn'),
+      oneLine(title, 60),
+    ]),
+  );
+
+const pruneInput = () =>
+  z.strictObject({
+    olderThan: age.optional().meta({ description: 'Only those unused for this long, such as 30d', valueName: 'age' }),
+    keep: z.int().min(0).optional().describe('Keep this many of the newest, however old'),
+    all: z.boolean().default(false).describe('Include the sessions of every workspace'),
+    waiting: z.boolean().default(false).describe('Include those that wait for an answer'),
+    dryRun: z.boolean().default(false).describe('List what would go, and delete nothing'),
+  });
+
+type PruneInput = z.output<ReturnType<typeof pruneInput>>;
 
 async function isDue({ id, updatedAt }: SessionRecord, input: PruneInput, journal: Journal): Promise<boolean> {
   const limit = input.olderThan === undefined ? undefined : Date.now() - ageInMs(input.olderThan);
@@ -36,7 +63,7 @@ async function isDue({ id, updatedAt }: SessionRecord, input: PruneInput, journa
   return true;
 }
 
-export async function prune(
+async function prune(
   input: PruneInput,
   ctx: Context,
 ): Promise<Outcome<{ sessions: SessionRecord[]; dryRun: boolean }>> {
@@ -70,3 +97,33 @@ export async function prune(
   }
   return produced({ sessions: deleted, dryRun });
 }
+
+export const sessionsDelete = defineCommand({
+  name: 'sessions delete',
+  description: 'Delete a session and everything remembered from it.',
+  permissions: ['destroy'],
+  async permissionsFor({ session }, ctx) {
+    const why = `This deletes the session for good, and its runs can no longer be undone:\n${listed([await findSession(session, ctx)])}\n`;
+    return { permissions: [], ask: [], why };
+  },
+  input: () => z.strictObject({ session: sessionName }),
+  async run({ session }, ctx) {
+    const { id, turns } = await findSession(session, ctx);
+    await removeSession(id, ctx);
+    return produced({ deleted: id, turns });
+  },
+  render: ({ deleted, turns }) => `Deleted session ${deleted} (${plural(turns, 'turn')}).`,
+  cli: { positional: ['session'] },
+});
+
+export const sessionsPrune = defineCommand({
+  name: 'sessions prune',
+  description: "Delete this workspace's old sessions. One that is running stays.",
+  permissions: ['read'],
+  // It asks by itself, once it knows what would go.
+  permissionsFor: async ({ dryRun }) => ({ permissions: dryRun ? [] : ['destroy'], ask: [] }),
+  input: pruneInput,
+  run: prune,
+  render: ({ sessions, dryRun }) =>
+    `${dryRun ? 'Would delete' : 'Deleted'} ${plural(sessions.length, 'session')}.\n${listed(sessions)}`.trimEnd(),
+});

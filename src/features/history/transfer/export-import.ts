@@ -13,7 +13,7 @@ import {
 import { formatBytes } from '../../../lib/format.ts';
 import { destinationOf, writeAtomically } from '../../../lib/write-file.ts';
 import { fromArchive, isArchive, toArchive } from './archive.ts';
-import { MAX_BYTES, nameOf, readLines, refuse } from './lines.ts';
+import { MAX_BYTES, nameOf, readLines, refuse } from './json-lines.ts';
 import { messagesIn, sessionOf } from './transcript.ts';
 
 /** Children travel inside their parents, so any store can take the session in. */
