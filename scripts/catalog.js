@@ -55,7 +55,7 @@ function fromPydantic(provider, { id, context_window }, timestamp) {
 async function load(folder) {
   const outfile = join(folder, 'catalog-tools.mjs');
   const contents = `
-    export { compileCatalog } from './src/models/catalog-source.ts';
+    export { compileCatalog } from './src/models/catalog/compile.ts';
     export { MODELS } from './node_modules/@earendil-works/pi-ai/dist/models.generated.js';
     export { generatedAt } from './node_modules/@earendil-works/pi-ai/dist/providers/data/.manifest.json';`;
   const options = { absWorkingDir: root, bundle: true, format: 'esm', metafile: true, logLevel: 'error' };

@@ -21,7 +21,6 @@ import { Registry } from './kernel/registry.ts';
 import { openHost } from './kernel/scopes.ts';
 import { expandHome } from './lib/paths.ts';
 import { modelsPack } from './models/index.ts';
-import { localPack } from './models/local/index.ts';
 import type { Approve } from './protocol/index.ts';
 import { storePack } from './store/index.ts';
 import { workspacePack } from './workspace/index.ts';
@@ -48,7 +47,6 @@ export const BUILT_IN_PACKS = [
   writingPack,
   evalPack,
   modelsPack,
-  localPack,
   tracingPack,
 ] as const;
 

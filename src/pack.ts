@@ -97,9 +97,20 @@ export {
 export { requireAll } from './kernel/services.ts';
 export { HeddleError } from './lib/errors.ts';
 export { isRebuildable } from './lib/rebuildable.ts';
-export { type Embedder, embedChunks, type Reranker, SearchModels } from './models/embedder.ts';
-export { type Model, ModelError, type ModelFault, type ModelRequest, Provider, type Reply } from './models/provider.ts';
-export { type Allowance, type DecisionRequest, Meter, Models, modelFlag } from './models/roles.ts';
+export type { Allowance } from './models/metering/cost-limit.ts';
+export { Meter } from './models/metering/meter.ts';
+export { Models, modelFlag } from './models/models.ts';
+export {
+  type Embedder,
+  type Model,
+  ModelError,
+  type ModelFault,
+  type ModelRequest,
+  Provider,
+  type Reply,
+  type Reranker,
+} from './models/provider.ts';
+export { embedChunks, SearchModels } from './models/search-models.ts';
 export {
   type ApprovalRequest,
   type CallPart,

@@ -16,8 +16,8 @@ import { scriptsRunBy } from '../src/features/verify/classify-files.ts';
 import { createHttp } from '../src/kernel/http-client.ts';
 import { readToml } from '../src/kernel/toml.ts';
 import { Redactor } from '../src/lib/secrets/redactor.ts';
-import { explainFault } from '../src/models/faults.ts';
-import { liftCalls } from '../src/models/text-calls.ts';
+import { explainFault } from '../src/models/protocols/errors.ts';
+import { recoverTextCalls } from '../src/models/structured/text-calls.ts';
 import { addressOf } from '../src/store/postgres/address.ts';
 import { call, listen } from './support/model-server.js';
 import { put, tempFolder, world } from './support/world.js';
@@ -106,10 +106,13 @@ test.each(['directly', 'through a proxy'])('a reply that never ends is given up 
 // A pattern that backtracks would take minutes over any of these.
 test('long runs of one character or word are read in one pass', () => {
   expect(parseRule(`git${' '.repeat(1e6)}status`, () => false).words).toEqual(['git', 'status']);
-  const fault = explainFault({ statusCode: 400, responseBody: 'image'.repeat(2e5) }, 'm', {
-    vendor: {},
-    secrets: new Redactor(),
-  });
+  const fault = explainFault(
+    { statusCode: 400, responseBody: 'image'.repeat(2e5) },
+    {
+      id: 'm',
+      secrets: new Redactor(),
+    },
+  );
   expect(fault.code).toBe('request_rejected');
   expect(() => addressOf(`postgres://${'a:'.repeat(5e5)}`)).toThrow('8,000 characters');
 });
@@ -148,7 +151,7 @@ describe('what is out of the ordinary is read rightly', () => {
     expect(() => addressOf('postgres://me:a@secret?b@db.test/app')).toThrow('In a password');
     expect(addressOf('postgres://me:a@db.test/app?user=me@team&sslcert=/a')).toBe('db.test:5432/app');
     const text = '[TOOL_CALLS][{"name":"act","arguments":{"a":"[TOOL_CALLS]"}}]';
-    const { parts } = await liftCalls({ parts: [{ type: 'text', text }] }, [{ name: 'act' }]);
+    const { parts } = await recoverTextCalls({ parts: [{ type: 'text', text }] }, [{ name: 'act' }]);
     expect(parts).toMatchObject([{ args: '{"a":"[TOOL_CALLS]"}' }]);
   });
 });

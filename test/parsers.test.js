@@ -51,7 +51,7 @@ import { split } from '../src/lib/split.ts';
 import { inert } from '../src/lib/terminal.ts';
 import { termsOf } from '../src/lib/terms.ts';
 import { listTensors, readFloats } from '../src/models/local/convert/safetensors.ts';
-import { liftCalls } from '../src/models/text-calls.ts';
+import { recoverTextCalls } from '../src/models/structured/text-calls.ts';
 import { addressOf } from '../src/store/postgres/address.ts';
 import { toPatch } from '../src/workspace/snapshots/patch.ts';
 import { anyText, forAll, orRefused, runs, soup } from './support/property.js';
@@ -127,7 +127,7 @@ describe('text', () => {
 });
 
 describe("a model's words", () => {
-  const lift = (text) => liftCalls({ parts: [{ type: 'text', text }] }, [{ name: 'act' }]);
+  const lift = (text) => recoverTextCalls({ parts: [{ type: 'text', text }] }, [{ name: 'act' }]);
   const args = fc.dictionary(
     word,
     fc.oneof(fc.jsonValue({ maxDepth: 2 }), soup('`', '}', "'", '"', '<tool_call>', '[TOOL_CALLS]', '</think>', '$&')),

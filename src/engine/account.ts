@@ -1,5 +1,6 @@
 import { type Context, HeddleError } from '../kernel/index.ts';
-import type { Allowance, Meter } from '../models/roles.ts';
+import type { Allowance } from '../models/metering/cost-limit.ts';
+import type { Meter } from '../models/metering/meter.ts';
 import type { ModelCall } from '../protocol/index.ts';
 import { Budget, SharedBudget, type Spender } from './budget.ts';
 import type { RunLog } from './log.ts';

@@ -1,6 +1,6 @@
 import { type Context, FrontEnd, frontEndOf, renderPrompt } from '../kernel/index.ts';
 import { describeCall } from '../lib/run.ts';
-import { Models } from '../models/roles.ts';
+import { Models } from '../models/models.ts';
 import { childId, notice, type RunEvent, type RunResult } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
 import { drive, newId, type Segment } from './drive.ts';

@@ -1,5 +1,5 @@
 import { type Context, CurrentRun, frontEndOf, type Scope, type ScopeChanges, toFailure } from '../kernel/index.ts';
-import { Meter } from '../models/roles.ts';
+import { Meter } from '../models/metering/meter.ts';
 import type { Instructions, JournalEntry, JournalEvent, LiveEvent, RunEvent, RunResult } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
 import { Secrets } from '../workspace/secrets/secrets.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Context, frontEndOf, type Layer } from '../kernel/index.ts';
 import { toLineFeeds } from '../lib/line-ends.ts';
-import { modelFlag } from '../models/roles.ts';
+import { modelFlag } from '../models/models.ts';
 import { runName } from '../store/find.ts';
 import { duration } from './settings.ts';
 

@@ -1,5 +1,5 @@
 import { frontEndOf, messageOf, renderPrompt, toFailure } from '../kernel/index.ts';
-import { Models } from '../models/roles.ts';
+import { Models } from '../models/models.ts';
 import { type Cause, warning } from '../protocol/index.ts';
 import { hooksOf } from './hooks.ts';
 import { systemPromptOf } from './instructions.ts';

@@ -1,5 +1,5 @@
 import { type Context, HeddleError, type Layer } from '../kernel/index.ts';
-import { Models } from '../models/roles.ts';
+import { Models } from '../models/models.ts';
 import {
   type JournalEntry,
   type JournalEvent,

@@ -1,16 +1,18 @@
 import { definePack, HealthCheck, provide, providePrompts, toFailure } from '../kernel/index.ts';
 import { ROLES } from '../protocol/index.ts';
-import { checkChain } from './chain.ts';
-import { checkModel } from './check.ts';
-import { SearchModels } from './embedder.ts';
-import { listModels } from './list-models.ts';
-import { createModels } from './models.ts';
+import { checkModel } from './commands/check.ts';
+import { listModels } from './commands/list.ts';
+import { refreshCatalog } from './commands/refresh.ts';
+import { route } from './commands/route.ts';
+import { localSettings } from './local/settings.ts';
+import { Models } from './models.ts';
 import { prompts } from './prompts.ts';
-import { providerSettings } from './provider-settings.ts';
-import { providedRows } from './providers.ts';
-import { refreshCatalog } from './refresh-catalog.ts';
-import { Models } from './roles.ts';
-import { route } from './route.ts';
+import { Provider } from './provider.ts';
+import { providedRows } from './providers/hosted.ts';
+import { providerSettings } from './providers/settings.ts';
+import { checkChain } from './routing/chain.ts';
+import { createModels } from './routing/routed-models.ts';
+import { SearchModels } from './search-models.ts';
 import { modelSettings } from './settings.ts';
 
 const checkModels: HealthCheck = async (ctx) => {
@@ -37,12 +39,12 @@ const checkEmbedder: HealthCheck = async (ctx) => {
 
 export const modelsPack = definePack({
   name: 'models',
-  settings: [modelSettings, providerSettings],
+  settings: [modelSettings, providerSettings, localSettings],
   commands: [listModels, checkModel, refreshCatalog, route],
   provides: [
     provide(Models, createModels, { lifetime: 'run' }),
-    provide(SearchModels, async () => (await import('./search-models.ts')).searchModels),
     ...providedRows,
+    provide(Provider, async () => (await import('./local/provider.ts')).createLocalProvider(), { name: 'local' }),
     ...providePrompts(prompts),
     provide(HealthCheck, () => checkModels, { name: 'model' }),
     provide(HealthCheck, () => checkEmbedder, { name: 'embedder' }),

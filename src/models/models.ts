@@ -1,101 +1,45 @@
-import type * as z from 'zod';
-import { type Context, isTable, messageOf, toJsonSchema } from '../kernel/index.ts';
-import { type Decision, type JsonSchema, notice, type Part, toMessage, warning } from '../protocol/index.ts';
-import { Secrets } from '../workspace/secrets/secrets.ts';
-import { costOf, openCatalog } from './catalog.ts';
-import { createLook } from './look.ts';
-import { type Conversation, ModelError } from './provider.ts';
-import type { Asked, DecisionRequest, Models } from './roles.ts';
-import { type Link, Router } from './router.ts';
-import { liftCalls } from './text-calls.ts';
+import * as z from 'zod';
+import { type Context, defineContract } from '../kernel/index.ts';
+import type { ChatRole, Decision, MessageInput, Picture, Tier, ToolSpec } from '../protocol/index.ts';
+import type { ChatRequest, Conversation, Model } from './provider.ts';
 
-async function decide(link: Link, request: DecisionRequest, ctx: Context): Promise<Decision> {
-  const model = link.model.id;
-  if (!link.found.noTools) {
-    try {
-      const { parts: all, finish } = await link.send(request);
-      const parts = all.filter((part) => 'text' in part || part.type === 'call');
-      return await liftCalls({ model, parts, finish, tier: 'native' }, request.tools);
-    } catch (error) {
-      if (!(error instanceof ModelError) || error.code !== 'tools_unsupported') throw error;
-      link.found.noTools = true;
-      ctx.emit(notice(`${model} has no native tool calling, so it will decide in JSON.`));
-    }
-  }
-  return (await import('./structured-decision.ts')).decideByCascade(link, request, ctx);
+/** The input behind every command's `--model`. */
+export const modelFlag = z.string().trim().min(1).optional().meta({
+  description: 'The model for every role',
+  valueName: 'provider/name',
+  forClients: "A model, as provider/name, in place of the server's usual one",
+});
+
+export interface DecisionRequest extends Omit<ChatRequest, 'schema' | 'signal'> {
+  readonly tools: readonly ToolSpec[];
+  /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
+  readonly goal?: string;
+  /** A model that decides in JSON is given no way to answer in words, in this decision or in any. */
+  readonly mustCall?: 'now' | 'always';
 }
 
-/**
- * A small model lists for as long as its grammar lets it, and vendors differ in which bounds they take. So an array's
- * `localMaxItems` is a bound for a local model alone.
- */
-function schemaFor({ name }: Link, schema: z.ZodType): JsonSchema {
-  return JSON.parse(JSON.stringify(toJsonSchema(schema)), (_key, value) => {
-    if (!isTable(value) || typeof value.localMaxItems !== 'number') return value;
-    const { localMaxItems: maxItems, ...rest } = value;
-    return name.provider === 'local' ? { ...rest, maxItems } : rest;
-  });
+/** A request as a caller may write it. */
+export type Asked<Request> = Omit<Request, 'messages'> & { readonly messages: readonly MessageInput[] };
+
+/** Models by role. Whatever the role, each request is retried, failed over and metered here. */
+export interface Models {
+  /** The same models, with all that is known of them, whose requests go by the meter and the signal of a scope that `shares` this one. */
+  in?(ctx: Context): Models;
+  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. The fallback is `local/auto`. */
+  prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'> & { readonly isFallback: boolean }>;
+  /** The models of a role's chain whose prices are unknown. */
+  unpriced(role: ChatRole): Promise<string[]>;
+  /** Opens a connection for a role while a person types. A failure is only a warning. */
+  warm(role: ChatRole): Promise<void>;
+  /** Tool calls or an answer, from a model with or without native tool calling. */
+  decide(role: ChatRole, request: Asked<DecisionRequest>): Promise<Decision>;
+  /** What the `vision` role says of a picture. Throws `pictures_unsupported` if no model of its chain takes one. */
+  look(request: { readonly system: string; readonly question: string; readonly picture: Picture }): Promise<string>;
+  /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. The schema is added to the prompt, unless that has `described` the form already. */
+  structured<T>(
+    role: ChatRole,
+    request: Asked<Conversation> & { schema: z.ZodType<T>; described?: boolean },
+  ): Promise<{ value: T; tier: Tier }>;
 }
 
-/** For a request that is not made from a journal, whose text was hidden as it entered. A model's own words stay as they are. */
-async function withoutSecrets({ system, messages }: Asked<Conversation>, ctx: Context) {
-  const secrets = await ctx.require(Secrets);
-  const hideText = <P extends Part>(part: P): P => ('text' in part ? { ...part, text: secrets.hide(part.text) } : part);
-  const hide = (part: Part) => (part.type === 'result' ? { ...part, parts: part.parts.map(hideText) } : hideText(part));
-  return {
-    system: secrets.hide(system),
-    messages: messages
-      .map(toMessage)
-      .map((message) => (message.role === 'assistant' ? message : { ...message, parts: message.parts.map(hide) })),
-  };
-}
-
-export function createModels(ctx: Context, router = new Router(ctx)): Models & AsyncDisposable {
-  const ended = new AbortController();
-  return {
-    prepare: (role) =>
-      router.use(role, async ({ name, model, contextTokens }) => ({
-        id: model.id,
-        contextTokens,
-        isFallback: name.id === 'local/auto',
-      })),
-
-    async decide(role, given) {
-      const request = {
-        ...given,
-        ...(given.prefix ? { messages: given.messages.map(toMessage) } : await withoutSecrets(given, ctx)),
-      };
-      return router.use(role, (link) => decide(link, request, ctx), { canShorten: true });
-    },
-
-    in: (inner) => createModels(inner, router.in(inner)),
-
-    look: createLook(router),
-
-    async structured(role, request) {
-      const { schema, ...conversation } = { ...request, ...(await withoutSecrets(request, ctx)) };
-      const { cascade } = await import('./cascade.ts');
-      const { value, tier } = await router.use(role, (link) =>
-        cascade(link, { ...conversation, parser: schema, schema: schemaFor(link, schema) }, ctx),
-      );
-      return { value, tier };
-    },
-
-    async unpriced(role) {
-      const catalog = await openCatalog(ctx);
-      const ids = (await router.chain(role)).map(({ id }) => id);
-      return ids.filter((id) => costOf({ inputTokens: 0, outputTokens: 0 }, catalog.factsOf(id)) === undefined);
-    },
-
-    async warm(role) {
-      const signal = AbortSignal.any([ctx.signal, ended.signal]);
-      try {
-        await (await router.use(role, async ({ model }) => model)).warm?.(signal);
-      } catch (error) {
-        if (!signal.aborted) ctx.emit(warning(messageOf(error)));
-      }
-    },
-
-    [Symbol.asyncDispose]: async () => ended.abort(),
-  };
-}
+export const Models = defineContract<Models>('Models');

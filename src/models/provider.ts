@@ -1,6 +1,5 @@
 import { type Context, defineContract, HeddleError } from '../kernel/index.ts';
 import type { JsonSchema, Message, Part, ToolSpec, Usage } from '../protocol/index.ts';
-import type { Embedder, Reranker } from './embedder.ts';
 
 export interface Delta {
   readonly type: 'text' | 'reasoning';
@@ -53,6 +52,19 @@ export interface Model {
   generate(request: ModelRequest): Promise<Reply>;
   /** Opens a connection ahead of the next request. */
   warm?(signal: AbortSignal): Promise<void>;
+}
+
+export interface Embedder {
+  /** `provider/name`. Two embedders with one id give vectors that can be compared. */
+  readonly id: string;
+  /** One vector of unit length for each text. A text that is too long for the model is cut short. */
+  embed(texts: readonly string[], kind: 'query' | 'passage', ctx: Context): Promise<Float32Array[]>;
+}
+
+export interface Reranker {
+  readonly id: string;
+  /** How well each text answers the query. Higher is better. */
+  score(query: string, texts: readonly string[], ctx: Context): Promise<number[]>;
 }
 
 export interface Provider {

@@ -1,8 +1,9 @@
-import { type Context, HeddleError } from '../kernel/index.ts';
-import { parseName } from './chain.ts';
-import type { Embedder, SearchModels } from './embedder.ts';
-import { providerNames, providerOf } from './providers.ts';
-import { lacking, modelSettings, NO_EMBEDDER } from './settings.ts';
+import { type Context, defineService, HeddleError } from '../kernel/index.ts';
+import { type Chunk, type Collection, fullText } from '../store/search-index.ts';
+import type { Embedder, Reranker } from './provider.ts';
+import { lacksKind, providerNames, providerOf } from './providers/hosted.ts';
+import { parseName } from './routing/chain.ts';
+import { modelSettings, NO_EMBEDDER } from './settings.ts';
 
 /** Models that were trained with a word before each text, whoever serves them. */
 const PREFIXES = [
@@ -15,7 +16,7 @@ async function chosenFor(kind: 'embedder' | 'reranker', ctx: Context) {
   if (kind === 'embedder' && configured === NO_EMBEDDER)
     throw new HeddleError('no_embedder', 'The embedder is turned off: models.embedder (HEDDLE_EMBEDDER) is "none".');
   const { provider, name } = parseName(configured, await providerNames(ctx));
-  return { provider: await providerOf(provider, ctx), name, lacking: () => lacking(provider, kind) };
+  return { provider: await providerOf(provider, ctx), name, unsupported: () => lacksKind(provider, kind) };
 }
 
 function toUnitLength(vector: Float32Array, id: string): Float32Array {
@@ -25,7 +26,7 @@ function toUnitLength(vector: Float32Array, id: string): Float32Array {
   throw new HeddleError('bad_embedding', `${problem}. Check that it is an embedding model.`);
 }
 
-function finish(embedder: Embedder): Embedder {
+function normalised(embedder: Embedder): Embedder {
   const { id } = embedder;
   const prefixes = PREFIXES.find(({ name }) => name.test(id));
   return {
@@ -37,17 +38,37 @@ function finish(embedder: Embedder): Embedder {
   };
 }
 
-/** Settings differ between workspaces, so they are read each time. A provider keeps what it has loaded. */
-export const searchModels: SearchModels = {
-  async embedder(ctx, options) {
-    const { provider, name, lacking } = await chosenFor('embedder', ctx);
-    if (!provider.embedder) throw lacking();
-    return finish(await provider.embedder(name, ctx, options));
+/**
+ * The models that search uses, as configured. Settings differ between workspaces, so they are read each time, but a
+ * provider keeps what it has loaded. Where one cannot be had, a `HeddleError` says why, and how to get it.
+ */
+export const SearchModels = defineService('host', () => ({
+  /** With `fetch: false`, a local model that is not on disk yet is an error, not a download. */
+  async embedder(ctx: Context, options: { readonly fetch: boolean }): Promise<Embedder> {
+    const { provider, name, unsupported } = await chosenFor('embedder', ctx);
+    if (!provider.embedder) throw unsupported();
+    return normalised(await provider.embedder(name, ctx, options));
   },
 
-  async reranker(ctx) {
-    const { provider, name, lacking } = await chosenFor('reranker', ctx);
-    if (!provider.reranker) throw lacking();
+  async reranker(ctx: Context): Promise<Reranker> {
+    const { provider, name, unsupported } = await chosenFor('reranker', ctx);
+    if (!provider.reranker) throw unsupported();
     return provider.reranker(name, ctx);
   },
-};
+}));
+
+/** Gives these chunks of a collection their vectors, all or none. */
+export async function embedChunks(
+  batch: readonly Chunk<unknown>[],
+  collection: Collection<unknown, unknown>,
+  embedder: Embedder,
+  ctx: Context,
+): Promise<void> {
+  const vectors = await embedder.embed(batch.map(fullText), 'passage', ctx);
+  if (vectors.length !== batch.length)
+    throw new HeddleError('error', `${embedder.id} gave ${vectors.length} vectors for ${batch.length} passages.`);
+  await collection.putVectors(
+    embedder.id,
+    batch.map(({ id }, i) => ({ id, vector: vectors[i] as Float32Array })),
+  );
+}

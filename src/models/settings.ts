@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { type Context, defineSettings, HeddleError } from '../kernel/index.ts';
+import { type Context, defineSettings } from '../kernel/index.ts';
 import { type ChatRole, ROLES } from '../protocol/index.ts';
-import { REASONING_FIELDS } from './catalog-format.ts';
+import { givenFacts } from './catalog/facts.ts';
+import { builtInProvider } from './providers/built-in-providers.ts';
 
 const chain = (description: string) => z.string().trim().min(1).optional().describe(description);
 
@@ -15,32 +16,8 @@ const providersIn = (chain: unknown): string[] =>
 
 export const NO_EMBEDDER = 'none';
 
-export const lacking = (provider: string, kind: 'embedder' | 'reranker'): HeddleError =>
-  new HeddleError(
-    'not_ready',
-    `The provider "${provider}" has no ${kind}s. Set HEDDLE_${kind.toUpperCase()} to local/auto, or to another provider's model.`,
-  );
-
 const LOCAL_DEFAULT = 'local/auto';
 const searchModel = (description: string) => z.string().trim().min(1).default(LOCAL_DEFAULT).describe(description);
-
-const price = z.number().min(0).optional();
-const facts = z.strictObject({
-  input: price.describe('US dollars for a million tokens sent'),
-  output: price.describe('US dollars for a million tokens received'),
-  cache_read: price.describe('The price of those read from the cache; by default that of input'),
-  cache_write: price.describe('The price of those written to the cache; by default that of input'),
-  context_tokens: z.int().min(1024).optional().describe('Its context window'),
-  output_tokens: z.int().min(1).optional().describe('The most tokens that one reply may hold'),
-  tools: z.boolean().optional().describe('Whether it calls tools natively'),
-  pictures: z.boolean().optional().describe('Whether it takes pictures'),
-  reasoning: z.boolean().optional().describe('Whether it reasons before it answers'),
-  structured_output: z.boolean().optional().describe('Whether its provider can hold a reply to a schema'),
-  reasoning_field: z
-    .enum(REASONING_FIELDS)
-    .optional()
-    .describe('The field of a chat message in which it wants its reasoning back'),
-});
 
 export const modelSettings = defineSettings({
   section: 'models',
@@ -79,7 +56,7 @@ export const modelSettings = defineSettings({
         'How often a request is retried after a passing fault. By default 5, or 18 if the provider is overloaded',
       ),
     catalog: z
-      .record(z.string(), facts)
+      .record(z.string(), givenFacts)
       .default({})
       .describe(
         'Prices for a million tokens, limits and abilities, as in { "ollama/big" = { input = 1, output = 4, context_tokens = 32000 } }',
@@ -108,7 +85,7 @@ export const modelSettings = defineSettings({
     const others = providersIn(value).filter((provider) => !providersIn(usersOwn).includes(provider));
     const moved = usersOwn !== undefined && others.length > 0;
     // These would spend credentials that the user has for other reasons.
-    const borrows = others.includes('bedrock') || others.includes('vertex');
+    const borrows = others.some((name) => ['bedrock', 'vertex'].includes(builtInProvider(name)?.protocol ?? ''));
     return moved || borrows || loadsLocalFile(value);
   },
 });

@@ -1,5 +1,5 @@
 import type { Context } from '../../kernel/index.ts';
-import { Models } from '../../models/roles.ts';
+import { Models } from '../../models/models.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
 import { placeOfRun } from '../../store/find.ts';
 import { replay } from '../fold.ts';

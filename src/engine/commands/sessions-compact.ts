@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { defineCommand } from '../../kernel/index.ts';
 import { formatCount } from '../../lib/format.ts';
-import { modelFlag } from '../../models/roles.ts';
+import { modelFlag } from '../../models/models.ts';
 import { nothing, produced } from '../../protocol/index.ts';
 import { runName } from '../../store/find.ts';
 

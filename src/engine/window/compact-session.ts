@@ -1,5 +1,5 @@
 import type { Context } from '../../kernel/index.ts';
-import { Meter } from '../../models/roles.ts';
+import { Meter } from '../../models/metering/meter.ts';
 import { findSession } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
 import { currentSecrets } from '../../workspace/secrets/secrets.ts';

@@ -1,5 +1,5 @@
 import { type Context, toFailure } from '../../kernel/index.ts';
-import { Models } from '../../models/roles.ts';
+import { Models } from '../../models/models.ts';
 import { warning } from '../../protocol/index.ts';
 import type { ActiveRun } from '../run.ts';
 import { ASSUMED_WINDOW, type MeasuredRequest } from './size.ts';

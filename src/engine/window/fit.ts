@@ -1,6 +1,6 @@
 import { frontEndOf, messageOf } from '../../kernel/index.ts';
 import { clip } from '../../lib/clip.ts';
-import { Models } from '../../models/roles.ts';
+import { Models } from '../../models/models.ts';
 import { textsOf, warning } from '../../protocol/index.ts';
 import { hooksOf } from '../hooks.ts';
 import { systemPromptOf } from '../instructions.ts';

@@ -7,8 +7,9 @@ export interface Encoder extends AsyncDisposable {
 }
 
 /** What is kept beside a converted encoder, to turn text into its input. */
-export interface Companion {
+export interface Sidecar {
   readonly kind: 'embedder' | 'reranker';
+  /** The longest input. */
   readonly mostTokens: number;
   /** In the form of `tokenizer.json`. */
   readonly tokenizer: object;
@@ -20,11 +21,11 @@ export interface Companion {
 /** Attention's time and memory grow with the square of the length. */
 export const MAX_TOKENS = 1024;
 
-const MAX_CHARACTERS_A_TOKEN = 16;
+const MAX_CHARACTERS_PER_TOKEN = 16;
 
 /** Drops what could never fit, so that a huge text is not tokenised whole. */
 export const headOf = (text: string, tokens: number): string =>
-  text.slice(0, tokens * MAX_CHARACTERS_A_TOKEN).toWellFormed();
+  text.slice(0, tokens * MAX_CHARACTERS_PER_TOKEN).toWellFormed();
 
 /** Cuts a pair to `room` tokens in all. The query may take half, or more if the passage leaves it. */
 export function fitPair<T>(query: readonly T[], passage: readonly T[], room: number): [T[], T[]] {

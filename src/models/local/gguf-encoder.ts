@@ -1,9 +1,8 @@
 import type { Context } from '../../kernel/index.ts';
-import type { Weights } from './cache.ts';
 import { type Encoder, fitPair, headOf, MAX_TOKENS } from './encoder.ts';
-import type { LlamaModel } from './llama.ts';
-import { loadGguf } from './load-gguf.ts';
-import type { Purpose } from './purpose.ts';
+import { type LlamaModel, loadGguf } from './llama-cpp.ts';
+import type { Purpose } from './purposes.ts';
+import type { Weights } from './weights.ts';
 
 /** Left for the tokens that the runtime puts around a text, and around a pair, which may have a template. */
 const FRAME_TOKENS = { text: 3, pair: 128 };

@@ -6,7 +6,7 @@ type Node = Readonly<Record<string, unknown>>;
 const MAX_DEPTH = 8;
 const MAX_OPTIONAL_FOR_ALL_SUBSETS = 4;
 // The runtime spells a length bound out rule by rule, so a long one is left to validation.
-const LONGEST_BOUND = 200;
+const MAX_BOUND = 200;
 
 const ANYTHING = {
   oneOf: [
@@ -24,7 +24,7 @@ function subsets(keys: readonly string[]): string[][] {
 }
 
 function bounds(node: Node, names: readonly string[]): Node {
-  return Object.fromEntries(names.flatMap((name) => (Number(node[name]) <= LONGEST_BOUND ? [[name, node[name]]] : [])));
+  return Object.fromEntries(names.flatMap((name) => (Number(node[name]) <= MAX_BOUND ? [[name, node[name]]] : [])));
 }
 
 function adapt(node: unknown, root: Node, depth: number): object {

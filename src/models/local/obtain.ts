@@ -6,11 +6,12 @@ import { type Context, HeddleError, messageOf, seekConsent, toFailure } from '..
 import { formatBytes } from '../../lib/format.ts';
 import { notice } from '../../protocol/index.ts';
 import { machineLocks } from '../../store/locks.ts';
-import { cachedWeights, findCached, type Source, type Weights } from './cache.ts';
-import { bytesPresent, download } from './download.ts';
-import { findOffer, type Offer } from './hub.ts';
-import type { Purpose } from './purpose.ts';
+import { bytesPresent, download, findOffer, type Offer } from './hub.ts';
+import type { Purpose } from './purposes.ts';
 import { type Format, findRuntime, installRuntime, packagesOf, RUNTIMES } from './runtime.ts';
+import { cachedWeights, findCached, type Source, type Weights } from './weights.ts';
+
+// Puts a local model on the disk: asks for consent, installs its runtime, then downloads and converts it.
 
 /** The size of a converted model, as a share of its 16-bit original. */
 const CONVERTED_SHARE = 0.54;

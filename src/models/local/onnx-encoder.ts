@@ -2,23 +2,46 @@ import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { type Context, HeddleError, messageOf } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
-import { companionOf, type Weights } from './cache.ts';
-import { type Companion, type Encoder, fitPair, headOf } from './encoder.ts';
-import type { OnnxModule, TokenizersModule } from './onnx.ts';
-import type { Purpose } from './purpose.ts';
+import { type Encoder, fitPair, headOf, type Sidecar } from './encoder.ts';
+import type { Purpose } from './purposes.ts';
 import { entryOf, TOKENIZERS } from './runtime.ts';
 import { threadsOf } from './settings.ts';
+import { sidecarOf, type Weights } from './weights.ts';
+
+// The parts of onnxruntime-node and @huggingface/tokenizers that Heddle uses. They are installed on first use.
+
+interface Session {
+  run(inputs: Record<string, unknown>): Promise<{ result: { data: Float32Array } }>;
+  release(): Promise<void>;
+}
+
+interface OnnxModule {
+  Tensor: new (type: 'int64', data: BigInt64Array, shape: readonly number[]) => unknown;
+  InferenceSession: {
+    create(
+      path: string,
+      options: { intraOpNumThreads?: number; logSeverityLevel: number; extra: object },
+    ): Promise<Session>;
+  };
+}
+
+interface TokenizersModule {
+  Tokenizer: new (
+    file: object,
+    config: object,
+  ) => { encode(text: string, options: { add_special_tokens: false }): { ids: number[] } };
+}
 
 const FATAL_ONLY = 4;
 
-async function load(entry: string, path: string, companion: Companion, threads?: number): Promise<Encoder> {
+async function load(entry: string, path: string, sidecar: Sidecar, threads?: number): Promise<Encoder> {
   // Otherwise the runtime reports its use to Microsoft. It reads this from the process's own environment, as it loads.
   process.env.ORT_DISABLE_TELEMETRY = '1';
   const require = createRequire(entry);
   const { InferenceSession, Tensor }: OnnxModule = require(entry);
   const { Tokenizer }: TokenizersModule = require(TOKENIZERS);
-  const { mostTokens, start, end } = companion;
-  const tokenizer = new Tokenizer(companion.tokenizer, {});
+  const { mostTokens: maxTokens, start, end } = sidecar;
+  const tokenizer = new Tokenizer(sidecar.tokenizer, {});
   const session = await InferenceSession.create(path, {
     intraOpNumThreads: threads,
     logSeverityLevel: FATAL_ONLY,
@@ -26,7 +49,7 @@ async function load(entry: string, path: string, companion: Companion, threads?:
     extra: { session: { intra_op: { allow_spinning: '0' } } },
   });
 
-  const tokenise = (text: string) => tokenizer.encode(headOf(text, mostTokens), { add_special_tokens: false }).ids;
+  const tokenise = (text: string) => tokenizer.encode(headOf(text, maxTokens), { add_special_tokens: false }).ids;
   async function run(first: readonly number[], second: readonly number[] = []): Promise<Float32Array> {
     const tokens = [...first, ...second];
     const row = (values: readonly number[]) =>
@@ -40,9 +63,9 @@ async function load(entry: string, path: string, companion: Companion, threads?:
   }
 
   return {
-    embed: (text) => run([start, ...tokenise(text).slice(0, mostTokens - 2), end]),
+    embed: (text) => run([start, ...tokenise(text).slice(0, maxTokens - 2), end]),
     async score(query, text) {
-      const [first, second] = fitPair(tokenise(query), tokenise(text), mostTokens - 3);
+      const [first, second] = fitPair(tokenise(query), tokenise(text), maxTokens - 3);
       const [score = Number.NaN] = await run([start, ...first, end], [...second, end]);
       return score;
     },
@@ -55,8 +78,8 @@ export async function loadOnnxEncoder(ctx: Context, { path }: Weights, purpose: 
   const entry = await entryOf(ctx, 'onnx');
   const threads = await threadsOf(ctx);
   try {
-    const companion: Companion = JSON.parse(await readFile(companionOf(path), 'utf8'));
-    return companion.kind === purpose.kind ? await load(entry, path, companion, threads) : undefined;
+    const sidecar: Sidecar = JSON.parse(await readFile(sidecarOf(path), 'utf8'));
+    return sidecar.kind === purpose.kind ? await load(entry, path, sidecar, threads) : undefined;
   } catch (error) {
     const cause = oneLine(messageOf(error), 300).replace(/\.$/, '');
     const advice = `Delete it and run again to fetch it afresh, or ${purpose.otherwise}.`;

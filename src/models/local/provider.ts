@@ -1,17 +1,37 @@
 import { type Context, frontEndOf, HeddleError } from '../../kernel/index.ts';
 import { notice } from '../../protocol/index.ts';
 import type { Provider } from '../provider.ts';
-import { type Source, sourceOf, type Weights } from './cache.ts';
+import { type ChatModel, loadChatModel } from './chat-model.ts';
 import type { Encoder } from './encoder.ts';
-import { Engine } from './engine.ts';
 import { loadGgufEncoder } from './gguf-encoder.ts';
-import { Loaded } from './loaded.ts';
 import { obtain } from './obtain.ts';
 import { loadOnnxEncoder } from './onnx-encoder.ts';
-import { CHAT, EMBEDDING, type Purpose, RERANKING } from './purpose.ts';
-import { AUTO, CONTEXT_TOKENS } from './ranking.ts';
+import { AUTO, CHAT, EMBEDDING, type Purpose, RERANKING } from './purposes.ts';
 import { findRuntime } from './runtime.ts';
 import { localSettings } from './settings.ts';
+import { type Source, sourceOf, type Weights } from './weights.ts';
+
+const CONTEXT_TOKENS = 8192;
+
+/** Models in memory, each loaded once. A load that failed is tried again by the next to ask. */
+class Loaded<T extends AsyncDisposable> implements AsyncDisposable {
+  readonly #models = new Map<string, Promise<T>>();
+
+  get(key: string, load: () => Promise<T>): Promise<T> {
+    const existing = this.#models.get(key);
+    if (existing) return existing;
+    const model = load();
+    this.#models.set(key, model);
+    model.catch(() => this.#models.delete(key));
+    return model;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const loaded of await Promise.allSettled(this.#models.values())) {
+      if (loaded.status === 'fulfilled') await loaded.value[Symbol.asyncDispose]();
+    }
+  }
+}
 
 async function inspect(
   name: string,
@@ -55,7 +75,7 @@ async function inTurn<T>(texts: readonly string[], { signal }: Context, work: (t
 }
 
 export function createLocalProvider(): Provider & AsyncDisposable {
-  const engines = new Loaded<Engine>();
+  const chatModels = new Loaded<ChatModel>();
   const encoders = new Loaded<Encoder>();
 
   async function openEncoder(name: string, ctx: Context, purpose: Purpose, fetch?: boolean) {
@@ -89,13 +109,8 @@ export function createLocalProvider(): Provider & AsyncDisposable {
       }
       const { threads } = await ctx.settings(localSettings);
       const key = `${contextTokens} ${threads} ${weights.path}`;
-      const engine = await engines.get(key, () => Engine.load(ctx, weights.path, contextTokens));
-      return {
-        id,
-        contextTokens: engine.contextTokens,
-        nativeTools: false,
-        generate: (request) => engine.generate(request),
-      };
+      const model = await chatModels.get(key, () => loadChatModel(ctx, weights.path, contextTokens));
+      return { id, contextTokens: model.contextTokens, nativeTools: false, generate: model.generate };
     },
 
     async embedder(name, ctx, { fetch }) {
@@ -109,7 +124,7 @@ export function createLocalProvider(): Provider & AsyncDisposable {
     },
 
     async [Symbol.asyncDispose]() {
-      await engines[Symbol.asyncDispose]();
+      await chatModels[Symbol.asyncDispose]();
       await encoders[Symbol.asyncDispose]();
     },
   };

@@ -3,11 +3,11 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { type Context, HeddleError } from '../../kernel/index.ts';
 import { npmInstaller } from '../../workspace/installer.ts';
-import type { Purpose } from './purpose.ts';
+import type { Purpose } from './purposes.ts';
 
 export type Format = 'gguf' | 'onnx';
 
-export interface Runtime {
+interface Runtime {
   readonly title: string;
   readonly name: string;
   readonly version: string;

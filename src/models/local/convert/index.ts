@@ -2,12 +2,11 @@ import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, systemCode } from '../../../kernel/index.ts';
 import { oneLine } from '../../../lib/clip.ts';
-import { companionOf } from '../cache.ts';
-import type { Purpose } from '../purpose.ts';
-import { unconvertible } from './files.ts';
-import { ggufPlanner } from './gguf/index.ts';
-import { onnxPlanner } from './onnx/index.ts';
-import type { Plan, Planner } from './plan.ts';
+import type { Purpose } from '../purposes.ts';
+import { sidecarOf } from '../weights.ts';
+import { ggufPlanner } from './gguf/llama.ts';
+import { onnxPlanner } from './onnx/encoder.ts';
+import { type Plan, type Planner, unconvertible } from './plan.ts';
 import { listTensors, readFloats } from './safetensors.ts';
 
 interface Watch {
@@ -42,7 +41,7 @@ export async function convert(folder: string, purpose: Purpose, target: string, 
   try {
     const plan = planner(await listTensors(weights));
     await write(weights, plan, partial, watch);
-    if (plan.companion) await writeFile(companionOf(target), JSON.stringify(plan.companion), { flush: true });
+    if (plan.sidecar) await writeFile(sidecarOf(target), JSON.stringify(plan.sidecar), { flush: true });
   } catch (error) {
     await rm(partial, { force: true });
     watch.signal.throwIfAborted();
