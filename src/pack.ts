@@ -73,7 +73,6 @@ export {
   type Service,
   type SettingKey,
   type Settings,
-  SharedFile,
   StandingConsent,
   seekConsent,
   settingsFiles,

@@ -1,28 +1,12 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { HeddleError, messageOf } from '../lib/errors.ts';
 import { realPath } from '../lib/paths.ts';
 import type { Context } from './command.ts';
-import { defineContract } from './contract.ts';
 import { frontEndOf } from './front-end.ts';
 import { defineService } from './services.ts';
-import { environmentLayer, type Layer, type Table, valueAt } from './settings.ts';
+import { environmentLayer, type Layer, type Settings, valueAt } from './settings.ts';
 import type { KeyChanges } from './toml-edit.ts';
-
-/**
- * A file at the top of a workspace that other programs read too. It is a source of settings, weaker than `heddle.toml`,
- * and all of it needs trust. Provided under the file's name.
- */
-export interface SharedFile {
-  /** The setting that, when false, leaves the file unread, and the variable that sets it. */
-  readonly switch: { readonly path: readonly string[]; readonly variable: string };
-  /** The settings that the file's text stands for. Throws what is wrong with it. */
-  parse(text: string): Table;
-  /** What such settings would start or contact, a line each, whichever file they are in. */
-  effects(values: Table): string[];
-}
-
-export const SharedFile = defineContract<SharedFile>('SharedFile');
 
 interface SettingsFile extends Layer {
   readonly path: string;
@@ -38,19 +22,20 @@ async function readIfPresent(path: string | undefined, label: string): Promise<S
   return path && existsSync(path) ? [{ path, ...(await (await import('./toml.ts')).readToml(path, label)) }] : [];
 }
 
-/** A shared file as settings, unless `others` or the environment turn it off. */
-async function readShared(path: string, others: readonly Layer[], ctx: Context): Promise<SettingsFile[]> {
-  const name = basename(path);
-  const file = await ctx.require(SharedFile, name);
-  const said = [...others, environmentLayer(ctx.sections(), ctx.env)].map(({ values }) =>
-    valueAt(values, file.switch.path),
-  );
+/** A section's shared file, unless the workspace has none, or `others` or the environment turn it off. */
+async function readShared(settings: Settings, others: readonly Layer[], ctx: Context): Promise<SettingsFile[]> {
+  const { section, sharedFile, env = {} } = settings;
+  const path = sharedFile && ctx.place.workspace && join(ctx.place.workspace, sharedFile.name);
+  if (!path || !existsSync(path)) return [];
+  const { name, enabledBy: key } = sharedFile;
+  const said = [...others, environmentLayer([settings], ctx.env)].map(({ values }) => valueAt(values, [section, key]));
   if ((said.findLast((value) => value !== undefined) ?? !frontEndOf(ctx).sharedFilesAreClients) === false) return [];
 
-  const alternative = `To leave ${name} unread, set ${file.switch.variable}=0 or run "heddle config set ${file.switch.path.join('.')} false".`;
+  const variable = Object.keys(env).find((other) => env[other] === key);
+  const alternative = `To leave ${name} unread, set ${variable}=0 or run "heddle config set ${section}.${key} false".`;
   try {
     const text = await (await import('./toml.ts')).readSettingsText(path);
-    return [{ path, text, values: file.parse(text), origin: () => name, alternative }];
+    return [{ path, text, values: { [section]: await sharedFile.parse(text) }, origin: () => name, alternative }];
   } catch (error) {
     throw new HeddleError('invalid_config', `Cannot read ${name}: ${messageOf(error)}. ${alternative}`);
   }
@@ -70,15 +55,9 @@ class SettingsFiles {
     this.#ctx = ctx;
   }
 
-  /** The shared files that the workspace has. */
-  shared(): string[] {
-    const { workspace } = this.#ctx.place;
-    return workspace
-      ? this.#ctx
-          .names(SharedFile)
-          .map((name) => join(workspace, name))
-          .filter(existsSync)
-      : [];
+  /** The names of the files from which a workspace's settings can come, weakest first. */
+  get names(): string[] {
+    return [...this.#ctx.sections().flatMap(({ sharedFile }) => sharedFile?.name ?? []), 'heddle.toml'];
   }
 
   /** False only if neither TOML file has a key of this name, in any table. It parses nothing, and so is fast. */
@@ -97,7 +76,9 @@ class SettingsFiles {
   async read(): Promise<SettingsFile[]> {
     const user = await readIfPresent(this.user, this.user);
     const own = await readIfPresent(this.workspace, 'heddle.toml');
-    const shared = await Promise.all(this.shared().map((path) => readShared(path, [...user, ...own], this.#ctx)));
+    const shared = await Promise.all(
+      this.#ctx.sections().map((settings) => readShared(settings, [...user, ...own], this.#ctx)),
+    );
     return [...user, ...[...shared.flat(), ...own].map((file) => ({ ...file, untrusted: !this.#isTrusted(file) }))];
   }
 

@@ -20,6 +20,16 @@ export interface Settings<Schema extends z.ZodObject = z.ZodObject> {
   mistakeInName?(name: string, keys: readonly string[]): string | undefined;
   /** True if this value starts a program, loads code, moves an endpoint or loosens a guard. `usersOwn` is the value that it would replace. */
   needsTrust?(key: string, value: unknown, usersOwn?: unknown): boolean;
+  /** What one source's values for this section would start or contact, a line each. `heddle trust` shows them. */
+  effects?(values: Table): Promise<readonly string[]>;
+  /** A file at the top of a workspace that other programs read too. It is weaker than `heddle.toml`, and needs trust. */
+  readonly sharedFile?: {
+    readonly name: string;
+    /** The key that, when false, leaves the file unread. It must have a variable in `env`. */
+    readonly enabledBy: string;
+    /** The section's values that the file's text stands for. Throws what is wrong with it. */
+    parse(text: string): Promise<Table>;
+  };
   /** True for a key whose value is never shown or stored. */
   isSecret?(key: string): boolean;
   /** The texts to keep out of journals and errors, where those are not simply `marked`, the values of the secret keys in every source. */

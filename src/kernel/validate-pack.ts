@@ -50,6 +50,8 @@ const SETTINGS = keysOf<Settings>({
   secretsIn: 1,
   supersedes: 1,
   mistakeInName: 1,
+  effects: 1,
+  sharedFile: 1,
 });
 
 // 64 characters is the shortest limit that a provider puts on a tool's name.

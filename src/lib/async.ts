@@ -7,6 +7,14 @@ export async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal)
   return await Promise.race([promise, aborted.promise]);
 }
 
+/** Waits for a promise, and gives false if the time runs out or the signal is aborted first. It rejects if the promise does. */
+export async function isInTime(promise: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<boolean> {
+  const late = Promise.withResolvers<boolean>();
+  const timer = setTimeout(() => late.resolve(false), ms);
+  using _listener = signal && addAbortListener(signal, () => late.resolve(false));
+  return await Promise.race([promise.then(() => true), late.promise]).finally(() => clearTimeout(timer));
+}
+
 /** Has each call wait until those before it have settled. */
 export function oneAtATime<Args extends unknown[], T>(task: (...args: Args) => T | Promise<T>) {
   let last: Promise<unknown> = Promise.resolve();

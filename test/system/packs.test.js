@@ -5,7 +5,7 @@ import { defineCommand, open, produced } from 'heddle';
 import { scriptedModel } from 'heddle/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
-import { contentsOf, isPacksOwn } from '../../src/features/extend/packs/describe.ts';
+import { contentsOf, isPacksOwn } from '../../src/features/extend/packs/contents.ts';
 import { BUILT_IN_PACKS } from '../../src/host.ts';
 import { launcher } from '../support/build.js';
 import { call } from '../support/model-server.js';

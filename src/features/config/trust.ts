@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import {
   type Context,
   configureOnly,
@@ -8,7 +9,6 @@ import {
   leaves,
   nothing,
   produced,
-  SharedFile,
   settingsFiles,
 } from 'heddle/pack';
 import * as z from 'zod';
@@ -40,9 +40,9 @@ export const trust = defineCommand({
     const settings = await ctx.require(settingsFiles);
     // Trust can be taken back from a file that no longer parses.
     const read = revoke ? [] : (await settings.read()).filter(({ path }) => path !== settings.user);
-    const files = revoke
-      ? [...settings.shared(), settings.workspace ?? []].flat().filter(existsSync)
-      : read.map(({ path }) => path);
+    const { workspace } = ctx.place;
+    const present = workspace ? settings.names.map((name) => join(workspace, name)).filter(existsSync) : [];
+    const files = revoke ? present : read.map(({ path }) => path);
     const file = files.at(-1);
     if (!file) return nothing('This workspace has no heddle.toml, so there is nothing to trust.');
     const secrets = new Redactor(read.flatMap((layer) => validate(layer, ctx)));
@@ -55,8 +55,13 @@ export const trust = defineCommand({
         !isTable(value) &&
         ctx.sections().some((settings) => settings.section === name && settings.needsTrust?.(key.join('.'), value)),
     );
-    const kinds = await Promise.all(ctx.names(SharedFile).map((name) => ctx.require(SharedFile, name)));
-    const effects = read.flatMap(({ values }) => kinds.flatMap((kind) => kind.effects(secrets.hideKeys(values))));
+    const effects: string[] = [];
+    for (const { values } of read) {
+      for (const section of ctx.sections()) {
+        const own = secrets.hideKeys(values[section.section]);
+        if (isTable(own)) effects.push(...((await section.effects?.(own)) ?? []));
+      }
+    }
     return produced<Trusted>({ file, files, trusted: !revoke, keys: guarded.map(([path]) => path.join('.')), effects });
   },
   render({ files, trusted, keys, effects }) {

@@ -7,7 +7,6 @@ import {
   provide,
   providePrompts,
   RunHooks,
-  SharedFile,
 } from 'heddle/pack';
 import { mcpInstructions, mcpServers } from './mcp/command-source.ts';
 import { mcpList } from './mcp/mcp-list.ts';
@@ -50,7 +49,6 @@ export const extendPack = definePack({
 
     provide(CommandSource, (ctx) => ctx.require(mcpServers), { name: 'mcp', lifetime: 'run' }),
     provide(RunHooks, () => ({ instructions: mcpInstructions }), { name: 'mcp' }),
-    provide(SharedFile, async () => (await import('./mcp/mcp-json.ts')).mcpJson, { name: '.mcp.json' }),
     provide(HealthCheck, async () => (await import('./mcp/launch.ts')).checkServers, { name: 'mcp' }),
 
     provide(RunHooks, () => ({ beforeStart: warnOfAbsentPacks }), { name: 'packs' }),

@@ -13,7 +13,7 @@ import {
   type RunInput,
   type RunRequest,
   recordEvents,
-  SharedFile,
+  settingsFiles,
   settingsOf,
   snapshotBundles,
   termsFor,
@@ -38,7 +38,7 @@ async function sourceFor(input: RunInput, ctx: Context): Promise<Queued> {
   const isHere = repo === undefined && commit === undefined;
   ctx.emit(notice(`It starts from ${describeRevision(revision)}${isHere ? ', without uncommitted changes' : ''}.`));
   // This workspace's files of settings are in force here, so whatever in them needs trust has it.
-  const files = ['heddle.toml', ...ctx.names(SharedFile)];
+  const files = (await ctx.require(settingsFiles)).names;
   const { workspace } = ctx.place;
   const isVetted = async () =>
     repo === undefined && workspace !== null && matchCommit(revision.commit, workspace, files, ctx);

@@ -2,6 +2,8 @@ import { oneLine } from '../../../lib/clip.ts';
 import type { Language } from '../syntax/languages.ts';
 import { matchesIn, type Node, withTree } from '../syntax/parser.ts';
 
+// Reads a file's definitions, imports and uses of names from its syntax tree.
+
 export interface Definition {
   readonly name: string;
   readonly kind: string;

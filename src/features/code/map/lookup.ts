@@ -17,6 +17,8 @@ import { locate, rootOf, type WorkspaceFile } from '../tool.ts';
 import { Mapper, textOf, Unmappable, withSource } from './mapper.ts';
 import { type Entry, fittingEntries, type Report } from './report.ts';
 
+// Answers code_map's questions: what one file imports or defines, and where a name is defined or used.
+
 const EXCERPT_LENGTH = 200;
 
 /** A file's lines, to be quoted. */

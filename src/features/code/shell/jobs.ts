@@ -14,6 +14,7 @@ import {
   type SpawnOptions,
   secretsFrom,
 } from 'heddle/pack';
+import { isInTime } from '../../../lib/async.ts';
 
 export interface Job {
   readonly id: number;
@@ -103,18 +104,12 @@ export function takeUnread(job: Job, ctx: Context): string {
 
 /** Waits for `event`, showing the job's output meanwhile. False if the time ran out first. An abort kills the job. */
 export async function waitOn(job: Job, event: Promise<unknown>, seconds: number, ctx: Context): Promise<boolean> {
-  const ended = Promise.withResolvers<boolean>();
-  const giveUp = () => ended.resolve(false);
-  const timer = setTimeout(giveUp, seconds * 1000);
   let shown = 0;
   job.watcher = (text) => {
     shown += text.length;
     if (shown <= MAX_LIVE_CHARACTERS) ctx.emit({ type: 'output.delta', text });
   };
-  ctx.signal.addEventListener('abort', giveUp);
-  const inTime = !ctx.signal.aborted && (await Promise.race([event.then(() => true), ended.promise]));
-  clearTimeout(timer);
-  ctx.signal.removeEventListener('abort', giveUp);
+  const inTime = !ctx.signal.aborted && (await isInTime(event, seconds * 1000, ctx.signal));
   job.watcher = undefined;
   if (ctx.signal.aborted && !inTime) {
     await job.process.kill();

@@ -1,7 +1,6 @@
-import { isTable, type SharedFile, type Table, valueAt } from 'heddle/pack';
+import { isTable, type Table } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { variablesIn, withoutNulls } from './definition.ts';
-import { JSON_SWITCH } from './settings.ts';
 
 function readJson(text: string): unknown {
   try {
@@ -29,7 +28,8 @@ function definitionOf(name: string, entry: unknown): Table {
   };
 }
 
-function parse(text: string): Table {
+/** `.mcp.json` as the values of the [mcp] section. */
+export function parseMcpJson(text: string): Table {
   const file = readJson(text);
   if (!isTable(file)) throw new Error('it must hold an object, such as {"mcpServers": {}}');
   const entries = ['servers', 'mcpServers'].flatMap((key) => {
@@ -37,7 +37,7 @@ function parse(text: string): Table {
     if (!isTable(servers)) throw new Error(`"${key}" must be an object, with a key for each server`);
     return Object.entries(servers);
   });
-  return { mcp: { servers: Object.fromEntries(entries.map(([name, entry]) => [name, definitionOf(name, entry)])) } };
+  return { servers: Object.fromEntries(entries.map(([name, entry]) => [name, definitionOf(name, entry)])) };
 }
 
 /** In quotes if it could otherwise pass for several words, or for another line. */
@@ -56,13 +56,7 @@ function effectOf(name: string, { command, args, cwd, url, env, headers }: Table
   return parts.length > 0 ? [`The MCP server ${JSON.stringify(name)} ${parts.join('; ')}`] : [];
 }
 
-export const mcpJson: SharedFile = {
-  switch: JSON_SWITCH,
-  parse,
-  effects(values) {
-    const servers = valueAt(values, ['mcp', 'servers']);
-    return Object.entries(isTable(servers) ? servers : {}).flatMap(([name, entry]) =>
-      isTable(entry) ? effectOf(name, entry) : [],
-    );
-  },
-};
+export const effectsOf = ({ servers }: Table): string[] =>
+  Object.entries(isTable(servers) ? servers : {}).flatMap(([name, entry]) =>
+    isTable(entry) ? effectOf(name, entry) : [],
+  );

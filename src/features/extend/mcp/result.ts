@@ -8,6 +8,8 @@ import { parseJson } from '../../../lib/json.ts';
 import { untrusted } from '../../../lib/untrusted.ts';
 import { keptOutputs, outputRoom } from './mcp-output.ts';
 
+// A tool's result, as the text that a model or a person reads.
+
 export interface Result {
   /** All that the server said. In a run, a long text has only its ends. */
   readonly text: string;

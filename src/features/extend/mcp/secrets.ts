@@ -3,6 +3,8 @@ import { expandHome } from '../../../lib/paths.ts';
 import { isSecretName } from '../../../lib/secrets/values.ts';
 import { type Definition, type Env, expand, valueOfVariable, variablesIn } from './definition.ts';
 
+// Finds the secrets in a server's definition, so that they are hidden as Heddle's own keys are.
+
 const PATH = /^(~|\.\.?)?\/[\w.@ -]*(\/[\w.@ -]*)*$/;
 /** `--name=value`, `NAME=value`, or a header's `Name: value`. */
 const PAIR = /^([\w-]+)(?:=|:(?!\/\/))(.+)$/s;

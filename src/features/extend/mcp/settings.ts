@@ -27,8 +27,6 @@ function supersededServers({ servers: own }: Table, { servers: weaker }: Table):
   });
 }
 
-export const JSON_SWITCH = { path: ['mcp', 'json'], variable: 'HEDDLE_MCP_JSON' };
-
 export const mcpSettings = defineSettings({
   section: 'mcp',
   schema: z.strictObject({
@@ -43,7 +41,13 @@ export const mcpSettings = defineSettings({
       .optional()
       .describe('MCP servers, each a table [mcp.servers.NAME] with a command or a url'),
   }),
-  env: { [JSON_SWITCH.variable]: 'json' },
+  env: { HEDDLE_MCP_JSON: 'json' },
+  sharedFile: {
+    name: '.mcp.json',
+    enabledBy: 'json',
+    parse: async (text) => (await import('./mcp-json.ts')).parseMcpJson(text),
+  },
+  effects: async (values) => (await import('./mcp-json.ts')).effectsOf(values),
   supersedes: supersededServers,
   needsTrust: (key, value, usersOwn) => key !== 'json' || (value !== false && usersOwn === false),
   isSecret: (key) => /^servers\..+\.(env|headers)\./s.test(key),

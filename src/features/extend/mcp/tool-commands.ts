@@ -132,7 +132,7 @@ function commandOf(server: Server, tool: Tool, group: Group): Command {
 
 /** A misspelt rule would otherwise show only as a refusal. */
 async function unmatchedRules({ group }: Server, tools: readonly Tool[], ctx: Context): Promise<string[]> {
-  const named = ctx.names(StandingConsent).length > 0 ? (await ctx.require(StandingConsent)).named?.() : [];
+  const named = (await ctx.require(StandingConsent)).named?.();
   const names = tools.map(({ name }) => name);
   return [...new Set(named)]
     .filter((rule) => rule !== group && mcpServerOf(rule) === group && !names.includes(rule))

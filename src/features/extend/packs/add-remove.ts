@@ -13,10 +13,10 @@ import { messageOf } from '../../../lib/errors.ts';
 import { realPath } from '../../../lib/paths.ts';
 import { closest, suggest } from '../../../lib/suggest.ts';
 import { addedPacks, tablesIn } from './added.ts';
-import { contentsOf, warningsOf } from './describe.ts';
+import { contentsOf, warningsOf } from './contents.ts';
 import { importPack } from './import-pack.ts';
 import { checkDefaults, packageIn, refuseIfTampered } from './load.ts';
-import { readManifest } from './manifest.ts';
+import { broken, readManifest } from './manifest.ts';
 import {
   type Entry,
   entriesIn,
@@ -55,6 +55,12 @@ async function examine(spec: Spec, root: string, layers: readonly Layer[], file:
   return { entry, version: manifest.version, contents: contentsOf(pack) };
 }
 
+/** The change, if one is needed, that records these sections as packs' own. */
+const recording = (sections: readonly string[], recorded: readonly string[]) =>
+  sections.every((name) => recorded.includes(name))
+    ? []
+    : [[['packs', 'sections'], [...new Set([...recorded, ...sections])]] as const];
+
 export async function addPack(text: string, ctx: Context) {
   const spec = parseSpec(text, ctx);
   const installer = await ctx.require(npmInstaller);
@@ -70,57 +76,43 @@ export async function addPack(text: string, ctx: Context) {
   const root = 'folder' in spec ? spec.folder : (staged?.folder ?? '');
   const { entry, version, contents } = await examine(spec, root, layers, files.user, ctx).catch((error: unknown) => {
     const problem = staged ? messageOf(error).replaceAll(`${packageIn(root)}/`, '') : messageOf(error);
-    throw new HeddleError('invalid_pack', `${text} was not added, and nothing has changed. ${problem}`);
+    throw broken(`${text} was not added, and nothing has changed. ${problem}`);
   });
   ctx.signal.throwIfAborted();
 
   const inForce = strongest(entries).find(({ name }) => name === entry.name);
+  const theirs = inForce?.file === files.user ? undefined : inForce;
   // What a workspace names already stays that workspace's alone.
-  const named = inForce && inForce.file !== files.user && isSame(inForce, entry) ? inForce : undefined;
-  const isTheirFile =
-    inForce?.kind === 'tarball' &&
-    inForce.file !== files.user &&
-    realPath(withoutDigest(inForce)) === withoutDigest(entry);
-  if (isTheirFile && !named) {
-    const digest = entry.source.slice(withoutDigest(entry).length);
-    throw new HeddleError(
-      'invalid_pack',
-      `${text} was not added: ${inForce.file} names it with another digest, or none. If this is the right file, write "${digest}" after its path there.`,
-    );
+  const named = theirs && isSame(theirs, entry) ? theirs : undefined;
+  if (!named && theirs?.kind === 'tarball' && realPath(withoutDigest(theirs)) === withoutDigest(entry)) {
+    const advice = `If this is the right file, write "${entry.source.slice(withoutDigest(entry).length)}" after its path there.`;
+    throw broken(`${text} was not added: ${theirs.file} names it with another digest, or none. ${advice}`);
   }
   const earlier = named ? undefined : entries.find(({ name, file }) => name === entry.name && file === files.user);
   const recorded = layers.flatMap((layer) => (layer.origin([]) === files.user ? packsIn(layer).sections : []));
-  const sections = [...new Set([...recorded, ...contents.settings])];
   const installation = installationOf(entry);
   const wasInstalled = installer.find(installation) !== undefined;
 
   await staged?.keep(installation);
   try {
-    await files.change(
-      [
-        ...(named ? [] : [[['packs', 'load', entry.name], entry.source] as const]),
-        ...(sections.length > recorded.length ? [[['packs', 'sections'], sections] as const] : []),
-      ],
-      locks,
-    );
+    const line = named ? [] : [[['packs', 'load', entry.name], entry.source] as const];
+    await files.change([...line, ...recording(contents.settings, recorded)], locks);
   } catch (error) {
     if (!wasInstalled) await installer.remove(installation);
     throw error;
   }
   if (entry.kind === 'folder') vouch(ctx.home, (named ?? entry).source);
-  const replaced = earlier && earlier.source !== entry.source ? earlier : undefined;
 
-  const overridden = !named && inForce && inForce.file !== files.user;
   return {
     name: entry.name,
     version,
     source: entry.source,
     file: (named ?? entry).file,
-    replaced: replaced?.source ?? null,
+    replaced: earlier && earlier.source !== entry.source ? earlier.source : null,
     ...contents,
     warnings: [
       ...warningsOf(contents),
-      ...(overridden ? [`In this workspace, ${inForce.source} from ${inForce.file} is loaded in its place.`] : []),
+      ...(theirs && !named ? [`In this workspace, ${theirs.source} from ${theirs.file} is loaded in its place.`] : []),
     ],
   };
 }
@@ -153,14 +145,7 @@ export async function removePack(name: string, ctx: Context) {
 
   // A pack that was named by hand has no record of its sections, so any may be its own but a known one, or a misspelling of one.
   const known = ctx.sections().map(({ section }) => section);
-  const recorded = packsIn(own).sections;
-  const unclaimed = tablesIn(layers).filter((key) => !recorded.includes(key) && closest(key, known) === undefined);
-  await files.change(
-    [
-      [['packs', 'load', name], undefined],
-      ...(unclaimed.length > 0 ? [[['packs', 'sections'], [...new Set([...recorded, ...unclaimed])]] as const] : []),
-    ],
-    locks,
-  );
+  const unclaimed = tablesIn(layers).filter((key) => closest(key, known) === undefined);
+  await files.change([[['packs', 'load', name], undefined], ...recording(unclaimed, packsIn(own).sections)], locks);
   return { removed: name, file: files.user, folder: await folderOf(entry, ctx) };
 }

@@ -1,6 +1,8 @@
 import { defineService, defineSettings, isTable, type Layer, type Pack, type Settings, valueAt } from 'heddle/pack';
 import * as z from 'zod';
 
+// The settings that name added packs, and what became of each when Heddle started.
+
 export const packSettings = defineSettings({
   section: 'packs',
   schema: z.strictObject({

@@ -1,7 +1,7 @@
 import { defineCommand, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { columns, indent } from '../../../lib/format.ts';
-import { renderContents } from './describe.ts';
+import { renderContents } from './contents.ts';
 import type { PackStatus } from './status.ts';
 
 export const PENDING =

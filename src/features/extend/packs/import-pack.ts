@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { types } from 'node:util';
 import { runInNewContext } from 'node:vm';
 import { isTable, type Pack } from 'heddle/pack';
+import { isInTime } from '../../../lib/async.ts';
 import { oneLine } from '../../../lib/clip.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
 import { broken } from './manifest.ts';
@@ -32,9 +33,9 @@ function requireInTime(entry: string): unknown {
 }
 
 async function importInTime(url: string): Promise<unknown> {
-  const { promise: late, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(() => reject(tooSlow()), MAX_SECONDS * 1000);
-  return Promise.race([import(url), late]).finally(() => clearTimeout(timer));
+  const importing = import(url);
+  if (!(await isInTime(importing, MAX_SECONDS * 1000))) throw tooSlow();
+  return importing;
 }
 
 async function evaluate(entry: string, code: Code): Promise<unknown> {

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { API_VERSION, type Context, HeddleError } from 'heddle/pack';
 import { indent } from '../../../lib/format.ts';
 import { expandHome } from '../../../lib/paths.ts';
-import { isPacksOwn } from './describe.ts';
+import { isPacksOwn } from './contents.ts';
 import { quoted } from './sources.ts';
 
 const manifestOf = (name: string) => ({

@@ -1,7 +1,7 @@
 import { type Context, configureOnly } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { addedPacks } from './added.ts';
-import { contentsOf, warningsOf } from './describe.ts';
+import { contentsOf, warningsOf } from './contents.ts';
 import { givesFunction } from './load.ts';
 import { entriesOf, strongest } from './sources.ts';
 import { trackFolder } from './tampering.ts';

@@ -1,5 +1,7 @@
 import { lexer, type MarkedToken, type Token } from 'marked';
 
+// One rules file can bring in another by naming it as `@path`.
+
 const MENTION = /(?<![^\s([])@((?:\\ |[^\s\\])+)/g;
 const PUNCTUATION = '.,;:!?)]';
 

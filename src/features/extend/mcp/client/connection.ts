@@ -12,6 +12,7 @@ import {
 import { CfWorkerJsonSchemaValidator } from '@modelcontextprotocol/client/validators/cf-worker';
 import { type Context, HeddleError, Http, hostPrograms, type Secrets } from 'heddle/pack';
 import manifest from '../../../../../package.json' with { type: 'json' };
+import { isInTime } from '../../../../lib/async.ts';
 import { oneLine, tail } from '../../../../lib/clip.ts';
 import { messageOf, systemCode } from '../../../../lib/errors.ts';
 import type { Launch } from '../launch.ts';
@@ -186,21 +187,15 @@ export class Connection {
         roots: roots.map((folder) => ({ uri: pathToFileURL(folder).href, name: basename(folder) })),
       }));
     }
-    // Not every step of the handshake heeds the signal and the time limit.
-    const stalled = Promise.withResolvers<never>();
-    const giveUp = () => stalled.reject(new SdkError(SdkErrorCode.RequestTimeout, 'No answer'));
-    const timer = setTimeout(giveUp, limits.timeout);
-    ctx.signal.addEventListener('abort', giveUp);
     try {
-      await Promise.race([client.connect(transport, limits), stalled.promise]);
+      // Not every step of the handshake heeds the signal and the time limit.
+      if (!(await isInTime(client.connect(transport, limits), limits.timeout, ctx.signal)))
+        throw new SdkError(SdkErrorCode.RequestTimeout, 'No answer');
       return { client, transport };
     } catch (error) {
       void this.#drop(transport);
       ctx.signal.throwIfAborted();
       if (mode === 'auto' || !wantsNewer(error)) throw explainError(error, transport, request);
-    } finally {
-      clearTimeout(timer);
-      ctx.signal.removeEventListener('abort', giveUp);
     }
     return this.#connect('auto', request);
   }

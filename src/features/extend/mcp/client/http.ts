@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type FetchLike, isJSONRPCRequest, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { Http } from 'heddle/pack';
+import { isInTime } from '../../../../lib/async.ts';
 import { formatBytes } from '../../../../lib/format.ts';
 import type { Endpoint } from '../launch.ts';
 import { repairBody } from './repair-reply.ts';
@@ -60,10 +60,9 @@ export class EndpointTransport extends StreamableHTTPClientTransport {
   }
 
   override close(): Promise<void> {
-    this.#closed ??= Promise.race([
-      this.terminateSession().catch(() => {}),
-      sleep(GRACE_MS, undefined, { ref: false }),
-    ]).then(() => super.close());
+    this.#closed ??= isInTime(this.terminateSession(), GRACE_MS)
+      .catch(() => {})
+      .then(() => super.close());
     return this.#closed;
   }
 }

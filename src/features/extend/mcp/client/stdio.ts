@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type JSONRPCMessage, parseJSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import type { HostPrograms, RunnerProcess } from 'heddle/pack';
+import { isInTime } from '../../../../lib/async.ts';
 import { tail } from '../../../../lib/clip.ts';
 import { formatBytes } from '../../../../lib/format.ts';
 import type { Program } from '../launch.ts';
@@ -79,7 +79,7 @@ export class ProgramTransport implements Transport {
     const process = await this.#process?.catch(() => undefined);
     if (!process) return;
     process.endInput();
-    await Promise.race([process.exited, sleep(GRACE_MS, undefined, { ref: false })]);
+    await isInTime(process.exited, GRACE_MS);
     await process.kill();
   }
 

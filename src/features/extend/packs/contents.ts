@@ -1,6 +1,8 @@
 import { type Pack, surfacesOf } from 'heddle/pack';
 import { columns, indent } from '../../../lib/format.ts';
 
+// What a pack offers, as the `packs` commands show it.
+
 /** No built-in name has a hyphen in its first word, and none ever will. */
 export const isPacksOwn = (name: string): boolean => /^[^ _.]+-/.test(name);
 
