@@ -7,9 +7,6 @@ import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { build } from 'esbuild';
 import { root } from './stamps.js';
 
-/** Where pi's name for a provider is not that of models.dev. */
-const SECTIONS = { together: 'togetherai', fireworks: 'fireworks-ai' };
-
 /** pi-ai ships models.dev's tool-calling models in a form of its own, with 0 for a price that it does not know. */
 function fromPi({ id, cost, contextWindow, maxTokens, input, reasoning, compat }) {
   const prices = {
@@ -56,6 +53,7 @@ async function load(folder) {
   const outfile = join(folder, 'catalog-tools.mjs');
   const contents = `
     export { compileCatalog } from './src/models/catalog/compile.ts';
+    export { builtInProvider } from './src/models/providers/built-in-providers.ts';
     export { MODELS } from './node_modules/@earendil-works/pi-ai/dist/models.generated.js';
     export { generatedAt } from './node_modules/@earendil-works/pi-ai/dist/providers/data/.manifest.json';`;
   const options = { absWorkingDir: root, bundle: true, format: 'esm', metafile: true, logLevel: 'error' };
@@ -66,14 +64,15 @@ async function load(folder) {
 /** Gives the files and packages that it was made from. */
 export async function writeCatalog(file) {
   const folder = mkdtempSync(join(tmpdir(), 'heddle-catalog-'));
-  const { compileCatalog, MODELS, generatedAt, inputs } = await load(folder).finally(() =>
+  const { builtInProvider, compileCatalog, MODELS, generatedAt, inputs } = await load(folder).finally(() =>
     rmSync(folder, { recursive: true }),
   );
   const made = new Date(generatedAt);
   const listing = {};
   for (const [name, models] of Object.entries(MODELS)) {
     const entries = Object.values(models).map((model) => [model.id, fromPi(model)]);
-    listing[SECTIONS[name] ?? name] = { models: Object.fromEntries(entries) };
+    // A row names its section of models.dev, which pi may call by the provider's own name.
+    listing[builtInProvider(name)?.catalog?.[0] ?? name] = { models: Object.fromEntries(entries) };
   }
   for (const providerId of ['openai', 'google', 'openrouter']) {
     const provider = findProvider({ providerId });

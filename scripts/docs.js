@@ -1,4 +1,4 @@
-// Writes docs/reference/ from the code, and checks every relative link. With --check it writes nothing.
+// Writes docs/reference/ and the table of providers from the code, and checks every relative link. With --check it writes nothing.
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -14,6 +14,8 @@ const noLazyParts = {
     builder.onResolve({ filter: /./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : undefined));
   },
 };
+
+const read = (name) => readFileSync(join(root, name), 'utf8').replaceAll('\r\n', '\n');
 
 async function generate() {
   const folder = mkdtempSync(join(tmpdir(), 'heddle-docs-'));
@@ -31,7 +33,7 @@ async function generate() {
       plugins: [noLazyParts],
       logLevel: 'error',
     });
-    return (await import(pathToFileURL(outfile))).pages();
+    return (await import(pathToFileURL(outfile))).pages(read);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -40,7 +42,7 @@ async function generate() {
 const problems = [];
 for (const [name, text] of Object.entries(await generate())) {
   const file = join(root, name);
-  if (existsSync(file) && readFileSync(file, 'utf8').replaceAll('\r\n', '\n') === text) continue;
+  if (existsSync(file) && read(name) === text) continue;
   if (process.argv.includes('--check')) {
     problems.push(`${name} does not match the code. Run "npm run docs", and commit the result.`);
   } else {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { columns, formatCount, plural } from '../../../lib/format.ts';
 import type { Report } from './evaluate.ts';
 
-export const input = () =>
+const input = () =>
   z.strictObject({
     turns: z.int().min(60).max(10_000).default(300).describe('The length of the session'),
     window: z.int().min(8000).max(2_000_000).default(8000).describe("The agent's window, in tokens"),

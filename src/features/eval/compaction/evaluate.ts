@@ -15,9 +15,7 @@ import {
   textsOf,
   valueIfAny,
 } from 'heddle/pack';
-import type * as z from 'zod';
 import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
-import type { input } from './command.ts';
 import { INSTRUCTIONS, type Plant, RESULT_FACTS, SAID_FACTS } from './planted-facts.ts';
 import { ScriptedAgent } from './scripted-agent.ts';
 import { scriptOf } from './session-script.ts';
@@ -51,8 +49,14 @@ async function score(plants: readonly Plant[], request: string, session: string,
   };
 }
 
+interface Options {
+  readonly turns: number;
+  readonly window: number;
+  readonly model?: string | false;
+}
+
 /** Drives a session through `run` and `recall`, as a user's would go. Only the agent's own replies are scripted. */
-export async function evaluate({ turns, window, model: chosen }: z.output<ReturnType<typeof input>>, outer: Context) {
+export async function evaluate({ turns, window, model: chosen }: Options, outer: Context) {
   const workspace = makeScratchIn(tmpdir(), 'heddle-compaction-');
   using _folder = { [Symbol.dispose]: () => removeScratch(workspace) };
   const session = basename(workspace);
