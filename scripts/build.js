@@ -92,7 +92,7 @@ const bundling = {
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  external: ['@lydell/node-pty', '@vscode/ripgrep', 'playwright-core', 'pg-native'],
+  external: ['@lydell/node-pty', '@vscode/ripgrep', 'playwright-core', 'pg-native', 'sharp'],
   // Bundled CommonJS packages call `require` for Node's own modules.
   banner: { js: 'const require = (id) => process.getBuiltinModule(id);' },
   plugins: [englishZod, lazyBuiltins],

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { enginePack } from './engine/index.ts';
 import { codePack } from './features/code/index.ts';
 import { configPack } from './features/config/index.ts';
-import { screenPack } from './features/desktop/index.ts';
+import { desktopPack } from './features/desktop/index.ts';
 import { documentsPack } from './features/documents/index.ts';
 import { readersPack } from './features/documents/readers/index.ts';
 import { writingPack } from './features/documents/writing/index.ts';
@@ -39,7 +39,7 @@ export const BUILT_IN_PACKS = [
   queuePack,
   webPack,
   browserPack,
-  screenPack,
+  desktopPack,
   extendPack,
   readersPack,
   documentsPack,

@@ -12,11 +12,9 @@ import { describe, expect, test } from 'vitest';
 import { stringify as toYaml } from 'yaml';
 import { duration } from '../src/engine/settings.ts';
 import { covers, parseCommand, parseRule, rulesFor } from '../src/features/config/consent-rules.ts';
-import { parseKeys } from '../src/features/desktop/keys.ts';
-import { openImage } from '../src/features/desktop/sight/image-file.ts';
-import { sizeOfJpeg } from '../src/features/desktop/sight/jpeg.ts';
-import { decodePng } from '../src/features/desktop/sight/png.ts';
-import { decodeXwd } from '../src/features/desktop/xwd.ts';
+import { openImage } from '../src/features/desktop/image/image-file.ts';
+import { parseKeys } from '../src/features/desktop/x11/keyboard.ts';
+import { decodeXwd } from '../src/features/desktop/x11/xwd.ts';
 import { replaceMarkers } from '../src/features/documents/cite/markers.ts';
 import readCsv from '../src/features/documents/readers/formats/csv.ts';
 import readJsonLines from '../src/features/documents/readers/formats/jsonl.ts';
@@ -446,11 +444,14 @@ describe('binary formats', () => {
         .map((data) => ({ width, height, data })),
     );
 
-  test('pictures come back from PNG and XWD, and their size from JPEG', () =>
-    forAll(picture, fc.boolean(), int(0, 3), async (image, flag, padding) => {
+  test('pictures come back from PNG and XWD, and their size from JPEG', () => {
+    const path = join(tempFolder(), 'picture');
+    const open = (bytes) => writeFileSync(path, bytes) ?? openImage(path, 'picture');
+    return forAll(picture, fc.boolean(), int(0, 3), async (image, flag, padding) => {
       const { width, height, data } = image;
-      expect(await decodePng(Buffer.from(encodePng(image, { interlace: flag ? 'Adam7' : 'null' })))).toEqual(image);
-      expect(sizeOfJpeg(jpeg.encode(image).data)).toEqual([width, height]);
+      const opaque = { width, height, data: Buffer.from(data.map((value, i) => (i % 4 === 3 ? 255 : value))) };
+      expect(await open(encodePng(opaque, { interlace: flag ? 'Adam7' : 'null' }))).toEqual(opaque);
+      expect(await open(jpeg.encode(image).data)).toMatchObject({ width, height });
       const rowBytes = width * 4 + padding;
       const dump = Buffer.alloc(100 + rowBytes * height);
       const fields = {
@@ -471,7 +472,8 @@ describe('binary formats', () => {
       }
       expect(decodeXwd(dump).data).toEqual(data.map((value, i) => (i % 4 === 3 ? 255 : value)));
       expect(await orRefused(() => decodeXwd(dump.subarray(0, -1)))).toBeUndefined();
-    }));
+    });
+  });
 
   test('a picture that is cut off or has a wrong byte is refused, or else is whole', () => {
     const path = join(tempFolder(), 'picture');

@@ -1,4 +1,5 @@
 import { addAbortListener } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Settles as the promise does, or rejects as soon as the signal is aborted. */
 export async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
@@ -23,4 +24,18 @@ export function oneAtATime<Args extends unknown[], T>(task: (...args: Args) => T
     last = result.catch(() => {});
     return result;
   };
+}
+
+/** Asks every so often until the answer is true. False if the time ran out first. */
+export async function pollUntil(
+  holds: () => boolean | Promise<boolean>,
+  { seconds, signal }: { readonly seconds: number; readonly signal: AbortSignal },
+  everyMs: number,
+): Promise<boolean> {
+  const deadline = performance.now() + seconds * 1000;
+  while (!(await holds())) {
+    if (performance.now() >= deadline) return false;
+    await sleep(everyMs, undefined, { signal });
+  }
+  return true;
 }

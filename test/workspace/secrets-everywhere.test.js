@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test } from 'vitest';
-import { PROGRAMS } from '../../src/features/desktop/programs.ts';
+import { PROGRAMS } from '../../src/features/desktop/x11/programs.ts';
 import { BUILT_IN_PACKS } from '../../src/host.ts';
 import { launcher } from '../support/build.js';
 import { openWithEnv } from '../support/conversation.js';

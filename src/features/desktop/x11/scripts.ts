@@ -28,7 +28,7 @@ exit 0
 export const FIND_MISSING = 'for program; do command -v "$program" >/dev/null || echo "$program"; done';
 
 /** Takes the display's number, and reads the cookie file as escapes. It prints a private folder, and removes it at the end. */
-export const KEEPER = `
+export const HOLD_PRIVATE_FOLDER = `
 folder=$(mktemp -d /tmp/heddle-desktop.XXXXXXXX) || exit
 trap 'trap "" TERM; rm -rf "$folder" "/tmp/.X11-unix/X$1"' EXIT
 trap exit HUP INT TERM PIPE
@@ -40,10 +40,10 @@ read -r _
 
 /**
  * Takes the display's number and the server's command line. It listens on the display's two sockets, and becomes the
- * server when a client knocks, handing the sockets over as systemd would. Node cannot wait for a client without
+ * server when a client connects, handing the sockets over as systemd would. Node cannot wait for a client without
  * accepting it, and Perl is on nearly every system.
  */
-export const DOORMAN = `
+export const SOCKET_ACTIVATOR = `
 use Socket;
 $^F = 9;
 my ($path, $waiting, @sockets) = ('/tmp/.X11-unix/X' . shift, '');
@@ -55,19 +55,19 @@ for my $name ("\\0$path", $path) {
 }
 syswrite STDOUT, "listening\\n";
 select($waiting, undef, undef, undef);
-syswrite STDOUT, "knocked\\n";
+syswrite STDOUT, "connected\\n";
 @ENV{'LISTEN_PID', 'LISTEN_FDS'} = ($$, 2);
 exec @ARGV;
 `;
 
-/** Takes the doorman and its arguments. Not every build of the server can be handed its sockets. */
-export const IF_HANDS_OVER = 'grep -q sd_listen_fds "$(command -v Xvfb)" && exec perl -e "$@"';
+/** Takes the activator and its arguments. Not every build of the server can be handed its sockets. */
+export const ACTIVATE_IF_SUPPORTED = 'grep -q sd_listen_fds "$(command -v Xvfb)" && exec perl -e "$@"';
 
 /**
  * Waits until the window manager obeys a request, since it announces itself before it is ready. The request is for one
  * desktop, as the wheel would switch between several. A window that opened before the manager is then given the focus.
  */
-export const ARRANGE = `
+export const SET_UP_WINDOWS = `
 try=0
 until xdotool get_desktop >/dev/null 2>&1; do [ $((try += 1)) -gt 200 ] && exit; sleep 0.03; done
 for try in $(seq 40); do
@@ -82,7 +82,7 @@ exit 0
  * Takes xdotool's words. It lets go of any modifier first, and afterwards waits for two frames alike, giving up on a
  * screen that never rests.
  */
-export const ACT = `
+export const XDOTOOL_AND_SETTLE = `
 export LC_ALL=C.UTF-8
 xdotool keyup --delay 0 Shift_L Shift_R Control_L Control_R Alt_L Alt_R Super_L Super_R ISO_Level3_Shift </dev/null &&
   xdotool "$@" || exit

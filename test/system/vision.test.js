@@ -239,10 +239,15 @@ describe('image files', () => {
       expect([...decode(bytes).data]).toEqual([...none(3), ...full(6), ...none(3)]);
   });
 
-  test('a JPEG is turned upright, and a GIF or WebP is passed on as it is', async () => {
+  test('a PNG that holds more pixels than it declares is shown at its declared size', async () => {
+    const [bytes] = await viewed({ swollen: png({ depth: 8, type: 0, rows: Buffer.alloc(1e6) }) });
+    expect(decode(bytes)).toMatchObject({ width: 2, height: 2 });
+  });
+
+  test('a JPEG is turned upright, and a GIF or WebP is shown as a PNG', async () => {
     const photos = Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8].map((turn) => [`${turn}.JPG`, photo(turn)]));
     const [gif, webp, ...turned] = await viewed({ gif: GIF, webp: WEBP, ...photos });
-    expect([gif, webp]).toEqual([GIF, WEBP]);
+    for (const bytes of [gif, webp]) expect(decode(bytes)).toMatchObject({ width: 1, height: 1, channels: 3 });
     const corners = turned.map((bytes) => {
       const { width, height, data } = decode(bytes);
       const places = { NW: 0, NE: width - 1, SW: width * (height - 1), SE: width * height - 1 };
@@ -257,9 +262,8 @@ describe('image files', () => {
       empty: ['', 'is empty'],
       'text.png': ['<svg/>', 'not a PNG, JPEG, GIF or WebP'],
       cut: [sound.subarray(0, 50), 'PNG that cannot be read: it is cut off'],
-      flipped: [sound.with(45, sound[45] ^ 1), 'a checksum is wrong'],
-      short: [png({ depth: 8, type: 0, rows: [0, 0, 0] }), 'rows are missing'],
-      swollen: [png({ depth: 8, type: 0, rows: Buffer.alloc(1e6) }), 'more pixels than it declares'],
+      flipped: [sound.with(45, sound[45] ^ 1), 'PNG that cannot be read: its data is damaged'],
+      short: [png({ depth: 8, type: 0, rows: [0, 0, 0] }), 'PNG that cannot be read: its data is damaged'],
       vast: [png({ width: 60_000, height: 60_000, depth: 8, type: 0, rows: [] }), 'over the limit of 25,000,000'],
       heavy: [sound, '31 MB, over the limit of 30 MB'],
       'cut.jpg': [photo(1).subarray(0, -20), 'JPEG that cannot be read: it is cut off'],

@@ -1,8 +1,10 @@
-import { type Context, HeddleError, Runner } from 'heddle/pack';
-import { Keymap } from './keymap.ts';
+import { type Context, findProgram, type HealthCheck, HeddleError, Runner } from 'heddle/pack';
+import type { Raster } from '../image/raster.ts';
+import { Keymap } from './keyboard.ts';
+import { DesktopProcess, type Env, runToEnd, script } from './process.ts';
 import { installLine, PROGRAMS, WINDOW_MANAGERS } from './programs.ts';
-import { ARRANGE, DOORMAN, FIND_MISSING, FIND_SERVER, IF_HANDS_OVER, KEEPER } from './scripts.ts';
-import { type Env, Helper, runHelper, script } from './spawn.ts';
+import * as scripts from './scripts.ts';
+import { decodeXwd } from './xwd.ts';
 
 const OPTIONS = [
   ...['-screen', '0', '1280x800x24', '-dpi', '96', '-nolisten', 'tcp', '-noreset', '-displayfd', '1'],
@@ -24,7 +26,8 @@ const X_ONLY = {
   NO_AT_BRIDGE: '1',
 };
 
-const KNOCK = ['xdotool', 'getdisplaygeometry'];
+const WANTED = [...Object.keys(PROGRAMS), ...WINDOW_MANAGERS];
+const ASK_SIZE = ['xdotool', 'getdisplaygeometry'];
 
 const random = (bytes: number) => Buffer.from(crypto.getRandomValues(new Uint8Array(bytes)));
 
@@ -43,21 +46,21 @@ function cookieFile(number: string): string {
 
 const linesOf = (output: Buffer) => output.toString().split('\n').filter(Boolean);
 
-export const findMissing = async (ctx: Context, programs: readonly string[]): Promise<string[]> =>
-  linesOf(await runHelper(ctx, script(FIND_MISSING, ...programs)));
+const findMissing = async (ctx: Context, programs: readonly string[]): Promise<string[]> =>
+  linesOf(await runToEnd(ctx, script(scripts.FIND_MISSING, ...programs)));
 
 /** One life of an X server. It may be only listening so far, to start when a program first connects. */
-export class Server {
+export class XServer {
   env: Env = {};
   size = { width: 0, height: 0 };
-  readonly keymap = new Keymap();
+  readonly #keymap = new Keymap();
   readonly #ctx: Context;
-  readonly #helpers: Helper[] = [];
+  readonly #processes: DesktopProcess[] = [];
   /** Whether it is a container's own, which was running already. */
   #isBorrowed = false;
   #number = '';
   #folder = '';
-  #doorman: Helper | undefined;
+  #isListening = false;
   #ready: Promise<void> | undefined;
 
   /** `ctx` is the run's, since the server outlasts the call that starts it. */
@@ -72,10 +75,10 @@ export class Server {
 
   async isAlive(): Promise<boolean> {
     // A sandbox that is due to be restarted is restarted by its next process.
-    if ((await this.#ctx.require(Runner)).kind === 'sandbox') await runHelper(this.#ctx, ['true']);
-    if (!this.#isBorrowed) return this.#helpers.every(({ alive }) => alive);
+    if ((await this.#ctx.require(Runner)).kind === 'sandbox') await runToEnd(this.#ctx, ['true']);
+    if (!this.#isBorrowed) return this.#processes.every(({ alive }) => alive);
     // A container's own server is no child of the run, so it has to be asked.
-    return runHelper(this.#ctx, KNOCK, this.env).then(
+    return runToEnd(this.#ctx, ASK_SIZE, this.env).then(
       () => true,
       () => false,
     );
@@ -85,33 +88,29 @@ export class Server {
   async open(): Promise<void> {
     const ctx = this.#ctx;
     const inContainer = (await ctx.require(Runner)).kind === 'container';
-    const [display, cookie] = inContainer ? linesOf(await runHelper(ctx, script(FIND_SERVER))) : [];
+    const [display, cookie] = inContainer ? linesOf(await runToEnd(ctx, script(scripts.FIND_SERVER))) : [];
     if (display && cookie) {
       this.env = { ...X_ONLY, DISPLAY: display, XAUTHORITY: cookie };
       this.#isBorrowed = true;
       return;
     }
     this.#number = displayNumber();
-    const keeper = await this.#resident(script(KEEPER, this.#number));
-    keeper.process.write(`${cookieFile(this.#number)}\n`);
-    this.#folder = await this.#expectLine(keeper, 0);
+    const holder = await this.#resident(script(scripts.HOLD_PRIVATE_FOLDER, this.#number));
+    holder.process.write(`${cookieFile(this.#number)}\n`);
+    this.#folder = await this.#expectLine(holder, 0);
     this.env = { ...X_ONLY, DISPLAY: `:${this.#number}`, XAUTHORITY: `${this.#folder}/cookie` };
   }
 
   /** False if the server cannot be left to start when a program connects. */
   async listen(): Promise<boolean> {
-    if (this.isUp || this.#doorman) return true;
-    const doorman = await Helper.start(
-      this.#ctx,
-      script(IF_HANDS_OVER, DOORMAN, this.#number, ...this.#argv),
-      {},
-      true,
-    );
-    if (!(await doorman.within(doorman.line(0), this.#ctx))) return false;
-    this.#doorman = doorman;
-    this.#helpers.push(doorman);
+    if (this.isUp || this.#isListening) return true;
+    const argv = script(scripts.ACTIVATE_IF_SUPPORTED, scripts.SOCKET_ACTIVATOR, this.#number, ...this.#argv);
+    const activator = await DesktopProcess.start(this.#ctx, argv, {}, true);
+    if (!(await activator.within(activator.line(0), this.#ctx))) return false;
+    this.#isListening = true;
+    this.#processes.push(activator);
     // If this start fails, the next use waits for it and gives the reason.
-    void doorman
+    void activator
       .line(1)
       .then((line) => (line ? this.start() : undefined))
       .catch(() => {});
@@ -123,43 +122,54 @@ export class Server {
     return this.#ready;
   }
 
+  async capture(ctx: Context): Promise<Raster> {
+    // xwd shows a window with its own colour map, such as a menu, as black, so the server's own dump is better.
+    const argv = this.#folder ? ['cat', `${this.#folder}/Xvfb_screen0`] : ['xwd', '-root', '-silent'];
+    return decodeXwd(await runToEnd(ctx, argv, this.env));
+  }
+
+  async xdotool(words: readonly string[], ctx: Context, input?: string): Promise<void> {
+    await runToEnd(ctx, script(scripts.XDOTOOL_AND_SETTLE, ...words), this.env, input);
+  }
+
+  /** Sees that every letter of this text has a key. */
+  async mapKeysFor(text: string, ctx: Context): Promise<void> {
+    const keymap = this.#keymap.covering(text);
+    if (keymap) await runToEnd(ctx, ['xkbcomp', '-w', '0', '-', this.env.DISPLAY ?? ''], this.env, keymap);
+  }
+
   async stop(): Promise<void> {
-    await Promise.all(this.#helpers.map(({ process }) => process.kill()));
+    await Promise.all(this.#processes.map(({ process }) => process.kill()));
   }
 
   get #argv(): string[] {
     return ['Xvfb', `:${this.#number}`, '-auth', `${this.#folder}/cookie`, '-fbdir', this.#folder, ...OPTIONS];
   }
 
-  /** Prints the screen as an X Window Dump. xwd shows a window with its own colour map, such as a menu, as black. */
-  get dump(): string[] {
-    return this.#folder ? ['cat', `${this.#folder}/Xvfb_screen0`] : ['xwd', '-root', '-silent'];
-  }
-
-  async #expectLine(helper: Helper, index: number): Promise<string> {
-    const line = await helper.within(helper.line(index), this.#ctx);
-    if (line === undefined) throw helper.failure;
+  async #expectLine(started: DesktopProcess, index: number): Promise<string> {
+    const line = await started.within(started.line(index), this.#ctx);
+    if (line === undefined) throw started.failure;
     return line;
   }
 
-  async #resident(argv: readonly string[], env: Env = {}): Promise<Helper> {
-    const helper = await Helper.start(this.#ctx, argv, env, true);
-    this.#helpers.push(helper);
-    return helper;
+  async #resident(argv: readonly string[], env: Env = {}): Promise<DesktopProcess> {
+    const started = await DesktopProcess.start(this.#ctx, argv, env, true);
+    this.#processes.push(started);
+    return started;
   }
 
   async #start(): Promise<void> {
     const ctx = this.#ctx;
-    const absent = await findMissing(ctx, [...Object.keys(PROGRAMS), ...WINDOW_MANAGERS]);
+    const absent = await findMissing(ctx, WANTED);
     const needed = absent.filter((program) => program in PROGRAMS && !(this.#isBorrowed && program === 'Xvfb'));
     if (needed.length > 0)
       throw new HeddleError(
         'not_installed',
         `The desktop needs ${needed.join(', ')} where commands run. The user can install that with: ${installLine(needed)}`,
       );
-    if (!this.#isBorrowed && !this.#doorman) await this.#expectLine(await this.#resident(this.#argv), 0);
-    // Behind a doorman, this connection starts the server.
-    const [width = 0, height = 0] = String(await runHelper(ctx, KNOCK, this.env))
+    if (!this.#isBorrowed && !this.#isListening) await this.#expectLine(await this.#resident(this.#argv), 0);
+    // Behind an activator, this connection starts the server.
+    const [width = 0, height = 0] = String(await runToEnd(ctx, ASK_SIZE, this.env))
       .split(' ')
       .map(Number);
     this.size = { width, height };
@@ -173,6 +183,15 @@ export class Server {
       XDG_CACHE_HOME: this.#folder,
       SESSION_MANAGER: '',
     });
-    await runHelper(ctx, script(ARRANGE), this.env);
+    await runToEnd(ctx, script(scripts.SET_UP_WINDOWS), this.env);
   }
 }
+
+export const checkDesktop: HealthCheck = async (ctx) => {
+  const inContainer = ctx.place.workspace !== null && (await ctx.require(Runner)).kind === 'container';
+  const absent = inContainer ? await findMissing(ctx, WANTED) : WANTED.filter((name) => !findProgram(name, ctx));
+  const manager = WINDOW_MANAGERS.find((program) => !absent.includes(program));
+  const missing = [...absent.filter((program) => program in PROGRAMS), ...(manager ? [] : ['openbox'])];
+  if (missing.length === 0) return `Xvfb, with ${manager}.`;
+  return { missing: `It lacks ${missing.join(', ')}. Install with: ${installLine(missing)}` };
+};

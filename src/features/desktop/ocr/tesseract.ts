@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { type Context, findProgram, type HealthCheck, HeddleError, Readers } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
-import type { Box } from '../raster.ts';
+import type { Box, Raster } from '../image/raster.ts';
 
 const INSTALL = 'Install Tesseract ("apt install tesseract-ocr" or "brew install tesseract")';
 const MAX_SECONDS = 60;
@@ -41,13 +41,38 @@ function tesseract(args: readonly string[], ctx: Context, input?: Uint8Array): P
   });
 }
 
-/** The words of each page, line by line. `file` must be an image, since Tesseract takes all else for a list of paths. */
-export async function recognise(file: Uint8Array, mode: keyof typeof MODES, ctx: Context): Promise<Word[][][]> {
+const TIFF_HEADER = Buffer.from('II*\0\x08\0\0\0', 'latin1');
+const LONG = 4;
+const TIFF_DIRECTORY_BYTES = 2 + 8 * 12 + 4;
+
+/** Only as a TIFF does one Tesseract process take many pages, and sharp writes none whose pages differ in size. */
+function toTiff(pages: readonly Raster[]): Buffer {
+  let offset = TIFF_HEADER.length;
+  const parts = pages.flatMap(({ width, height, data }, index) => {
+    const start = offset + TIFF_DIRECTORY_BYTES;
+    const padding = Buffer.alloc(data.length % 2);
+    offset = start + data.length + padding.length;
+    // The size, 8 bits a pixel, no compression, zero for black, and the place, rows and bytes of the only strip.
+    const tags = { 256: width, 257: height, 258: 8, 259: 1, 262: 1, 273: start, 278: height, 279: data.length };
+    const directory = Buffer.alloc(TIFF_DIRECTORY_BYTES);
+    let at = directory.writeUInt16LE(Object.keys(tags).length);
+    for (const [tag, value] of Object.entries(tags)) {
+      at = directory.writeUInt16LE(LONG, directory.writeUInt16LE(Number(tag), at));
+      at = directory.writeUInt32LE(value, directory.writeUInt32LE(1, at));
+    }
+    directory.writeUInt32LE(index === pages.length - 1 ? 0 : offset, at);
+    return [directory, data, padding];
+  });
+  return Buffer.concat([TIFF_HEADER, ...parts]);
+}
+
+/** The words of each grey page, line by line. */
+export async function recognise(pages: readonly Raster[], mode: keyof typeof MODES, ctx: Context): Promise<Word[][][]> {
   const { ocrLanguages } = await ctx.require(Readers);
   const options = ['-l', ocrLanguages, '--psm', MODES[mode], '--dpi', '300', '-c', 'tessedit_create_tsv=1'];
   // A strip is never light on dark, and trying that on each doubtful one doubles its time.
   if (mode !== 'scattered') options.push('-c', 'tessedit_do_invert=0');
-  const table = await tesseract(['stdin', 'stdout', ...options], ctx, file);
+  const table = await tesseract(['stdin', 'stdout', ...options], ctx, toTiff(pages));
   const lines: Word[][][] = [];
   for (const row of table.split(/\r?\n/)) {
     const cells = row.split('\t');

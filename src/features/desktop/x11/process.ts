@@ -1,5 +1,5 @@
 import { type Context, HeddleError, Runner, type RunnerProcess } from 'heddle/pack';
-import { oneLine, tail } from '../../lib/clip.ts';
+import { oneLine, tail } from '../../../lib/clip.ts';
 
 export type Env = Readonly<Record<string, string>>;
 
@@ -9,26 +9,26 @@ const MAX_BYTES = 64 * 2 ** 20;
 
 export const script = (text: string, ...args: readonly string[]): string[] => ['sh', '-c', text, 'sh', ...args];
 
-/** A program of the desktop's own. */
-export class Helper {
+/** A program of the desktop's own, which runs where the run's commands do. */
+export class DesktopProcess {
   process!: RunnerProcess;
   alive = true;
   readonly #output: Buffer[] = [];
   readonly #listeners = new Set<() => void>();
   #bytes = 0;
-  #complaint = '';
+  #stderr = '';
 
-  static async start(ctx: Context, argv: readonly string[], env: Env, resident = false): Promise<Helper> {
-    const helper = new Helper();
+  static async start(ctx: Context, argv: readonly string[], env: Env, resident = false): Promise<DesktopProcess> {
+    const started = new DesktopProcess();
     const runner = await ctx.require(Runner);
     const problem = await runner.problem({ start: true });
     if (problem) throw new HeddleError('not_ready', `There is no desktop, because ${problem}`);
-    const onOutput = (data: Buffer, stream: string) => helper.#add(data, stream);
-    helper.process = await runner.spawn({ argv, env, resident, onOutput });
-    void helper.process.exited.then(() => {
-      helper.alive = false;
+    const onOutput = (data: Buffer, stream: string) => started.#add(data, stream);
+    started.process = await runner.spawn({ argv, env, resident, onOutput });
+    void started.process.exited.then(() => {
+      started.alive = false;
     });
-    return helper;
+    return started;
   }
 
   get output(): Buffer {
@@ -38,7 +38,7 @@ export class Helper {
   get failure(): HeddleError {
     return new HeddleError(
       'desktop_failed',
-      `The desktop failed: ${oneLine(this.#complaint, 400) || 'a program of it ended'}`,
+      `The desktop failed: ${oneLine(this.#stderr, 400) || 'a program of it ended'}`,
     );
   }
 
@@ -72,7 +72,7 @@ export class Helper {
   }
 
   #add(data: Buffer, stream: string): void {
-    if (stream === 'stderr') this.#complaint = tail(this.#complaint + data, 400);
+    if (stream === 'stderr') this.#stderr = tail(this.#stderr + data, 400);
     else if (this.#bytes < MAX_BYTES) {
       this.#bytes += data.length;
       this.#output.push(data);
@@ -82,10 +82,10 @@ export class Helper {
 }
 
 /** Runs a program to its end, and gives its output. */
-export async function runHelper(ctx: Context, argv: readonly string[], env: Env = {}, input = ''): Promise<Buffer> {
-  const helper = await Helper.start(ctx, argv, env);
-  if (input) helper.process.write(input);
-  helper.process.endInput();
-  if ((await helper.within(helper.process.exited, ctx)) !== 0) throw helper.failure;
-  return helper.output;
+export async function runToEnd(ctx: Context, argv: readonly string[], env: Env = {}, input = ''): Promise<Buffer> {
+  const started = await DesktopProcess.start(ctx, argv, env);
+  if (input) started.process.write(input);
+  started.process.endInput();
+  if ((await started.within(started.process.exited, ctx)) !== 0) throw started.failure;
+  return started.output;
 }

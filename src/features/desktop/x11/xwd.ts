@@ -1,5 +1,5 @@
 import { HeddleError } from 'heddle/pack';
-import type { Raster } from './raster.ts';
+import type { Raster } from '../image/raster.ts';
 
 const HEADER_BYTES = 100;
 const COLOUR_BYTES = 12;
