@@ -14,7 +14,6 @@ import { memoryPack } from './features/memory/index.ts';
 import { queuePack } from './features/queue/index.ts';
 import { tracingPack } from './features/tracing/index.ts';
 import { verifyPack } from './features/verify/index.ts';
-import { browserPack } from './features/web/browser/index.ts';
 import { webPack } from './features/web/index.ts';
 import { findPlace, type Layer, type Pack, type Scope } from './kernel/index.ts';
 import { Registry } from './kernel/registry.ts';
@@ -38,7 +37,6 @@ export const BUILT_IN_PACKS = [
   verifyPack,
   queuePack,
   webPack,
-  browserPack,
   desktopPack,
   extendPack,
   readersPack,

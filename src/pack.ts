@@ -196,15 +196,11 @@ export { Database } from './store/sqlite/store.ts';
 export {
   Browser,
   type BrowserPage,
-  describeNews,
-  LOOKING_VERBS,
-  PAGE_VERBS,
   type PageAction,
-  PageFault,
+  PageError,
+  type PageEvent,
   type PageLimits,
-  type PageNews,
   type PageOutline,
-  type PageTarget,
 } from './workspace/browser.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';

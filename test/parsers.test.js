@@ -34,9 +34,8 @@ import { parseExport, serialise } from '../src/features/memory/lessons/import-ex
 import { spansIn } from '../src/features/memory/recall/search/query-dates.ts';
 import { contains } from '../src/features/memory/recall/storage.ts';
 import { keyCode } from '../src/features/verify/exercise/keys.ts';
-import { closedKind, isWithin, plainAddress } from '../src/features/web/addresses.ts';
-import { authorityOf, parseAuthority } from '../src/features/web/host.ts';
-import { webAddress } from '../src/features/web/web-address.ts';
+import { authorityOf, parseAuthority, webAddress } from '../src/features/web/address.ts';
+import { closedKind, isWithin, plainAddress } from '../src/features/web/gateway/address-rule.ts';
 import { boundedLines } from '../src/front/mcp/line-limit.ts';
 import { MarkdownStream } from '../src/front/tui/markdown.ts';
 import { readToml } from '../src/kernel/toml.ts';

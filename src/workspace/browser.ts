@@ -1,28 +1,11 @@
 import { defineContract, HeddleError } from '../kernel/index.ts';
 import type { Picture } from '../protocol/index.ts';
 
-export const PAGE_VERBS = [
-  'click',
-  'fill',
-  'select',
-  'press',
-  'check',
-  'uncheck',
-  'hover',
-  'scroll',
-  'upload',
-  'back',
-] as const;
-
-/** These change nothing, so they never let a page send anything outside. */
-export const LOOKING_VERBS: readonly string[] = ['hover', 'scroll', 'back'];
-
-/** An element, by a reference from the latest outline, or by its name, label or text. */
-export type PageTarget = { readonly ref: string } | { readonly name: string; readonly role?: string };
-
+/** One thing that a person could do in a page. */
 export interface PageAction {
-  readonly verb: (typeof PAGE_VERBS)[number];
-  readonly target?: PageTarget;
+  readonly verb: 'click' | 'fill' | 'select' | 'press' | 'check' | 'uncheck' | 'hover' | 'scroll' | 'upload' | 'back';
+  /** An element, by a reference from the latest outline, or by its name, label or text. */
+  readonly target?: { readonly ref: string } | { readonly name: string; readonly role?: string };
   /** What to fill in, or the option, key, direction or file. */
   readonly text?: string;
   /** The outside origin that the action may reach. Without it, an action that would reach one is refused. */
@@ -31,6 +14,7 @@ export interface PageAction {
   readonly answer?: string;
 }
 
+/** What bounds one call to a page. */
 export interface PageLimits {
   readonly seconds: number;
   readonly signal: AbortSignal;
@@ -39,16 +23,14 @@ export interface PageLimits {
 }
 
 /** Something that happened in a page. Its text is the page's word, and so untrusted. */
-export interface PageNews {
+export interface PageEvent {
   readonly kind: 'exception' | 'console' | 'request' | 'notice';
   readonly text: string;
+  /** The text after its kind, as it is shown: "Uncaught: …". */
+  readonly line: string;
 }
 
-const LABELS = { exception: 'Uncaught: ', console: 'Console error: ', request: 'Failed request: ', notice: '' };
-
-export const describeNews = (news: readonly PageNews[]): string =>
-  news.map(({ kind, text }) => LABELS[kind] + text).join('\n');
-
+/** A page as a model reads it. */
 export interface PageOutline {
   /** A URL, or the path of a workspace file. */
   readonly address: string;
@@ -60,7 +42,7 @@ export interface PageOutline {
 }
 
 /** What a page did or lacked. Any other error means that the browser could not be used at all. */
-export class PageFault extends HeddleError {
+export class PageError extends HeddleError {
   constructor(message: string) {
     super('page_fault', message);
   }
@@ -79,13 +61,13 @@ export interface BrowserPage extends AsyncDisposable {
   text(limits: PageLimits): Promise<string>;
   screenshot(limits: PageLimits): Promise<Picture>;
   /** What has happened since this was last asked. */
-  takeNews(): PageNews[];
+  takeEvents(): PageEvent[];
 }
 
-/** The user's installed browser, behind the `Gateway`. It starts on first use, and ends with the run. */
+/** The user's installed browser, under the run's rules for the network. It starts on first use, and ends with the run. */
 export interface Browser {
-  /** A `homebound` page may load scripts and the like from outside, but never goes there or sends anything. */
-  newPage(options?: { readonly homebound?: boolean }): Promise<BrowserPage>;
+  /** A `localOnly` page may load scripts and the like from outside, but never goes there or sends anything. */
+  newPage(options?: { readonly localOnly?: boolean }): Promise<BrowserPage>;
 }
 
 export const Browser = defineContract<Browser>('Browser');

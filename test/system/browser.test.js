@@ -1,11 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { createSocket } from 'node:dgram';
+import dns from 'node:dns';
 import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { definePack } from 'heddle';
-import { defineContract, provide } from 'heddle/pack';
-import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { call, sse } from '../support/model-server.js';
 import { proving } from '../support/proof.js';
 import { sh, stepping } from '../support/steps.js';
@@ -459,21 +458,18 @@ test('the browser asks the proxy for nothing of its own, sends nothing around it
     peer.setLocalDescription();
     setTimeout(() => document.body.append('Idle'), 2000);</script>`;
   const proxy = await userProxy((_request, response) => response.setHeader('content-type', 'text/html').end(page));
-  const gateway = { proxy: async () => ({ server: proxy.url }), isOwn: () => false, faultOf() {} };
-  const pack = definePack({
-    name: 'recorder',
-    provides: [provide(defineContract('Gateway'), () => gateway, { replaces: true })],
-  });
+  // With no name resolving here, the gateway hands every request on to the user's proxy.
+  const lookup = vi.spyOn(dns.promises, 'lookup').mockRejectedValue(new Error('unknown'));
+  onTestFinished(() => lookup.mockRestore());
   const handlers = () => ['SIGINT', 'SIGTERM', 'SIGHUP'].map((name) => process.listenerCount(name));
   const before = handlers();
   let during;
-  const w = await stepping([
-    load('browser'),
-    open('http://shop.example/'),
-    read({ waitFor: 'Idle' }),
-    () => (during = handlers()),
-  ]);
-  await (await w.open({ packs: [pack] })).run('the goal');
+  const w = await stepping(
+    [load('browser'), open('http://shop.example/'), read({ waitFor: 'Idle' }), () => (during = handlers())],
+    { env: { HTTP_PROXY: proxy.url } },
+  );
+  await (await w.open()).run('the goal');
+  expect(new Set(lookup.mock.calls.map(([name]) => name))).toEqual(new Set(['shop.example']));
   expect(w.results().at(-1)).toContain('text: Idle');
   expect(proxy.requests.map(({ url }) => url).filter((url) => !url.startsWith('http://shop.example/'))).toEqual([]);
   expect(packets).toEqual([]);

@@ -1,15 +1,14 @@
-import { PassThrough, pipeline, Readable, type Transform } from 'node:stream';
+import { type Duplex, PassThrough, pipeline, Readable, type Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { type Context, HeddleError, Http, type HttpResponse } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 import { messageOf, systemCode } from '../../lib/errors.ts';
-import { GATEWAY_FAULT, Gateway } from './gateway-contract.ts';
-import { targetOf } from './host.ts';
+import { targetOf, webAddress } from './address.ts';
+import { offline } from './gateway/gateway.ts';
+import { webGateway } from './gateway/index.ts';
+import { noHttpAnswer, proxyWantsCredentials, requestOver, secure } from './gateway/sockets.ts';
 import { readUpTo, within } from './limits.ts';
-import { offline } from './routes.ts';
 import { webSettings } from './settings.ts';
-import { credentialsFor, dialProxy, secure, tunnel } from './sockets.ts';
-import { webAddress } from './web-address.ts';
 
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -27,35 +26,28 @@ export interface Download {
   readonly bytes: Buffer;
 }
 
-function throwFault(header: unknown): void {
-  const [code, reason] = String(header ?? '').split(' ');
-  if (code && reason) throw new HeddleError(code, decodeURIComponent(reason));
-}
-
-async function tunnelTo(url: URL, gateway: URL, signal: AbortSignal) {
-  const target = targetOf(url);
-  const { answer, socket } = await tunnel(gateway, target, signal);
-  throwFault(answer.headers[GATEWAY_FAULT]);
-  if (!socket) throw new Error(`the gateway answered ${answer.statusCode}`);
-  return secure(socket, target.host, signal).catch((error) => {
-    const remedy =
-      "Check that it speaks https. The user can name a private authority's certificate in NODE_EXTRA_CA_CERTS.";
-    throw new HeddleError(
-      'insecure',
-      `${url.host} gave no trusted connection (${systemCode(error) ?? messageOf(error)}). ${remedy}`,
-    );
+async function get(url: URL, ctx: Context, signal: AbortSignal): Promise<HttpResponse> {
+  const [gateway, http] = await Promise.all([ctx.require(webGateway), ctx.require(Http)]);
+  const [target, isSecure] = [targetOf(url), url.protocol === 'https:'];
+  // A caller, such as a delegate, may have stricter guards than the run whose gateway this is.
+  if (ctx.guards.noNetwork && !gateway.isOwn(url)) throw offline(target);
+  const route = await gateway.connect(target, isSecure, signal);
+  const { path, headers } = requestOver(route, url);
+  const send = (socket: Duplex) => http.fetchOver(socket, path, { headers: { ...headers, ...HEADERS }, signal });
+  if (isSecure) {
+    const socket = await secure(route.socket, target.host, signal).catch((error) => {
+      const problem = `${url.host} gave no trusted connection (${systemCode(error) ?? messageOf(error)})`;
+      const remedy = "The user can name a private authority's certificate in NODE_EXTRA_CA_CERTS.";
+      throw new HeddleError('insecure', `${problem}. Check that it speaks https. ${remedy}`);
+    });
+    return send(socket);
+  }
+  const answer = await send(route.socket).catch((error) => {
+    throw noHttpAnswer(url, systemCode(error) ?? oneLine(messageOf(error), 100));
   });
-}
-
-async function get(url: URL, gateway: URL, http: Http, signal: AbortSignal): Promise<HttpResponse> {
-  const isPlain = url.protocol === 'http:';
-  const socket = await (isPlain ? dialProxy(gateway, signal) : tunnelTo(url, gateway, signal));
-  const path = (isPlain ? url.origin : '') + url.pathname + url.search;
-  const headers = { host: url.host, ...HEADERS, ...(isPlain && credentialsFor(gateway)) };
-  const answer = await http.fetchOver(socket, path, { headers, signal });
-  // Inside a tunnel, the header could only be the site's own.
-  if (isPlain) throwFault(answer.headers.get(GATEWAY_FAULT));
-  return answer;
+  if (answer.status !== 407) return answer;
+  await answer.body.cancel();
+  throw proxyWantsCredentials(url);
 }
 
 /** The flush lets an empty body pass, which servers often label as compressed. */
@@ -66,29 +58,24 @@ function unpackerFor({ headers }: HttpResponse): Transform {
   return new PassThrough();
 }
 
-async function bodyOf(answer: HttpResponse, url: URL, mostMb: number): Promise<Buffer> {
+async function bodyOf(answer: HttpResponse, url: URL, maxMb: number): Promise<Buffer> {
   const unpacked = pipeline(Readable.fromWeb(answer.body), unpackerFor(answer), () => {});
-  const isFit = !(Number(answer.headers.get('content-length')) > mostMb * 1e6);
-  const bytes = isFit ? await readUpTo(unpacked, mostMb * 1e6) : void unpacked.destroy();
+  const mayFit = !(Number(answer.headers.get('content-length')) > maxMb * 1e6);
+  const bytes = mayFit ? await readUpTo(unpacked, maxMb * 1e6) : void unpacked.destroy();
   if (bytes) return bytes;
   throw new HeddleError(
     'too_large',
-    `What ${url.host} sent is over the limit of ${mostMb} MB. Look for a smaller version, or have the user raise max_mb in [web].`,
+    `What ${url.host} sent is over the limit of ${maxMb} MB. Look for a smaller version, or have the user raise max_mb in [web].`,
   );
 }
 
-async function follow(start: URL, mostMb: number, ctx: Context, signal: AbortSignal): Promise<Download> {
-  const gateway = await ctx.require(Gateway);
-  const { server, ...credentials } = await gateway.proxy();
-  const proxy = Object.assign(new URL(server), credentials);
+async function follow(start: URL, maxMb: number, ctx: Context, signal: AbortSignal): Promise<Download> {
   for (let [url, redirects] = [start, 0]; redirects <= MAX_REDIRECTS; redirects++) {
-    // A caller, such as a delegate, may have stricter guards than the run whose gateway this is.
-    if (ctx.guards.noNetwork && !gateway.isOwn(url)) throw offline(targetOf(url));
-    const answer = await get(url, proxy, await ctx.require(Http), signal);
+    const answer = await get(url, ctx, signal);
     const { status, headers } = answer;
     const location = headers.get('location');
     if (!REDIRECTS.includes(status) || !location)
-      return { url, status, contentType: headers.get('content-type') ?? '', bytes: await bodyOf(answer, url, mostMb) };
+      return { url, status, contentType: headers.get('content-type') ?? '', bytes: await bodyOf(answer, url, maxMb) };
     await answer.body.cancel();
     // A header is read as Latin-1, and servers write UTF-8.
     url = webAddress(Buffer.from(location, 'latin1').toString(), url);
@@ -102,8 +89,8 @@ async function follow(start: URL, mostMb: number, ctx: Context, signal: AbortSig
 /** A GET through the run's gateway, with no cookies and no credentials. */
 export async function download(url: URL, ctx: Context): Promise<Download> {
   const { max_mb, max_seconds } = await ctx.settings(webSettings);
-  const lateness = `${url.host} did not finish answering in ${max_seconds} s. Try again later, or have the user raise max_seconds in [web].`;
-  return within({ seconds: max_seconds, lateness }, ctx.signal, (signal) =>
+  const tooSlow = `${url.host} did not finish answering in ${max_seconds} s. Try again later, or have the user raise max_seconds in [web].`;
+  return within({ seconds: max_seconds, tooSlow }, ctx.signal, (signal) =>
     follow(url, max_mb, ctx, signal).catch((error) => {
       if (error instanceof HeddleError) throw error;
       const cause = oneLine(messageOf(error), 100);

@@ -1,6 +1,6 @@
-import { defineSettings } from 'heddle/pack';
+import { type Context, defineSettings } from 'heddle/pack';
 import * as z from 'zod';
-import { parseAllowance } from './host.ts';
+import { parseAllowance } from './address.ts';
 
 const EXPECTED =
   'expected a host, host:port or range, such as wiki.corp, localhost:3000 or 10.0.0.0/8. Loopback needs its port';
@@ -50,3 +50,20 @@ export const searchSettings = defineSettings({
   needsTrust: () => true,
   isSecret: (name) => name.endsWith('api_key'),
 });
+
+export interface SearchBackend {
+  readonly name: 'searxng' | 'brave' | 'tavily';
+  readonly url: string;
+  /** Empty for SearXNG. */
+  readonly key: string;
+}
+
+/** The backend that was named, or else the first that is set up. */
+export async function findBackend(ctx: Context): Promise<SearchBackend | undefined> {
+  const set = await ctx.settings(searchSettings);
+  const ready: SearchBackend[] = [];
+  if (set.searxng_url) ready.push({ name: 'searxng', url: set.searxng_url, key: '' });
+  if (set.brave_api_key) ready.push({ name: 'brave', url: set.brave_url, key: set.brave_api_key });
+  if (set.tavily_api_key) ready.push({ name: 'tavily', url: set.tavily_url, key: set.tavily_api_key });
+  return ready.find(({ name }) => name === (set.backend ?? name));
+}

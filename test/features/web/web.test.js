@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import dns from 'node:dns';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
@@ -7,10 +8,12 @@ import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { defineCommand, definePack, produced } from 'heddle';
+import { Runner } from 'heddle/pack';
 import iconv from 'iconv-lite';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
-import { AddressRule } from '../../../src/features/web/rule.ts';
+import { AddressRule } from '../../../src/features/web/gateway/address-rule.ts';
+import { webGateway } from '../../../src/features/web/gateway/index.ts';
 import { call } from '../../support/model-server.js';
 import { offeredIn } from '../../support/offered.js';
 import { sh, stepping } from '../../support/steps.js';
@@ -34,9 +37,9 @@ test('the gateway wants its password, carries uploads and upgraded connections, 
   const [own, closed] = [await freePort(), await freePort()];
   let address;
   async function run(_input, ctx) {
-    const [gateway, runner] = await Promise.all(['Gateway', 'Runner'].map((name) => ctx.require({ name })));
+    const [gateway, runner] = await Promise.all([webGateway, Runner].map((wanted) => ctx.require(wanted)));
     await new Promise((onOutput) => runner.spawn({ argv: ['node', '-e', APP, '_', String(own)], onOutput }));
-    const { server, username, password } = await gateway.proxy();
+    const { server, username, password } = await gateway.proxy.listen();
     address = server;
     const headers = { 'proxy-authorization': `Basic ${btoa(`${username}:${password}`)}` };
     const post = async (path, headers) => {
@@ -61,7 +64,7 @@ test('the gateway wants its password, carries uploads and upgraded connections, 
     expect(String(await once(socket, 'data'))).toBe('ping');
 
     expect((await connect(`localhost:${closed}`, headers))[0].statusCode).toBe(502);
-    expect(gateway.faultOf(new URL(`https://localhost:${closed}/a`))).toContain('Nothing in this run listens');
+    expect(gateway.proxy.failureOf(new URL(`https://localhost:${closed}/a`))).toContain('Nothing in this run listens');
     return produced([outside.url, `http://app.localhost:${own}`].map((url) => gateway.isOwn(new URL(url))));
   }
   const probe = defineCommand({
@@ -330,6 +333,8 @@ describe('fetch', () => {
       {
         '/big': sending('text/plain', 'a'.repeat(2e6)),
         '/packed': sending('text/plain', gzipSync('a'.repeat(5e7)), { 'content-encoding': 'gzip' }),
+        '/silent': (_, response) => response.destroy(),
+        '/407': (_, response) => response.writeHead(407).end(),
         '/damaged': sending('text/plain', 'not gzip', { 'content-encoding': 'gzip' }),
         '/cut': (_, response) => response.writeHead(200, { 'content-length': 99 }).write('a', () => response.destroy()),
         '/loop': redirect('/loop'),
@@ -346,6 +351,8 @@ describe('fetch', () => {
       '/packed': /over the limit of 1 MB/,
       '/damaged': /cut off or damaged/,
       '/cut': /cut off or damaged/,
+      '/silent': /gave no HTTP answer.*whether it needs https/,
+      '/407': /A proxy on the way.*wants credentials/,
       '/loop': /more than 10 times/,
       '/file': /redirects to an address that is neither http nor https/,
       '/inward': /means a server that this run started/,
@@ -363,6 +370,13 @@ describe('fetch', () => {
     expect(requests.filter(({ headers }) => headers.cookie || headers.authorization)).toEqual([]);
     const slow = await fetcher({ '/': (_, response) => response.write('a') }, { max_seconds: 0.2 });
     expect(await slow.read('/')).toContain('did not finish answering in 0.2 s');
+  });
+
+  test('a resolver that never answers is held to the time limit', async () => {
+    const lookup = vi.spyOn(dns.promises, 'lookup').mockReturnValue(new Promise(() => {}));
+    onTestFinished(() => lookup.mockRestore());
+    const { read } = await fetcher({}, { max_seconds: 0.2 });
+    expect(await read('http://slow.test/')).toContain('did not finish answering in 0.2 s');
   });
 
   test('a long page comes in parts that fit together, each marked so that the page cannot end the mark', async () => {

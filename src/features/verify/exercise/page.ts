@@ -1,4 +1,4 @@
-import { type BrowserPage, describeNews, type PageAction, PageFault, type PageNews, type Picture } from 'heddle/pack';
+import { type BrowserPage, type PageAction, PageError, type PageEvent, type Picture } from 'heddle/pack';
 import { quote, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from './expect.ts';
 import type { Step } from './input.ts';
 import { type Kind, Unmet } from './kind.ts';
@@ -9,7 +9,7 @@ const POLL_MS = 50;
 /** For the outline and the picture, which explain a step and do not judge it. */
 const LOOK_SECONDS = 5;
 
-const isServerError = ({ kind, text }: PageNews) =>
+const isServerError = ({ kind, text }: PageEvent) =>
   kind === 'request' && /^\w+ http:\/\/localhost\S*: (status 5|\S+ gave no HTTP answer)/.test(text);
 
 export async function screenshotOf(stage: Stage): Promise<Picture | undefined> {
@@ -44,21 +44,21 @@ async function judge(
 ) {
   const { page } = stage;
   if (!page) throw new Error('No browser was started for this exercise.');
-  const news: PageNews[] = [];
+  const events: PageEvent[] = [];
   const thrown = () => {
-    news.push(...page.takeNews());
-    return step.allowErrors ? undefined : news.find(({ kind }) => kind === 'exception');
+    events.push(...page.takeEvents());
+    return step.allowErrors ? undefined : events.find(({ kind }) => kind === 'exception');
   };
   let unmet: string | undefined;
   try {
     unmet = (await act(page)) ?? (await watch(step, page, stage, seconds, () => thrown() !== undefined));
   } catch (error) {
-    if (!(error instanceof PageFault)) throw error;
+    if (!(error instanceof PageError)) throw error;
     unmet = error.message;
   }
   const exception = thrown();
   if (exception) unmet = `Expected no uncaught JavaScript error, but got ${quote(exception.text)}.`;
-  const broken = step.allowErrors || step.status ? undefined : news.find(isServerError);
+  const broken = step.allowErrors || step.status ? undefined : events.find(isServerError);
   if (broken) unmet ??= `Expected no error from the server, but got ${quote(broken.text)}.`;
   const ended = [...stage.servers.values()].find(({ exitCode }) => exitCode);
   if (ended) unmet ??= `Expected the server to keep running, but it ended with exit code ${ended.exitCode}.`;
@@ -66,7 +66,7 @@ async function judge(
   const outline = await page.outline(stage.limits(LOOK_SECONDS)).catch(() => undefined);
   const server = [...stage.servers.values()].at(-1);
   throw new Unmet(unmet, {
-    ...(news.length > 0 && { 'The browser': describeNews(news) }),
+    ...(events.length > 0 && { 'The browser': events.map(({ line }) => line).join('\n') }),
     ...(outline && { 'The page': outline.tree.replace(/ \[(ref=\w+|cursor=pointer|active)\]/g, '') }),
     ...(server?.output && { "The server's output": server.output }),
   });

@@ -43,7 +43,7 @@ export async function perform(
   stage.env = await (await displayFor(ctx, reach))?.envFor({ lasting: true }, ctx);
   // Before any step, so that the lack of a browser is never hidden behind a step that fails.
   if (planned.some(({ kind }) => PAGE_KINDS.includes(kind)))
-    stage.page = await (await ctx.require(Browser)).newPage({ homebound: true });
+    stage.page = await (await ctx.require(Browser)).newPage({ localOnly: true });
   const results: StepResult[] = planned.map((each) => ({ description: describeStep(each), status: 'skipped' }));
   for (const [index, { kind, step }] of planned.entries()) {
     const description = describeStep({ kind, step });

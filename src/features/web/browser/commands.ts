@@ -1,19 +1,9 @@
-import {
-  type Context,
-  defineCommand,
-  defineContract,
-  HeddleError,
-  LOOKING_VERBS,
-  oncePerRun,
-  PAGE_VERBS,
-  type Permission,
-} from 'heddle/pack';
-import * as z from 'zod';
-import { Gateway } from '../gateway-contract.ts';
-import { findBrowser } from './find.ts';
-import type { LivePage } from './live.ts';
+import { type Context, defineCommand, defineService, HeddleError, oncePerRun, type Permission } from 'heddle/pack';
+import { webGateway } from '../gateway/index.ts';
+import { findBrowser } from './find-browser.ts';
+import { actInput, isPassive, openInput, readInput } from './inputs.ts';
 
-export const Live = defineContract<LivePage>('LivePage');
+const agentPage = defineService('run', async () => new (await import('./agent-page.ts')).AgentPage());
 
 const shared = {
   group: { name: 'browser', description: 'use a web page: read it, click, fill in forms, see its errors' },
@@ -24,8 +14,6 @@ const shared = {
   available: oncePerRun((ctx) => findBrowser(ctx).then(Boolean, () => true)),
   render: (text: string) => text,
 } as const;
-
-const timeoutSeconds = z.number().positive().max(120).optional();
 
 /** A URL, or else the path of a file. */
 function addressOf(text: string): URL | string {
@@ -40,13 +28,7 @@ function addressOf(text: string): URL | string {
 }
 
 /** A page of the run's own may have its server change files. */
-const atHome = ({ guards }: Context): Permission[] => (guards.readOnly ? [] : ['write']);
-
-const openInput = () =>
-  z.strictObject({
-    url: z.string().trim().min(1).max(8000),
-    timeoutSeconds,
-  });
+const onOwnPage = ({ guards }: Context): Permission[] => (guards.readOnly ? [] : ['write']);
 
 export const browserOpen = defineCommand({
   ...shared,
@@ -56,37 +38,11 @@ export const browserOpen = defineCommand({
   input: openInput,
   async permissionsFor({ url }, ctx) {
     const address = addressOf(url);
-    if (typeof address === 'string') return atHome(ctx);
-    return (await ctx.require(Gateway)).isOwn(address) ? ['write'] : ['network'];
+    if (typeof address === 'string') return onOwnPage(ctx);
+    return (await ctx.require(webGateway)).isOwn(address) ? ['write'] : ['network'];
   },
-  run: async ({ url, timeoutSeconds }, ctx) => (await ctx.require(Live)).open(addressOf(url), timeoutSeconds, ctx),
+  run: async ({ url, timeoutSeconds }, ctx) => (await ctx.require(agentPage)).open(addressOf(url), timeoutSeconds, ctx),
 });
-
-const actInput = () =>
-  z.strictObject({
-    action: z.enum(PAGE_VERBS),
-    ref: z
-      .string()
-      .regex(/^e\d{1,9}$/, 'expected a reference such as e12')
-      .optional()
-      .describe('The element. press, scroll and back need none'),
-    text: z
-      .string()
-      .max(100_000)
-      .optional()
-      .describe('fill: the text. select: the option. press: a key, such as Enter. scroll: up or down. upload: a file'),
-    site: z
-      .string()
-      .max(2000)
-      .refine(
-        (site) => /^https?:\/\//.test(site) && URL.canParse(site),
-        'expected an origin such as https://example.com',
-      )
-      .optional()
-      .describe('Only for an outside site: its origin'),
-    answer: z.string().max(2000).optional().describe('Accepts a confirm or prompt dialog, with this text'),
-    timeoutSeconds,
-  });
 
 export const browserAct = defineCommand({
   ...shared,
@@ -95,31 +51,18 @@ export const browserAct = defineCommand({
   input: actInput,
   // The call names its site, and the page is held to that. A look at the page now could be out of date when it runs.
   async permissionsFor({ action, site }, ctx) {
-    const isOutside = site !== undefined && !(await ctx.require(Gateway)).isOwn(new URL(site));
-    if (LOOKING_VERBS.includes(action)) return isOutside ? ['network'] : atHome(ctx);
+    const isOutside = site !== undefined && !(await ctx.require(webGateway)).isOwn(new URL(site));
+    if (isPassive(action)) return isOutside ? ['network'] : onOwnPage(ctx);
     return isOutside ? ['network', 'write'] : ['write'];
   },
   target: ({ site }) => site && new URL(site).origin,
-  run: async (input, ctx) => (await ctx.require(Live)).act(input, ctx),
+  run: async (input, ctx) => (await ctx.require(agentPage)).act(input, ctx),
 });
-
-const readInput = () =>
-  z.strictObject({
-    waitFor: z.string().trim().min(1).max(2000).optional().describe('Text to wait for first'),
-    find: z.string().trim().min(1).max(200).optional().describe('Show only the lines around this text'),
-    offset: z.int().min(1).optional().describe('The line to start from, in a long page'),
-    screenshot: z.boolean().optional().describe("Keep a picture for the user's report"),
-    question: z.string().trim().min(1).max(2000).optional().describe('Ask a vision model how the page looks'),
-    timeoutSeconds,
-  });
 
 export const browserRead = defineCommand({
   ...shared,
   name: 'browser read',
   description: "Read the browser's page again.",
   input: readInput,
-  run: async (input, ctx) => (await ctx.require(Live)).read(input, ctx),
+  run: async (input, ctx) => (await ctx.require(agentPage)).read(input, ctx),
 });
-
-export type ActInput = z.output<ReturnType<typeof actInput>>;
-export type ReadInput = z.output<ReturnType<typeof readInput>>;

@@ -1,20 +1,36 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Context, HeddleError } from 'heddle/pack';
-import type { Browser } from 'playwright-core';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Browser,
+  type BrowserPage,
+  type Context,
+  CopiedFrom,
+  type HealthCheck,
+  HeddleError,
+  Workspace,
+} from 'heddle/pack';
+import type { Browser as Chromium } from 'playwright-core';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
-import { findBrowser, NO_BROWSER } from './find.ts';
+import { webGateway } from '../gateway/index.ts';
+import { findBrowser } from './find-browser.ts';
+import { PlaywrightPage } from './page.ts';
+import { DEAD_DOMAIN } from './workspace-files.ts';
 
+const NO_BROWSER =
+  'No Chrome, Chromium or Edge was found. Install one (apt-get install chromium, or brew install --cask google-chrome), or set path in [browser].';
+
+/** No provider scales a picture of this size. */
+const VIEWPORT = { width: 1024, height: 768 };
+/** A cancelled run waits no longer for the browser, which goes on closing, or is killed as the process exits. */
+const CANCELLED_MS = 300;
 const START_SECONDS = 60;
 const PASSED_ON = /^(PATH|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR)$/;
 
-/** Names under it skip the proxy and are never resolved, so what is sent there goes nowhere. */
-export const DEAD_DOMAIN = 'heddle.invalid';
-
 const SWITCHES = [
-  // The proxy resolves names. Whatever would go around it finds no address, even when it is given a number.
+  // The proxy resolves names. Whatever would go setup it finds no address, even when it is given a number.
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
   '--disable-quic',
   // Chrome reads the first, and its headless shell the second.
@@ -48,13 +64,13 @@ function whyNot(program: string, error: unknown): string {
   return `${program} did not start: ${oneLine(said, 300)} Set path in [browser] to a working Chrome, Chromium or Edge.`;
 }
 
-export interface Launched {
-  readonly browser: Browser;
+interface Launched {
+  readonly browser: Chromium;
   close(): Promise<void>;
 }
 
 /** It is driven through a pipe, and exits when that closes, which covers `kill -9`. */
-export async function launch(ctx: Context): Promise<Launched> {
+async function launch(ctx: Context): Promise<Launched> {
   const program = await findBrowser(ctx);
   if (!program) throw new HeddleError('not_ready', NO_BROWSER);
   const { chromium } = await import('playwright-core');
@@ -74,9 +90,63 @@ export async function launch(ctx: Context): Promise<Launched> {
       handleSIGHUP: false,
       timeout: START_SECONDS * 1000,
     });
-    return { browser: profile.browser() as Browser, close: () => profile.close().finally(() => removeScratch(folder)) };
+    return {
+      browser: profile.browser() as Chromium,
+      close: () => profile.close().finally(() => removeScratch(folder)),
+    };
   } catch (error) {
     removeScratch(folder);
     throw new HeddleError('not_ready', whyNot(program, error));
   }
 }
+
+/** A copy of the workspace links to the original's installed packages, which its pages may load too. */
+function withPackages(workspace: Workspace, original: Workspace | undefined): Workspace {
+  const holding = (path: string) => (original && /(^|\/)node_modules\/(?!.*\.\.\/)/.test(path) ? original : workspace);
+  return { ...workspace, resolve: (path, access) => holding(path).resolve(path, access) };
+}
+
+export async function installedBrowser(ctx: Context): Promise<Browser & AsyncDisposable> {
+  const gateway = await ctx.require(webGateway);
+  const workspace =
+    ctx.place.workspace === null ? undefined : withPackages(await ctx.require(Workspace), ctx.bound(CopiedFrom));
+  let latest: Promise<Launched | undefined> = Promise.resolve(undefined);
+
+  /** Starts it again if it has died. */
+  function running(): Promise<Launched> {
+    const next = latest.then(async (last) => {
+      if (last?.browser.isConnected()) return last;
+      await last?.close();
+      return launch(ctx);
+    });
+    latest = next.catch(() => undefined);
+    return next;
+  }
+
+  return {
+    async newPage({ localOnly = false } = {}): Promise<BrowserPage> {
+      const { browser } = await running();
+      const context = await browser.newContext({
+        proxy: { ...(await gateway.proxy.listen()), bypass: `<-loopback>,.${DEAD_DOMAIN}` },
+        viewport: VIEWPORT,
+        acceptDownloads: false,
+        // Their requests would pass by the routing.
+        serviceWorkers: 'block',
+      });
+      return PlaywrightPage.start(context, { gateway, workspace, localOnly });
+    },
+    async [Symbol.asyncDispose]() {
+      const closed = latest.then((last) => last?.close());
+      await (ctx.signal.aborted ? Promise.race([closed, sleep(CANCELLED_MS)]) : closed);
+    },
+  };
+}
+
+export const checkBrowser: HealthCheck = async (ctx) => {
+  const program = await findBrowser(ctx);
+  if (!program) return { missing: NO_BROWSER };
+  const { browser, close } = await launch(ctx);
+  const version = browser.version();
+  await close();
+  return `${program} starts (version ${version}).`;
+};

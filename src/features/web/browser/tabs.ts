@@ -1,7 +1,35 @@
+// The tabs of a browser context, and the events that they report.
+import type { PageEvent } from 'heddle/pack';
 import type { BrowserContext, Dialog, Page } from 'playwright-core';
-import type { News } from './news.ts';
+import { oneLine } from '../../../lib/clip.ts';
+import { FILES_ORIGIN } from './workspace-files.ts';
 
 const MAX_TABS = 8;
+const MAX_OF_A_KIND = 8;
+const MAX_LENGTH = 400;
+const LABELS = { exception: 'Uncaught: ', console: 'Console error: ', request: 'Failed request: ', notice: '' };
+
+/** What has happened since the last call. Each kind has room of its own, so that noise cannot hide an exception. */
+export class PageEvents {
+  #items: PageEvent[] = [];
+  #dropped = 0;
+
+  add(kind: PageEvent['kind'], whole: string): void {
+    const text = oneLine(whole.replaceAll(`${FILES_ORIGIN}/`, ''), MAX_LENGTH);
+    const alike = this.#items.filter((item) => item.kind === kind);
+    if (alike.some((item) => item.text === text)) return;
+    if (alike.length < MAX_OF_A_KIND) this.#items.push({ kind, text, line: LABELS[kind] + text });
+    else this.#dropped++;
+  }
+
+  take(): PageEvent[] {
+    const items = this.#items.splice(0);
+    const text = `${this.#dropped} more messages were left out.`;
+    if (this.#dropped > 0) items.push({ kind: 'notice', text, line: text });
+    this.#dropped = 0;
+    return items;
+  }
+}
 
 function describeException({ name, message, stack = '' }: Error): string {
   const [, where] = /^\s+at (.+)/m.exec(stack) ?? [];
@@ -15,17 +43,17 @@ export class Tabs {
   /** Whether a page has asked for a tab that has yet to appear. */
   isExpecting = false;
   readonly #open: Page[] = [];
-  readonly #news: News;
+  readonly #events: PageEvents;
 
-  constructor(context: BrowserContext, news: News, onChange: () => void) {
-    this.#news = news;
+  constructor(context: BrowserContext, events: PageEvents, onChange: () => void) {
+    this.#events = events;
     context.on('page', (page) => this.#add(page, onChange));
     // It fails only if the tab has closed meanwhile.
-    context.on('dialog', (dialog) => this.#settle(dialog).catch(() => {}));
-    context.on('weberror', (error) => news.add('exception', describeException(error.error())));
+    context.on('dialog', (dialog) => this.#answerDialog(dialog).catch(() => {}));
+    context.on('weberror', (error) => events.add('exception', describeException(error.error())));
     context.on('console', (message) => {
       const isRequest = message.text().startsWith('Failed to load resource');
-      if (message.type() === 'error' && !isRequest) news.add('console', message.text());
+      if (message.type() === 'error' && !isRequest) events.add('console', message.text());
     });
   }
 
@@ -45,30 +73,30 @@ export class Tabs {
   #add(page: Page, onChange: () => void): void {
     this.isExpecting = false;
     if (this.#open.push(page) > MAX_TABS) {
-      this.#news.add('notice', `A new tab was closed, because ${MAX_TABS} are open.`);
+      this.#events.add('notice', `A new tab was closed, because ${MAX_TABS} are open.`);
       return void this.keep(MAX_TABS);
     }
-    if (this.count > 1) this.#news.add('notice', 'A new tab opened, and is shown. "back" returns from it.');
+    if (this.count > 1) this.#events.add('notice', 'A new tab opened, and is shown. "back" returns from it.');
     // It fails only if the tab has closed meanwhile.
     this.#watchForTabs(page).catch(() => {});
     page.on('framenavigated', onChange);
     page.on('close', () => {
       if (!this.#open.includes(page)) return;
-      if (page === this.shown && this.count > 1) this.#news.add('notice', 'The tab closed. The one before is shown.');
+      if (page === this.shown && this.count > 1) this.#events.add('notice', 'The tab closed. The one before is shown.');
       this.#open.splice(this.#open.indexOf(page), 1);
       onChange();
     });
     page.on('crash', () => {
-      this.#news.add('notice', 'The page crashed.');
+      this.#events.add('notice', 'The page crashed.');
       void this.keep(0);
     });
     page.on('download', (download) =>
-      this.#news.add('notice', `The download of "${download.suggestedFilename()}" was refused.`),
+      this.#events.add('notice', `The download of "${download.suggestedFilename()}" was refused.`),
     );
     // With a listener, no file dialog of the system's opens.
     page.on('filechooser', () => {});
     page.on('websocket', (socket) =>
-      socket.on('socketerror', (error) => this.#news.add('request', `${socket.url()}: ${error}`)),
+      socket.on('socketerror', (error) => this.#events.add('request', `${socket.url()}: ${error}`)),
     );
     onChange();
   }
@@ -82,12 +110,12 @@ export class Tabs {
     await channel.send('Page.enable');
   }
 
-  #settle(dialog: Dialog): Promise<void> {
+  #answerDialog(dialog: Dialog): Promise<void> {
     const type = dialog.type();
     if (type === 'beforeunload') return dialog.accept();
     const isAccepted = type === 'alert' || this.answer !== undefined;
     const fate = isAccepted ? 'accepted' : 'dismissed (to accept it, repeat the action with "answer")';
-    this.#news.add('notice', `A dialog (${type}) was ${fate}: ${dialog.message()}`);
+    this.#events.add('notice', `A dialog (${type}) was ${fate}: ${dialog.message()}`);
     return isAccepted ? dialog.accept(this.answer || dialog.defaultValue()) : dialog.dismiss();
   }
 }

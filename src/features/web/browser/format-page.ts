@@ -1,11 +1,11 @@
-import { describeNews, type PageNews, type PageOutline } from 'heddle/pack';
+import type { PageEvent, PageOutline } from 'heddle/pack';
 import { clip, head, oneLine } from '../../../lib/clip.ts';
 import { untrusted } from '../../../lib/untrusted.ts';
-import type { ReadInput } from './commands.ts';
+import type { ReadInput } from './inputs.ts';
 
 /** Every action returns a page, and all of them stay in the conversation. */
 const MAX_SHOWN = 12_000;
-const LONGEST_LINE = 500;
+const MAX_LINE_LENGTH = 500;
 const ROOM_FOR_NOTES = 800;
 const LINES_AROUND = 2;
 
@@ -14,7 +14,7 @@ function linesOf(tree: string): string[] {
   const lines: string[] = [];
   for (let rest of tree.split('\n')) {
     while (rest) {
-      const piece = rest.length > LONGEST_LINE ? head(rest, LONGEST_LINE).replace(/(?<= )\S{1,60}$/, '') : rest;
+      const piece = rest.length > MAX_LINE_LENGTH ? head(rest, MAX_LINE_LENGTH).replace(/(?<= )\S{1,60}$/, '') : rest;
       lines.push(piece);
       rest = rest.slice(piece.length);
     }
@@ -22,26 +22,26 @@ function linesOf(tree: string): string[] {
   return lines;
 }
 
-function around(lines: readonly string[], text: string): string[] {
+function linesNear(lines: readonly string[], text: string): string[] {
   const isHit = lines.map((line) => line.toLowerCase().includes(text.toLowerCase()));
   const isNear = (at: number) => isHit.slice(Math.max(0, at - LINES_AROUND), at + LINES_AROUND + 1).includes(true);
   return lines.flatMap((line, at) => (isNear(at) ? line : at > 0 && isNear(at - 1) ? '…' : []));
 }
 
-export const showNews = (news: readonly PageNews[]): string =>
-  news.length > 0 ? untrusted('the page', describeNews(news)) : '';
+const listOf = (events: readonly PageEvent[]) => events.map(({ line }) => line).join('\n');
+
+export const showEvents = (events: readonly PageEvent[]): string =>
+  events.length > 0 ? untrusted('the page', listOf(events)) : '';
 
 export function showPage(
   { address, site, title, tree }: PageOutline,
-  news: readonly PageNews[],
+  events: readonly PageEvent[],
   { find, offset = 1 }: Pick<ReadInput, 'find' | 'offset'>,
   limit: number,
 ): string {
   const room = Math.min(MAX_SHOWN, limit) - ROOM_FOR_NOTES;
-  const top = [title && `Title: ${oneLine(title, 200)}`, clip(describeNews(news), Math.max(100, room / 3))].filter(
-    Boolean,
-  );
-  const lines = find ? around(linesOf(tree), find) : linesOf(tree);
+  const top = [title && `Title: ${oneLine(title, 200)}`, clip(listOf(events), Math.max(100, room / 3))].filter(Boolean);
+  const lines = find ? linesNear(linesOf(tree), find) : linesOf(tree);
   let left = room - top.join('\n').length;
   const rest = lines.slice(offset - 1);
   const over = rest.findIndex((line, at) => {

@@ -1,13 +1,13 @@
+// Asks a search backend, in its own protocol.
 import { decodeHTML } from 'entities';
 import { type Context, HeddleError, Http, type HttpRequest } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../lib/clip.ts';
 import { messageOf, systemCode } from '../../lib/errors.ts';
 import { parseJson } from '../../lib/json.ts';
-import type { Backend } from './backends.ts';
+import { credentialsFor } from './gateway/sockets.ts';
 import { readUpTo, within } from './limits.ts';
-import { webSettings } from './settings.ts';
-import { credentialsFor } from './sockets.ts';
+import { type SearchBackend, webSettings } from './settings.ts';
 
 export interface Result {
   readonly title: string;
@@ -31,7 +31,7 @@ interface Protocol {
 
 const listed = z.object({ results: rows }).transform(({ results }) => results);
 
-const PROTOCOLS: Readonly<Record<Backend['name'], Protocol>> = {
+const PROTOCOLS: Readonly<Record<SearchBackend['name'], Protocol>> = {
   searxng: {
     path: '/search',
     request: (q) => ({ parameters: { q, format: 'json' } }),
@@ -64,7 +64,7 @@ const PROTOCOLS: Readonly<Record<Backend['name'], Protocol>> = {
   },
 };
 
-async function send({ name, url: base, key }: Backend, query: string, ctx: Context, signal: AbortSignal) {
+async function send({ name, url: base, key }: SearchBackend, query: string, ctx: Context, signal: AbortSignal) {
   const { path, request } = PROTOCOLS[name];
   const { parameters, headers, ...rest } = request(query, key);
   const given = new URL(base);
@@ -81,12 +81,12 @@ async function send({ name, url: base, key }: Backend, query: string, ctx: Conte
 }
 
 /** It goes past the gateway, because the user chose this address, which may be a private one. */
-export async function search(backend: Backend, query: string, ctx: Context): Promise<Result[]> {
+export async function search(backend: SearchBackend, query: string, ctx: Context): Promise<Result[]> {
   const fault = (problem: string) => `The search backend ${backend.name} at ${new URL(backend.url).host} ${problem}`;
   const checkAddress = `Check ${backend.name}_url in [web_search].`;
   const seconds = (await ctx.settings(webSettings)).max_seconds;
-  const lateness = fault(`did not answer in ${seconds} s. Try again later.`);
-  const { status, body } = await within({ seconds, lateness }, ctx.signal, (signal) =>
+  const tooSlow = fault(`did not answer in ${seconds} s. Try again later.`);
+  const { status, body } = await within({ seconds, tooSlow }, ctx.signal, (signal) =>
     send(backend, query, ctx, signal).catch((error) => {
       if (error instanceof HeddleError) throw error;
       const cause = systemCode(error) ?? messageOf(error);
@@ -96,10 +96,10 @@ export async function search(backend: Backend, query: string, ctx: Context): Pro
 
   const { answer, refused } = PROTOCOLS[backend.name];
   if (status !== 200) {
-    const passing = status >= 429 ? 'It is busy, or its quota is spent. Try again later.' : checkAddress;
+    const advice = status >= 429 ? 'It is busy, or its quota is spent. Try again later.' : checkAddress;
     throw new HeddleError(
       'http_error',
-      fault(`answered ${status}. ${[401, 403, 422].includes(status) ? refused : passing}`),
+      fault(`answered ${status}. ${[401, 403, 422].includes(status) ? refused : advice}`),
     );
   }
   const found = answer.safeParse(parseJson(String(body))).data;

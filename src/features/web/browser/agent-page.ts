@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Browser,
   type BrowserPage,
@@ -9,16 +8,17 @@ import {
   Models,
   type Outcome,
   outputLimitOf,
-  PageFault,
+  PageError,
   type PageLimits,
   produced,
   renderPrompt,
   tellOnResume,
 } from 'heddle/pack';
+import { oneAtATime, pollUntil } from '../../../lib/async.ts';
 import { oneLine } from '../../../lib/clip.ts';
 import { untrusted } from '../../../lib/untrusted.ts';
-import type { ActInput, ReadInput } from './commands.ts';
-import { showNews, showPage } from './show.ts';
+import { showEvents, showPage } from './format-page.ts';
+import type { ActInput, ReadInput } from './inputs.ts';
 
 const OPEN_SECONDS = 30;
 const SECONDS = 10;
@@ -38,14 +38,12 @@ const limitsOf = (seconds: number, { signal, guards }: Context): PageLimits => (
 const flat = (text: string) => text.replace(/\s+/g, ' ').toLowerCase();
 
 async function waitFor(page: BrowserPage, text: string, limits: PageLimits): Promise<void> {
-  const deadline = performance.now() + limits.seconds * 1000;
-  while (!flat(await page.text(limits)).includes(flat(text))) {
-    if (performance.now() >= deadline) throw new PageFault(`The text did not appear within ${limits.seconds} s.`);
-    await sleep(POLL_MS, undefined, { signal: limits.signal });
-  }
+  const isShown = async () => flat(await page.text(limits)).includes(flat(text));
+  if (await pollUntil(isShown, limits, POLL_MS)) return;
+  throw new PageError(`The text did not appear within ${limits.seconds} s.`);
 }
 
-async function photograph(page: BrowserPage, question: string | undefined, ctx: Context): Promise<string> {
+async function screenshot(page: BrowserPage, question: string | undefined, ctx: Context): Promise<string> {
   const limits = { seconds: SECONDS, signal: ctx.signal };
   const picture = await page.screenshot(limits);
   keepPicture(picture, oneLine(question ?? (await page.outline(limits)).address, 200), ctx);
@@ -65,9 +63,10 @@ function checkFields({ action, ref, text }: ActInput): void {
 }
 
 /** The one page of a run, as the model's tools see it. */
-export class LivePage {
+export class AgentPage {
   #page: BrowserPage | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  /** The reads of one reply come at once, and a run's children share its page. */
+  readonly #inTurn = oneAtATime(<T>(work: () => Promise<T>) => work());
 
   open(address: URL | string, seconds = OPEN_SECONDS, ctx: Context): Promise<Outcome<string>> {
     return this.#inTurn(async () => {
@@ -92,15 +91,8 @@ export class LivePage {
     const { timeoutSeconds: seconds = SECONDS } = input;
     return this.#onPage({ ...input, seconds }, ctx, async (page) => {
       if (input.waitFor) await waitFor(page, input.waitFor, { seconds, signal: ctx.signal });
-      return input.screenshot || input.question ? photograph(page, input.question, ctx) : undefined;
+      return input.screenshot || input.question ? screenshot(page, input.question, ctx) : undefined;
     });
-  }
-
-  /** The reads of one reply come at once, and a run's children share its page. */
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(work);
-    this.#last = result.catch(() => {});
-    return result;
   }
 
   #onPage(view: View, ctx: Context, work: Work): Promise<Outcome<string>> {
@@ -111,7 +103,7 @@ export class LivePage {
   async #show(page: BrowserPage, view: View, ctx: Context, work: Work): Promise<Outcome<string>> {
     let fault: string | undefined;
     const note = (error: unknown) => {
-      if (!(error instanceof PageFault)) throw error;
+      if (!(error instanceof PageError)) throw error;
       fault = error.message;
       return undefined;
     };
@@ -121,9 +113,9 @@ export class LivePage {
     const first = fault ?? said;
     const room = outputLimitOf(ctx) - (first?.length ?? 0);
     // The proxy's refusal comes as a fault, as a failed request and as the page.
-    const news = page.takeNews().filter(({ text }) => !fault || !text.includes(fault));
+    const events = page.takeEvents().filter(({ text }) => !fault || !text.includes(fault));
     const isBlank = !outline || (fault && (NO_ADDRESS.test(outline.address) || outline.tree.includes(fault)));
-    const shown = isBlank ? showNews(news) : showPage(outline, news, view, room);
+    const shown = isBlank ? showEvents(events) : showPage(outline, events, view, room);
     const text = [first, shown].filter(Boolean).join('\n');
     return fault ? failed('page_fault', text) : produced(text);
   }

@@ -3,12 +3,13 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { HeddleError, toFailure } from 'heddle/pack';
-import { messageOf, systemCode } from '../../lib/errors.ts';
-import { GATEWAY_FAULT } from './gateway-contract.ts';
-import { authorityOf, parseAuthority, type Target, targetOf } from './host.ts';
-import type { Route } from './routes.ts';
-import { basic, credentialsFor } from './sockets.ts';
+import { toFailure } from 'heddle/pack';
+import { messageOf, systemCode } from '../../../lib/errors.ts';
+import { authorityOf, parseAuthority, type Target, targetOf } from '../address.ts';
+import { basic, noHttpAnswer, proxyWantsCredentials, type Route, requestOver } from './sockets.ts';
+
+/** A header that only the proxy's own refusals have. Its value is the error's code. */
+export const REFUSAL_HEADER = 'x-heddle-fault';
 
 const USERNAME = 'heddle';
 const CHALLENGE = 'Basic realm="Heddle"';
@@ -17,19 +18,20 @@ const ONE_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|upgrade)$/;
 
 /** No site may speak in the gateway's own header. */
 const passedOn = (headers: IncomingHttpHeaders) =>
-  Object.fromEntries(Object.entries(headers).filter(([name]) => !ONE_HOP.test(name) && name !== GATEWAY_FAULT));
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !ONE_HOP.test(name) && name !== REFUSAL_HEADER));
 
 type Open = (target: Target, tunnelled: boolean, signal: AbortSignal) => Promise<Route>;
 
 /** An HTTP proxy on loopback. Other users of this machine can connect to it, and so it has a password. */
 export class ProxyServer {
   /** The latest failure for each host and port, until a connection to it works. */
-  readonly faults = new Map<string, string>();
+  readonly #failures = new Map<string, string>();
   readonly #open: Open;
   readonly #password = randomBytes(24).toString('hex');
   readonly #clients = new Set<Duplex>();
   // An upload or a stream of events may take any time.
   readonly #server = createServer({ requestTimeout: 0, maxHeaderSize: MAX_HEADER_BYTES });
+  #listening: Promise<unknown> | undefined;
 
   constructor(open: Open) {
     this.#open = open;
@@ -42,13 +44,21 @@ export class ProxyServer {
       .on('connect', (incoming, client, early) => void this.#tunnel(incoming, client, early));
   }
 
+  /** Its address and credentials. It starts listening when these are first asked for. */
   async listen(): Promise<{ server: string; username: string; password: string }> {
-    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    this.#listening ??= once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    await this.#listening;
     const { port } = this.#server.address() as AddressInfo;
     return { server: `http://127.0.0.1:${port}`, username: USERNAME, password: this.#password };
   }
 
-  close(): void {
+  /** Why a connection to this address's host and port was last refused or failed, in words for a model. */
+  failureOf(url: URL): string | undefined {
+    return this.#failures.get(authorityOf(targetOf(url)));
+  }
+
+  async close(): Promise<void> {
+    await this.#listening;
     this.#server.close();
     for (const client of this.#clients) client.destroy();
   }
@@ -64,18 +74,15 @@ export class ProxyServer {
     const gone = new AbortController();
     client.once('close', () => gone.abort());
     const route = await this.#open(target, tunnelled, gone.signal);
-    route.socket.on('error', () => {});
-    if (gone.signal.aborted) route.socket.destroy();
-    else client.once('close', () => route.socket.destroy());
-    this.faults.delete(authorityOf(target));
+    this.#failures.delete(authorityOf(target));
     return route;
   }
 
   #record(target: Target, error: unknown) {
     const { code, reason } = toFailure(error);
-    this.faults.set(authorityOf(target), reason);
+    this.#failures.set(authorityOf(target), reason);
     const status = code === 'forbidden' || code === 'address_refused' ? 403 : 502;
-    return { status, reason, header: `${code} ${encodeURIComponent(reason.toWellFormed())}` };
+    return { status, code, reason };
   }
 
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -90,9 +97,9 @@ export class ProxyServer {
       pipeline(answer, response, () => {});
     } catch (error) {
       if (response.destroyed) return;
-      const { status, reason, header } = this.#record(target, error);
+      const { status, code, reason } = this.#record(target, error);
       const headers = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store' };
-      response.writeHead(status, { ...headers, [GATEWAY_FAULT]: header }).end(reason);
+      response.writeHead(status, { ...headers, [REFUSAL_HEADER]: code }).end(reason);
     }
   }
 
@@ -110,34 +117,26 @@ export class ProxyServer {
       socket.once('close', () => client.end());
     } catch (error) {
       if (client.destroyed) return;
-      const { status, header } = this.#record(target, error);
-      refuse(`${status} Not Connected\r\n${GATEWAY_FAULT}: ${header}`);
+      const { status, code } = this.#record(target, error);
+      refuse(`${status} Not Connected\r\n${REFUSAL_HEADER}: ${code}`);
     }
   }
 }
 
-function exchange(incoming: IncomingMessage, url: URL, { socket, proxy }: Route): Promise<IncomingMessage> {
+function exchange(incoming: IncomingMessage, url: URL, route: Route): Promise<IncomingMessage> {
+  const { path, headers } = requestOver(route, url);
   return new Promise((resolve, reject) => {
-    const fail = (problem: string) => reject(new HeddleError('unreachable', problem));
     const outgoing = request({
-      createConnection: () => socket,
+      createConnection: () => route.socket,
       method: incoming.method,
-      path: (proxy ? url.origin : '') + url.pathname + url.search,
-      headers: { ...passedOn(incoming.headers), host: url.host, ...(proxy && credentialsFor(proxy)) },
+      path,
+      headers: { ...passedOn(incoming.headers), ...headers },
       maxHeaderSize: MAX_HEADER_BYTES,
-    });
-    const unanswered = (cause: string) =>
-      fail(`${url.host} gave no HTTP answer (${cause}). Check that it is running, and whether it needs https.`);
-    outgoing
-      .on('error', (error) => unanswered(systemCode(error) ?? messageOf(error)))
-      .on('close', () => unanswered('the connection closed'))
-      .on('response', (answer) => {
-        // Passed on, it would read as this proxy's own challenge.
-        if (answer.statusCode !== 407) return resolve(answer);
-        fail(
-          `A proxy on the way to ${url.host} wants credentials. Give them in HTTP_PROXY, as http://user:password@host.`,
-        );
-      });
+    })
+      .on('error', (error) => reject(noHttpAnswer(url, systemCode(error) ?? messageOf(error))))
+      .on('close', () => reject(noHttpAnswer(url, 'the connection closed')))
+      // Passed on, a 407 would read as this proxy's own challenge.
+      .on('response', (answer) => (answer.statusCode === 407 ? reject(proxyWantsCredentials(url)) : resolve(answer)));
     incoming.pipe(outgoing);
   });
 }

@@ -1,12 +1,14 @@
+// Workspace files as the browser's pages: their addresses, and which of them a page may be given.
 import { statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { unescape as decode } from 'node:querystring';
-import { HeddleError, PageFault, type Workspace } from 'heddle/pack';
+import { HeddleError, PageError, type Workspace } from 'heddle/pack';
 import { formatBytes } from '../../../lib/format.ts';
-import { DEAD_DOMAIN } from './launch.ts';
 
+/** Names under it skip the proxy and are never resolved, so what is sent there goes nowhere. */
+export const DEAD_DOMAIN = 'heddle.invalid';
 /** Workspace files are served from here, because a page at a file: address could read any file. */
-export const FILE_SITE = `https://workspace.${DEAD_DOMAIN}`;
+export const FILES_ORIGIN = `https://workspace.${DEAD_DOMAIN}`;
 /** Stands before the whole path of a file in an added folder. */
 const ADDED = '/@added';
 const MAX_BYTES = 50_000_000;
@@ -17,8 +19,8 @@ export function readableFile(workspace: Workspace | undefined, path: string): st
   const real = workspace.resolve(path, 'read');
   const stats = statSync(real, { throwIfNoEntry: false });
   if (stats?.isDirectory() && !path.endsWith('/index.html')) return readableFile(workspace, `${path}/index.html`);
-  if (!stats?.isFile()) throw new PageFault(`There is no file ${workspace.display(real)}.`);
-  if (stats.size > MAX_BYTES) throw new PageFault(`${path} is over ${formatBytes(MAX_BYTES)}, too large for a page.`);
+  if (!stats?.isFile()) throw new PageError(`There is no file ${workspace.display(real)}.`);
+  if (stats.size > MAX_BYTES) throw new PageError(`${path} is over ${formatBytes(MAX_BYTES)}, too large for a page.`);
   return real;
 }
 
@@ -28,7 +30,7 @@ export function urlOfFile(workspace: Workspace | undefined, address: string): UR
   const real = readableFile(workspace, path);
   const shown = workspace?.display(real) ?? real;
   const encoded = shown.split('/').map(encodeURIComponent).join('/');
-  return new URL(`${FILE_SITE}${isAbsolute(shown) ? ADDED : '/'}${encoded}${rest}`);
+  return new URL(`${FILES_ORIGIN}${isAbsolute(shown) ? ADDED : '/'}${encoded}${rest}`);
 }
 
 export function pathOfUrl({ pathname }: URL): string {
@@ -38,4 +40,4 @@ export function pathOfUrl({ pathname }: URL): string {
 
 /** An address as the model would write it. */
 export const shownAddress = (url: string): string =>
-  url.startsWith(`${FILE_SITE}/`) ? decode(url.slice(FILE_SITE.length)).replace(ADDED, '/').slice(1) : url;
+  url.startsWith(`${FILES_ORIGIN}/`) ? decode(url.slice(FILES_ORIGIN.length)).replace(ADDED, '/').slice(1) : url;

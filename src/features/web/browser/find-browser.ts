@@ -29,9 +29,6 @@ const ON_MACOS = ['Google Chrome', 'Chromium', 'Microsoft Edge'].flatMap((name) 
   ['/Applications', '~/Applications'].map((folder) => `${folder}/${name}.app/Contents/MacOS/${name}`),
 );
 
-export const NO_BROWSER =
-  'No Chrome, Chromium or Edge was found. Install one (apt-get install chromium, or brew install --cask google-chrome), or set path in [browser].';
-
 export async function findBrowser(ctx: Context): Promise<string | undefined> {
   const { path } = await ctx.settings(browserSettings);
   if (path) {

@@ -1,15 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type BrowserPage, HeddleError, LOOKING_VERBS, type PageAction, PageFault, type PageLimits } from 'heddle/pack';
+import { type BrowserPage, HeddleError, type PageAction, PageError, type PageLimits } from 'heddle/pack';
 import type { BrowserContext, Locator, Page } from 'playwright-core';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
-import { shownAddress, urlOfFile } from './file-site.ts';
-import { focused, locateNamed } from './locate.ts';
-import { News } from './news.ts';
-import { formAddress, perform } from './perform.ts';
-import { References, wakeFrames } from './references.ts';
-import { Tabs } from './tabs.ts';
-import { isForTab, type Surroundings, Traffic } from './traffic.ts';
+import { formAddress, perform } from './actions.ts';
+import { focused, locateNamed, References, wakeFrames } from './elements.ts';
+import { isPassive } from './inputs.ts';
+import { isForTab, type PageSetup, Requests } from './requests.ts';
+import { PageEvents, Tabs } from './tabs.ts';
+import { shownAddress, urlOfFile } from './workspace-files.ts';
 
 /** A page has settled when no request has been under way for this long. */
 const QUIET_MS = 120;
@@ -19,25 +18,26 @@ const POLL_MS = 20;
 /** How long past a limit a page may stay silent before it counts as hung. */
 const GRACE_MS = 4000;
 
-export class Session implements BrowserPage {
+/** A browser context, driven through Playwright. */
+export class PlaywrightPage implements BrowserPage {
   readonly #context: BrowserContext;
-  readonly #around: Surroundings;
-  readonly #news = new News();
-  readonly #traffic: Traffic;
+  readonly #setup: PageSetup;
+  readonly #events = new PageEvents();
+  readonly #requests: Requests;
   readonly #tabs: Tabs;
   readonly #references = new References();
 
-  private constructor(context: BrowserContext, around: Surroundings) {
+  private constructor(context: BrowserContext, setup: PageSetup) {
     this.#context = context;
-    this.#around = around;
-    this.#traffic = new Traffic(around, this.#news);
-    this.#tabs = new Tabs(context, this.#news, () => this.#traffic.shows(this.#tabs.shown?.mainFrame()));
+    this.#setup = setup;
+    this.#requests = new Requests(setup, this.#events);
+    this.#tabs = new Tabs(context, this.#events, () => this.#requests.shows(this.#tabs.shown?.mainFrame()));
   }
 
-  static async start(context: BrowserContext, around: Surroundings): Promise<Session> {
-    const session = new Session(context, around);
-    await session.#traffic.watch(context);
-    return session;
+  static async start(context: BrowserContext, setup: PageSetup): Promise<PlaywrightPage> {
+    const page = new PlaywrightPage(context, setup);
+    await page.#requests.watch(context);
+    return page;
   }
 
   get isOpen(): boolean {
@@ -45,15 +45,15 @@ export class Session implements BrowserPage {
   }
 
   async open(address: URL | string, limits: PageLimits): Promise<number> {
-    const { href } = address instanceof URL ? address : urlOfFile(this.#around.workspace, address);
+    const { href } = address instanceof URL ? address : urlOfFile(this.#setup.workspace, address);
     await this.#tabs.keep(1);
     if (!this.isOpen) await this.#context.newPage();
     return this.#within(limits, async (page) => {
       this.#begin({}, limits);
-      const response = await this.#steer(page, href, () => page.goto(href, { waitUntil: 'commit' }));
+      const response = await this.#navigate(page, href, () => page.goto(href, { waitUntil: 'commit' }));
       await this.#settle(limits);
-      const fault = response && this.#traffic.faultIn(response);
-      if (fault) throw new PageFault(fault);
+      const fault = response && this.#requests.failureIn(response);
+      if (fault) throw new PageError(fault);
       return response?.status() ?? 200;
     });
   }
@@ -64,19 +64,20 @@ export class Session implements BrowserPage {
       const on =
         target &&
         (await ('ref' in target ? this.#references.locate(page, target.ref) : locateNamed(page, target, verb, limits)));
-      const reached = await this.#reachOf(page, on, action);
-      if (reached && reached !== action.site) throw new PageFault(`Nothing was done. ${this.#traffic.barred(reached)}`);
-      this.#begin(LOOKING_VERBS.includes(verb) ? { answer: action.answer } : action, limits);
-      await (verb === 'back' ? this.#back(page) : perform(page, on, action, this.#around.workspace));
+      const reached = await this.#originReachedBy(page, on, action);
+      if (reached && reached !== action.site)
+        throw new PageError(`Nothing was done. ${this.#requests.whyBlocked(reached)}`);
+      this.#begin(isPassive(verb) ? { answer: action.answer } : action, limits);
+      await (verb === 'back' ? this.#back(page) : perform(page, on, action, this.#setup.workspace));
       await this.#settle(limits);
-      return this.#traffic.status;
+      return this.#requests.status;
     });
   }
 
   outline(limits: PageLimits) {
     return this.#within(limits, async (page) => {
       const tree = await this.#references.outline(page);
-      const site = this.#traffic.outside(page.url());
+      const site = this.#requests.outside(page.url());
       return { address: shownAddress(page.url()), site, title: await page.title(), tree };
     });
   }
@@ -97,8 +98,8 @@ export class Session implements BrowserPage {
     return this.#within(limits, async (page) => ({ mediaType: 'image/png' as const, bytes: await page.screenshot() }));
   }
 
-  takeNews() {
-    return this.#news.take();
+  takeEvents() {
+    return this.#events.take();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -106,29 +107,29 @@ export class Session implements BrowserPage {
   }
 
   #begin({ site, answer }: Pick<PageAction, 'site' | 'answer'>, { readOnly = false }: PageLimits): void {
-    this.#traffic.begin({ site, readOnly });
+    this.#requests.begin({ site, readOnly });
     this.#tabs.answer = answer;
     this.#tabs.isExpecting = false;
   }
 
   /** The outside origin of the form that an action submits, or else of the frame that it lands in. */
-  async #reachOf(page: Page, on: Locator | undefined, action: PageAction): Promise<string | undefined> {
+  async #originReachedBy(page: Page, on: Locator | undefined, action: PageAction): Promise<string | undefined> {
     const element = await (on ? on.elementHandle() : action.verb === 'press' && focused(page.mainFrame()));
-    if (!element) return this.#traffic.outsideOf(page.mainFrame());
+    if (!element) return this.#requests.outsideOf(page.mainFrame());
     const frame = (await element.contentFrame()) ?? (await element.ownerFrame()) ?? page.mainFrame();
-    return this.#traffic.outside(await formAddress(element, action)) ?? this.#traffic.outsideOf(frame);
+    return this.#requests.outside(await formAddress(element, action)) ?? this.#requests.outsideOf(frame);
   }
 
   async #back(page: Page): Promise<void> {
     const { currentIndex, entries } = await this.#send(page, 'Page.getNavigationHistory');
     const before = entries[currentIndex - 1]?.url ?? 'about:blank';
-    if (before !== 'about:blank') await this.#steer(page, before, () => page.goBack({ waitUntil: 'commit' }));
+    if (before !== 'about:blank') await this.#navigate(page, before, () => page.goBack({ waitUntil: 'commit' }));
     else if (this.#tabs.count > 1) await page.close();
-    else throw new PageFault('There is no page before this one.');
+    else throw new PageError('There is no page before this one.');
   }
 
-  async #steer<T>(page: Page, url: string, go: () => Promise<T>): Promise<T> {
-    this.#traffic.isSteering = true;
+  async #navigate<T>(page: Page, url: string, go: () => Promise<T>): Promise<T> {
+    this.#requests.isNavigating = true;
     try {
       return await go();
     } catch (error) {
@@ -142,10 +143,10 @@ export class Session implements BrowserPage {
         ? 'It is a download, which the browser refuses.'
         : message.includes('Timeout')
           ? 'It did not answer in time.'
-          : (this.#traffic.faultOf(url) ?? (code && `${code}.`));
-      throw why ? new PageFault(`${oneLine(shownAddress(url), 200)} was not opened. ${why}`) : error;
+          : (this.#requests.failureOf(url) ?? (code && `${code}.`));
+      throw why ? new PageError(`${oneLine(shownAddress(url), 200)} was not opened. ${why}`) : error;
     } finally {
-      this.#traffic.isSteering = false;
+      this.#requests.isNavigating = false;
     }
   }
 
@@ -158,23 +159,23 @@ export class Session implements BrowserPage {
   async #settle(limits: PageLimits): Promise<void> {
     await this.#untilQuiet(limits);
     // No rule sees a redirect before it is followed.
-    const landed = this.#around.homebound && this.#traffic.outside(this.#tabs.shown?.url());
-    if (landed) throw new PageFault(`The page was redirected. ${this.#traffic.barred(landed)}`);
+    const landed = this.#setup.localOnly && this.#requests.outside(this.#tabs.shown?.url());
+    if (landed) throw new PageError(`The page was redirected. ${this.#requests.whyBlocked(landed)}`);
   }
 
   async #untilQuiet({ seconds, signal }: PageLimits): Promise<void> {
-    const traffic = this.#traffic;
+    const requests = this.#requests;
     const startedAt = performance.now();
-    traffic.changedAt = startedAt;
+    requests.changedAt = startedAt;
     for (;;) {
       await sleep(POLL_MS, undefined, { signal });
       const now = performance.now();
-      const isLoading = [...traffic.pending].some(isForTab);
-      if (traffic.pending.size === 0 && !this.#tabs.isExpecting && now - traffic.changedAt >= QUIET_MS) return;
+      const isLoading = [...requests.pending].some(isForTab);
+      if (requests.pending.size === 0 && !this.#tabs.isExpecting && now - requests.changedAt >= QUIET_MS) return;
       if (now - startedAt < (isLoading ? seconds * 1000 : MAX_SETTLING_MS)) continue;
       if (!isLoading || !this.#tabs.shown) return;
       // A tab that is waiting for its next page answers nothing else.
-      this.#news.add('notice', `Loading was stopped after ${seconds} s.`);
+      this.#events.add('notice', `Loading was stopped after ${seconds} s.`);
       return void (await this.#send(this.#tabs.shown, 'Page.stopLoading'));
     }
   }
@@ -185,7 +186,7 @@ export class Session implements BrowserPage {
     const page = this.#tabs.shown;
     const gone = () =>
       this.#context.browser()?.isConnected()
-        ? new PageFault('The page has crashed or closed. Open it again.')
+        ? new PageError('The page has crashed or closed. Open it again.')
         : new HeddleError('not_ready', 'The browser has ended unexpectedly. Open the page again.');
     if (!page) throw gone();
     page.setDefaultTimeout(seconds * 1000);
@@ -196,15 +197,15 @@ export class Session implements BrowserPage {
       const outcome = await Promise.race([work(page).then((value) => ({ value })), hung]);
       if (outcome) return outcome.value;
       await this.#tabs.keep(0);
-      throw new PageFault('The page hung, and was closed. A script of it may be in an endless loop.');
+      throw new PageError('The page hung, and was closed. A script of it may be in an endless loop.');
     } catch (error) {
       if (signal.aborted) void this.#tabs.keep(0);
       signal.throwIfAborted();
       if (error instanceof HeddleError) throw error;
       if (!this.isOpen) throw gone();
       // A page's script can choose these words.
-      this.#news.add('notice', `The browser said: ${messageOf(error).split('\n')[0]}`);
-      throw new PageFault('The browser could not do that.');
+      this.#events.add('notice', `The browser said: ${messageOf(error).split('\n')[0]}`);
+      throw new PageError('The browser could not do that.');
     } finally {
       done.abort();
     }

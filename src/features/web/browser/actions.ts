@@ -1,7 +1,8 @@
-import { type PageAction, PageFault, type Workspace } from 'heddle/pack';
+// Does an action in a page through Playwright, and says plainly why one failed.
+import { type PageAction, PageError, type Workspace } from 'heddle/pack';
 import type { ElementHandle, Locator, Page } from 'playwright-core';
 import { messageOf } from '../../../lib/errors.ts';
-import { readableFile } from './file-site.ts';
+import { readableFile } from './workspace-files.ts';
 
 /** As much of the DOM as is read here. */
 interface Control {
@@ -95,6 +96,6 @@ export async function perform(
     // A button may close its own tab, before the click is known to have landed.
     if (page.isClosed()) return;
     const reason = REASONS.find(([pattern]) => pattern.test(messageOf(error)))?.[1];
-    throw reason ? new PageFault(`Could not ${action.verb}: ${reason}.`) : error;
+    throw reason ? new PageError(`Could not ${action.verb}: ${reason}.`) : error;
   }
 }

@@ -3,23 +3,24 @@ import { readFile } from 'node:fs/promises';
 import type { Workspace } from 'heddle/pack';
 import type { BrowserContext, Frame, Request, Response, Route } from 'playwright-core';
 import { messageOf } from '../../../lib/errors.ts';
-import { GATEWAY_FAULT, type Gateway } from '../gateway-contract.ts';
-import { FILE_SITE, pathOfUrl, readableFile } from './file-site.ts';
-import type { News } from './news.ts';
+import type { Gateway } from '../gateway/gateway.ts';
+import { REFUSAL_HEADER } from '../gateway/proxy-server.ts';
+import type { PageEvents } from './tabs.ts';
+import { FILES_ORIGIN, pathOfUrl, readableFile } from './workspace-files.ts';
 
-export interface Surroundings {
+export interface PageSetup {
   readonly gateway: Gateway;
   readonly workspace: Workspace | undefined;
-  readonly homebound: boolean;
+  readonly localOnly: boolean;
 }
 
 const ONLY_READS = /^(GET|HEAD|OPTIONS)$/;
 /** The page gave these up itself, or they were refused here and have been told of. */
-const NOT_NEWS = /ERR_ABORTED|ERR_BLOCKED_BY_CLIENT/;
+const NOT_WORTH_REPORTING = /ERR_ABORTED|ERR_BLOCKED_BY_CLIENT/;
 
 const originOf = (url: string) => (/^(blob:)?https?:/.test(url) ? URL.parse(url)?.origin : undefined);
 
-/** A frame with no address of its own belongs to the one around it. */
+/** A frame with no address of its own belongs to the one that holds it. */
 const originOfFrame = (frame: Frame | null | undefined): string | undefined =>
   frame ? (originOf(frame.url()) ?? originOfFrame(frame.parentFrame())) : undefined;
 
@@ -36,25 +37,25 @@ export const isForTab = (request: Request): boolean =>
   request.isNavigationRequest() && !frameOf(request)?.parentFrame();
 
 /** The rules on what pages may ask for, beyond the proxy's, and what is known of their requests. */
-export class Traffic {
+export class Requests {
   /** Of the page that a tab has loaded since the latest call began. 0 if it failed to. */
   status: number | undefined;
   /** Set while Heddle itself moves the tab, and not the page. */
-  isSteering = false;
+  isNavigating = false;
   /** Those that began since the latest call did, and have not ended. */
   readonly pending = new Set<Request>();
   changedAt = 0;
-  readonly #around: Surroundings;
-  readonly #news: News;
+  readonly #setup: PageSetup;
+  readonly #events: PageEvents;
   /** The origin of the latest page that a tab showed. */
   #shown: string | undefined;
   /** What the latest call was allowed: the outside origin to act on, and whether it may change anything. */
   #grant: { readonly site?: string; readonly readOnly: boolean } = { readOnly: false };
   readonly #refused = new WeakSet<Request>();
 
-  constructor(around: Surroundings, news: News) {
-    this.#around = around;
-    this.#news = news;
+  constructor(setup: PageSetup, events: PageEvents) {
+    this.#setup = setup;
+    this.#events = events;
   }
 
   async watch(context: BrowserContext): Promise<void> {
@@ -68,14 +69,14 @@ export class Traffic {
     context.on('requestfailed', (request) => {
       ended(request);
       const error = request.failure()?.errorText ?? '';
-      if (NOT_NEWS.test(error)) return;
+      if (NOT_WORTH_REPORTING.test(error)) return;
       if (isForTab(request)) this.status = 0;
-      this.#failed(request, this.faultOf(request.url()) ?? error);
+      this.#failed(request, this.failureOf(request.url()) ?? error);
     });
     context.on('response', (response) => {
       if (isForTab(response.request())) this.status = response.status();
       if (response.status() < 400 || this.#refused.has(response.request())) return;
-      this.#failed(response.request(), this.faultIn(response) ?? `status ${response.status()}`);
+      this.#failed(response.request(), this.failureIn(response) ?? `status ${response.status()}`);
     });
     await context.route(
       () => true,
@@ -97,7 +98,7 @@ export class Traffic {
   /** The origin of an address, if it is neither the run's own server nor the workspace. */
   outside(url: string | undefined): string | undefined {
     const origin = url && originOf(url);
-    return !origin || origin === FILE_SITE || this.#around.gateway.isOwn(new URL(origin)) ? undefined : origin;
+    return !origin || origin === FILES_ORIGIN || this.#setup.gateway.isOwn(new URL(origin)) ? undefined : origin;
   }
 
   outsideOf(frame: Frame): string | undefined {
@@ -105,18 +106,18 @@ export class Traffic {
   }
 
   /** The proxy's words for a request that failed. */
-  faultOf(url: string): string | undefined {
-    return originOf(url) && this.#around.gateway.faultOf(new URL(url));
+  failureOf(url: string): string | undefined {
+    return originOf(url) && this.#setup.gateway.proxy.failureOf(new URL(url));
   }
 
   /** The same, for a response that is the proxy's own. */
-  faultIn(response: Response): string | undefined {
-    return response.headers()[GATEWAY_FAULT] && this.faultOf(response.url());
+  failureIn(response: Response): string | undefined {
+    return response.headers()[REFUSAL_HEADER] && this.failureOf(response.url());
   }
 
   /** Why an action may not reach an outside origin, and the way forward. */
-  barred(origin: string): string {
-    if (!this.#around.homebound)
+  whyBlocked(origin: string): string {
+    if (!this.#setup.localOnly)
       return `${origin} is an outside site. If you mean to act on it, repeat the action with "site":"${origin}". Scrolling, hovering and going back cannot.`;
     const advice = origin.startsWith('http://localhost')
       ? " That port is the user's, by web.allow, so serve on another."
@@ -126,7 +127,7 @@ export class Traffic {
 
   #failed(request: Request, why: string): void {
     if (!request.url().endsWith('/favicon.ico'))
-      this.#news.add('request', `${request.method()} ${request.url()}: ${why}`);
+      this.#events.add('request', `${request.method()} ${request.url()}: ${why}`);
   }
 
   #refuse(request: Request, why: string): void {
@@ -138,10 +139,10 @@ export class Traffic {
     const request = route.request();
     const frame = frameOf(request);
     const from = originOfFrame(frame) ?? this.#shown;
-    if (originOf(request.url()) === FILE_SITE) return this.#serve(route, from);
+    if (originOf(request.url()) === FILES_ORIGIN) return this.#serve(route, from);
     const to = this.outside(request.url());
     const top = originOfFrame(frame?.page().mainFrame()) ?? this.#shown;
-    const refusal = to ? this.#outward(request, to, from, top) : this.#homeward(request, from);
+    const refusal = to ? this.#refusalToOutside(request, to, from, top) : this.#refusalToOwnServer(request, from);
     if (!refusal) return route.continue();
     this.#refuse(request, `not sent. ${refusal}`);
     // An aborted navigation leaves the page as it is, with what was filled in.
@@ -149,15 +150,20 @@ export class Traffic {
   }
 
   /** An outside page may send what it likes, since many need that to load at all. */
-  #outward(request: Request, to: string, from: string | undefined, top: string | undefined): string | undefined {
+  #refusalToOutside(
+    request: Request,
+    to: string,
+    from: string | undefined,
+    top: string | undefined,
+  ): string | undefined {
     const { site } = this.#grant;
     const isMeant = this.outside(top) !== undefined || (site !== undefined && [to, from].includes(site));
     const reads = ONLY_READS.test(request.method());
-    return (this.#around.homebound ? reads && !isForTab(request) : reads || isMeant) ? undefined : this.barred(to);
+    return (this.#setup.localOnly ? reads && !isForTab(request) : reads || isMeant) ? undefined : this.whyBlocked(to);
   }
 
   /** An outside page may only send the tab back to the run's server, as a sign-in does. */
-  #homeward(request: Request, from: string | undefined): string | undefined {
+  #refusalToOwnServer(request: Request, from: string | undefined): string | undefined {
     if (!/^https?:/.test(request.url())) return undefined;
     if (this.#grant.readOnly) return "This call is read-only, and the run's server may change files.";
     const isReturn = isForTab(request) && (ONLY_READS.test(request.method()) || this.#grant.site !== undefined);
@@ -172,13 +178,13 @@ export class Traffic {
 
   async #serve(route: Route, from: string | undefined): Promise<void> {
     const request = route.request();
-    const isOurs = this.isSteering && isForTab(request);
-    if (from !== FILE_SITE && !isOurs) {
+    const isOurs = this.isNavigating && isForTab(request);
+    if (from !== FILES_ORIGIN && !isOurs) {
       this.#refuse(request, 'only a page of the workspace may load its files.');
       return route.abort('aborted');
     }
     try {
-      const path = readableFile(this.#around.workspace, pathOfUrl(new URL(request.url())));
+      const path = readableFile(this.#setup.workspace, pathOfUrl(new URL(request.url())));
       const body = await readFile(path);
       // With no charset, Chromium would take a page that names none for Windows-1252.
       const type = /\.html?$/i.test(path) ? 'html' : /\.(txt|md|csv|log)$/i.test(path) && 'plain';

@@ -4,7 +4,8 @@ import { connect, isIP, type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import { connect as connectSecurely } from 'node:tls';
-import { authorityOf, type Target, targetOf } from './host.ts';
+import { HeddleError } from 'heddle/pack';
+import { authorityOf, type Target, targetOf } from '../address.ts';
 
 const CONNECT_SECONDS = 15;
 
@@ -71,3 +72,27 @@ export async function tunnel(
   socket.unshift(early);
   return { answer, socket };
 }
+
+/** A connection for a target. With `proxy`, it is to the user's proxy, which wants whole addresses and credentials. */
+export interface Route {
+  readonly socket: Duplex;
+  readonly proxy?: URL;
+}
+
+/** The request line's target, and the headers, with which to ask for an address over a route. */
+export const requestOver = ({ proxy }: Route, url: URL) => ({
+  path: (proxy ? url.origin : '') + url.pathname + url.search,
+  headers: { host: url.host, ...(proxy && credentialsFor(proxy)) },
+});
+
+export const noHttpAnswer = ({ host }: URL, cause: string): HeddleError =>
+  new HeddleError(
+    'unreachable',
+    `${host} gave no HTTP answer (${cause}). Check that it is running, and whether it needs https.`,
+  );
+
+export const proxyWantsCredentials = ({ host }: URL): HeddleError =>
+  new HeddleError(
+    'unreachable',
+    `A proxy on the way to ${host} wants credentials. Give them in HTTP_PROXY, as http://user:password@host.`,
+  );
