@@ -10,6 +10,7 @@ import {
   nothing,
   produced,
   settingsFiles,
+  type Table,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { indent } from '../../lib/format.ts';
@@ -31,6 +32,20 @@ function validate(file: Layer, ctx: Context): readonly string[] {
   return configureOnly(sections, [{ ...file, untrusted: false }], ctx.env).secrets;
 }
 
+/** The keys of a file that need trust. "heddle init" leaves empty tables, which set nothing. */
+function guardedKeysIn(values: Table, ctx: Context): string[] {
+  const isGuarded = ([name, ...key]: string[], value: unknown) =>
+    ctx.sections().some((settings) => settings.section === name && settings.needsTrust?.(key.join('.'), value));
+  return leaves(values).flatMap(([path, value]) => (!isTable(value) && isGuarded(path, value) ? path.join('.') : []));
+}
+
+async function effectsOf(values: Table, ctx: Context): Promise<string[]> {
+  const lines = ctx
+    .sections()
+    .map(({ section, effects }) => (isTable(values[section]) && effects?.(values[section])) || []);
+  return (await Promise.all(lines)).flat();
+}
+
 export const trust = defineCommand({
   name: 'trust',
   description: "Let this workspace's settings files, as they are now, set servers, endpoints and other guarded keys.",
@@ -49,20 +64,9 @@ export const trust = defineCommand({
     if (revoke) for (const path of files) settings.distrust(path);
     for (const layer of read) settings.trust(layer);
 
-    const guarded = leaves(read.find(({ path }) => path === settings.workspace)?.values ?? {}).filter(
-      ([[name, ...key], value]) =>
-        // "heddle init" leaves empty tables, which set nothing.
-        !isTable(value) &&
-        ctx.sections().some((settings) => settings.section === name && settings.needsTrust?.(key.join('.'), value)),
-    );
-    const effects: string[] = [];
-    for (const { values } of read) {
-      for (const section of ctx.sections()) {
-        const own = secrets.hideKeys(values[section.section]);
-        if (isTable(own)) effects.push(...((await section.effects?.(own)) ?? []));
-      }
-    }
-    return produced<Trusted>({ file, files, trusted: !revoke, keys: guarded.map(([path]) => path.join('.')), effects });
+    const keys = guardedKeysIn(read.find(({ path }) => path === settings.workspace)?.values ?? {}, ctx);
+    const effects = (await Promise.all(read.map(({ values }) => effectsOf(secrets.hideKeys(values), ctx)))).flat();
+    return produced<Trusted>({ file, files, trusted: !revoke, keys, effects });
   },
   render({ files, trusted, keys, effects }) {
     if (!trusted) return files.map((file) => `${file} is no longer trusted.`).join('\n');

@@ -21,34 +21,29 @@ import { type Entry, fittingEntries, type Report } from './report.ts';
 
 const EXCERPT_LENGTH = 200;
 
-/** A file's lines, to be quoted. */
-async function linesOf(source: WorkspaceFile, ctx: Context): Promise<string[]> {
-  const text = await textOf(source);
-  return ((await secretsFrom(ctx))?.hide(text) ?? text).split('\n');
-}
+type Place = Omit<Entry, 'path' | 'text'>;
 
-/** A long line is cut to the part around the name. */
-function excerpt(lines: readonly string[], line: number, name: string): string {
-  const text = lines[line - 1]?.trim() ?? '';
-  const start = text.length > EXCERPT_LENGTH ? text.indexOf(name) - EXCERPT_LENGTH / 2 : 0;
-  return oneLine(start > 0 ? `…${text.slice(start).toWellFormed()}` : text, EXCERPT_LENGTH);
-}
-
-async function importsOf(mapper: Mapper, source: WorkspaceFile): Promise<Entry[]> {
-  return (await mapper.read(source, 'imports')).map(([text, line]) => ({ path: source.shown, line, text }));
-}
-
-async function outlineOf(mapper: Mapper, source: WorkspaceFile, ctx: Context): Promise<Entry[]> {
-  const definitions = await mapper.read(source, 'definitions');
-  const lines = await linesOf(source, ctx);
-  return definitions.map((found) => ({ path: source.shown, ...found, text: excerpt(lines, found.line, found.name) }));
+/** Places in a file, each with its line. A long one is cut to the part around the name. */
+async function quoted(places: readonly Place[], source: WorkspaceFile, ctx: Context, name = ''): Promise<Entry[]> {
+  if (places.length === 0) return [];
+  const whole = await textOf(source);
+  const lines = ((await secretsFrom(ctx))?.hide(whole) ?? whole).split('\n');
+  return places.map((place) => {
+    const line = lines[place.line - 1]?.trim() ?? '';
+    const start = line.length > EXCERPT_LENGTH ? line.indexOf(place.name ?? name) - EXCERPT_LENGTH / 2 : 0;
+    const text = oneLine(start > 0 ? `…${line.slice(start).toWellFormed()}` : line, EXCERPT_LENGTH);
+    return { path: source.shown, ...place, text };
+  });
 }
 
 export async function describeFile(ctx: Context, find: 'imports' | 'outline', path?: string): Promise<Outcome<Report>> {
   if (!path) return failed('invalid_input', `To list a file's ${find}, give the file as "path".`);
   const source = await locate(ctx, path, 'read');
   const mapper = new Mapper(ctx);
-  const all = await (find === 'imports' ? importsOf : outlineOf)(mapper, source, ctx);
+  const all =
+    find === 'imports'
+      ? (await mapper.read(source, 'imports')).map(([text, line]) => ({ path: source.shown, line, text }))
+      : await quoted(await mapper.read(source, 'definitions'), source, ctx);
   if (all.length === 0) return nothing(`${source.shown} ${find === 'imports' ? 'imports' : 'defines'} nothing.`);
 
   const entries = fittingEntries(ctx, find, all);
@@ -95,7 +90,6 @@ const MAX_SHOWN = 200;
 const IDENTIFIER = /^(r?#)?[\p{ID_Continue}$]+$/u;
 
 type Find = 'definitions' | 'uses';
-type Place = Omit<Entry, 'path' | 'text'>;
 
 async function placesIn(
   mapper: Mapper,
@@ -147,8 +141,7 @@ export async function findName(ctx: Context, find: Find, given = '', path: strin
     };
     try {
       const places = (await placesIn(mapper, source, find, name, owner)).slice(0, MAX_SHOWN + 1);
-      const lines = places.length > 0 ? await linesOf(source, ctx) : [];
-      found.push(...places.map((place) => ({ path: source.shown, ...place, text: excerpt(lines, place.line, name) })));
+      found.push(...(await quoted(places, source, ctx, name)));
     } catch (error) {
       if (!(isFolder && error instanceof Unmappable)) throw error;
       if (error.code !== 'not_found') skipped.push(error.message);

@@ -72,7 +72,7 @@ export class Mapper {
     const map = await (await import('./extract.ts')).extract(language, text);
     if (!map) throw new Unmappable('too_large', `${source.shown} takes too long to parse. grep can still search it.`);
     this.parsed++;
-    if (settled) cache.put(real, stampOf(stats), map);
+    if (settled) cache.put(real, settled, map);
     return map[part];
   }
 }
