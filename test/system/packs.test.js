@@ -196,7 +196,7 @@ describe('adding', () => {
     put(join(w.folder, 'outside.js'), 'export default 1;');
     const heddle = await w.library();
     const sources = [
-      [packSource('agent'), /settings \[agent\], which the pack "agent" already offers/],
+      [packSource('agent'), /settings \[agent\], which the pack "engine" already offers/],
       [packSource('a-1').replace('.optional()', ''), /a-1\.word needs a default/],
       [packSource('a-2', { before: 'import "../outside.js";' }), /outside its folder/],
       [packSource('a-3', { before: 'import "left-out";' }), /left-out/],
@@ -235,7 +235,7 @@ describe('loading', () => {
     const w = await packWorld();
     await w.add(w.folderPack('my-own'));
     w.folderPack('my-own', packSource('my-own', { before: 'await null; console.log("noise");', says: '"edited"' }));
-    expect(await w.cli(['my-own', 'say'])).toMatchObject({ stdout: 'edited\n', stderr: 'noise\n' });
+    expect(await w.spawn(['my-own', 'say']).done).toMatchObject({ stdout: 'edited\n', stderr: 'noise\n' });
     expect((await w.cli(['config', 'packs.load'])).stdout).toMatch(/my-own.*config.toml line 2/);
     expect((await w.cli(['--help'])).stdout).toMatch(/my-own say +Say a word/);
     expect((await w.cli(['completions', 'bash'])).stdout).toContain('my-own');

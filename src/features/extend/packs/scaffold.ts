@@ -22,6 +22,7 @@ const manifestOf = (name: string) => ({
 });
 
 const pack = (word: string) => `import { defineCommand, definePack, produced } from 'heddle';
+import { defineSettings } from 'heddle/pack';
 import * as z from 'zod';
 
 // Start each name with "${word}". No built-in name will ever have a hyphen in its first word.
