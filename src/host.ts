@@ -5,8 +5,6 @@ import { codePack } from './features/code/index.ts';
 import { configPack } from './features/config/index.ts';
 import { desktopPack } from './features/desktop/index.ts';
 import { documentsPack } from './features/documents/index.ts';
-import { readersPack } from './features/documents/readers/index.ts';
-import { writingPack } from './features/documents/writing/index.ts';
 import { evalPack } from './features/eval/index.ts';
 import { type AddedPacks, addedPacks, extendPack, loadAddedPacks, withoutUnclaimed } from './features/extend/index.ts';
 import { historyPack } from './features/history/index.ts';
@@ -39,10 +37,8 @@ export const BUILT_IN_PACKS = [
   webPack,
   desktopPack,
   extendPack,
-  readersPack,
   documentsPack,
   memoryPack,
-  writingPack,
   evalPack,
   modelsPack,
   tracingPack,

@@ -204,7 +204,7 @@ export {
 } from './workspace/browser.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
-export { type Block, type Document, type DocumentFile, Reader, Readers, type ReadFault } from './workspace/readers.ts';
+export { type Block, type Document, type DocumentFile, Reader, Readers } from './workspace/readers.ts';
 export {
   assessReach,
   canRun,

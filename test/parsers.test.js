@@ -19,10 +19,10 @@ import { replaceMarkers } from '../src/features/documents/cite/markers.ts';
 import readCsv from '../src/features/documents/readers/formats/csv.ts';
 import readJsonLines from '../src/features/documents/readers/formats/jsonl.ts';
 import readMarkdown from '../src/features/documents/readers/formats/markdown.ts';
-import { numberShower } from '../src/features/documents/readers/office/numbers.ts';
-import { fromHtml } from '../src/features/documents/readers/parts/html.ts';
-import { markdownOfPage } from '../src/features/documents/readers/parts/html-markdown.ts';
-import { parseXml } from '../src/features/documents/readers/parts/xml.ts';
+import { fromHtml } from '../src/features/documents/readers/parsing/html.ts';
+import { markdownOfPage } from '../src/features/documents/readers/parsing/html-markdown.ts';
+import { numberFormatter } from '../src/features/documents/readers/parsing/number-formats.ts';
+import { parseXml } from '../src/features/documents/readers/parsing/xml.ts';
 import { repairBody } from '../src/features/extend/mcp/client/repair-reply.ts';
 import { expand, variablesIn } from '../src/features/extend/mcp/definition.ts';
 import { parseSpec } from '../src/features/extend/packs/sources.ts';
@@ -425,7 +425,7 @@ describe('documents', () => {
       const styles = parseXml(
         `<numFmts><numFmt numFmtId="164" formatCode="${escapeXml(code)}"/></numFmts><cellXfs>${[0, 4, 14, 164].map((id) => `<xf numFmtId="${id}"/>`).join('')}</cellXfs>`,
       );
-      const [show, show1904] = [numberShower(styles, false), numberShower(styles, true)];
+      const [show, show1904] = [numberFormatter(styles, false), numberFormatter(styles, true)];
       expect(Number(show(cents / 100, 0))).toBe(cents / 100);
       expect(show(cents / 100, 1)).toBe((cents / 100).toLocaleString('en-US', { minimumFractionDigits: 2 }));
       expect(Date.parse(show(day, 2))).toBe(Date.UTC(1899, 11, 30 + day));

@@ -26,6 +26,7 @@ export interface Document {
   readonly gaps?: string;
 }
 
+/** What a reader is given. */
 export interface DocumentFile {
   /** The file's name, without its folder. */
   readonly name: string;
@@ -54,22 +55,10 @@ export interface Reader {
 
 export const Reader = defineContract<Reader>('Reader');
 
-export type ReadFault =
-  | 'encrypted'
-  | 'scanned'
-  | 'corrupt'
-  | 'too_large'
-  | 'too_slow'
-  | 'out_of_memory'
-  /** A known kind of document that no reader takes, such as an old `.doc`. */
-  | 'unsupported'
-  /** Not a document at all, such as a program or a picture. */
-  | 'binary';
-
 /** Reads files of any format, each through its `Reader`, with plain text as the fallback. */
 export interface Readers {
   /** The reader that takes this name, with its version. Undefined if the name alone shows that it is no document. */
-  editionFor(name: string): string | undefined;
+  versionFor(name: string): string | undefined;
   /** Whether a file of this name means nothing as plain text, as a PDF does. */
   isPacked(name: string): boolean;
   /** Changes when a file that failed deserves another try: with the limits, and with the programs installed. */
@@ -79,8 +68,8 @@ export interface Readers {
   /** Throws `too_large` for a file over the limit, so that it need not be loaded. */
   checkSize(bytes: number): void;
   /**
-   * Throws a `HeddleError` whose code is a `ReadFault`, and whose message is a sentence or two that start with "It"
-   * and give the way forward. Any number of calls may be under way at once.
+   * Throws a `HeddleError` with a code such as `encrypted`, `corrupt` or `binary`, whose message is a sentence or two
+   * that start with "It" and give the way forward. Any number of calls may be under way at once.
    */
   read(file: Omit<DocumentFile, 'mostUnpackedBytes'>, signal: AbortSignal): Promise<Document>;
 }

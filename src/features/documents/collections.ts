@@ -1,3 +1,4 @@
+// Named collections: which one is in use, and the catalogue of those that there are.
 import { type Context, collectionName, failed, Index, nothing, type Outcome } from 'heddle/pack';
 import { suggest } from '../../lib/suggest.ts';
 import { searchSettings } from './settings.ts';
@@ -11,15 +12,14 @@ export const OF_WORKSPACE = 'documents ';
 export const collectionOf = async (ctx: Context): Promise<string | undefined> =>
   (await ctx.settings(searchSettings)).collection;
 
-/** The name in the `Index` of the documents in use. */
-export async function shelfName(ctx: Context): Promise<string | undefined> {
-  const collection = await collectionOf(ctx);
+/** The name in the `Index` of a named collection, or else of the workspace's own documents. */
+export function indexName(collection: string | undefined, { place }: Context): string | undefined {
   if (collection) return NAMED + collection;
-  return ctx.place.workspace === null ? undefined : OF_WORKSPACE + ctx.place.workspace;
+  return place.workspace === null ? undefined : OF_WORKSPACE + place.workspace;
 }
 
 export async function hasDocuments(ctx: Context): Promise<boolean> {
-  const name = await shelfName(ctx);
+  const name = indexName(await collectionOf(ctx), ctx);
   return name !== undefined && (await ctx.require(Index)).has(name);
 }
 

@@ -1,15 +1,43 @@
-import { type Citation, type Context, type MessageInput, Models, notice, renderPrompt, warning } from 'heddle/pack';
-import { messageOf } from '../../../lib/errors.ts';
-import { bracketedSpans, parseJson } from '../../../lib/json.ts';
-import { Citations, shownPassage } from '../cite/check.ts';
-import type { Citable } from '../cite/citable.ts';
-import { replaceMarkers } from '../cite/markers.ts';
-import { markOf, present } from '../cite/show.ts';
-import { locate } from '../place.ts';
-import { chosenReply, freeReply, type Statement, statement } from './reply.ts';
-import type { Tally } from './tally.ts';
+// Answers a question from some of the documents.
 
-export interface Answer {
+import {
+  type Citation,
+  type MessageInput,
+  Models,
+  notice,
+  renderPrompt,
+  type SourceFilter,
+  warning,
+} from 'heddle/pack';
+import { messageOf } from '../../../lib/errors.ts';
+import { plural } from '../../../lib/format.ts';
+import { Citations, shownPassage } from '../cite/check.ts';
+import { type Citable, showCitable } from '../cite/format.ts';
+import type { DocumentIndex, Passage } from '../document-index.ts';
+import type { Pipeline } from '../search/pipelines.ts';
+import { fitting, outdatedFilter, retrieve } from '../search/retrieve.ts';
+import type { Reply } from './result.ts';
+import { chosenReply, citedBy, finishedIn, freeReply, type Statement, writeAnswer } from './statements.ts';
+import type { UsageMeter } from './usage-meter.ts';
+
+export interface Asking {
+  readonly question: string;
+  readonly index: DocumentIndex;
+  readonly pipeline: Pipeline;
+  readonly limit: number;
+  /** How much text the model may be given. */
+  readonly tokens: number;
+  readonly meter: UsageMeter;
+  readonly model: string;
+  /** Whether the model is the local fallback. */
+  readonly isSmall: boolean;
+  /** Warns of each thing once. */
+  warn(note: string): void;
+  /** Gets the whole answer so far, each time that a statement has passed its check. */
+  onText?(text: string): void;
+}
+
+interface Answer {
   /** With a mark after each statement. Empty if the passages do not answer the question. */
   readonly text: string;
   readonly citations: readonly Citation[];
@@ -17,55 +45,34 @@ export interface Answer {
   readonly withdrawn?: boolean;
 }
 
-/** Models also write "12" and "[P12]". */
-const citedBy = ({ passage }: Statement) => passage.trim().replace(/^\[?P?(\d+)\b.*/is, 'P$1');
+/** Figures and other scripts take more tokens than English prose, so this errs on the safe side. */
+const BYTES_PER_TOKEN = 3.5;
+/** For a passage's number and place. */
+const HEADING_BYTES = 80;
 
-/** The statements that a reply has finished so far. */
-function finishedIn(streamed: string): Statement[] {
-  const list = /"statements"\s*:\s*\[/.exec(streamed);
-  const spans = list ? bracketedSpans(streamed.slice(list.index + list[0].length)) : [];
-  const parsed = spans.map(({ text }) => statement.safeParse(parseJson(text)).data);
-  return parsed.slice(0, parsed.includes(undefined) ? parsed.indexOf(undefined) : undefined) as Statement[];
-}
+const WITHDRAWN =
+  'No answer was found in the documents. The model gave one, and took it back when its citations failed.';
 
-/** The only marks in an answer are those that code has put there. */
-function withoutMarks(one: Statement): string {
-  const said = replaceMarkers(one.statement, ({ form, cited }) => {
-    if (form === 'number') return `(${cited.slice(1, -1)})`;
-    return cited === citedBy(one) || (form === 'quoted' && /^P\d+$/.test(cited)) ? '\0' : undefined;
-  });
-  return said.replace(/ ?\0/g, '').trim();
-}
-
-function write(statements: readonly Statement[], citations: Citations): string {
-  let text = '';
-  let previous: string | undefined;
-  for (const one of statements) {
-    const said = withoutMarks(one);
-    const mark = markOf(citations.add(citedBy(one), one.quote));
-    // The same statement twice in a row is one statement with two citations.
-    if (said === previous) text += text.endsWith(mark) ? '' : mark;
-    else text += `${text ? '\n' : ''}${said} ${mark}`;
-    previous = said;
+/** All of the passages if they fit, and else the best for the question. */
+async function gather({ question, index, pipeline, limit, tokens, warn }: Asking, within: SourceFilter | undefined) {
+  const { store, ctx } = index;
+  const room = tokens * BYTES_PER_TOKEN;
+  const sizeOf = ({ text, context }: Passage) => Buffer.byteLength(text + context) + HEADING_BYTES;
+  if ((await store.totals(within)).characters <= room) {
+    const all = await store.chunksOf(within);
+    if (fitting(all, room, sizeOf).length === all.length) return { passages: await index.citable(all), whole: true };
   }
-  return text;
-}
-
-interface Asking {
-  readonly question: string;
-  readonly passages: readonly Citable[];
-  readonly tally: Tally;
-  /** Whether the model is the local fallback. */
-  readonly isSmall: boolean;
-  /** Gets the whole answer so far, each time that a statement has passed its check. */
-  onText?(text: string): void;
+  const { keep } = outdatedFilter(index);
+  const { ranking, notes } = await retrieve(store, pipeline, { query: question, limit, within, keep }, ctx);
+  notes.forEach(warn);
+  const best = await store.chunks(ranking.slice(0, limit).map(({ id }) => id));
+  return { passages: await index.citable(fitting(best, room, sizeOf)), whole: false };
 }
 
 /** Answers from some passages. Statements whose citations fail go back to the model once. */
-export async function answerFrom(
-  { question, passages, tally, isSmall, onText }: Asking,
-  ctx: Context,
-): Promise<Answer> {
+async function answerFrom(passages: readonly Citable[], asking: Asking): Promise<Answer> {
+  const { question, index, meter, isSmall, onText } = asking;
+  const { ctx } = index;
   if (passages.length === 0) return { text: '', citations: [] };
   const lookUp = (cited: string) => passages.filter(({ id }) => `P${id}` === cited).map(shownPassage);
   const checker = new Citations(lookUp);
@@ -93,14 +100,14 @@ export async function answerFrom(
       described: isSmall,
       onDelta({ type, text }) {
         if (type !== 'text' || !onText) return;
-        stream = { request: tally.requests, text: stream.request === tally.requests ? stream.text + text : text };
-        if (text.includes('}')) onText(write(soundStart(joined(finishedIn(stream.text))), new Citations(lookUp)));
+        stream = { request: meter.requests, text: stream.request === meter.requests ? stream.text + text : text };
+        if (text.includes('}')) onText(writeAnswer(soundStart(joined(finishedIn(stream.text))), new Citations(lookUp)));
       },
     });
     return joined(value.statements);
   }
 
-  const shown = passages.map((passage) => present({ ...passage, ...locate(passage) })).join('\n\n');
+  const shown = passages.map(showCitable).join('\n\n');
   const asked: MessageInput = {
     role: 'user',
     text: await renderPrompt(ctx, 'ask.question', { passages: shown, question }),
@@ -126,8 +133,22 @@ export async function answerFrom(
     }
   }
   return {
-    text: write(statements, checker),
+    text: writeAnswer(statements, checker),
     citations: checker.all,
     withdrawn: hadFailures && statements.length === 0,
+  };
+}
+
+export async function replyFrom(within: SourceFilter | undefined, asking: Asking): Promise<Reply> {
+  const { passages, whole } = await gather(asking, within);
+  const read = plural(passages.length, 'passage');
+  if (asking.onText) asking.index.ctx.emit(notice(`Reading ${whole ? 'all ' : ''}${read}`));
+  const { text, citations, withdrawn } = await answerFrom(passages, asking);
+  const none = `The documents do not answer this question${whole ? '' : `, as far as a search shows (${read} read)`}.`;
+  return {
+    answer: text || (withdrawn ? WITHDRAWN : none),
+    answered: citations.some(({ supported }) => supported),
+    citations,
+    readWhole: whole,
   };
 }

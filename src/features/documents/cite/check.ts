@@ -2,8 +2,8 @@ import type { Citation, Location, Staleness } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { type Match, quoteFinder } from '../../../lib/quote.ts';
 import { termsOf } from '../../../lib/terms.ts';
-import { locate } from '../place.ts';
-import type { Citable } from './citable.ts';
+import { locate } from '../location.ts';
+import type { Citable } from './format.ts';
 
 /** A text that a model was shown in this run. */
 export interface Shown {
@@ -16,12 +16,12 @@ export interface Shown {
 export const shownPassage = (passage: Citable): Shown => ({ ...passage, locate: (match) => locate(passage, match) });
 
 /** A word or two would be found almost anywhere, and so would prove nothing. In UTF-8 bytes. */
-const SHORTEST_QUOTE = 10;
+const MIN_QUOTE_BYTES = 10;
 
 function isTooSlight(text: string, { start, end }: Match): boolean {
   const quote = text.slice(start, end);
   const isWholeLine = !/[^\n]/.test(text.charAt(start - 1)) && /^[.\s]?(\n|$)/.test(text.slice(end, end + 2));
-  return termsOf(quote).length === 0 || (Buffer.byteLength(quote) < SHORTEST_QUOTE && !isWholeLine);
+  return termsOf(quote).length === 0 || (Buffer.byteLength(quote) < MIN_QUOTE_BYTES && !isWholeLine);
 }
 
 /** Checks one answer's citations, and numbers those that hold. The same words in the same place get one number. */

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Context, CurrentRun, type Finishing, isTable, type Review, renderPrompt, Workspace } from 'heddle/pack';
-import { countBreaks } from '../place.ts';
+import { countBreaks } from '../location.ts';
 import { Citations, type Shown, shownPassage } from './check.ts';
-import { type Citable, passageKey } from './citable.ts';
+import { type Citable, listCitations, markOf, passageKey } from './format.ts';
 import { type Marker, replaceMarkers } from './markers.ts';
-import { listCitations, markOf } from './show.ts';
 
 const PLACE_LINE = /^\[(?:Page (?<page>\d+)|Slide (?<slide>\d+)|Sheet (?<sheet>.+))\]$/gm;
 /** What `read_file` adds after a file's own text. */

@@ -1,7 +1,7 @@
 import { defineCommand, failed, produced, queryText } from 'heddle/pack';
 import * as z from 'zod';
 import { describeUsage } from '../../../lib/run.ts';
-import { type AskResult, renderAnswer } from '../ask/show.ts';
+import { type AskResult, renderAnswer } from '../ask/result.ts';
 import { collectionFlag, hasDocuments, inCollection, nothingIndexed } from '../collections.ts';
 import { pipelineName } from './search.ts';
 

@@ -1,7 +1,7 @@
 import { defineCommand, produced, queryText, warning } from 'heddle/pack';
 import * as z from 'zod';
 import { columns, indent } from '../../../lib/format.ts';
-import { describeSource, present } from '../cite/show.ts';
+import { describeSource, showPassage } from '../cite/format.ts';
 import { collectionFlag, hasDocuments, inCollection, nothingIndexed } from '../collections.ts';
 import type { Hit, SearchResult } from '../search/search-documents.ts';
 
@@ -35,7 +35,7 @@ function observe({ hits, notes, citable }: SearchResult): string {
   const ending = first
     ? citable && `To cite a passage, write [P${first.id}: "its exact words"] after the claim. Each citation is checked.`
     : 'Nothing matches. Try other words.';
-  return [...hits.map(present), ...notes, ending].filter(Boolean).join('\n\n');
+  return [...hits.map(showPassage), ...notes, ending].filter(Boolean).join('\n\n');
 }
 
 export const search = defineCommand({

@@ -1,4 +1,4 @@
-import { defineCommand, failed, nothing, produced } from 'heddle/pack';
+import { defineCommand, nothing, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
 import { columns, formatCount, plural } from '../../../lib/format.ts';
@@ -71,14 +71,7 @@ export const sourcesRemove = defineCommand({
   run: ({ paths, collection }, outer) =>
     inCollection(collection, outer, async (ctx) => {
       const unknown = await unknownCollection(ctx);
-      if (unknown) return unknown;
-      const outcome = await (await import('../sources.ts')).removeSources(paths, ctx);
-      return 'unknown' in outcome
-        ? failed(
-            'invalid_input',
-            `Nothing is indexed at ${outcome.unknown}, so nothing was removed. See "heddle sources list".`,
-          )
-        : produced(outcome);
+      return unknown ?? produced(await (await import('../sources.ts')).removeSources(paths, ctx));
     }),
   render: ({ removed, stillUnder }) =>
     `Removed ${plural(removed, 'file')} from the index.${

@@ -8,7 +8,7 @@ import { formatCount } from '../../../lib/format.ts';
 import { parseJson } from '../../../lib/json.ts';
 
 const MAX_MEGABYTES = { judgments: 200, records: 20_000 };
-const LONGEST_LINE = 20_000_000;
+const MAX_LINE_LENGTH = 20_000_000;
 
 const record = z.object({
   _id: z.union([z.string(), z.number()]).transform(String),
@@ -45,8 +45,10 @@ async function* linesOf(path: string): AsyncGenerator<string> {
   for await (const chunk of createReadStream(path, 'utf8') as AsyncIterable<string>) {
     const [first = '', ...rest] = chunk.split('\n');
     held += first;
-    if (held.length > LONGEST_LINE)
-      throw invalid(`${path} has a line of over ${formatCount(LONGEST_LINE)} characters. Put each record on its own.`);
+    if (held.length > MAX_LINE_LENGTH)
+      throw invalid(
+        `${path} has a line of over ${formatCount(MAX_LINE_LENGTH)} characters. Put each record on its own.`,
+      );
     for (const next of rest) {
       yield held;
       held = next;

@@ -4,23 +4,36 @@ import { setImmediate } from 'node:timers/promises';
 import { type Context, HeddleError, Index, SearchModels } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { realFolder } from '../../../lib/paths.ts';
+import { progressOf } from '../../../lib/progress.ts';
 import { bootstrap, mean, quantile } from '../../../lib/statistics.ts';
+import type { DocumentStore } from '../document-index.ts';
 import { CHUNKING, chunkDocument } from '../indexing/chunk.ts';
 import { embedMissing } from '../indexing/embed.ts';
-import { progressOf } from '../indexing/progress.ts';
-import type { Entry } from '../indexing/read.ts';
+import type { Entry } from '../indexing/read-file.ts';
 import { findPipeline, type Pipeline } from '../search/pipelines.ts';
 import { retrieve } from '../search/retrieve.ts';
-import type { Shelf } from '../shelf.ts';
 import { type JudgedQuery, judgedQueries, recordsOf } from './beir.ts';
-import { scoreRanking } from './metrics.ts';
 
 const BATCH = 1000;
 const DEPTH = 100;
 
+const discounted = (gains: readonly number[]) => gains.reduce((sum, gain, rank) => sum + gain / Math.log2(rank + 2), 0);
+
+/** One query's scores. The gain is the grade itself, as in trec_eval. */
+function scoreRanking(ranked: readonly string[], relevant: ReadonlyMap<string, number>) {
+  const gains = ranked.map((id) => relevant.get(id) ?? 0);
+  const ideal = [...relevant.values()].sort((a, b) => b - a);
+  const recallAt = (depth: number) => gains.slice(0, depth).filter(Boolean).length / relevant.size;
+  return {
+    ndcg10: discounted(gains.slice(0, 10)) / discounted(ideal.slice(0, 10)),
+    recall10: recallAt(10),
+    recall100: recallAt(100),
+  };
+}
+
 /** Indexes the corpus as `index` would a folder of files, each with its title as a heading. */
-async function indexCorpus(folder: string, shelf: Shelf, ctx: Context): Promise<number> {
-  const known = new Map((await shelf.sources()).map(({ name, facts }) => [name, facts.hash]));
+async function indexCorpus(folder: string, store: DocumentStore, ctx: Context): Promise<number> {
+  const known = new Map((await store.sources()).map(({ name, facts }) => [name, facts.hash]));
   const seen = new Set<string>();
   const batch: Entry[] = [];
   for await (const { _id: name, title, text } of recordsOf(folder, 'corpus.jsonl')) {
@@ -30,33 +43,29 @@ async function indexCorpus(folder: string, shelf: Shelf, ctx: Context): Promise<
     const facts = { stamp: '', recipe: CHUNKING, hash: hash('sha256', JSON.stringify([CHUNKING, title, text])) };
     if (known.get(name) === facts.hash) continue;
     batch.push({ name, facts, chunks: chunkDocument({ blocks: [{ text: title ?? '', heading: 1 }, { text }] }, '') });
-    if (batch.length === BATCH) await shelf.put(batch.splice(0));
+    if (batch.length === BATCH) await store.put(batch.splice(0));
   }
-  await shelf.put(batch);
-  await shelf.remove([...known.keys()].filter((name) => !seen.has(name)));
+  await store.put(batch);
+  await store.remove([...known.keys()].filter((name) => !seen.has(name)));
   return seen.size;
 }
 
-async function scorePipeline(pipeline: Pipeline, queries: readonly JudgedQuery[], shelf: Shelf, ctx: Context) {
-  const advance = progressOf(ctx, `Scoring ${pipeline.name}`, {
-    count: queries.length,
-    noun: 'search',
-    nouns: 'searches',
-    bytes: queries.length,
-  });
+async function scorePipeline(pipeline: Pipeline, queries: readonly JudgedQuery[], store: DocumentStore, ctx: Context) {
+  const total = { count: queries.length, noun: 'search', nouns: 'searches' };
+  const advance = progressOf(ctx, `Scoring ${pipeline.name}`, total);
   const scores = [];
   for (const { id, text, relevant } of queries) {
     await setImmediate(undefined, { signal: ctx.signal });
     const started = performance.now();
-    const { ranking, fellShort, notes } = await retrieve(shelf, pipeline, { query: text, limit: DEPTH }, ctx);
+    const { ranking, fellShort, notes } = await retrieve(store, pipeline, { query: text, limit: DEPTH }, ctx);
     const ms = performance.now() - started;
     if (fellShort)
       throw new HeddleError('not_ready', `The pipeline ${pipeline.name} cannot be scored. ${notes.join(' ')}`);
     // A document ranks as its best passage does. BEIR leaves out a document that is the query itself.
-    const ranked = new Set((await shelf.chunks(ranking.map((scored) => scored.id))).map(({ source }) => source));
+    const ranked = new Set((await store.chunks(ranking.map((scored) => scored.id))).map(({ source }) => source));
     if (!relevant.has(id)) ranked.delete(id);
     scores.push({ ...scoreRanking([...ranked], relevant), ms });
-    advance(1);
+    advance();
   }
   return scores;
 }
@@ -86,15 +95,16 @@ export async function evaluateRetrieval(
   const needsVectors = pipelines.some(({ steps }) => steps.some(({ name }) => name === 'vector'));
   const embedder = needsVectors ? await embedderFor(ctx) : undefined;
   // One index for each embedder, so that comparing two does not embed the corpus again each time.
-  const shelf: Shelf = await (await ctx.require(Index)).open(`eval ${folder} ${embedder?.id ?? ''}`);
-  const documents = await indexCorpus(folder, shelf, ctx);
-  if (embedder) await embedMissing(shelf, { reembed: false }, ctx);
+  const store: DocumentStore = await (await ctx.require(Index)).open(`eval ${folder} ${embedder?.id ?? ''}`);
+  const documents = await indexCorpus(folder, store, ctx);
+  if (embedder) await embedMissing(store, { reembed: false }, ctx);
 
   const results = [];
   let baseline: readonly number[] | undefined;
   for (const pipeline of pipelines) {
-    const scores = await scorePipeline(pipeline, queries, shelf, ctx);
+    const scores = await scorePipeline(pipeline, queries, store, ctx);
     const ndcg = scores.map(({ ndcg10 }) => ndcg10);
+    const times = scores.map(({ ms }) => ms);
     const differences = baseline?.map((base, i) => (ndcg[i] ?? 0) - base);
     baseline ??= ndcg;
     results.push({
@@ -102,10 +112,7 @@ export async function evaluateRetrieval(
       ndcg10: mean(ndcg),
       recall10: mean(scores.map(({ recall10 }) => recall10)),
       recall100: mean(scores.map(({ recall100 }) => recall100)),
-      medianMs: quantile(
-        scores.map(({ ms }) => ms),
-        0.5,
-      ),
+      medianMs: quantile(times, 0.5),
       againstDefault: differences ? { difference: mean(differences), interval: bootstrap(differences) } : null,
     });
   }

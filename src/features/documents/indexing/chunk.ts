@@ -2,18 +2,18 @@ import type { Block, Document, NewChunk } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { split } from '../../../lib/split.ts';
 import { TERMS_VERSION, termsOf } from '../../../lib/terms.ts';
-import { countBreaks, type Mark, type Where } from '../place.ts';
+import { countBreaks, type Mark, type Where } from '../location.ts';
 
 /** Raise the first number when a document would be cut otherwise, so that indexes are built again. */
 export const CHUNKING = `1.${TERMS_VERSION}`;
 
 // In UTF-8 bytes, which follow a model's tokens better than characters do from one script to another.
-const USUAL_BYTES = 1400;
+const TARGET_BYTES = 1400;
 const MAX_BYTES = 2400;
 const MIN_BYTES = 400;
 /** A block shorter than this, such as a closing brace, may be in a passage twice. */
-const SHORTEST_PARAGRAPH = 20;
-const LONGEST_CONTEXT = 300;
+const MIN_PARAGRAPH_LENGTH = 20;
+const MAX_CONTEXT_LENGTH = 300;
 
 const sizeOf = (block: Block) => Buffer.byteLength(block.text);
 
@@ -37,8 +37,8 @@ function belongs(block: Block, group: readonly Block[], size: number): boolean {
   if (block.alone || last.alone || (block.heading && !last.heading)) return false;
   if (block.page !== last.page || block.slide !== last.slide || block.sheet !== last.sheet) return false;
   // So that a citation of either copy leads to that copy.
-  if (block.text.length >= SHORTEST_PARAGRAPH && group.some(({ text }) => text === block.text)) return false;
-  return size + sizeOf(block) <= (size < MIN_BYTES || last.heading ? MAX_BYTES + MIN_BYTES : USUAL_BYTES);
+  if (block.text.length >= MIN_PARAGRAPH_LENGTH && group.some(({ text }) => text === block.text)) return false;
+  return size + sizeOf(block) <= (size < MIN_BYTES || last.heading ? MAX_BYTES + MIN_BYTES : TARGET_BYTES);
 }
 
 function follows(before: Block, block: Block): boolean {
@@ -75,7 +75,7 @@ function chunkOf(
   const path = [...new Set([topic && !section?.startsWith(topic) ? topic : '', sheet, ...above])].filter(Boolean);
   const columns = header && !text.includes(header) ? header : '';
   const context = [path.join(' > '), columns]
-    .map((line) => oneLine(line, LONGEST_CONTEXT))
+    .map((line) => oneLine(line, MAX_CONTEXT_LENGTH))
     .filter(Boolean)
     .join('\n');
   return {

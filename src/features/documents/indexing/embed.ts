@@ -1,14 +1,14 @@
-import { type Context, embedChunks, HeddleError, notice, SearchModels } from 'heddle/pack';
+import { type Collection, type Context, embedChunks, HeddleError, notice, SearchModels } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
+import { progressOf } from '../../../lib/progress.ts';
+import { sum } from '../../../lib/statistics.ts';
 import { collectionOf } from '../collections.ts';
-import type { Shelf } from '../shelf.ts';
-import { progressOf } from './progress.ts';
 
 /** Each batch is stored as it ends, so this is all that a kill can lose. */
 const BATCH = 64;
 const WORTH_A_NOTICE = 200;
 
-export async function mismatch(recorded: string, configured: string, ctx: Context): Promise<HeddleError> {
+export async function embedderMismatch(recorded: string, configured: string, ctx: Context): Promise<HeddleError> {
   const collection = await collectionOf(ctx);
   return new HeddleError(
     'embedder_mismatch',
@@ -20,20 +20,21 @@ export async function mismatch(recorded: string, configured: string, ctx: Contex
 
 /** Gives a vector to every passage that lacks one. */
 export async function embedMissing(
-  shelf: Shelf,
+  store: Collection,
   { reembed, fetch = true }: { reembed: boolean; fetch?: boolean },
   ctx: Context,
 ): Promise<void> {
-  let totals = await shelf.totals();
+  let totals = await store.totals();
   if (totals.chunks === 0 || (totals.embedded === totals.chunks && !reembed)) return;
   const embedder = await (await ctx.require(SearchModels)).embedder(ctx, { fetch });
   if (reembed) {
     // The old vectors go only once the new embedder has been seen to work.
     await embedder.embed(['test'], 'passage', ctx);
-    await shelf.clearVectors();
-    totals = await shelf.totals();
+    await store.clearVectors();
+    totals = await store.totals();
   }
-  if (totals.embedder && totals.embedder !== embedder.id) throw await mismatch(totals.embedder, embedder.id, ctx);
+  if (totals.embedder && totals.embedder !== embedder.id)
+    throw await embedderMismatch(totals.embedder, embedder.id, ctx);
 
   const count = totals.chunks - totals.embedded;
   if (count >= WORTH_A_NOTICE) {
@@ -42,11 +43,9 @@ export async function embedMissing(
   }
   const bytes = Math.ceil((totals.characters * count) / totals.chunks);
   const advance = progressOf(ctx, 'Embedding', { count, noun: 'passage', bytes });
-  for (let batch = await shelf.unembedded(BATCH); batch.length > 0; batch = await shelf.unembedded(BATCH)) {
-    await embedChunks(batch, shelf, embedder, ctx);
-    advance(
-      batch.reduce((sum, { text }) => sum + text.length, 0),
-      batch.length,
-    );
+  for (let batch = await store.unembedded(BATCH); batch.length > 0; batch = await store.unembedded(BATCH)) {
+    await embedChunks(batch, store, embedder, ctx);
+    const size = sum(batch, ({ text }) => text.length);
+    advance(batch.length, size);
   }
 }

@@ -1,10 +1,12 @@
-import { type Context, HeddleError, toFailure } from 'heddle/pack';
-import { collectionOf, enterInCatalogue } from '../collections.ts';
-import { shownName } from '../names.ts';
-import { isDocument, openShelf, problemOf, type Shelf, setRoot, under } from '../shelf.ts';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { type Context, HeddleError, toFailure, Workspace, warning } from 'heddle/pack';
+import { isInside } from '../../../lib/paths.ts';
+import { enterInCatalogue } from '../collections.ts';
+import { DocumentIndex } from '../document-index.ts';
+import { isDocument, portableName, problemOf, realNameFor, toName, under } from '../indexed-file.ts';
 import { embedMissing } from './embed.ts';
-import { lock } from './lock.ts';
-import { earlierRoots, isHere, namedRoot } from './roots.ts';
+import { checkedOut } from './survey.ts';
 import { type Changes, update } from './update.ts';
 
 export interface IndexReport extends Changes {
@@ -29,42 +31,99 @@ interface Input {
   readonly reembed: boolean;
 }
 
-async function problemsAt(roots: readonly string[], shelf: Shelf, ctx: Context): Promise<IndexReport['problems']> {
-  return (await shelf.sources(under(roots))).flatMap(({ name, facts }) => {
-    const problem = problemOf(facts);
-    return problem && isDocument(facts) ? { source: shownName(name, ctx), ...problem } : [];
-  });
+async function namedRoot(path: string, index: DocumentIndex): Promise<string> {
+  const { ctx } = index;
+  const real = realNameFor(path, ctx);
+  const stats = statSync(real, { throwIfNoEntry: false });
+  if ((await ctx.require(Workspace)).isHidden(resolve(real)))
+    throw new HeddleError(
+      'protected_path',
+      `${path} is private (it holds credentials or Heddle's own data), and is never indexed.`,
+    );
+  const root = index.collection ? portableName(real, ctx.place.workspace) : real;
+  if (root === undefined)
+    throw new HeddleError(
+      'invalid_input',
+      `${path} is outside the workspace, and a collection names each file by its path from there. Pass --workspace with a folder that holds it.`,
+    );
+  if (stats?.isFile() || stats?.isDirectory()) return root;
+  const known = await index.has(root);
+  const advice = known ? `To drop it from the index: heddle sources remove ${path}` : 'Name a file or a folder.';
+  throw new HeddleError(
+    'invalid_input',
+    `${path} ${stats ? 'is a pipe, socket or device' : 'does not exist'}. ${advice}`,
+  );
+}
+
+const outermost = (roots: readonly string[]) =>
+  roots.filter((one) => !roots.some((other) => other !== one && isInside(other, one)));
+
+/** With no path: the paths of earlier times, or else the workspace. */
+async function earlierRoots(index: DocumentIndex): Promise<string[]> {
+  const all = await index.roots();
+  const { collection, ctx } = index;
+  if (all.length === 0 && collection)
+    throw new HeddleError(
+      'invalid_input',
+      `The collection ${collection} has no files yet. Name what to share: heddle index PATH --collection ${collection}`,
+    );
+  if (all.length === 0 && ctx.place.readOnly)
+    throw new HeddleError(
+      'invalid_input',
+      `${ctx.place.workspace} holds your whole home folder. Name what to index: heddle index PATH`,
+    );
+  if (all.length === 0) return [toName(ctx.place.workspace ?? '')];
+  const ours = collection ? checkedOut(all, await index.store.sources(), index) : all;
+  for (const root of outermost(all)) if (!ours.includes(root)) ctx.emit(warning(notOurs(root, ours, index)));
+  const roots: string[] = [];
+  for (const root of outermost(ours)) {
+    // A missing folder may be on a disk that is not mounted, and its vectors may have taken hours.
+    if (index.isHere(root) || (await index.store.sources([root])).length > 0) roots.push(root);
+    else ctx.emit(warning(collection ? notOurs(root, [], index) : missing(root)));
+  }
+  return roots;
+}
+
+const missing = (root: string) => `${root} is missing, and was left in the index. "heddle sources remove" drops it.`;
+
+function notOurs(root: string, ours: readonly string[], index: DocumentIndex): string {
+  const advice = index.isHere(root) ? ' To add what is here all the same, name that path.' : '';
+  if (ours.some((inner) => isInside(root, inner)))
+    return `Of the collection's path "${index.shownName(root)}", only the paths inside it that this workspace shares were indexed.${advice}`;
+  return `This workspace does not have the collection's files at "${index.shownName(root)}", so they were left as they are.${advice}`;
 }
 
 export async function indexPaths(input: Input, ctx: Context): Promise<IndexReport> {
-  const collection = await collectionOf(ctx);
   if (ctx.place.workspace === null)
     throw new HeddleError('no_workspace', 'Files are indexed from a workspace. Name one with --workspace.');
-  const shelf = await openShelf(ctx);
-  const named = await Promise.all(input.paths.map((path) => namedRoot(path, shelf, ctx)));
-  const roots = named.length > 0 ? named : await earlierRoots(shelf, ctx);
+  const index = await DocumentIndex.open(ctx);
+  const { collection } = index;
+  const named = await Promise.all(input.paths.map((path) => namedRoot(path, index)));
+  const roots = named.length > 0 ? named : await earlierRoots(index);
   let changes: Changes;
   {
-    using _lock = await lock('reading', ctx);
+    using _lock = await index.lock('reading');
     if (collection) await enterInCatalogue(collection, ctx);
-    for (const root of roots) if (isHere(root, ctx)) await setRoot(shelf, root, true);
-    changes = await update(shelf, roots, input, ctx);
-    for (const root of roots)
-      if (!isHere(root, ctx) && (await shelf.sources(under([root]))).length === 0) await setRoot(shelf, root, false);
+    for (const root of roots) if (index.isHere(root)) await index.setRoot(root, true);
+    changes = await update(index, roots, input);
+    for (const root of roots) if (!index.isHere(root) && !(await index.has(root))) await index.setRoot(root, false);
   }
 
   let embeddingFault: IndexReport['embeddingFault'] = null;
   if (input.embed) {
-    using _lock = await lock('embedding', ctx);
+    using _lock = await index.lock('embedding');
     try {
-      await embedMissing(shelf, input, ctx);
+      await embedMissing(index.store, input, ctx);
     } catch (error) {
       ctx.signal.throwIfAborted();
       const { code, reason } = toFailure(error);
       embeddingFault = { code, reason };
     }
   }
-  const { chunks: passages, embedded, embedder = null } = await shelf.totals();
-  const problems = await problemsAt(roots, shelf, ctx);
+  const { chunks: passages, embedded, embedder = null } = await index.store.totals();
+  const problems = (await index.store.sources(under(roots))).flatMap(({ name, facts }) => {
+    const problem = problemOf(facts);
+    return problem && isDocument(facts) ? { source: index.shownName(name), ...problem } : [];
+  });
   return { ...(collection && { collection }), ...changes, problems, passages, embedded, embedder, embeddingFault };
 }

@@ -1,17 +1,12 @@
 import { basename } from 'node:path';
-import { type Context, currentSecrets, Readers, Secrets, warning } from 'heddle/pack';
-import { isInside } from '../../../lib/paths.ts';
-import { forgetAnswers } from '../ask/saved.ts';
-import { checkoutOf, ownStamp, withCopy } from '../copies.ts';
-import { isPortable, pathOf, portableName, shownName } from '../names.ts';
-import { type Facts, isDocument, rootsOf, type Shelf, under } from '../shelf.ts';
-import { stampOf } from '../stamp.ts';
-import { CHUNKING } from './chunk.ts';
-import { listFiles } from './list.ts';
-import { findMoves } from './moves.ts';
-import { progressOf } from './progress.ts';
-import { type Entry, type Job, readEntry } from './read.ts';
-import { checkedOut, isHere } from './roots.ts';
+import { currentSecrets, Readers, Secrets, type Source, warning } from 'heddle/pack';
+import { progressOf } from '../../../lib/progress.ts';
+import { sum } from '../../../lib/statistics.ts';
+import type { DocumentIndex } from '../document-index.ts';
+import { type Facts, isDocument, isPortable, sizeAndTime, withCopy } from '../indexed-file.ts';
+import { forgetAnswers } from '../saved-answers.ts';
+import { type Entry, readEntry } from './read-file.ts';
+import { type PendingFile, type SurveyOptions, survey } from './survey.ts';
 
 export interface Changes {
   added: number;
@@ -24,106 +19,56 @@ export interface Changes {
   kept?: number;
 }
 
-interface Options {
-  readonly password?: string;
-  readonly force?: boolean;
-  /** Drops every file of a named collection that is not here, whoever indexed it. */
-  readonly prune?: boolean;
-  /** Roots that are not to be looked into. */
-  readonly away?: readonly string[];
-}
-
 const MAX_AT_ONCE = 128;
 const MAX_BYTES_AT_ONCE = 50e6;
 // A kill loses no more work than this.
 const BATCH_CHUNKS = 1000;
 const BATCH_MS = 2000;
 
-/** Compares the files at some roots with the index. It opens none of them. Only a file that was here can be `gone`. */
-export async function survey(
-  shelf: Shelf,
-  roots: readonly string[],
-  { password, force, prune, away = [] }: Options,
-  ctx: Context,
-) {
-  const readers = await ctx.require(Readers);
-  const isNamed = roots.some(isPortable);
-  const sources = await shelf.sources(under(roots));
-  // A root inside another may be one that the outer one's listing leaves out. Someone else's may be private here.
-  const within = (await rootsOf(shelf)).filter((known) => roots.some((root) => isInside(root, known)));
-  const inner = isNamed ? checkedOut(within, sources, ctx) : within;
-  const checkout = checkoutOf(ctx);
-  const known = new Map<string, Facts>();
-  const gone = new Set<string>();
-  const elsewhere = new Set<string>();
-  for (const { name, facts } of sources) {
-    const stamp = ownStamp(name, facts, checkout);
-    known.set(name, { ...facts, stamp: stamp ?? facts.stamp });
-    if (away.some((root) => isInside(root, name))) continue;
-    (stamp !== undefined || prune ? gone : elsewhere).add(name);
-  }
-  const jobs: Job[] = [];
-  const counts = { unchanged: 0, skipped: 0 };
-
-  const stillHolds = (facts: Facts, recipe: string) =>
-    facts.recipe === recipe &&
-    (facts.conditions ?? readers.conditions) === readers.conditions &&
-    facts.fault?.code !== 'unreadable' &&
-    !(password && facts.fault?.code === 'encrypted');
-
-  const present = [...new Set([...roots, ...inner])].filter((root) => isHere(root, ctx) && !away.includes(root));
-  for (const path of await listFiles(
-    present.flatMap((root) => pathOf(root, ctx) ?? []),
-    ctx,
-  )) {
-    const name = (isNamed && portableName(path, ctx.place.workspace)) || path;
-    const edition = readers.editionFor(basename(name));
-    const file = edition === undefined ? undefined : stampOf(path);
-    if (!file) {
-      counts.skipped++;
-      continue;
-    }
-    gone.delete(name);
-    elsewhere.delete(name);
-    const recipe = `${edition} ${CHUNKING}`;
-    const before = known.get(name);
-    const holds = before !== undefined && !force && stillHolds(before, recipe);
-    if (holds && ownStamp(name, before, checkout) === file.stamp)
-      counts[isDocument(before) ? 'unchanged' : 'skipped']++;
-    else jobs.push({ name, path, ...file, recipe, before, holds });
-  }
-  return { known, jobs, gone, elsewhere, counts };
+/**
+ * Pairs new files with ones that have gone and look the same, so that a renamed folder keeps its vectors. A wrong
+ * guess does no harm: the file is read afresh, and only a passage with the same text keeps its vector.
+ */
+function findMoves(files: readonly PendingFile[], gone: ReadonlyMap<string, Facts>) {
+  const left = Map.groupBy(gone, ([, facts]) => sizeAndTime(facts.stamp));
+  const moves: { from: string; to: Source<Facts> }[] = [];
+  const pending = files.map((file): PendingFile => {
+    const alike = (!file.before && left.get(sizeAndTime(file.stamp))) || [];
+    const sameName = alike.findIndex(([name]) => basename(name) === basename(file.name));
+    const [old] = alike.splice(Math.max(0, sameName), 1);
+    if (!old) return file;
+    const [from, before] = old;
+    // With no recipe, it is still read if this process is killed first.
+    moves.push({ from, to: { name: file.name, facts: { ...before, recipe: '' } } });
+    return { ...file, before };
+  });
+  return { pending, moves };
 }
 
 /** Reads ahead of its consumer, but never holds much more than `MAX_BYTES_AT_ONCE` of files. */
-async function* readAhead(jobs: readonly Job[], read: (job: Job) => Promise<Entry>): AsyncGenerator<[Job, Entry]> {
-  const running = new Map<Job, Promise<[Job, Entry]>>();
-  const isFull = () =>
-    running.size >= MAX_AT_ONCE || [...running.keys()].reduce((sum, { size }) => sum + size, 0) > MAX_BYTES_AT_ONCE;
-  const takeFirst = async () => {
-    const [job, reading] = running.entries().next().value as [Job, Promise<[Job, Entry]>];
-    running.delete(job);
-    return reading;
-  };
-  for (const job of jobs) {
-    const reading = read(job).then((entry): [Job, Entry] => [job, entry]);
-    reading.catch(() => {}); // An abort rejects them all, and the first says so.
-    running.set(job, reading);
-    while (isFull()) yield takeFirst();
+function* readAhead(files: readonly PendingFile[], read: (file: PendingFile) => Promise<Entry>) {
+  const running: { file: PendingFile; result: Promise<Entry> }[] = [];
+  for (const file of files) {
+    const result = read(file);
+    result.catch(() => {}); // An abort rejects them all, and the first says so.
+    running.push({ file, result });
+    while (running.length >= MAX_AT_ONCE || sum(running, ({ file }) => file.size) > MAX_BYTES_AT_ONCE)
+      yield* running.splice(0, 1);
   }
-  while (running.size > 0) yield takeFirst();
+  yield* running;
 }
 
 /** Whether a file of a collection could not be read here, though as far as can be told it is what someone else read. */
-const failsOnlyHere = ({ name, before }: Job, { facts }: Entry): boolean =>
+const failsOnlyHere = ({ name, before }: PendingFile, { facts }: Entry): boolean =>
   isPortable(name) && !!facts.fault && !!before && !before.fault && (facts.hash ?? before.hash) === before.hash;
 
 /** Brings the keyword index into step with the files at some roots. */
-export async function update(shelf: Shelf, roots: readonly string[], options: Options, ctx: Context): Promise<Changes> {
-  const { known, gone, elsewhere, counts, ...found } = await survey(shelf, roots, options, ctx);
-  const { jobs, moves } = findMoves(found.jobs, new Map([...known].filter(([name]) => gone.has(name))));
+export async function update(index: DocumentIndex, roots: readonly string[], options: SurveyOptions): Promise<Changes> {
+  const { ctx } = index;
+  const { known, gone, elsewhere, counts, ...found } = await survey(index, roots, options);
+  const { pending, moves } = findMoves(found.pending, new Map([...known].filter(([name]) => gone.has(name))));
   // With every file gone, of all or of one folder, it is likelier to be another branch than the end of a team's documents.
-  if (roots.some(isPortable) && !options.prune) {
+  if (index.collection && !options.prune) {
     const names = [...known.keys()];
     const moved = new Set(moves.map(({ from }) => from));
     const isMissing = (name: string) => (gone.has(name) || elsewhere.has(name)) && !moved.has(name);
@@ -136,28 +81,28 @@ export async function update(shelf: Shelf, roots: readonly string[], options: Op
   const kept = [...known].filter(([name, facts]) => elsewhere.has(name) && isDocument(facts)).length;
   const changes = { added: 0, updated: 0, removed: gone.size, ...counts, ...(kept > 0 && { kept }) };
   if (gone.size > 0) {
-    await forgetAnswers(shelf, [...gone]);
-    await shelf.rename(moves);
-    await shelf.remove([...gone]);
+    await forgetAnswers(index.store, [...gone]);
+    await index.store.rename(moves);
+    await index.store.remove([...gone]);
   }
 
-  const secrets = await (jobs.length > 0 ? currentSecrets(ctx) : ctx.require(Secrets));
+  const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(Secrets));
   const reading = { readers: await ctx.require(Readers), secrets, password: options.password, signal: ctx.signal };
-  const bytes = jobs.reduce((sum, { size }) => sum + size, 0);
-  const advance = progressOf(ctx, 'Reading', { count: jobs.length, noun: 'file', bytes });
+  const bytes = sum(pending, ({ size }) => size);
+  const advance = progressOf(ctx, 'Reading', { count: pending.length, noun: 'file', bytes });
   let batch = { entries: [] as Entry[], chunks: 0, since: Date.now() };
-  const store = async () => {
+  const flush = async () => {
     const { entries } = batch;
     batch = { entries: [], chunks: 0, since: Date.now() };
-    if (entries.length > 0) await shelf.put(entries);
+    if (entries.length > 0) await index.store.put(entries);
   };
 
-  const checkout = checkoutOf(ctx);
   try {
-    for await (const [job, entry] of readAhead(jobs, (next) => readEntry(next, reading))) {
-      advance(job.size);
-      if (failsOnlyHere(job, entry)) {
-        ctx.emit(warning(`${shownName(job.name, ctx)} stays as it was indexed before. ${entry.facts.fault?.reason}`));
+    for (const { file, result } of readAhead(pending, (next) => readEntry(next, reading))) {
+      const entry = await result;
+      advance(1, file.size);
+      if (failsOnlyHere(file, entry)) {
+        ctx.emit(warning(`${index.shownName(file.name)} stays as it was indexed before. ${entry.facts.fault?.reason}`));
         changes.unchanged++;
         continue;
       }
@@ -165,13 +110,13 @@ export async function update(shelf: Shelf, roots: readonly string[], options: Op
       else if (!entry.chunks && known.has(entry.name)) changes.unchanged++;
       else if (!entry.facts.fault) changes[known.has(entry.name) ? 'updated' : 'added']++;
       batch.entries.push(
-        isPortable(job.name) ? { ...entry, facts: withCopy(entry.facts, job.before, checkout) } : entry,
+        isPortable(file.name) ? { ...entry, facts: withCopy(entry.facts, file.before, index.checkout) } : entry,
       );
       batch.chunks += entry.chunks?.length ?? 1;
-      if (batch.chunks >= BATCH_CHUNKS || Date.now() - batch.since > BATCH_MS) await store();
+      if (batch.chunks >= BATCH_CHUNKS || Date.now() - batch.since > BATCH_MS) await flush();
     }
   } finally {
-    await store();
+    await flush();
   }
   return changes;
 }

@@ -1,8 +1,34 @@
+// Chooses a file's reader by its name, and has it read in a worker.
 import { type Context, findProgram, HeddleError, Reader, type Readers } from 'heddle/pack';
 import { formatBytes } from '../../../lib/format.ts';
-import { isGenerated, isNoDocument, READABLE_FORM } from './names.ts';
-import { readerSettings } from './settings.ts';
+import { readerSettings } from '../settings.ts';
 import { Pool } from './worker/pool.ts';
+
+const list = (words: string) => words.split(/\s+/).map((word) => `.${word}`);
+
+const NO_DOCUMENTS = new Set(
+  list(`png jpg jpeg gif webp avif heic bmp ico icns tif tiff svg psd mp3 wav flac ogg m4a aac mp4 mov mkv avi webm
+    zip gz tgz bz2 xz zst 7z rar tar jar war whl deb rpm dmg iso apk exe dll so dylib o a lib obj class pyc pyo wasm node
+    bin ttf otf woff woff2 eot db sqlite sqlite3 parquet npy npz pkl pt onnx gguf safetensors lock lockb`),
+);
+
+const GENERATED = /[.-]min\.(m?js|css)$|\.bundle\.js$|\.([cm]?[jt]s|css)\.map$|-lock\.(json|yaml)$/;
+const GENERATED_NAMES = new Set(['npm-shrinkwrap.json', 'go.sum', 'packages.lock.json', '.ds_store', 'thumbs.db']);
+
+/** Of a name in lower case. Office keeps a "~$" file beside each document that is open. */
+const isGenerated = (name: string): boolean =>
+  GENERATED.test(name) || GENERATED_NAMES.has(name) || name.startsWith('~$');
+
+const savedAs = (modern: string, extensions: string) => list(extensions).map((old) => [old, modern] as const);
+
+/** For each kind of document that has no reader, what to save it as. */
+const READABLE_FORM: ReadonlyMap<string, string> = new Map([
+  ...savedAs('.docx or PDF', 'doc rtf odt pages wpd'),
+  ...savedAs('.xlsx or CSV', 'xls xlsb ods numbers'),
+  ...savedAs('.pptx or PDF', 'ppt pps odp'),
+  ...savedAs('EPUB or PDF', 'mobi azw azw3 djvu chm'),
+  ...savedAs('PDF', 'xps oxps msg one vsd vsdx'),
+]);
 
 /** Every ending of a name that starts at a dot, longest first, so that ".tar.gz" can have a reader. */
 const endingsOf = (name: string) => Array.from(name.matchAll(/\./g), ({ index }) => name.slice(index));
@@ -16,11 +42,11 @@ export async function openReaders(ctx: Context): Promise<Readers & AsyncDisposab
     TESSDATA_PREFIX: ctx.env.TESSDATA_PREFIX,
   });
 
-  const byExtension = new Map<string, Reader & { edition: string }>();
+  const byExtension = new Map<string, Reader & { id: string }>();
   for (const name of ctx.names(Reader)) {
     const reader = await ctx.require(Reader, name);
-    const edition = `${name}@${reader.version ?? 1}`;
-    for (const extension of reader.extensions) byExtension.set(extension.toLowerCase(), { ...reader, edition });
+    const id = `${name}@${reader.version ?? 1}`;
+    for (const extension of reader.extensions) byExtension.set(extension.toLowerCase(), { ...reader, id });
   }
 
   function identify(fileName: string) {
@@ -32,7 +58,7 @@ export async function openReaders(ctx: Context): Promise<Readers & AsyncDisposab
     const extension = endings.at(-1) ?? '';
     const saveAs = READABLE_FORM.get(extension);
     if (saveAs) return { refusal: `It is a ${extension} file, which Heddle cannot read. Save it as ${saveAs}.` };
-    return isNoDocument(extension) ? {} : { reader: byExtension.get('.txt') };
+    return NO_DOCUMENTS.has(extension) ? {} : { reader: byExtension.get('.txt') };
   }
 
   function checkSize(bytes: number): void {
@@ -45,9 +71,9 @@ export async function openReaders(ctx: Context): Promise<Readers & AsyncDisposab
     conditions: JSON.stringify({ ...settings, tesseract: tesseract !== undefined }),
     ocrLanguages: settings.ocr_languages,
     checkSize,
-    editionFor(name) {
+    versionFor(name) {
       const { reader, refusal } = identify(name);
-      return refusal ? 'unsupported' : reader?.edition;
+      return refusal ? 'unsupported' : reader?.id;
     },
     isPacked(name) {
       const { reader, refusal } = identify(name);

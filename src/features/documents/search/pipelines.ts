@@ -3,9 +3,9 @@ import { suggest } from '../../../lib/suggest.ts';
 import { searchSettings } from '../settings.ts';
 
 /** A pipeline as it is written: what it derives from or its stages, and options under the name of any stage. */
-type Recipe = Readonly<Record<string, unknown>> & { readonly from?: string; readonly stages?: readonly string[] };
+type Definition = Readonly<Record<string, unknown>> & { readonly from?: string; readonly stages?: readonly string[] };
 
-const BUILT_IN: Readonly<Record<string, Recipe>> = {
+const BUILT_IN: Readonly<Record<string, Definition>> = {
   keyword: { stages: ['keyword', 'phrase'] },
   vector: { stages: ['vector'] },
   hybrid: { stages: ['keyword', 'vector', 'fuse', 'phrase'], fuse: { weights: { keyword: 0.3, vector: 0.7 } } },
@@ -21,7 +21,7 @@ export interface Pipeline {
   }[];
 }
 
-function merge(base: Recipe, own: Recipe): Recipe {
+function merge(base: Definition, own: Definition): Definition {
   const merged = Object.entries(own).map(([key, value]) => {
     const before = base[key];
     return [key, isTable(before) && isTable(value) ? merge(before, value) : value];
@@ -32,15 +32,21 @@ function merge(base: Recipe, own: Recipe): Recipe {
 const invalid = (name: string, problem: string) =>
   new HeddleError('invalid_config', `[search.pipelines.${name}]: ${problem}`);
 
-function expand(name: string, recipes: ReadonlyMap<string, Recipe>, heirs: readonly string[] = []): Recipe {
-  const recipe = recipes.get(name);
-  const heir = heirs.at(-1);
-  if (!recipe) {
-    const problem = `There is no pipeline "${name}". ${suggest(name, [...recipes.keys()])}`;
-    throw heir ? invalid(heir, problem) : new HeddleError('invalid_input', problem);
+function expand(
+  name: string,
+  definitions: ReadonlyMap<string, Definition>,
+  derived: readonly string[] = [],
+): Definition {
+  const definition = definitions.get(name);
+  const child = derived.at(-1);
+  if (!definition) {
+    const problem = `There is no pipeline "${name}". ${suggest(name, [...definitions.keys()])}`;
+    throw child ? invalid(child, problem) : new HeddleError('invalid_input', problem);
   }
-  if (heirs.includes(name)) throw invalid(name, `it derives from itself: ${[...heirs, name].join(' → ')}.`);
-  return recipe.from === undefined ? recipe : merge(expand(recipe.from, recipes, [...heirs, name]), recipe);
+  if (derived.includes(name)) throw invalid(name, `it derives from itself: ${[...derived, name].join(' → ')}.`);
+  return definition.from === undefined
+    ? definition
+    : merge(expand(definition.from, definitions, [...derived, name]), definition);
 }
 
 /** A pipeline by its name, or the configured one, with every stage found and its options checked. */
@@ -51,7 +57,7 @@ export async function findPipeline(named: string | undefined, ctx: Context): Pro
     from: _,
     stages,
     ...options
-  } = expand(name, new Map(Object.entries(merge(BUILT_IN, pipelines) as Record<string, Recipe>)));
+  } = expand(name, new Map(Object.entries(merge(BUILT_IN, pipelines) as Record<string, Definition>)));
   if (!stages) throw invalid(name, 'give it "stages", or the pipeline that it is derived "from".');
 
   const known = ctx.names(SearchStage);

@@ -1,22 +1,24 @@
 import { type Collection, type Context, type Scored, type Search, SearchModels, type SourceFilter } from 'heddle/pack';
+import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { formatCount, plural } from '../../../lib/format.ts';
 import { termsOf } from '../../../lib/terms.ts';
 import { collectionOf } from '../collections.ts';
-import { mismatch } from '../indexing/embed.ts';
+import type { DocumentIndex } from '../document-index.ts';
+import { embedderMismatch } from '../indexing/embed.ts';
 import type { Pipeline } from './pipelines.ts';
 
-export interface Query {
+interface Query {
   readonly query: string;
   readonly limit: number;
   readonly within?: SourceFilter;
   readonly exact?: boolean;
   /** Leaves out matches before any stage sees them, since a stage may send their text to a reranker. */
-  sift?(ranking: readonly Scored[]): Promise<Scored[]>;
+  keep?(ranking: readonly Scored[]): Promise<Scored[]>;
 }
 
-/** How far down a ranking is followed for matches that pass the sieve. */
-const MAX_SIFTED = 6400;
+/** How far down a ranking is followed for matches that pass `keep`. */
+const MAX_DEPTH = 6400;
 
 export interface Retrieval {
   /** At least as long as the limit, if there are that many matches. */
@@ -30,9 +32,9 @@ export interface Retrieval {
 }
 
 export async function retrieve(
-  collection: Collection<unknown, unknown>,
+  collection: Collection,
   { steps }: Pipeline,
-  { query, limit, within, exact, sift }: Query,
+  { query, limit, within, exact, keep }: Query,
   ctx: Context,
 ): Promise<Retrieval> {
   const totals = await collection.totals(within);
@@ -49,7 +51,7 @@ export async function retrieve(
       const embedder = totals.embedder && (await (await ctx.require(SearchModels)).embedder(ctx, { fetch }));
       if (!embedder || totals.embedded === 0)
         throw new Error('The index has no vectors; "heddle index" adds them if there is an embedder.');
-      if (totals.embedder !== embedder.id) throw await mismatch(totals.embedder ?? '', embedder.id, ctx);
+      if (totals.embedder !== embedder.id) throw await embedderMismatch(totals.embedder ?? '', embedder.id, ctx);
       return (await embedder.embed([text], 'query', ctx))[0];
     } catch (error) {
       ctx.signal.throwIfAborted();
@@ -65,8 +67,8 @@ export async function retrieve(
   async function best(depth: number, rank: (limit: number) => Promise<Scored[]>): Promise<Scored[]> {
     for (let wanted = depth; ; wanted *= 4) {
       const found = await rank(wanted);
-      const kept = sift ? await sift(found) : found;
-      if (kept.length >= depth || found.length < wanted || wanted >= MAX_SIFTED) return kept.slice(0, depth);
+      const kept = keep ? await keep(found) : found;
+      if (kept.length >= depth || found.length < wanted || wanted >= MAX_DEPTH) return kept.slice(0, depth);
     }
   }
 
@@ -105,4 +107,34 @@ export async function retrieve(
     latest = ranking ?? latest;
   }
   return { ranking: latest ?? (await search.byKeyword(query, limit)), stages, fellShort, notes: [...notes] };
+}
+
+/** A `keep` that leaves out outdated passages, for an index that could not be brought up to date. */
+export function outdatedFilter(index: DocumentIndex) {
+  const isOutdated = new Map<string, boolean>();
+  return {
+    async keep(ranking: readonly Scored[]): Promise<Scored[]> {
+      const passages = await index.store.chunks(ranking.map(({ id }) => id));
+      const unjudged = [...new Set(passages.map(({ source }) => source))].filter((name) => !isOutdated.has(name));
+      for (const { name, facts } of unjudged.length > 0 ? await index.store.sources(unjudged) : [])
+        isOutdated.set(name, await index.isOutdated(name, facts));
+      const current = new Set(passages.filter(({ source }) => !isOutdated.get(source)).map(({ id }) => id));
+      return ranking.filter(({ id }) => current.has(id));
+    },
+    notes(): string[] {
+      const names = [...isOutdated].flatMap(([name, isOld]) => (isOld ? index.shownName(name) : [])).sort();
+      if (names.length === 0) return [];
+      const files = `${plural(names.length, 'file')} that changed or went missing since indexing`;
+      return [`Left out ${files}: ${oneLine(names.join(', '), 200)}. Run "heddle index".`];
+    },
+  };
+}
+
+/** The first passage, and as many more as fit whole. One that was clipped could not be quoted. */
+export function fitting<T>(passages: readonly T[], room: number, sizeOf: (passage: T) => number): T[] {
+  let used = 0;
+  return passages.filter((passage, at) => {
+    used += sizeOf(passage);
+    return at === 0 || used <= room;
+  });
 }

@@ -1,12 +1,8 @@
 import { type Context, type Location, outputLimitOf, remember, type Staleness } from 'heddle/pack';
-import { type Citable, citableOf, passageKey } from '../cite/citable.ts';
-import { present } from '../cite/show.ts';
-import { refresh } from '../indexing/refresh.ts';
-import { locate } from '../place.ts';
-import { checkIndexed, filterFor, openShelf, unserved } from '../shelf.ts';
-import { Outdated } from './outdated.ts';
-import { findPipeline } from './pipelines.ts';
-import { type Retrieval, retrieve } from './retrieve.ts';
+import { passageKey, showCitable } from '../cite/format.ts';
+import { openForQuery } from '../indexing/refresh.ts';
+import { locate } from '../location.ts';
+import { fitting, outdatedFilter, type Retrieval, retrieve } from './retrieve.ts';
 import { snippetPicker } from './snippet.ts';
 
 export interface Hit extends Location {
@@ -43,7 +39,7 @@ interface Input {
 }
 
 /** A model pays for every passage on each later step, and can search again. */
-const USUAL_LIMIT = { person: 10, model: 5 };
+const DEFAULT_LIMIT = { person: 10, model: 5 };
 const ROOM_FOR_NOTES = 600;
 
 const round = (value: number) => Number(value.toPrecision(5));
@@ -56,36 +52,20 @@ const ranksOf = (id: number, stages: Retrieval['stages']): Hit['stages'] =>
     }),
   );
 
-/** A passage that was clipped could not be quoted, so a model gets fewer, whole. */
-function fitting(passages: readonly Citable[], ctx: Context): Citable[] {
-  let room = outputLimitOf(ctx) - ROOM_FOR_NOTES;
-  return passages.filter((passage, index) => {
-    room -= present({ ...passage, ...locate(passage) }).length + 2;
-    return index === 0 || room >= 0;
-  });
-}
-
 export async function searchDocuments(input: Input, ctx: Context): Promise<SearchResult> {
   const byModel = ctx.caller === 'model';
   const forModel = byModel || ctx.caller === 'mcp';
-  const { query, limit = USUAL_LIMIT[forModel ? 'model' : 'person'], explain, exact } = input;
-  const shelf = await openShelf(ctx);
-  const pipeline = await findPipeline(input.pipeline, ctx);
-  const within = await filterFor(input.path, ctx);
-  const refreshed = await refresh(shelf, within, ctx);
-  await checkIndexed(input.path, shelf, ctx);
-  const outdated = refreshed.isCurrent ? undefined : new Outdated(shelf, ctx);
-  const { ranking, stages, notes } = await retrieve(
-    shelf,
-    pipeline,
-    { query, limit, within, exact, sift: outdated?.sift },
-    ctx,
-  );
+  const { query, limit = DEFAULT_LIMIT[forModel ? 'model' : 'person'], explain, exact } = input;
+  const { index, pipeline, within, ...refreshed } = await openForQuery(input, ctx);
+  const outdated = refreshed.isCurrent ? undefined : outdatedFilter(index);
+  const asked = { query, limit, within, exact, keep: outdated?.keep };
+  const { ranking, stages, notes } = await retrieve(index.store, pipeline, asked, ctx);
 
   const scores = new Map(ranking.slice(0, limit).map(({ id, score }) => [id, score]));
-  const found = await citableOf(await shelf.chunks([...scores.keys()]), shelf, ctx);
+  const found = await index.citable(await index.store.chunks([...scores.keys()]));
   const snippetOf = snippetPicker(query);
-  const hits = (forModel ? fitting(found, ctx) : found).map((passage): Hit => {
+  const room = forModel ? outputLimitOf(ctx) - ROOM_FOR_NOTES : Infinity;
+  const hits = fitting(found, room, (passage) => showCitable(passage).length + 2).map((passage): Hit => {
     const { where: _, ...rest } = passage;
     if (byModel) remember(ctx, passageKey(passage.id), JSON.stringify(passage));
     const score = round(scores.get(passage.id) ?? 0);
@@ -105,7 +85,7 @@ export async function searchDocuments(input: Input, ctx: Context): Promise<Searc
   return {
     hits,
     pipeline: pipeline.name,
-    notes: [...refreshed.notes, ...notes, ...(outdated?.notes ?? []), ...(await unserved(shelf, ctx))],
+    notes: [...refreshed.notes, ...notes, ...(outdated?.notes() ?? []), ...(await index.unservedNotes())],
     ...(byModel && { citable: true }),
     ...(explain && { stages: timed }),
   };

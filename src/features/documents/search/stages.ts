@@ -7,15 +7,15 @@ import { isIdentifier, termsOf } from '../../../lib/terms.ts';
 const defineStage = <Options extends z.ZodObject>(stage: SearchStage<Options>) => stage;
 const depth = (usual: number) => z.int().min(1).max(10_000).default(usual);
 
-const USUAL_DEPTH = 100;
+const DEFAULT_DEPTH = 100;
 
 export const keyword = defineStage({
-  options: z.strictObject({ depth: depth(USUAL_DEPTH) }),
+  options: z.strictObject({ depth: depth(DEFAULT_DEPTH) }),
   run: (search, { depth }) => search.byKeyword(search.query, Math.max(depth, search.limit)),
 });
 
 export const vector = defineStage({
-  options: z.strictObject({ depth: depth(USUAL_DEPTH) }),
+  options: z.strictObject({ depth: depth(DEFAULT_DEPTH) }),
   run: (search, { depth }) => search.byMeaning(search.query, Math.max(depth, search.limit)),
 });
 
@@ -35,7 +35,7 @@ export const fuse = defineStage({
       const weight = name === 'vector' ? given * embedded ** 2 : given;
       const scores =
         by === 'score'
-          ? scaled(ranking, name === 'keyword' && ranking.length < USUAL_DEPTH)
+          ? scaled(ranking, name === 'keyword' && ranking.length < DEFAULT_DEPTH)
           : ranking.map(({ id }, rank) => ({ id, score: (RANK_OFFSET + 1) / (RANK_OFFSET + 1 + rank) }));
       for (const { id, score } of scores) fused.set(id, (fused.get(id) ?? 0) + weight * score);
     }

@@ -1,4 +1,5 @@
 import { plural } from '../../../lib/format.ts';
+import { sum } from '../../../lib/statistics.ts';
 
 /** Lengths in Chinese and Japanese are usually asked for in characters. */
 export const UNITS = ['words', 'characters'] as const;
@@ -17,10 +18,8 @@ export const lengthOf = (text: string, unit: Unit): number =>
 
 export const showLength = (length: number, unit: Unit): string => plural(length, unit.slice(0, -1));
 
-export const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
-
 /** Whole numbers in the proportions of `weights`, which add up to `total` exactly. */
 export function apportion(total: number, weights: readonly number[]): number[] {
-  const upTo = (count: number) => Math.round((total * sum(weights.slice(0, count))) / sum(weights));
+  const upTo = (count: number) => Math.round((total * sum(weights.slice(0, count), Number)) / sum(weights, Number));
   return weights.map((_, i) => upTo(i + 1) - upTo(i));
 }

@@ -1,16 +1,18 @@
-import { type Context, renderPrompt } from 'heddle/pack';
+// Plans a long document, after any research that it needs.
+
+import { notice, renderPrompt } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
 import { formatCount } from '../../../lib/format.ts';
-import type { WorkflowJob } from './job.ts';
-import { apportion, showLength, sum, TOLERANCE, UNITS } from './length.ts';
+import { sum } from '../../../lib/statistics.ts';
+import type { Checked, WritingJob } from './job.ts';
+import { apportion, showLength, TOLERANCE, UNITS } from './length.ts';
 import { headingKey } from './markdown.ts';
-import { type Checked, revise } from './revise.ts';
-import { backgroundOf, roomOf } from './room.ts';
 
 const MAX_SECTIONS = 40;
 const MAX_LENGTH = 50_000;
 const MIN_SECTION_LENGTH = 30;
+const MAX_QUESTIONS = 4;
 
 /** Moves a target far enough from a bound that sections within their tolerance keep to it. */
 const AIM = { about: 1, 'at least': 1 / (1 - TOLERANCE), 'at most': 1 / (1 + TOLERANCE) };
@@ -45,7 +47,7 @@ function check({ bound, ...draft }: Draft, longest: number): Checked & { outline
   );
   const kept = distinct.slice(0, MAX_SECTIONS);
   const weights = kept.map(({ length }) => Math.min(MAX_LENGTH, Math.max(MIN_SECTION_LENGTH, length)));
-  const wanted = draft.length > 0 ? draft.length * AIM[bound] : sum(weights);
+  const wanted = draft.length > 0 ? draft.length * AIM[bound] : sum(weights, Number);
   const length = Math.min(MAX_LENGTH, Math.ceil(wanted));
   const targets = apportion(length, weights);
   const sections = kept.map(({ heading, brief }, i) => ({
@@ -75,21 +77,50 @@ function check({ bound, ...draft }: Draft, longest: number): Checked & { outline
   };
 }
 
-export async function planOutline(job: WorkflowJob, ctx: Context, findings: readonly string[]): Promise<Outline> {
-  const longest = (await roomOf(ctx, 'agent')).section;
+async function draftOutline(job: WritingJob, findings: readonly string[]): Promise<Outline> {
+  const longest = (await job.roomFor('agent')).section;
   const informed = findings.length > 0;
-  const { outline } = await revise(job, ctx, {
+  const { outline } = await job.revise({
     key: informed ? 'outline after research' : 'outline',
     role: 'plan',
     progress: informed ? 'Planning the sections from the research.' : 'Planning the document.',
-    system: await renderPrompt(ctx, 'document.outline.system', {
+    system: await renderPrompt(job.ctx, 'document.outline.system', {
       sections: String(MAX_SECTIONS),
       longest: String(longest),
     }),
-    request: await renderPrompt(ctx, 'document.outline', backgroundOf(job, findings, await roomOf(ctx, 'plan'))),
+    request: await renderPrompt(job.ctx, 'document.outline', job.background(findings, await job.roomFor('plan'))),
     schema: Draft,
     check: (draft) => check(draft, longest),
-    retry: (problems) => renderPrompt(ctx, 'document.outline.retry', { problems }),
+    retry: (problems) => renderPrompt(job.ctx, 'document.outline.retry', { problems }),
   });
   return outline;
+}
+
+/** Puts the outline's questions to a child that can read. One that fails is only a note in the answer. */
+async function research(job: WritingJob, { title, questions }: Outline) {
+  const findings: string[] = [];
+  const notes: string[] = [];
+  const asked = [...new Set(questions.filter(Boolean))].slice(0, MAX_QUESTIONS).map((text) => oneLine(text, 500));
+  for (const [i, question] of asked.entries()) {
+    const { failed, text } = await job.once(`question ${i + 1}`, async () => {
+      job.ctx.emit(notice(`Looking up ${i + 1} of ${asked.length}: ${question}`));
+      return job.call('delegate', {
+        task: await renderPrompt(job.ctx, 'document.research', { question, title }),
+        mode: 'find',
+      });
+    });
+    if (failed) notes.push(`It was written with no answer to "${question}" (${oneLine(text, 200)})`);
+    else findings.push(`${question}\n${text}`);
+  }
+  return { findings, notes };
+}
+
+/** The outline, and what the research for it found. */
+export async function planDocument(job: WritingJob): Promise<{ outline: Outline; findings: readonly string[] }> {
+  // Stored whole, since a resume with another model's window could choose another of the drafts.
+  const first = await job.once('first plan', () => draftOutline(job, []));
+  const { findings, notes } = await research(job, first);
+  const last = findings.length > 0 ? await job.once('plan', () => draftOutline(job, findings)) : first;
+  // What the files say may shape the sections, but never where the document goes.
+  return { outline: { ...last, path: first.path, format: first.format, notes: [...last.notes, ...notes] }, findings };
 }

@@ -1,6 +1,5 @@
 import type { Document, DocumentFile } from 'heddle/pack';
-import { paragraphs } from '../parts/lines.ts';
-import { textOf } from '../parts/text.ts';
+import { paragraphs, textOf } from '../parsing/text.ts';
 
 /** In nearly every language, a top-level item starts in the first column after a blank line. */
 const startsItem = (line: string) => !/^(\s|[)\]}]|(end|else|elif|except|finally|fi|done|esac)\b)/.test(line);

@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import type { Document, DocumentFile } from 'heddle/pack';
-import { mode, type TableRow, tableBlocks } from '../parts/table.ts';
-import { textOf } from '../parts/text.ts';
+import { mode, type TableRow, tableBlocks } from '../parsing/table.ts';
+import { textOf } from '../parsing/text.ts';
 
 // In a tie the earlier wins, because commas also occur in numbers and prose.
 const SEPARATORS = ['\t', ';', '|', ','];

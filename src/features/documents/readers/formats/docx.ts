@@ -1,8 +1,7 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { openPackage } from '../office/package.ts';
-import { runText } from '../office/runs.ts';
-import { tableBlocks } from '../parts/table.ts';
-import { child, findAll, type Xml } from '../parts/xml.ts';
+import { openPackage, runText } from '../parsing/office.ts';
+import { tableBlocks } from '../parsing/table.ts';
+import { child, findAll, type Xml } from '../parsing/xml.ts';
 
 type Styles = ReadonlyMap<string | undefined, Xml>;
 
@@ -55,9 +54,8 @@ function blocksOf(parent: Xml, styles: Styles): Block[] {
 }
 
 export default async function readDocx(file: DocumentFile): Promise<Document> {
-  const { archive, root, title, links } = await openPackage(file, 'document');
-  const parts = (type: string) => Promise.all(links.ofType(type).map((path) => archive.xml(path)));
-  const elements = async (name: string) => (await parts(`${name}s`)).flatMap((part) => findAll(part, name));
+  const { root, title, links } = await openPackage(file, 'document');
+  const elements = async (name: string) => (await links.read(`${name}s`)).flatMap((part) => findAll(part, name));
   const styles: Styles = new Map((await elements('style')).map((style) => [style.attributes.styleId ?? '', style]));
 
   const notes = new Map<string, Xml>();
@@ -72,7 +70,9 @@ export default async function readDocx(file: DocumentFile): Promise<Document> {
     }),
   ]);
 
-  const margins = [...(await parts('header')), ...(await parts('footer'))].map((part) => flattened(part, styles));
+  const margins = [...(await links.read('header')), ...(await links.read('footer'))].map((part) =>
+    flattened(part, styles),
+  );
   const running = [...new Set(margins)].filter((text) => /\p{L}/u.test(text)).map((text) => ({ text }));
   return { title, blocks: [...running, ...body] };
 }

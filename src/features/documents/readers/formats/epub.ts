@@ -1,8 +1,8 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { Archive, resolvePart } from '../parts/archive.ts';
-import { fault } from '../parts/fault.ts';
-import { fromHtml } from '../parts/html.ts';
-import { findAll } from '../parts/xml.ts';
+import { fromHtml } from '../parsing/html.ts';
+import { findAll } from '../parsing/xml.ts';
+import { Archive, resolvePart } from '../parsing/zip.ts';
+import { fault } from '../worker/protocol.ts';
 
 export default async function readEpub(file: DocumentFile): Promise<Document> {
   const archive = new Archive(file);

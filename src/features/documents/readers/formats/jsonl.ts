@@ -1,7 +1,6 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
 import { bracketedSpans, parseJson } from '../../../../lib/json.ts';
-import { isBlank } from '../parts/lines.ts';
-import { textOf } from '../parts/text.ts';
+import { isBlank, textOf } from '../parsing/text.ts';
 
 const isPlain = (value: unknown) => typeof value !== 'object' || value === null;
 

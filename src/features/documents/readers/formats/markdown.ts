@@ -1,6 +1,5 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { isBlank, verbatim } from '../parts/lines.ts';
-import { textOf } from '../parts/text.ts';
+import { isBlank, textOf, verbatim } from '../parsing/text.ts';
 
 const HEADING = /^ {0,3}(#{1,6})[ \t]+\S/;
 const UNDERLINE = /^ {0,3}(=+|-+)[ \t]*$/;

@@ -1,12 +1,10 @@
 import type { Document, DocumentFile } from 'heddle/pack';
 import { getDocumentProxy } from 'unpdf';
 import type { PDFDocumentProxy, PDFPageProxy } from 'unpdf/pdfjs';
-import { fault } from '../parts/fault.ts';
-import { toBlocks } from '../pdf/blocks.ts';
-import { inReadingOrder } from '../pdf/columns.ts';
-import { type Paragraph, paragraphsOf } from '../pdf/paragraphs.ts';
-import { rowsOf } from '../pdf/rows.ts';
-import { canReadScans, recognise, scanOf } from '../pdf/scan.ts';
+import { inReadingOrder, rowsOf } from '../pdf/layout.ts';
+import { canReadScans, recognise, scanOf } from '../pdf/ocr.ts';
+import { type Paragraph, paragraphsOf, toBlocks } from '../pdf/paragraphs.ts';
+import { fault } from '../worker/protocol.ts';
 
 // A scan may have a little real text, such as a stamp or a page number.
 const MAX_STAMP_CHARACTERS = 60;

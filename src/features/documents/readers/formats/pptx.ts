@@ -1,9 +1,8 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { linksOf, openPackage } from '../office/package.ts';
-import { runText } from '../office/runs.ts';
-import type { Archive } from '../parts/archive.ts';
-import { tableBlocks } from '../parts/table.ts';
-import { child, findAll, type Xml } from '../parts/xml.ts';
+import { linksOf, openPackage, runText } from '../parsing/office.ts';
+import { tableBlocks } from '../parsing/table.ts';
+import { child, findAll, type Xml } from '../parsing/xml.ts';
+import type { Archive } from '../parsing/zip.ts';
 
 const roleOf = (shape: Xml) => findAll(shape, 'ph')[0]?.attributes.type ?? '';
 const isTitle = (shape: Xml) => /^(title|ctrTitle)$/.test(roleOf(shape));
@@ -36,15 +35,14 @@ function chartBlocks(chart: Xml): Block[] {
 
 async function slideBlocks(archive: Archive, path: string): Promise<Block[]> {
   const links = await linksOf(archive, path);
-  const parts = (type: string) => Promise.all(links.ofType(type).map((part) => archive.xml(part)));
   const shapes = findAll(await archive.xml(path), 'sp', 'tbl');
-  const noteShapes = (await parts('notesSlide')).flatMap((part) => findAll(part, 'sp'));
+  const noteShapes = (await links.read('notesSlide')).flatMap((part) => findAll(part, 'sp'));
   const notes = noteShapes.filter(isContent).flatMap(linesOf).join('\n');
   return [
     ...shapes.filter(isTitle).map((shape) => ({ text: linesOf(shape).join(' ').replace(/\s+/g, ' '), heading: 1 })),
     ...shapes.filter(isContent).flatMap(shapeBlocks),
-    ...(await parts('diagramData')).map((diagram) => ({ text: linesOf(diagram).join('\n') })),
-    ...(await parts('chart')).flatMap(chartBlocks),
+    ...(await links.read('diagramData')).map((diagram) => ({ text: linesOf(diagram).join('\n') })),
+    ...(await links.read('chart')).flatMap(chartBlocks),
     { text: notes && `Notes: ${notes}` },
   ].filter(({ text }) => text);
 }

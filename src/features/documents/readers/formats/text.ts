@@ -1,6 +1,5 @@
 import type { Document, DocumentFile } from 'heddle/pack';
-import { paragraphs } from '../parts/lines.ts';
-import { textOf } from '../parts/text.ts';
+import { paragraphs, textOf } from '../parsing/text.ts';
 
 export default async function readText({ bytes, served }: DocumentFile): Promise<Document> {
   const text = await textOf(bytes, served?.charset);

@@ -1,9 +1,8 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { numberShower } from '../office/numbers.ts';
-import { openPackage } from '../office/package.ts';
-import { runText } from '../office/runs.ts';
-import { type TableRow, tableBlocks } from '../parts/table.ts';
-import { child, eachElement, findAll, type Xml } from '../parts/xml.ts';
+import { numberFormatter } from '../parsing/number-formats.ts';
+import { openPackage, runText } from '../parsing/office.ts';
+import { type TableRow, tableBlocks } from '../parsing/table.ts';
+import { child, eachElement, findAll, type Xml } from '../parsing/xml.ts';
 
 const unescaped = (text: string) =>
   text.replace(/_x([\da-f]{4})_/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16))).replace(/\s+/g, ' ');
@@ -37,7 +36,7 @@ export default async function readXlsx(file: DocumentFile): Promise<Document> {
   const shared = await archive.text(links.ofType('sharedStrings')[0]);
   eachElement(shared ?? '', 'si', (item) => strings.push(unescaped(runText(item))));
   const from1904 = /^(1|true)$/.test(child(root, 'workbookPr')?.attributes.date1904 ?? '');
-  const showNumber = numberShower(await archive.xml(links.ofType('styles')[0]), from1904);
+  const showNumber = numberFormatter(await archive.xml(links.ofType('styles')[0]), from1904);
 
   function show(cell: Xml): string {
     const { t: type = 'n', s: style } = cell.attributes;

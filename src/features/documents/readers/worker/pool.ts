@@ -1,9 +1,14 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { availableParallelism } from 'node:os';
+import { dirname } from 'node:path';
 import { type Document, HeddleError } from 'heddle/pack';
-import type { ReaderSettings } from '../settings.ts';
-import { Child } from './child.ts';
-import type { Request } from './protocol.ts';
+import { builtFile } from '../../../../lib/built-file.ts';
+import type { ReaderSettings } from '../../settings.ts';
+import { LIFELINE, type Refusal, type Reply, type Request } from './protocol.ts';
 
+const PROGRAM = builtFile('readers/worker.js');
+const IDLE_MS = 10_000;
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
 // Small files travel together, because a round trip takes longer than reading one does.
 const BATCH_FILES = 64;
@@ -18,18 +23,114 @@ interface Job {
   suspect?: true;
 }
 
-interface Worker {
-  readonly child: Child;
+/** One worker process, with its clock. */
+class WorkerProcess {
   /** Sent and unanswered, oldest first. */
-  readonly jobs: Job[];
-  used: boolean;
+  readonly jobs: Job[] = [];
+  /** Why the process has gone. It concerns the oldest unanswered job, if there is one. */
+  readonly closed: Promise<Refusal>;
+  isUsed = false;
+  isStopped = false;
+  readonly #process: ChildProcess;
+  readonly #maxSeconds: number;
+  #clock: NodeJS.Timeout | undefined;
+  #cause: Refusal | undefined;
+
+  constructor({ max_memory_mb, max_seconds }: ReaderSettings, env: NodeJS.ProcessEnv, onIdle: () => void) {
+    this.#maxSeconds = max_seconds;
+    // V8 collects garbage in earnest only near its own limit, so that must be close to ours.
+    const heap = `--max-old-space-size=${Math.ceil(max_memory_mb)}`;
+    const child = spawn(process.execPath, [heap, PROGRAM, String(max_memory_mb * 1e6)], {
+      cwd: dirname(PROGRAM),
+      env,
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc', 'pipe'],
+      serialization: 'advanced',
+      detached: true,
+      windowsHide: true,
+    });
+    this.#process = child;
+    const outOfMemory: Refusal = {
+      fault: 'out_of_memory',
+      message: `It needed more than ${max_memory_mb} MB of memory to read. Split it, or raise max_memory_mb in [readers].`,
+    };
+    // While there is work, the clock keeps this process alive.
+    const lifeline = child.stdio?.[LIFELINE] as Socket | undefined;
+    lifeline?.on('error', () => this.#kill()).on('data', () => (this.#cause ??= outOfMemory));
+    for (const handle of [child, child.channel, lifeline]) handle?.unref();
+
+    child.on('message', (reply: Reply) => {
+      if (this.isStopped) return;
+      if (reply !== 'progress') {
+        this.isUsed = true;
+        const job = this.jobs.shift();
+        if ('document' in reply) job?.resolve(reply.document);
+        else job?.reject(new HeddleError(reply.fault, reply.message));
+      }
+      this.#restartClock();
+      if (this.jobs.length === 0) onIdle();
+    });
+    child.on('exit', () => this.#kill());
+    this.closed = new Promise<string>((resolve) => {
+      child.on('error', (error) => resolve(error.message));
+      child.on('close', (code, signal) => resolve(signal ?? `exit code ${code}`));
+    }).then((how) => {
+      this.isStopped = true;
+      clearTimeout(this.#clock);
+      const message = `It crashed its reader (${how}). If it opens in another program, save a new copy from there.`;
+      return this.#cause ?? { fault: 'corrupt', message };
+    });
+  }
+
+  /** It must be idle. */
+  send(jobs: readonly Job[]): void {
+    this.jobs.push(...jobs);
+    this.#restartClock();
+    const requests = jobs.map(({ request }) => request);
+    if (this.#process.connected) this.#process.send(requests, (error) => error && this.#kill());
+  }
+
+  stop(): void {
+    if (this.isStopped) return;
+    this.isStopped = true;
+    this.#process.ref();
+    (this.#process.stdio?.[LIFELINE] as Socket | undefined)?.destroy();
+    this.#kill();
+  }
+
+  #kill(): void {
+    const { pid } = this.#process;
+    try {
+      if (pid) process.kill(process.platform === 'win32' ? pid : -pid, 'SIGKILL');
+    } catch {
+      // It has gone already.
+    }
+  }
+
+  #restartClock(): void {
+    clearTimeout(this.#clock);
+    this.#clock =
+      this.jobs.length === 0
+        ? setTimeout(() => this.stop(), IDLE_MS).unref()
+        : setTimeout(() => this.#timeOut(), this.#maxSeconds * 1000);
+  }
+
+  #timeOut(): void {
+    const clock = this.#clock;
+    // If it was this process that was busy, the answer is waiting to be read.
+    setTimeout(() => {
+      if (this.#clock !== clock) return;
+      const problem = `It took more than ${this.#maxSeconds} s to read`;
+      this.#cause ??= { fault: 'too_slow', message: `${problem}. Split it, or raise max_seconds in [readers].` };
+      this.stop();
+    }, 50);
+  }
 }
 
 /** Shares files among a few worker processes, and replaces those that die. */
 export class Pool {
   readonly #limits: ReaderSettings;
   readonly #env: NodeJS.ProcessEnv;
-  readonly #workers = new Set<Worker>();
+  readonly #workers = new Set<WorkerProcess>();
   readonly #watched = new WeakSet<AbortSignal>();
   #waiting: Job[] = [];
   #due = false;
@@ -54,17 +155,16 @@ export class Pool {
 
   async close(): Promise<void> {
     this.#drop(() => true, new Error('Heddle was closed before the file was read.'));
-    const children = Array.from(this.#workers, ({ child }) => child);
-    for (const child of children) child.stop();
-    await Promise.all(children.map((child) => child.closed));
+    for (const worker of this.#workers) worker.stop();
+    await Promise.all(Array.from(this.#workers, ({ closed }) => closed));
   }
 
   #drop(unwanted: (job: Job) => boolean, reason: unknown): void {
     const recalled: Job[] = [];
-    for (const { child, jobs } of this.#workers) {
-      if (!jobs.some(unwanted)) continue;
-      recalled.push(...jobs.splice(0));
-      child.stop();
+    for (const worker of this.#workers) {
+      if (!worker.jobs.some(unwanted)) continue;
+      recalled.push(...worker.jobs.splice(0));
+      worker.stop();
     }
     const all = recalled.concat(this.#waiting);
     this.#waiting = all.filter((job) => !unwanted(job));
@@ -82,15 +182,14 @@ export class Pool {
 
   #dispatch(): void {
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
-      const idle = [...this.#workers].filter(({ child, jobs }) => jobs.length === 0 && !child.stopped);
-      let worker = idle.find(({ used }) => !(used && next.suspect));
+      const idle = [...this.#workers].filter(({ jobs, isStopped }) => jobs.length === 0 && !isStopped);
+      let worker = idle.find(({ isUsed }) => !(isUsed && next.suspect));
       if (!worker && this.#workers.size < MAX_WORKERS) worker = this.#start();
       if (!worker) {
-        idle[0]?.child.stop();
+        idle[0]?.stop();
         return;
       }
-      worker.jobs.push(...this.#takeBatch());
-      worker.child.send(worker.jobs.map(({ request }) => request));
+      worker.send(this.#takeBatch());
     }
   }
 
@@ -103,27 +202,17 @@ export class Pool {
     return this.#waiting.splice(0, end === -1 ? BATCH_FILES : end);
   }
 
-  #start(): Worker {
-    const jobs: Job[] = [];
-    const child = new Child(this.#limits, this.#env, {
-      answered: (reply) => {
-        worker.used = true;
-        const job = jobs.shift();
-        if ('document' in reply) job?.resolve(reply.document);
-        else job?.reject(new HeddleError(reply.fault, reply.message));
-        if (jobs.length === 0) this.#schedule();
-      },
-      ended: ({ fault, message }) => {
-        this.#workers.delete(worker);
-        const [current] = jobs;
-        if (current && worker.used && fault !== 'too_slow') current.suspect = true;
-        else jobs.shift()?.reject(new HeddleError(fault, message));
-        this.#waiting.unshift(...jobs);
-        this.#schedule();
-      },
-    });
-    const worker: Worker = { child, jobs, used: false };
+  #start(): WorkerProcess {
+    const worker = new WorkerProcess(this.#limits, this.#env, () => this.#schedule());
     this.#workers.add(worker);
+    worker.closed.then(({ fault, message }) => {
+      this.#workers.delete(worker);
+      const [current] = worker.jobs;
+      if (current && worker.isUsed && fault !== 'too_slow') current.suspect = true;
+      else worker.jobs.shift()?.reject(new HeddleError(fault, message));
+      this.#waiting.unshift(...worker.jobs);
+      this.#schedule();
+    });
     return worker;
   }
 }

@@ -1,4 +1,23 @@
-import type { Document, DocumentFile, ReadFault } from 'heddle/pack';
+// What passes between Heddle and a reader's process.
+import type { Document, DocumentFile } from 'heddle/pack';
+
+export const READ_FAULTS = [
+  'encrypted',
+  'scanned',
+  'corrupt',
+  'too_large',
+  'too_slow',
+  'out_of_memory',
+  // A known kind of document that no reader takes, such as an old `.doc`.
+  'unsupported',
+  // Not a document at all, such as a program or a picture.
+  'binary',
+] as const;
+
+type ReadFault = (typeof READ_FAULTS)[number];
+
+/** Not a `HeddleError`, which would bring the kernel into every worker. */
+export const fault = (code: ReadFault, message: string): Error => Object.assign(new Error(message), { code });
 
 export interface Request {
   readonly module: string;

@@ -4,7 +4,7 @@ import { Socket } from 'node:net';
 import { workerData } from 'node:worker_threads';
 import { LIFELINE } from './protocol.ts';
 
-const mostBytes: number = workerData;
+const maxBytes: number = workerData;
 
 // The whole group, which holds whatever a reader started.
 const die = () => process.kill(process.platform === 'win32' ? process.pid : -process.pid, 'SIGKILL');
@@ -12,7 +12,7 @@ const die = () => process.kill(process.platform === 'win32' ? process.pid : -pro
 new Socket({ fd: LIFELINE, writable: false }).on('error', die).on('close', die).resume();
 
 setInterval(() => {
-  if (process.memoryUsage.rss() <= mostBytes) return;
+  if (process.memoryUsage.rss() <= maxBytes) return;
   try {
     writeSync(LIFELINE, 'memory');
   } finally {

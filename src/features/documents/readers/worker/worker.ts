@@ -1,24 +1,13 @@
 // The program that readers run in.
 import { Worker } from 'node:worker_threads';
-import type { Document, DocumentFile, ReadFault } from 'heddle/pack';
+import type { Document, DocumentFile } from 'heddle/pack';
 import { oneLine } from '../../../../lib/clip.ts';
-import type { Refusal, Reply, Request } from './protocol.ts';
+import { READ_FAULTS, type Refusal, type Reply, type Request } from './protocol.ts';
 
 type Read = (file: DocumentFile) => Document | Promise<Document>;
 
-const FAULTS: readonly ReadFault[] = [
-  'encrypted',
-  'scanned',
-  'corrupt',
-  'too_large',
-  'too_slow',
-  'out_of_memory',
-  'unsupported',
-  'binary',
-];
-
 function refusalFor(error: unknown): Refusal {
-  const fault = FAULTS.find((code) => error instanceof Error && 'code' in error && error.code === code);
+  const fault = READ_FAULTS.find((code) => error instanceof Error && 'code' in error && error.code === code);
   const reason = oneLine(error instanceof Error ? error.message : String(error), 400);
   if (fault && reason.startsWith('It')) return { fault, message: reason };
   const advice = 'If it opens in another program, save a new copy from there.';
