@@ -34,7 +34,8 @@ export async function user({ script, env, ...options } = {}) {
     ...options,
     script: (request) => script?.(request) ?? answer(request),
     // The only setting that is not the default keeps the local models from being downloaded.
-    env: { HEDDLE_VERIFY: undefined, HEDDLE_LESSONS: undefined, HEDDLE_OFFLINE: '1', ...env },
+    env: { HEDDLE_OFFLINE: '1', ...env },
+    roles: ['planner', 'judge', 'distiller'],
   });
 
   const bin = join(w.folder, 'bin');

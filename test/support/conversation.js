@@ -33,7 +33,7 @@ function otherRole(request) {
  * A session with default settings, whose model thinks before every reply. `say` takes a turn, in which the agent makes
  * `replies` and then answers. Each turn has a Heddle of its own, so only what was stored carries over.
  */
-export async function conversing({ env, ...options }) {
+export async function conversing(options) {
   const left = [];
   let thoughts = 0;
   function script(request) {
@@ -42,7 +42,7 @@ export async function conversing({ env, ...options }) {
     const calls = reply.calls?.map((call) => asDeclared(call, request));
     return { reasoning: isAgent(request) ? `Thought ${++thoughts}.` : 'Hm.', ...reply, calls };
   }
-  const w = await world({ ...options, script, env: { HEDDLE_VERIFY: '', HEDDLE_LESSONS: '', ...env } });
+  const w = await world({ ...options, script, roles: ['planner', 'judge', 'distiller'] });
   const session = 'talk';
   async function drive(replies, work) {
     left.splice(0, left.length, ...replies);

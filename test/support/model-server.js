@@ -98,12 +98,16 @@ function complete(protocol, scripted, request, index, memory) {
  *   { status, headers, error }   an HTTP error, or with `body` in place of `error`, one of any shape
  *   { raw(response, events) }    does the answering itself
  *
- * `requests` has those that reached the script, and `refused` the others, each with its `rule`, `status` and `message`.
+ * `unscripted` sees each request first, with the last reply under the same system prompt, and may answer it.
+ *
+ * `requests` has those that reached the script, `others` those that `unscripted` answered, and `refused` the rest, each with its `rule`, `status` and `message`.
  * Of a request, `declared` are the tools that its protocol defines, `tools` those that the model can call now, and `units`
  * its parts in order, as JSON and without cache markers. Once it is answered it has the reply's `usage`, and the thinking blocks that were `dropped`.
  */
-export async function startModel(script, { format = 'chat' } = {}) {
+export async function startModel(script, { format = 'chat', unscripted } = {}) {
   const requests = [];
+  const others = [];
+  const lastReplies = new Map();
   const refused = [];
   const heads = [];
   const memory = { cache: new Map(), aliases: new Map() };
@@ -125,10 +129,12 @@ export async function startModel(script, { format = 'chat' } = {}) {
       refused.push(Object.assign(request, refusal));
       return fail(refusal.status, protocol.errorBody(refusal, request));
     }
-    const index = requests.push(request) - 1;
+    const standard = unscripted?.(request, lastReplies.get(request.system));
+    const index = standard ? `other${others.push(request)}` : requests.push(request) - 1;
 
-    const step = await (Array.isArray(script) ? (script[index] ?? script.at(-1)) : script(request, index));
+    const step = standard ?? (await (Array.isArray(script) ? (script[index] ?? script.at(-1)) : script(request, index)));
     const scripted = typeof step === 'string' ? { text: step } : step;
+    lastReplies.set(request.system, scripted);
     if (scripted.status) {
       const error = { type: 'error', code: scripted.status, status: 'ERROR', message: 'scripted', ...scripted.error };
       return fail(scripted.status, scripted.body ?? { type: 'error', error }, scripted.headers);
@@ -140,7 +146,7 @@ export async function startModel(script, { format = 'chat' } = {}) {
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     return reply.raw ? reply.raw(response, events) : response.end(sse(events));
   });
-  return { url, close, requests, refused, heads };
+  return { url, close, requests, others, refused, heads };
 }
 
 export const call = (name, args) => ({ calls: [{ name, args }] });

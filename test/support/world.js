@@ -10,6 +10,7 @@ import { built, launcher } from './build.js';
 import { runInProcess } from './in-process.js';
 import { startModel } from './model-server.js';
 import { testPack } from './pack.js';
+import { unscripted } from './verification.js';
 import { PROTOCOLS } from './wire.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
@@ -91,6 +92,9 @@ export function start(program, args, { input, ...options }) {
  * A workspace, a home and a scripted model of a test's own, with ways to run Heddle among them.
  * `cli`, `run`, `resume` and `open` run the source in this process. `spawn` and `terminal` start the real binary,
  * and with `binary` so do the first three.
+ *
+ * The settings are the defaults, unless a test sets `verify` or `lessons` to false. The script is the agent's part,
+ * and that of any other `roles`: see `unscripted`.
  */
 export async function world({
   script = ['done'],
@@ -99,6 +103,9 @@ export async function world({
   env = {},
   pack = false,
   binary = false,
+  roles = [],
+  verify = true,
+  lessons = true,
 } = {}) {
   const folder = tempFolder();
   const workspace = join(folder, 'workspace');
@@ -107,7 +114,7 @@ export async function world({
   mkdirSync(workspace);
   mkdirSync(user);
   for (const [path, content] of Object.entries(files)) put(join(workspace, path), content);
-  const model = await startModel(script, { format });
+  const model = await startModel(script, { format, unscripted: unscripted(roles) });
   onTestFinished(model.close);
 
   const { provider, model: name = 'scripted', env: providerEnv } = PROTOCOLS[format];
@@ -116,9 +123,8 @@ export async function world({
     HOME: user,
     HEDDLE_HOME: home,
     HEDDLE_MODEL: `${provider}/${name}`,
-    // A script is of the agent's replies alone, unless a test asks for criteria and a judge with --verify.
-    HEDDLE_VERIFY: '0',
-    HEDDLE_LESSONS: '0',
+    ...(!verify && { HEDDLE_VERIFY: '0' }),
+    ...(!lessons && { HEDDLE_LESSONS: '0' }),
     ...providerEnv(model.url),
     // Without bubblewrap every run would begin with a warning. The tests of the sandbox itself are skipped then.
     ...(!hasSandbox && { HEDDLE_SANDBOX: 'none' }),
@@ -181,8 +187,8 @@ export async function world({
         home,
         config: {
           providers,
-          verify: { enabled: false },
-          lessons: { enabled: false },
+          ...(!verify && { verify: { enabled: false } }),
+          ...(!lessons && { lessons: { enabled: false } }),
           ...config,
           models: { default: 'compatible/scripted', ...config?.models },
         },

@@ -311,7 +311,7 @@ describe('several machines', () => {
 
 test('documents, recall and lessons are kept in the database, and another home finds them', async () => {
   const files = { 'cars.md': 'The car needs new brakes.', 'health.md': 'The doctor comes on Monday.' };
-  const w = await shelf(files, { env: { HEDDLE_DATABASE_URL: await database(), HEDDLE_LESSONS: '' } });
+  const w = await shelf(files, { env: { HEDDLE_DATABASE_URL: await database() } });
   const homes = [w.home, join(w.folder, 'other-home')];
   const cli = async (home, ...args) => {
     const result = await w.cli([...args, '--json'], { env: { HEDDLE_HOME: homes[home] } });

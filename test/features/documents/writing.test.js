@@ -36,7 +36,7 @@ async function writer({ outlines = [{}], drafts = {}, other = () => 'done', ...o
     const draft = drafts[heading]?.shift() ?? prose(heading.toLowerCase(), Number(length.replace(',', '')));
     return json(typeof draft === 'string' ? { text: draft, facts: [`${heading} is settled`] } : draft);
   };
-  const w = await world({ ...options, script });
+  const w = await world({ roles: ['planner', 'judge'], ...options, script });
   const write = (goal = 'Write 1,200 words on the harbour', ...flags) =>
     w.cli(['run', goal, '--verify', '--json', ...flags]);
   return { ...w, seen, write, asked: () => seen.sections.map(({ heading }) => heading) };

@@ -29,7 +29,7 @@ const taskOf = ({ said }) => /Solve (\w+)/.exec(said[0])[1];
 async function evaluating(files, agent, env) {
   const script = (request) => (isPlanner(request) ? planned() : isJudge(request) ? approve(request) : agent(request));
   const tmp = tempFolder();
-  const w = await world({ files, script, env: { TMPDIR: tmp, ...env } });
+  const w = await world({ files, script, roles: ['planner', 'judge'], env: { TMPDIR: tmp, ...env } });
   put(join(w.home, 'config.toml'), '[models]\nretries = 0\n');
   const args = (flags) => ['eval', 'tasks', 'set', '--trials', '1', ...flags];
   return Object.assign(w, {

@@ -27,8 +27,8 @@ async function learning({ files, config, ...options } = {}) {
     if (isPlanner(request)) return now.plan;
     return isJudge(request) ? (now.judges.shift() ?? approve)(request) : (now.replies.shift() ?? 'done');
   };
-  const w = await world({ script, files: { ...FILES, ...files }, env: { HEDDLE_LESSONS: '' } });
-  const heddle = await w.open({ approve: () => true, config: { lessons: {}, ...config }, ...options });
+  const w = await world({ script, files: { ...FILES, ...files }, roles: ['planner', 'judge', 'distiller'] });
+  const heddle = await w.open({ approve: () => true, config, ...options });
   const lessons = async () => (await heddle.invoke('lessons list')).value.lessons;
   return Object.assign(w, {
     heddle,
