@@ -132,7 +132,8 @@ export async function startModel(script, { format = 'chat', unscripted } = {}) {
     const standard = unscripted?.(request, lastReplies.get(request.system));
     const index = standard ? `other${others.push(request)}` : requests.push(request) - 1;
 
-    const step = standard ?? (await (Array.isArray(script) ? (script[index] ?? script.at(-1)) : script(request, index)));
+    const step =
+      standard ?? (await (Array.isArray(script) ? (script[index] ?? script.at(-1)) : script(request, index)));
     const scripted = typeof step === 'string' ? { text: step } : step;
     lastReplies.set(request.system, scripted);
     if (scripted.status) {

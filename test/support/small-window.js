@@ -27,7 +27,12 @@ export async function small({
     if (isPlanner(request)) return planned();
     return isJudge(request) ? (options.judge ?? approve)(request) : agent(steps++, request);
   };
-  const w = await world({ roles: ['planner', 'judge'], ...options, script, env: { HEDDLE_CONTEXT_TOKENS: String(window ?? ''), ...options.env } });
+  const w = await world({
+    roles: ['planner', 'judge'],
+    ...options,
+    script,
+    env: { HEDDLE_CONTEXT_TOKENS: String(window ?? ''), ...options.env },
+  });
   const heddle = await w.open({ approve: options.approve, config: { models: { context_tokens: window, retries: 0 } } });
   const last = () => w.requests.findLast(isAgent);
   async function say(goals, more) {

@@ -44,7 +44,9 @@ export function unscripted(scripted) {
 
     // The script reads the conversation as it would be without all this. `body` and `raw` have it whole.
     request.results = request.results.filter((result) => !isHeld(result));
-    request.said = request.said.flatMap((text) => (OBJECTION.test(text) ? [] : NOTE.test(text) ? text.replace(NOTE, '') || [] : text));
+    request.said = request.said.flatMap((text) =>
+      OBJECTION.test(text) ? [] : NOTE.test(text) ? text.replace(NOTE, '') || [] : text,
+    );
     return undefined;
   };
 }

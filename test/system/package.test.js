@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, statSync } from 'node:fs';
+import { cpSync, readdirSync, statSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { built } from '../support/build.js';
 import { call, hang } from '../support/model-server.js';
 import { networkEnv, put, root, start, tempFolder, world } from '../support/world.js';
 
@@ -82,10 +83,13 @@ test(
     const folder = tempFolder();
     // Packed from a copy, because packing in place would rebuild the bundle under the other tests.
     for (const name of ['bin', 'dist', 'package.json'])
-      cpSync(join(root, name), join(folder, name), { recursive: true });
+      cpSync(join(built('notices', 'types'), name), join(folder, name), { recursive: true });
     sh(folder, 'npm', 'pkg', 'delete', 'scripts.prepare');
     const w = await install(join(folder, sh(folder, 'npm', 'pack', '--silent').trim()), oldNodePath());
     await expectItRunsOnBothNodes(w);
+    const installed = readdirSync(join(w.app, 'node_modules/heddle'), { recursive: true });
+    expect(installed).toContain('dist/THIRD-PARTY-NOTICES.txt');
+    expect(installed.filter((path) => /^(src|dist\/\.)/.test(path))).toEqual([]);
     expect((await w.heddle(['run', '--bad']).done).code).toBe(2);
 
     for (const [signal, code] of [
@@ -146,7 +150,7 @@ test('npm start installs, builds and runs in a fresh clone on Node 20, and build
   const npmStart = () =>
     start('npm', ['--prefix', clone, 'start', '--', 'find'], { cwd: w.workspace, env: w.env }).done;
   expect(await npmStart()).toMatchObject({ code: 0, stdout: expect.stringMatching(/note\.txt:1: heron\n$/) });
-  const built = statSync(join(clone, 'dist/cli.js')).mtimeMs;
+  const builtAt = statSync(join(clone, 'dist/cli.js')).mtimeMs;
   expect((await npmStart()).stderr).not.toMatch(/building|Fetching/i);
-  expect(statSync(join(clone, 'dist/cli.js')).mtimeMs).toBe(built);
+  expect(statSync(join(clone, 'dist/cli.js')).mtimeMs).toBe(builtAt);
 });
