@@ -1,6 +1,6 @@
 import manifest from '../package.json' with { type: 'json' };
+import { placeFlags } from './front/cli/flags.ts';
 import { runCli } from './front/cli/main.ts';
-import { placeFlags } from './front/cli/parser.ts';
 import { announce, Screen } from './front/cli/screen.ts';
 import { divertStdout, type Process, writeStdout } from './front/stdio.ts';
 import { assemble, boot } from './host.ts';

@@ -1,7 +1,5 @@
-import { kebab } from '../../src/front/cli/flags.ts';
-import { chatCommand, completionsCommand } from '../../src/front/cli/own-commands.ts';
-import { parserFor } from '../../src/front/cli/parser.ts';
-import { SERVER_COMMANDS } from '../../src/front/cli/server-commands.ts';
+import { kebab, parserFor } from '../../src/front/cli/flags.ts';
+import { chatCommand, completionsCommand, SERVER_COMMANDS } from '../../src/front/cli/own-commands.ts';
 import { inputSchema, surfacesOf, toJsonSchema, toolName } from '../../src/kernel/index.ts';
 import { code, codes, page, plain, table } from './markdown.js';
 import { defaultOf, described, typeOf } from './schema.js';

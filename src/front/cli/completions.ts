@@ -2,10 +2,10 @@ import type { Option } from 'commander';
 import type { Command } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { inert } from '../../lib/terminal.ts';
-import { parserFor } from './parser.ts';
+import { parserFor } from './flags.ts';
 
 /** What can follow some words. Commands' and flags' names hold nothing that a shell would read. */
-interface Place {
+interface Level {
   readonly words: string;
   readonly next: readonly (readonly [word: string, description: string])[];
   readonly flags: readonly Option[];
@@ -23,7 +23,7 @@ function valuesOf({ flags }: Option): string[] {
   return values.map((value) => value.replace(/(?<=:)[A-Z]+$/, '')).filter((value) => PLAIN.test(value));
 }
 
-function placesOf(top: Command, commands: readonly Command[]): Place[] {
+function levelsOf(top: Command, commands: readonly Command[]): Level[] {
   const beginnings = commands.flatMap(({ name }) =>
     name.split(' ').map((_, at, all) => all.slice(0, at + 1).join(' ')),
   );
@@ -45,13 +45,13 @@ function placesOf(top: Command, commands: readonly Command[]): Place[] {
   });
 }
 
-const known = (places: readonly Place[]) => places.slice(1).map(({ words }) => `' ${words}'`);
+const known = (levels: readonly Level[]) => levels.slice(1).map(({ words }) => `' ${words}'`);
 const keyOf = (words: string) => `'${words && ` ${words}`}'`;
 
 /** Cases that set `offers`, by the command so far and the word before. Bash and zsh read them alike. */
-function casesOf(places: readonly Place[], offer: (word: string, description: string) => string): string {
-  const list = (pairs: Place['next']) => `offers=(${pairs.map((pair) => offer(...pair)).join(' ')})`;
-  const cases = places.flatMap(({ words, next, flags }) => [
+function casesOf(levels: readonly Level[], offer: (word: string, description: string) => string): string {
+  const list = (pairs: Level['next']) => `offers=(${pairs.map((pair) => offer(...pair)).join(' ')})`;
+  const cases = levels.flatMap(({ words, next, flags }) => [
     ...flags
       .filter(({ required }) => required)
       .map((flag) => `${keyOf(words)}:${flag.long}:*) ${list(valuesOf(flag).map((value) => [value, '']))};;`),
@@ -61,13 +61,13 @@ function casesOf(places: readonly Place[], offer: (word: string, description: st
   return cases.join('\n    ');
 }
 
-const bash = (places: readonly Place[]) => `_heddle() {
+const bash = (levels: readonly Level[]) => `_heddle() {
   local command= word offers=() current=\${COMP_WORDS[COMP_CWORD]}
   for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-    case "$command $word" in ${known(places).join('|')}) command="$command $word";; *) break;; esac
+    case "$command $word" in ${known(levels).join('|')}) command="$command $word";; *) break;; esac
   done
   case "$command:\${COMP_WORDS[COMP_CWORD-1]}:$current" in
-    ${casesOf(places, (word) => word)}
+    ${casesOf(levels, (word) => word)}
   esac
   COMPREPLY=()
   for word in "\${offers[@]}"; do [[ $word == "$current"* ]] && COMPREPLY+=("$word"); done
@@ -75,22 +75,22 @@ const bash = (places: readonly Place[]) => `_heddle() {
 }
 complete -o default -F _heddle heddle`;
 
-const zsh = (places: readonly Place[]) => `#compdef heddle
+const zsh = (levels: readonly Level[]) => `#compdef heddle
 _heddle() {
   local command= word
   local -a offers
   for word in "\${(@)words[2,CURRENT-1]}"; do
-    case "$command $word" in ${known(places).join('|')}) command="$command $word";; *) break;; esac
+    case "$command $word" in ${known(levels).join('|')}) command="$command $word";; *) break;; esac
   done
   case "$command:$words[CURRENT-1]:$words[CURRENT]" in
-    ${casesOf(places, (word, description) => quoted(word.replaceAll(':', '\\:') + (description && `:${description}`)))}
+    ${casesOf(levels, (word, description) => quoted(word.replaceAll(':', '\\:') + (description && `:${description}`)))}
   esac
   _describe heddle offers || _files
 }
 if [[ $funcstack[1] == _heddle ]]; then _heddle "$@"; else compdef _heddle heddle; fi`;
 
-function fish(places: readonly Place[]): string {
-  const lines = places.flatMap(({ words, next, flags }) => {
+function fish(levels: readonly Level[]): string {
+  const lines = levels.flatMap(({ words, next, flags }) => {
     const start = `complete -c heddle -n "__heddle_at ${keyOf(words)}"`;
     const values = (flag: Option) =>
       valuesOf(flag).length > 0 ? ` -x -a '${valuesOf(flag).join(' ')}'` : flag.required ? ' -r' : '';
@@ -104,7 +104,7 @@ function fish(places: readonly Place[]): string {
   return `function __heddle_at
   set -l command ''
   for word in (commandline -opc)[2..]
-    contains -- "$command $word" ${known(places).join(' ')}; or break
+    contains -- "$command $word" ${known(levels).join(' ')}; or break
     set command "$command $word"
   end
   test "$command" = "$argv[1]"
@@ -114,4 +114,4 @@ ${lines.join('\n')}`;
 
 /** A script that completes these commands. `top` has the flags that go with none. */
 export const completionsFor = (shell: 'bash' | 'zsh' | 'fish', top: Command, commands: readonly Command[]): string =>
-  ({ bash, zsh, fish })[shell](placesOf(top, commands));
+  ({ bash, zsh, fish })[shell](levelsOf(top, commands));

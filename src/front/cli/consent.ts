@@ -32,21 +32,21 @@ function describe(request: ApprovalRequest): string {
   return `${who} "${command}", which needs your consent (${permissions.join(', ')}).\n${indent(`${summary}\n${JSON.stringify(input, null, 2)}`)}`;
 }
 
-const EXTENTS: Readonly<Record<string, 'session' | 'always'>> = {
+const REMEMBER_FOR: Readonly<Record<string, 'session' | 'always'>> = {
   s: 'session',
   session: 'session',
   a: 'always',
   always: 'always',
 };
 
-async function putToPerson(screen: Screen, request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
+async function askApproval(screen: Screen, request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
   screen.say(describe(request));
   const byModel = isByModel(request);
   const prompt = byModel
     ? 'Go ahead? [y]es, for this [s]ession, [a]lways in this workspace, or [N]o '
     : 'Go ahead? [y/N] ';
   const answer = (await askLine(screen, prompt, signal))?.trim().toLowerCase() ?? '';
-  const remember = byModel && Object.hasOwn(EXTENTS, answer) ? EXTENTS[answer] : undefined;
+  const remember = byModel && Object.hasOwn(REMEMBER_FOR, answer) ? REMEMBER_FOR[answer] : undefined;
   return { approved: remember !== undefined || /^y(es)?$/.test(answer), remember };
 }
 
@@ -57,7 +57,7 @@ async function putToPerson(screen: Screen, request: ApprovalRequest, signal: Abo
 export function consentFor(screen: Screen, options: { yes: boolean; drivesModel: boolean }): Approve | undefined {
   const attended = isAttended(screen);
   if (!attended && (!options.yes || options.drivesModel)) return undefined;
-  const ask = oneAtATime(putToPerson);
+  const ask = oneAtATime(askApproval);
 
   return (request, { signal }) => {
     if (options.yes && request.caller === 'cli') return true;

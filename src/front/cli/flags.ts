@@ -1,7 +1,18 @@
-import { Argument, InvalidArgumentError, Option, type Command as Parser } from 'commander';
+import { Argument, InvalidArgumentError, Option, Command as Parser } from 'commander';
 import { type Command, isTable, toJsonSchema } from '../../kernel/index.ts';
 import { parseJson } from '../../lib/json.ts';
 import type { JsonSchema } from '../../protocol/index.ts';
+
+// Turns a command's input schema into arguments and flags.
+
+/** The flags that every command takes. */
+const SHARED = [
+  ['--workspace <dir>', 'The folder to work in; by default the enclosing git root, else this folder'],
+  ['--trust', "Apply the guarded keys in the workspace's heddle.toml and .mcp.json"],
+  ['--json', 'Print JSON'],
+  ['--quiet', 'Show no progress'],
+  ['--yes', 'Consent to this command itself; never to a call that a model makes'],
+] as const;
 
 export const kebab = (name: string): string =>
   name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`).replaceAll('_', '-');
@@ -21,7 +32,7 @@ function fromWord(word: string, schema: JsonSchema): unknown {
   return parseJson(word) ?? word;
 }
 
-const parserFor = (schema: JsonSchema) => (word: string, before: unknown) =>
+const readerFor = (schema: JsonSchema) => (word: string, before: unknown) =>
   schema.type === 'array'
     ? [...(Array.isArray(before) ? before : []), fromWord(word, asSchema(schema.items))]
     : fromWord(word, schema);
@@ -39,13 +50,14 @@ function optionsFor(name: string, schema: JsonSchema): Option[] {
   const valueName = schema.valueName ?? schema.enum?.join('|') ?? (numeric ? 'n' : 'value');
   const note = schema.type === 'array' ? ' (repeatable)' : fallback === undefined ? '' : ` (${fallback})`;
   const value = schema.bare ? `[${valueName}]` : `<${valueName}>`;
-  const option = new Option(`--${flag} ${value}`, description + note).argParser(parserFor(schema));
+  const option = new Option(`--${flag} ${value}`, description + note).argParser(readerFor(schema));
   const mayBeOff = alternatives(schema).some((choice) => choice.const === false);
   return mayBeOff ? [option, new Option(`--no-${flag}`, negated ?? `Use no ${flag}`)] : [option];
 }
 
-/** Gives a parser the arguments and flags of a command, and returns a function that reads its input back. */
-export function declareInput(parser: Parser, command: Command): () => Record<string, unknown> {
+/** A parser of a command's own arguments and of the shared flags, and a function that reads the input back from it. */
+export function parserFor(command: Command, title: string) {
+  const parser = new Parser(title).description(command.description).helpOption('-h, --help', 'Show this help');
   const { properties = {}, required = [] } = toJsonSchema(command.input);
   const positional = command.cli?.positional ?? [];
   const attributes = new Map<string, string>();
@@ -54,7 +66,7 @@ export function declareInput(parser: Parser, command: Command): () => Record<str
   for (const name of positional) {
     const schema = asSchema(properties[name]);
     const argument = new Argument(`[${spell(name)}]`, schema.description ?? ' ');
-    parser.addArgument(argument.argParser(parserFor(schema)));
+    parser.addArgument(argument.argParser(readerFor(schema)));
   }
   parser.usage(
     [
@@ -69,10 +81,24 @@ export function declareInput(parser: Parser, command: Command): () => Record<str
       attributes.set(name, option.attributeName());
     }
   }
+  for (const [flags, description] of SHARED) {
+    const option = new Option(flags, description);
+    if (!parser.options.some(({ long }) => long === option.long)) parser.addOption(option);
+  }
 
-  return () => {
+  const readInput = (): Record<string, unknown> => {
     const byPosition = positional.map((name, index) => [name, parser.processedArgs[index]] as const);
     const byName = Array.from(attributes, ([name, attribute]) => [name, parser.getOptionValue(attribute)] as const);
     return Object.fromEntries([...byPosition, ...byName].filter(([, value]) => value !== undefined));
   };
+  return { parser, readInput };
+}
+
+/** The flags that say whose settings apply, for when those are needed before the command is known. */
+export function placeFlags(words: readonly string[]): { workspace?: string | false; trust: boolean } {
+  const flags = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
+  const at = flags.findLastIndex((word) => /^--(workspace(=|$)|no-workspace$)/.test(word));
+  const flag = flags[at];
+  const named = flag === '--workspace' ? flags[at + 1] : flag?.slice('--workspace='.length);
+  return { workspace: flag === '--no-workspace' ? false : named, trust: flags.includes('--trust') };
 }

@@ -1,17 +1,13 @@
 import { type Command, type Event, FrontEnd, systemCode, toFailure } from '../../kernel/index.ts';
 import { type Failed, failed, type LiveEvent, type Outcome } from '../../protocol/index.ts';
-import type { Program } from '../program.ts';
+import type { Program, Start } from '../program.ts';
 import { divertStdout, writeStdout } from '../stdio.ts';
 import { askerFor, consentFor, isAttended } from './consent.ts';
 import { EXIT_CODES, exitCodeOf, explain, renderValue } from './explain.ts';
-import { NoSuchCommand, parse, parseWords, type Request } from './parse.ts';
-import { placeFlags } from './parser.ts';
+import { type Invocation, NoSuchCommand, parse } from './parse.ts';
 import { progressFor } from './progress.ts';
 import type { Screen } from './screen.ts';
-import { SERVERS } from './servers.ts';
 import { withStdin } from './stdin.ts';
-
-type Invocation = Extract<Request, { kind: 'invoke' }>;
 
 /** How long an interrupted command gets to stop before the process ends without it. */
 const GRACE_MS = 900;
@@ -87,25 +83,20 @@ async function invoke({ command, input, shared }: Invocation, program: Program, 
   return 0;
 }
 
-async function talk(
-  { plain, input, shared }: Extract<Request, { kind: 'talk' }>,
-  program: Program,
-  screen: Screen,
-): Promise<number> {
+/** Each runs until a signal or the end of its input, and gives the exit code. */
+async function startFrontEnd(name: string, start: Start, screen: Screen): Promise<number> {
   const { process } = screen;
-  const start = { program, input, shared };
-  const canDraw = isAttended(screen) && process.stdout.isTTY && process.env.TERM !== 'dumb';
-  return canDraw && !plain
-    ? (await import('../tui/main.ts')).tui(start)
-    : (await import('../chat/main.ts')).chat(start);
-}
-
-/** Asks the sources for a command, since only then are its flags known. */
-async function seek({ words, refusal }: Extract<Request, { kind: 'seek' }>, program: Program): Promise<Request> {
-  await using host = program.open(placeFlags(words));
-  const command = await host.find(words[0] ?? '');
-  if (!command) throw refusal;
-  return parseWords(words, [command], 'heddle call ');
+  if (name === 'chat' || name === 'terminal') {
+    const canDraw = name === 'terminal' && isAttended(screen) && process.stdout.isTTY && process.env.TERM !== 'dumb';
+    return canDraw ? (await import('../tui/main.ts')).tui(start) : (await import('../chat/main.ts')).chat(start);
+  }
+  // A worker takes as long as it needs to stop.
+  const signal = interruption(screen, name === 'worker' ? Infinity : SERVER_GRACE_MS);
+  if (name === 'worker') return (await import('../worker.ts')).serve(start, signal);
+  if (name === 'serve') return (await import('../http/main.ts')).serve(start, signal);
+  // These speak on stdout, and a pack's timer may print while their code is still loading.
+  divertStdout(process);
+  return (await (name === 'mcp' ? import('../mcp/main.ts') : import('../acp/main.ts'))).serve(start, signal);
 }
 
 function fail(failure: Failed, screen: Screen, command?: Command): number {
@@ -115,19 +106,10 @@ function fail(failure: Failed, screen: Screen, command?: Command): number {
 
 export async function runCli(argv: readonly string[], screen: Screen, program: Program): Promise<number> {
   try {
-    const parsed = parse(argv, program, isAttended(screen));
-    const request = parsed.kind === 'seek' ? await seek(parsed, program) : parsed;
+    const request = await parse(argv, program, isAttended(screen));
     if (request.kind === 'invoke') return await invoke(request, program, screen);
-    if (request.kind === 'talk') return await talk(request, program, screen);
-    const server = request.kind === 'serve' && SERVERS.get(request.server);
-    if (server)
-      return await server.start(
-        { ...request, program },
-        interruption(screen, server.isPatient ? Infinity : SERVER_GRACE_MS),
-      );
-    if (request.kind === 'print') screen.print(request.text);
-    if (request.kind === 'completions')
-      screen.print((await import('./completions.ts')).completionsFor(request.shell, request.top, request.commands));
+    if (request.kind === 'start') return await startFrontEnd(request.frontEnd, { ...request, program }, screen);
+    screen.print(request.text);
     return 0;
   } catch (error) {
     const failure = toFailure(error instanceof NoSuchCommand ? (program.fault ?? error) : error);

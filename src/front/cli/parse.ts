@@ -2,32 +2,21 @@ import { CommanderError } from 'commander';
 import { type Command, HeddleError, surfacesOf, toolName } from '../../kernel/index.ts';
 import { columns, indent } from '../../lib/format.ts';
 import { closest, suggest } from '../../lib/suggest.ts';
-import type { Shared } from '../program.ts';
-import { kebab } from './flags.ts';
-import { chatCommand, completionsCommand, SHELLS } from './own-commands.ts';
-import { parserFor } from './parser.ts';
-import { SERVER_COMMANDS } from './server-commands.ts';
+import type { Program, Shared } from '../program.ts';
+import { kebab, parserFor, placeFlags } from './flags.ts';
+import { chatCommand, completionsCommand, SERVER_COMMANDS, SHELLS } from './own-commands.ts';
 
-interface Given {
+export interface Invocation {
+  readonly kind: 'invoke';
+  readonly command: Command;
   readonly input: Record<string, unknown>;
   readonly shared: Shared;
 }
 
-type CommandRequest =
-  { readonly kind: 'print'; readonly text: string } | ({ readonly kind: 'invoke'; readonly command: Command } & Given);
+type CommandRequest = { readonly kind: 'print'; readonly text: string } | Invocation;
 
-export type Request =
-  | CommandRequest
-  | ({ readonly kind: 'serve'; readonly server: string } & Given)
-  /** A command that is not registered, which a source may have. */
-  | { readonly kind: 'seek'; readonly words: readonly string[]; readonly refusal: unknown }
-  | ({ readonly kind: 'talk'; readonly plain: boolean } & Given)
-  | {
-      readonly kind: 'completions';
-      readonly shell: (typeof SHELLS)[number];
-      readonly top: Command;
-      readonly commands: readonly Command[];
-    };
+/** A front end is a server's name, "chat", or "terminal" for the best conversation that the terminal can show. */
+type Request = CommandRequest | (Omit<Invocation, 'kind'> & { readonly kind: 'start'; readonly frontEnd: string });
 
 const CALL = ['call <name>', "Run any command directly, the model's tools included."];
 
@@ -162,11 +151,15 @@ const namesCommand = (words: readonly string[], commands: readonly Command[]) =>
   );
 
 /** A conversation is asked for by "chat", or by flags with no command. */
-function parseTalk(words: readonly string[], plain: boolean, commands: readonly Command[]): Request {
+function parseConversation(
+  words: readonly string[],
+  frontEnd: 'chat' | 'terminal',
+  commands: readonly Command[],
+): Request {
   const request = parseCommand(chatCommand(commands), words, 'heddle ');
   if (request.kind === 'print') return request;
   if (request.shared.json) throw usageError('A conversation has no --json. For events, use: heddle run --json "GOAL"');
-  return { ...request, kind: 'talk', plain };
+  return { ...request, kind: 'start', frontEnd };
 }
 
 function parseServer(server: Command, words: readonly string[], commands: readonly Command[]): Request {
@@ -174,32 +167,40 @@ function parseServer(server: Command, words: readonly string[], commands: readon
   if (request.kind === 'print') return request;
   const [issue] = server.input.safeParse(request.input).error?.issues ?? [];
   if (issue) throw usageError(`--${kebab(String(issue.path[0]))}: ${issue.message.replace(/^Invalid input: /, '')}.`);
-  return { ...request, kind: 'serve', server: server.name };
+  return { ...request, kind: 'start', frontEnd: server.name };
 }
 
-function parseCall(words: readonly string[], commands: readonly Command[]): Request {
+async function parseCall(words: readonly string[], program: Program): Promise<Request> {
+  const [first] = words;
+  const { commands } = program;
+  if (first === undefined || isHelp(first))
+    return {
+      kind: 'print',
+      text: `Usage: heddle call <name> [--argument value]...\n\n${indent(columns(listing(commands)))}`,
+    };
   try {
     return parseWords(words, commands, 'heddle call ');
   } catch (refusal) {
     if (findCommand(words, commands)) throw refusal;
-    return { kind: 'seek', words, refusal };
+    // A source may have a command that is not registered, and only then are its flags known.
+    await using host = program.open(placeFlags(words));
+    const command = await host.find(first);
+    if (!command) throw refusal;
+    return parseWords(words, [command], 'heddle call ');
   }
 }
 
-function parseCompletions(words: readonly string[], commands: readonly Command[]): Request {
+async function parseCompletions(words: readonly string[], commands: readonly Command[]): Promise<Request> {
   const request = parseCommand(completionsCommand(), words, 'heddle ');
   if (request.kind === 'print') return request;
   const shell = SHELLS.find((name) => name === String(request.input.shell).toLowerCase());
   if (!shell) throw usageError(`Name one of these shells: ${SHELLS.join(', ')}.`);
-  return { kind: 'completions', shell, top: chatCommand(commands), commands: withOwn(commands) };
+  const { completionsFor } = await import('./completions.ts');
+  return { kind: 'print', text: completionsFor(shell, chatCommand(commands), withOwn(commands)) };
 }
 
 /** Reads a command line. Only the command that is named has its flags worked out, which keeps start-up short. */
-export function parse(
-  argv: readonly string[],
-  program: { commands: readonly Command[]; version: string },
-  isAttended: boolean,
-): Request {
+export async function parse(argv: readonly string[], program: Program, isAttended: boolean): Promise<Request> {
   const { commands, version } = program;
   const [first, ...rest] = argv;
   const offered = commands.filter(isOffered);
@@ -209,14 +210,9 @@ export function parse(
   if (first === 'completions') return parseCompletions(rest, commands);
   const server = !findCommand(argv, offered) && SERVER_COMMANDS.get(first ?? '');
   if (server) return parseServer(server(commands), rest, offered);
-  if (first === 'chat') return parseTalk(rest, true, commands);
+  if (first === 'chat') return parseConversation(rest, 'chat', commands);
   if (first === undefined ? isAttended : first.startsWith('--') && !isHelp(first) && !namesCommand(argv, offered))
-    return parseTalk(argv, false, commands);
+    return parseConversation(argv, 'terminal', commands);
   if (first === undefined || first === 'help' || isHelp(first)) return { kind: 'print', text: overview(commands) };
-  if (first !== 'call') return parseWords(argv, offered, 'heddle ');
-  if (rest.length > 0 && !isHelp(rest[0])) return parseCall(rest, commands);
-  return {
-    kind: 'print',
-    text: `Usage: heddle call <name> [--argument value]...\n\n${indent(columns(listing(commands)))}`,
-  };
+  return first === 'call' ? parseCall(rest, program) : parseWords(argv, offered, 'heddle ');
 }

@@ -13,23 +13,23 @@ const USE_A_FILE = 'To have Heddle work on it, save it as a file, and name the f
 const QUIET_MS = 1000;
 
 /** How many seconds of silence end the wait for stdin's first byte, and for each one after it. */
-interface Patience {
+interface Timeouts {
   readonly first: number;
   readonly next: number;
 }
 
 /** A slow writer cannot be told from one that will never write, so the wait depends on who is likely to be there. */
-const PATIENCE = {
+const TIMEOUTS = {
   // A person who typed a pipeline meant it, and can see the wait.
   typedPipe: { first: 60, next: 600 },
   // This is a script's pipeline, or a CI runner's own stdin.
   pipe: { first: 10, next: 600 },
   // Node gives each child one, whether or not it has anything to say.
   socket: { first: 3, next: 10 },
-} satisfies Record<string, Patience>;
+} satisfies Record<string, Timeouts>;
 
 /** Undefined for what holds no input, such as a terminal or /dev/null. */
-function kindOfStdin({ process }: Screen): 'file' | keyof typeof PATIENCE | undefined {
+function kindOfStdin({ process }: Screen): 'file' | keyof typeof TIMEOUTS | undefined {
   const stats = fstatSync(process.stdinFd ?? 0);
   if (stats.isFIFO()) return process.stderr.isTTY ? 'typedPipe' : 'pipe';
   if (stats.isSocket()) return 'socket';
@@ -40,17 +40,17 @@ function kindOfStdin({ process }: Screen): 'file' | keyof typeof PATIENCE | unde
 async function read(
   screen: Screen,
   signal: AbortSignal,
-  patience?: Patience,
+  timeouts?: Timeouts,
 ): Promise<{ text: string; silence?: number }> {
   const chunks: Buffer[] = [];
   let size = 0;
   const silent = new AbortController();
   const allow = (seconds?: number) => (seconds ? setTimeout(() => silent.abort(seconds), seconds * 1000) : undefined);
-  let timer = allow(patience?.first);
+  let timer = allow(timeouts?.first);
   try {
     for await (const chunk of addAbortSignal(AbortSignal.any([signal, silent.signal]), screen.process.stdin)) {
       clearTimeout(timer);
-      timer = allow(patience?.next);
+      timer = allow(timeouts?.next);
       size += chunk.length;
       if (size > MAX_BYTES)
         throw new HeddleError(
@@ -72,12 +72,12 @@ async function read(
 }
 
 /** What is piped in though nobody asked for it with "-". The person is told of whatever may be missing. */
-async function readUnasked(screen: Screen, signal: AbortSignal): Promise<string> {
+async function readPiped(screen: Screen, signal: AbortSignal): Promise<string> {
   const kind = kindOfStdin(screen);
   if (!kind) return '';
   const isTyped = kind === 'typedPipe';
   const waiting = isTyped ? setTimeout(() => screen.say('Waiting for the piped input.', 'dim'), QUIET_MS) : undefined;
-  const reading = read(screen, signal, kind === 'file' ? undefined : PATIENCE[kind]);
+  const reading = read(screen, signal, kind === 'file' ? undefined : TIMEOUTS[kind]);
   const { text, silence } = await reading.finally(() => clearTimeout(waiting));
   if (silence) {
     const given = text ? 'with what had come, which may not be all' : 'without it';
@@ -108,6 +108,6 @@ export async function withStdin(
     screen.say(`"heddle ${name}" reads stdin only for "-". To work on piped text, use "heddle run".`, 'yellow');
   // An empty goal is refused, whatever comes with it.
   if (piped !== 'attach' || String(given).trim() === '') return input;
-  const text = await readUnasked(screen, signal);
+  const text = await readPiped(screen, signal);
   return text ? { ...input, [key]: given === undefined ? text : joined(String(given), text) } : input;
 }
