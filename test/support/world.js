@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -36,8 +36,18 @@ export const hasSandbox = spawnSync('bwrap', ['--unshare-all', '--ro-bind', '/',
 export const requiresSandbox = (context) =>
   requires(context, hasSandbox, 'apt-get install bubblewrap, and allow user namespaces');
 
+const MEMORY = '/dev/shm';
+
+function hasUsableMemory() {
+  if (process.platform !== 'linux' || !existsSync(MEMORY)) return false;
+  const { bavail, bsize } = statfsSync(MEMORY);
+  return bavail * bsize > 2e9 && !/ \/dev\/shm \S+ \S*noexec/.test(readFileSync('/proc/mounts', 'utf8'));
+}
+
+/** In memory, where syncing and deleting cost nothing. What a sandbox or another program does may depend on the place. */
 export function tempFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'heddle-test-')));
+  const onDisk = !hasUsableMemory() || /\/(system\/.*|sandbox[^/]*|file-metadata\.test\.js)$/.test(expect.getState().testPath);
+  const folder = realpathSync(mkdtempSync(join(onDisk ? tmpdir() : MEMORY, 'heddle-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
@@ -104,7 +114,7 @@ export async function world({
   pack = false,
   binary = false,
   roles = [],
-  verify = true,
+  verify = !process.env.T_OFF,
   lessons = true,
 } = {}) {
   const folder = tempFolder();
