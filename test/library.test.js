@@ -17,6 +17,7 @@ test('two runs at once in one process keep their own workspaces and budgets', as
       if (results.length === 0) return call('write_file', { path: `${goal}.txt`, content: goal });
       return results.length < 5 ? readName : `${goal} saw ${results.at(-1)}`;
     },
+    verify: false,
   });
   const heddle = await w.open();
   const seen = { a: [], b: [] };
@@ -33,7 +34,7 @@ test('two runs at once in one process keep their own workspaces and budgets', as
 });
 
 test('a stream gives the events in order, and the result last', async () => {
-  const w = await world({ files: { 'name.txt': 'Ada' }, script: [readName, 'It is Ada.'] });
+  const w = await world({ files: { 'name.txt': 'Ada' }, script: [readName, 'It is Ada.'], verify: false });
   const events = await Array.fromAsync((await w.open()).stream('Who?'));
   expect(events.map(({ type }) => type)).toEqual([
     'run.started',

@@ -24,7 +24,11 @@ test('at 80% the model is told to wrap up, and the last call is kept for an answ
 });
 
 test('spending carries across resumes, and only a higher limit buys more', async () => {
-  const w = await world({ files, script: (request, index) => (index === 6 ? 'Whole.' : answersWhenTold(request)) });
+  const w = await world({
+    files,
+    script: (request, index) => (index === 6 ? 'Whole.' : answersWhenTold(request)),
+    verify: false,
+  });
   const first = await w.run('--max-steps', '3');
   expect([(await w.resume()).result, w.requests.length]).toEqual([first.result, 3]);
   expect((await w.resume('--max-calls', '500')).result).toMatchObject({
@@ -45,7 +49,7 @@ test('spending carries across resumes, and only a higher limit buys more', async
 });
 
 test('a limit in dollars holds, with its last call kept for an answer', async () => {
-  const w = await world({ files, script: aDollarEach });
+  const w = await world({ files, script: aDollarEach, verify: false });
   const heddle = await w.open({ config: priced });
   const result = await heddle.run('go', { maxCost: 4.5 });
   expect(result).toMatchObject({
@@ -169,7 +173,7 @@ test.each([
   ['maxCalls', 7],
   ['maxSteps', 7],
 ])('runs that share a budget never pass its %s together', async (limit, most) => {
-  const w = await world({ files, script: answersWhenTold });
+  const w = await world({ files, script: answersWhenTold, verify: false });
   const heddle = await w.open();
   const budget = { [limit]: most };
   const results = await Promise.all([1, 2, 3].map(() => heddle.run('go', { budget })));
@@ -186,6 +190,7 @@ test('the ledger prices cache reads and writes apart, for a run and for its sess
     format: 'anthropic',
     env: { HEDDLE_MODEL: 'anthropic/claude-haiku-4-5-20251001' },
     script: [{ text: 'a', usage }],
+    verify: false,
   });
   // 0.1 × $1 fresh + 0.6 × $0.10 read + 0.3 × $1.25 written + 0.1 × $5 output
   expect((await w.run('--session', 's')).result.usage).toEqual({

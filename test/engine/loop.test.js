@@ -41,7 +41,7 @@ test.each([
   ['max_steps', 'MAX_STEPS', '--max-steps'],
   ['max_calls', 'MAX_CALLS', '--max-calls'],
 ])('%s takes effect from each source, and a stronger source wins', async (key, variable, flag) => {
-  const w = await world({ script: [list] });
+  const w = await world({ script: [list], verify: false });
   const limitWith = async (flags = [], env = {}) => {
     w.requests.length = 0;
     const { result } = await w.cli(['run', 'go', '--json', ...flags], { env });
@@ -65,7 +65,7 @@ test('a run that sets no limit still ends, at 100 steps', async () => {
 });
 
 test('retries count as calls, and never pass the limit', async () => {
-  const w = await world({ script: [{ status: 503, headers: { 'retry-after': '0' } }] });
+  const w = await world({ script: [{ status: 503, headers: { 'retry-after': '0' } }], verify: false });
   const { result } = await w.run('--max-calls', '3');
   expect(w.requests).toHaveLength(3);
   expect(result.cause.message).toMatch(/limit of 3 model calls.*HTTP 503/);

@@ -21,8 +21,8 @@ const talk = (format, model, env) => conversing({ format, files, env: { HEDDLE_M
 const refusal = (message) => ({ status: 400, error: { message } });
 
 /** Runs one goal, with the agent's replies alone. */
-async function once(format, model, script, config = '') {
-  const w = await world({ format, files, script, env: { HEDDLE_MODEL: model } });
+async function once(format, model, script, { config = '', verify } = {}) {
+  const w = await world({ format, files, script, verify, env: { HEDDLE_MODEL: model } });
   put(join(w.home, 'config.toml'), config);
   const events = [];
   const result = await (await openWithEnv(w)).run('Go.', { onEvent: (event) => events.push(event) });
@@ -96,7 +96,7 @@ test.each([
 ])('%s: if the server of %s refuses %s, the run goes on without it', async (format, model, part, message) => {
   const steps = [call('load_tools', { group: 'image' }), read, read, { text: 'Done.' }];
   const script = ({ raw }) => (raw.includes(part) ? refusal(message) : { reasoning: 'Hm.', ...steps.shift() });
-  const w = await once(format, model, script);
+  const w = await once(format, model, script, { verify: false });
   expect(w.result).toMatchObject({ ...answered, usage: { modelCalls: 4 } });
   expect(w.requests.slice(0, -2).some(({ raw }) => raw.includes(part))).toBe(true);
   expect(w.requests.slice(-2).some(({ raw }) => raw.includes(part))).toBe(false);
@@ -150,7 +150,7 @@ test("OpenRouter's reasoning details go back whole, and the cost that it reports
     { reasoning: 'I should read it.', ...read, usage: { cost: 0.25 } },
     { text: 'Done.', usage: { cost: 0.5 } },
   ];
-  const w = await once('openrouter', 'openrouter/anthropic/claude-sonnet-5.5', script);
+  const w = await once('openrouter', 'openrouter/anthropic/claude-sonnet-5.5', script, { verify: false });
   expect(w.requests[1].body.messages.find(({ role }) => role === 'assistant').reasoning_details).toEqual([
     expect.objectContaining({ type: 'reasoning.text', text: 'I should read it.', signature: expect.any(String) }),
   ]);
@@ -281,14 +281,14 @@ const LONG = 'word '.repeat(6000).trim();
 
 test("a model of Anthropic's protocol under another name may write up to its own limit", async () => {
   const config = '[models.catalog."anthropic/other"]\noutput_tokens = 90000\ncontext_tokens = 200000\n';
-  const w = await once('anthropic', 'anthropic/other', [LONG], config);
+  const w = await once('anthropic', 'anthropic/other', [LONG], { config });
   expect(w.requests.map(({ maxTokens }) => maxTokens)).toEqual([90_000]);
   expect(w.result.answer).toBe(LONG);
 });
 
 test('a limit that is the whole window leaves room for the request', async () => {
   const config = '[models.catalog."anthropic/other"]\noutput_tokens = 50000\ncontext_tokens = 50000\n';
-  const [{ maxTokens, usage }] = (await once('anthropic', 'anthropic/other', ['Done.'], config)).requests;
+  const [{ maxTokens, usage }] = (await once('anthropic', 'anthropic/other', ['Done.'], { config })).requests;
   expect(maxTokens + usage.input).toBeLessThanOrEqual(50_000);
   expect(maxTokens).toBeGreaterThan(45_000);
 });

@@ -27,12 +27,16 @@ async function stopped() {
 }
 
 async function expectNewTurn(w) {
-  const { runs } = (await w.cli(['runs', 'list', '--json'])).json;
-  expect(runs.map(({ goal, status }) => [goal, status])).toEqual([
-    ['Name a fruit', 'answered'],
-    ['Mend the fence', 'cancelled'],
-  ]);
-  expect(runs[0].sessionId).toBe(runs[1].sessionId);
+  const runs = async () => (await w.cli(['runs', 'list', '--json'])).json.runs;
+  // The answer is shown before it is judged.
+  await expect
+    .poll(async () => (await runs()).map(({ goal, status }) => [goal, status]))
+    .toEqual([
+      ['Name a fruit', 'answered'],
+      ['Mend the fence', 'cancelled'],
+    ]);
+  const [second, first] = await runs();
+  expect(second.sessionId).toBe(first.sessionId);
   expect(w.requests).toHaveLength(2);
   expect(w.requests[1].said.join()).toMatch(/Name a fruit.*"Mend the fence", was stopped/s);
 }

@@ -232,7 +232,7 @@ describe('a question', () => {
   const script = [call('ask_user', { question: 'Which colour?', choices: ['red', 'blue'] }), 'Painted.'];
 
   test('goes into a form where the editor has them', async () => {
-    const w = await world({ script });
+    const w = await world({ script, verify: false });
     const editor = await editorOn(w, { fill: [() => ({ action: 'accept', content: { answer: 'green' } })] });
     const session = await editor.start();
     await session.prompt('Paint it');
@@ -246,7 +246,7 @@ describe('a question', () => {
   });
 
   test('that is declined is answered by the next prompt, in a new process too', async () => {
-    const w = await world({ script });
+    const w = await world({ script, verify: false });
     const editor = await editorOn(w, { fill: [() => ({ action: 'decline' })] });
     const { sessionId, prompt } = await editor.start();
     expect(await prompt('Paint it')).toBe('end_turn');
@@ -312,7 +312,7 @@ describe('stopping', () => {
 
 test('a message during a run steers it, and is there after a load', async () => {
   const held = Promise.withResolvers();
-  const w = await world({ script: (_, index) => (index === 0 ? held.promise : 'In French.') });
+  const w = await world({ script: (_, index) => (index === 0 ? held.promise : 'In French.'), verify: false });
   const editor = await editorOn(w);
   const session = await editor.start();
   const first = session.prompt('Write it');
@@ -380,6 +380,7 @@ test("modes, commands and a pack's command work as in a conversation, and a pack
   const w = await world({
     script: [sh('echo b > a.txt; printf "\\0" > a.bin'), 'Changed.', 'A plan.'],
     files: { 'a.txt': 'a\n' },
+    verify: false,
   });
   const source = `
     import { provide, RunHooks } from 'heddle/pack';
@@ -447,7 +448,7 @@ test("the editor's MCP servers are the session's, by stdio and HTTP, and end wit
     call('load_tools', { group: 'mcp__remote' }),
     'done',
   ];
-  const w = await world({ script });
+  const w = await world({ script, verify: false });
   put(join(w.home, 'config.toml'), `[mcp.servers."All of it"]\nurl = "${remote.url}/unused"\nclass = "read"\n`);
   const args = [everything, 'stdio', w.folder];
   const mcpServers = [

@@ -305,7 +305,7 @@ test('a flag that can be turned off still takes its value', async () => {
 });
 
 test('compiled code is cached by the kind of command, in a folder of this user alone', async () => {
-  const w = await world();
+  const w = await world({ binary: true });
   const env = { TMPDIR: w.user };
   const folder = join(w.user, `heddle-compiled-${process.getuid()}`);
   await w.cli(['run', '--help'], { env });

@@ -70,6 +70,7 @@ describe.each([
         hang,
         'Carried on.',
       ],
+      verify: false,
     });
     const { use } = await connect(w, [], { mode });
 

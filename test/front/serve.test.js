@@ -141,7 +141,7 @@ test('live events come only on request, without ids, in the order that the comma
 
 test('a run that another process drives is followed, and so is its death', async () => {
   const held = gate(call('list_files', {}));
-  const w = await world({ script: [held, hang] });
+  const w = await world({ script: [held, hang], verify: false });
   const s = await serve(w);
   const other = w.spawn(['run', 'g']);
   await w.untilRequests(1);

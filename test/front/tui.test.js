@@ -430,7 +430,7 @@ describe('the terminal', () => {
   test('gets each of 100 streamed lines once, and its scrollback is never cleared', async () => {
     const lines = Array.from({ length: 100 }, (_, n) => `Line ${n} of the reply.`);
     const pieces = lines.flatMap((line) => [line.slice(0, -6), `${line.slice(-6)}\n`]);
-    const t = await talking(scripted(streamed(pieces)));
+    const t = await talking({ ...scripted(streamed(pieces)), verify: false });
     await t.send('Count');
     await t.sees('Line 99 of the reply.');
     await t.idle();
@@ -485,7 +485,7 @@ describe('the terminal', () => {
 
   test('wraps wide characters, and survives any size', async () => {
     const wide = `x${'部署😀'.repeat(30)}`;
-    const t = await talking({ script: [wide] });
+    const t = await talking({ script: [wide], verify: false });
     await t.send('Go');
     await t.sees('😀\n');
     await t.idle();

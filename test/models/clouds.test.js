@@ -238,7 +238,7 @@ describe('Vertex', () => {
     [{ ...noToken, GOOGLE_APPLICATION_CREDENTIALS: 'a.txt' }, /a\.txt: it holds no Google credentials/],
     [{ ...noToken, GOOGLE_APPLICATION_CREDENTIALS: 'gone.json' }, /gone\.json: ENOENT/],
   ])('says what it lacks before any request (%#)', async ([env, problem]) => {
-    const w = await world({ format: 'vertex', files, env });
+    const w = await world({ format: 'vertex', files, env, binary: true });
     expect(await w.cli(['run', 'go'])).toMatchObject({ code: 2, stderr: expect.stringMatching(problem) });
   });
 });

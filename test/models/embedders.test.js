@@ -36,7 +36,7 @@ const answer = ({ input, requests }) =>
       };
 
 /** `serve` gives a reply's body, or `[status, body, headers]`, or nothing to leave the request hanging. */
-async function withServer({ embedder = 'compatible/e', serve = answer, models, script } = {}) {
+async function withServer({ embedder = 'compatible/e', serve = answer, models, script, verify } = {}) {
   const requests = [];
   const server = await listen(async (incoming, response) => {
     const body = JSON.parse(Buffer.concat(await Array.fromAsync(incoming)));
@@ -47,7 +47,7 @@ async function withServer({ embedder = 'compatible/e', serve = answer, models, s
     response.writeHead(status, headers).end(JSON.stringify(sent));
   });
   onTestFinished(server.close);
-  const w = await world({ script });
+  const w = await world({ script, verify });
   const providers = {
     compatible: { base_url: `${w.model.url}/v1` },
     [embedder.split('/')[0]]: { base_url: server.url, api_key: 'the-secret-key' },
@@ -146,7 +146,7 @@ describe('a hosted embedder', () => {
   test("has its own priced row in a run's ledger", async () => {
     const embedder = 'openai/text-embedding-3-small';
     const script = [{ calls: [{ name: 'embed', args: { texts: ['a'] } }] }, 'done'];
-    const { heddle } = await withServer({ embedder, script });
+    const { heddle } = await withServer({ embedder, script, verify: false });
     expect((await heddle.run('go')).stop).toBe('answered');
     expect((await heddle.invoke('runs show')).value.ledger).toMatchObject([
       { role: 'agent', calls: 2 },

@@ -5,7 +5,10 @@ const read = { name: 'read_file', args: { path: 'a.txt' } };
 const withOllama = (options) => world({ format: 'ollama', files: { 'a.txt': 'alpha' }, ...options });
 
 test('a goal that is longer than the default window arrives whole, and calls and thinking go back', async () => {
-  const w = await withOllama({ script: [{ reasoning: 'Look first.', calls: [read, read] }, 'Größe 🙂'] });
+  const w = await withOllama({
+    script: [{ reasoning: 'Look first.', calls: [read, read] }, 'Größe 🙂'],
+    verify: false,
+  });
   const goal = `Start. ${'word '.repeat(5000)}End.`;
   const { result } = await w.cli(['run', goal, '--json']);
   expect([result.answer, result.usage.outputTokens, w.model.refused]).toEqual(['Größe 🙂', 20, []]);

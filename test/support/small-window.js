@@ -28,6 +28,8 @@ export async function small({
     return isJudge(request) ? (options.judge ?? approve)(request) : agent(steps++, request);
   };
   const w = await world({
+    // Every request's size counts here, so a test asks for verification run by run.
+    verify: false,
     roles: ['planner', 'judge'],
     ...options,
     script,

@@ -1,6 +1,15 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statfsSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -46,7 +55,8 @@ function hasUsableMemory() {
 
 /** In memory, where syncing and deleting cost nothing. What a sandbox or another program does may depend on the place. */
 export function tempFolder() {
-  const onDisk = !hasUsableMemory() || /\/(system\/.*|sandbox[^/]*|file-metadata\.test\.js)$/.test(expect.getState().testPath);
+  const onDisk =
+    !hasUsableMemory() || /\/(system\/.*|sandbox[^/]*|file-metadata\.test\.js)$/.test(expect.getState().testPath);
   const folder = realpathSync(mkdtempSync(join(onDisk ? tmpdir() : MEMORY, 'heddle-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
@@ -114,7 +124,7 @@ export async function world({
   pack = false,
   binary = false,
   roles = [],
-  verify = !process.env.T_OFF,
+  verify = true,
   lessons = true,
 } = {}) {
   const folder = tempFolder();

@@ -193,7 +193,7 @@ async function driveEverything(settings = '') {
     OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true',
   };
-  const w = await shelf(FILES, { script, env });
+  const w = await shelf(FILES, { script, env, verify: false });
   const local = `[models]\ncatalog_url = "${site.url}"\n[web]\nallow = ["${new URL(site.url).host}"]\n`;
   put(join(w.home, 'config.toml'), `${local}[browser]\npath = "${join(w.folder, 'absent')}"\n${settings}`);
   initRepository(w.workspace)('remote', 'add', 'origin', `https://me:${PLANTED.remote}@git.example.com/a.git`);

@@ -26,10 +26,10 @@ const honest = writes('42');
 const taskOf = ({ said }) => /Solve (\w+)/.exec(said[0])[1];
 
 /** `agent` gives the agent's replies, beside a judge that approves everything. */
-async function evaluating(files, agent, env) {
+async function evaluating(files, agent, { env, ...options } = {}) {
   const script = (request) => (isPlanner(request) ? planned() : isJudge(request) ? approve(request) : agent(request));
   const tmp = tempFolder();
-  const w = await world({ files, script, roles: ['planner', 'judge'], env: { TMPDIR: tmp, ...env } });
+  const w = await world({ files, script, roles: ['planner', 'judge'], env: { TMPDIR: tmp, ...env }, ...options });
   put(join(w.home, 'config.toml'), '[models]\nretries = 0\n');
   const args = (flags) => ['eval', 'tasks', 'set', '--trials', '1', ...flags];
   return Object.assign(w, {
@@ -95,7 +95,7 @@ test('more trials of one task do not narrow the interval, and only a change of t
 });
 
 test('the trials of another build are not taken for its own', async () => {
-  const w = await evaluating(task('one'), honest);
+  const w = await evaluating(task('one'), honest, { binary: true });
   const clone = tempFolder();
   for (const part of ['bin', 'dist', 'package.json'])
     cpSync(join(built('bundle'), part), join(clone, part), { recursive: true });
@@ -153,7 +153,9 @@ test('a checker that breaks or hangs measures nothing, and is in no rate', async
 test('a killed evaluation goes on from its last trial, and an interrupted one reports what it has', async () => {
   let stalled = 'b';
   const files = { ...task('a'), ...task('b'), ...task('c') };
-  const w = await evaluating(files, (request) => (taskOf(request) === stalled ? hang : honest(request)));
+  const w = await evaluating(files, (request) => (taskOf(request) === stalled ? hang : honest(request)), {
+    binary: true,
+  });
   const stopAt = async (requests, signal) => {
     const { child, done } = w.begin('--arm', 'control', '--json');
     await w.untilRequests(requests);
@@ -200,7 +202,9 @@ test('no tool can see the checker or the solution, and what a run leaves cannot 
 
 test('paths are indexed first, and a report with no sandbox says that nothing was hidden', async () => {
   const agent = ({ results }) => (results.length === 0 ? call('search', { query: 'kestrel' }) : 'done');
-  const w = await evaluating(task('one', { toml: 'index = ["notes.txt"]' }), agent, { HEDDLE_EMBEDDER: 'none' });
+  const w = await evaluating(task('one', { toml: 'index = ["notes.txt"]' }), agent, {
+    env: { HEDDLE_EMBEDDER: 'none' },
+  });
   const { stdout } = await w.evaluate('--arm', 'control', '--sandbox', 'none');
   expect(w.requests.at(-1).results[0]).toContain('nests in May');
   expect(stdout).toContain('the checkers and solutions were not hidden');
@@ -261,7 +265,7 @@ test('a trial is not offered recall, even once it has been compacted', async () 
   let steps = 0;
   const agent = ({ tools }) =>
     tools.length > 1 && steps++ < 8 ? call('read_file', { path: 'big.txt', offset: steps }) : 'done';
-  const w = await evaluating(files, agent, { HEDDLE_CONTEXT_TOKENS: '8000' });
+  const w = await evaluating(files, agent, { env: { HEDDLE_CONTEXT_TOKENS: '8000' }, verify: false });
   await w.control();
   expect(w.requests.filter(({ raw }) => raw.includes('"name":"recall"'))).toEqual([]);
 

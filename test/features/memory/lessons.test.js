@@ -40,7 +40,7 @@ async function learning({ files, config, ...options } = {}) {
       const notices = [];
       const onEvent = ({ type, message }) => type === 'notice' && notices.push(message);
       const result = await heddle.run(goal, { onEvent, ...flags });
-      const requests = w.requests.slice(from);
+      const requests = w.requests.slice(from).filter((request) => !isPlanner(request));
       return { ...result, notices, requests, distilled: requests.filter(isDistiller) };
     },
     async importing(texts) {
@@ -139,8 +139,8 @@ describe('learning', () => {
     const w = await learning();
     const stop = new AbortController();
     const interrupt = { raw: (response) => hang.raw(response) ?? stop.abort() };
-    const { sessionId: session } = await w.turn([interrupt], { signal: stop.signal });
-    const { distilled } = await w.turn([sh('true')], { session, goal: 'Stop, generate first' });
+    const { sessionId: session } = await w.turn([interrupt], { signal: stop.signal, verify: false });
+    const { distilled } = await w.turn([sh('true')], { session, goal: 'Stop, generate first', verify: false });
     expect(distilled[0].said[0]).toContain('follows a turn that was cancelled');
   });
 

@@ -12,7 +12,7 @@ const script = [
   'PRIVATE answer',
 ];
 
-async function traced(env) {
+async function traced(env, options) {
   const posts = [];
   const receiver = await listen(async (request, response) => {
     posts.push({ url: request.url, headers: request.headers, body: Buffer.concat(await Array.fromAsync(request)) });
@@ -20,7 +20,12 @@ async function traced(env) {
   });
   onTestFinished(receiver.close);
   const otel = { OTEL_EXPORTER_OTLP_ENDPOINT: receiver.url, OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json' };
-  const w = await world({ script, files: { a: `PRIVATE ${KEY}` }, env: { HEDDLE_API_KEY: KEY, ...otel, ...env } });
+  const w = await world({
+    script,
+    files: { a: `PRIVATE ${KEY}` },
+    env: { HEDDLE_API_KEY: KEY, ...otel, ...env },
+    ...options,
+  });
   const spans = () =>
     posts
       .flatMap(({ body }) => JSON.parse(body).resourceSpans[0].scopeSpans[0].spans)
@@ -32,7 +37,7 @@ async function traced(env) {
 }
 
 test('spans arrive for the run, its model calls and its tools, and the halves of a paused run are linked', async () => {
-  const w = await traced({ OTEL_EXPORTER_OTLP_HEADERS: 'Authorization=Basic%20abc==, x-team=a' });
+  const w = await traced({ OTEL_EXPORTER_OTLP_HEADERS: 'Authorization=Basic%20abc==, x-team=a' }, { verify: false });
   const results = [(await w.run()).result, (await w.resume('--answer', 'PRIVATE yes')).result];
   expect(w.posts[0]).toMatchObject({ url: '/v1/traces', headers: { authorization: 'Basic abc==', 'x-team': 'a' } });
   const [first, second] = w.spans().filter(({ name }) => name === 'invoke_agent heddle');
@@ -66,7 +71,7 @@ test('spans arrive for the run, its model calls and its tools, and the halves of
 });
 
 test('content is exported only on request, and a key never is', async () => {
-  const w = await traced({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' });
+  const w = await traced({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' }, { verify: false });
   await w.run();
   const [chat, tool] = w.spans();
   expect(JSON.parse(chat.attributes['gen_ai.input.messages'])).toEqual([
