@@ -33,7 +33,7 @@ import { messagesIn } from '../src/features/history/transfer/transcript.ts';
 import { parseExport, serialise } from '../src/features/memory/lessons/import-export.ts';
 import { spansIn } from '../src/features/memory/recall/search/query-dates.ts';
 import { contains } from '../src/features/memory/recall/storage.ts';
-import { keyCode } from '../src/features/verify/exercise/keys.ts';
+import { keyCode } from '../src/features/verify/exercise/steps/terminal-keys.ts';
 import { authorityOf, parseAuthority, webAddress } from '../src/features/web/address.ts';
 import { closedKind, isWithin, plainAddress } from '../src/features/web/gateway/address-rule.ts';
 import { boundedLines } from '../src/front/mcp/line-limit.ts';

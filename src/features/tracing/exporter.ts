@@ -20,7 +20,11 @@ function parsePairs(text = ''): Record<string, string> {
   return Object.fromEntries(pairs);
 }
 
-/** The SDK, sending through Heddle's own HTTP client, so that proxy settings apply. Nothing is registered globally. */
+/**
+ * OpenTelemetry's SDK and OTLP serializers, sending through Heddle's own HTTP client. Nothing is registered globally.
+ * The official `OTLPTraceExporter` will not do: it always adds the headers in `process.env`, which in an embedding program
+ * are another collector's keys, it cannot be cancelled, and its timeout never ends a reply that trickles.
+ */
 export async function openProvider(url: string, settings: TracingSettings, ctx: Context): Promise<TracerProvider> {
   const http = await ctx.require(Http);
   const json = settings.protocol === 'http/json';

@@ -41,7 +41,7 @@ function markFailed(span: Span, code: string): void {
   span.setAttribute('error.type', code).setStatus({ code: SpanStatusCode.ERROR });
 }
 
-/** Turns one stretch of a run's journal into spans: one for the stretch, with its model calls and tools under it. */
+/** Turns a run's journal, from one start or resume, into spans: a root, with its model calls and tools under it. */
 export class RunTrace implements Trace {
   readonly ids: SpanIds;
   readonly #tracer: Tracer;
@@ -51,9 +51,9 @@ export class RunTrace implements Trace {
   readonly #tools = new Map<number, Span>();
   #calls: readonly CallPart[];
   /** What the next model call is told that the one before was not. */
-  #news: object[] = [];
+  #newMessages: object[] = [];
+  #modeSwitches = 0;
   /** A model call's span stays open for one more event, which may be the decision that it led to. */
-  #switches = 0;
   #chat: { span: Span; at: number } | undefined;
   #spent = { calls: 0, input: 0, output: 0 };
 
@@ -83,32 +83,32 @@ export class RunTrace implements Trace {
       this.#content(this.#chat?.span, 'gen_ai.output.messages', [
         { role: 'assistant', parts: event.parts.map(toPart), finish_reason },
       ]);
-      this.#news = [];
+      this.#newMessages = [];
     }
     this.#endChat();
 
     if (event.type === 'run.started' || event.type === 'run.resumed')
       this.#root.setAttributes(modelAttributes(event.model));
     if (event.type === 'run.started') {
-      this.#news.push({ role: 'user', parts: [textPart(event.goal)] });
+      this.#newMessages.push({ role: 'user', parts: [textPart(event.goal)] });
       this.#content(this.#root, 'gen_ai.system_instructions', [textPart(event.system)]);
-      this.#content(this.#root, 'gen_ai.input.messages', this.#news);
+      this.#content(this.#root, 'gen_ai.input.messages', this.#newMessages);
     } else if (event.type === 'noted') {
-      this.#news.push({ role: 'user', parts: [textPart(event.text)] });
+      this.#newMessages.push({ role: 'user', parts: [textPart(event.text)] });
     } else if (event.type === 'model.finished') {
       this.#modelCall(event, at);
     } else if (event.type === 'tool.started') {
       this.#tools.set(event.index, this.#startTool(event.index, at));
     } else if (event.type === 'tool.finished') {
-      // A call that began before a resume has no span in this stretch yet.
+      // A call that began before a resume has no span in this trace yet.
       const span = this.#tools.get(event.index) ?? this.#startTool(event.index, at);
       this.#tools.delete(event.index);
       this.#content(span, 'gen_ai.tool.call.result', event.observation);
-      this.#news.push({
+      this.#newMessages.push({
         role: 'tool',
         parts: [{ type: 'tool_call_response', id: this.#calls[event.index]?.id, response: event.observation }],
       });
-      if (event.memory?.mode) this.#switches++;
+      if (event.memory?.mode) this.#modeSwitches++;
       if (event.code) markFailed(span, event.code);
       span.end(new Date(at));
     }
@@ -121,7 +121,7 @@ export class RunTrace implements Trace {
       'heddle.stop': stop,
       'heddle.verdict': verdict,
       'heddle.model_calls': this.#spent.calls,
-      'heddle.mode_switches': this.#switches,
+      'heddle.mode_switches': this.#modeSwitches,
       'gen_ai.usage.input_tokens': this.#spent.input,
       'gen_ai.usage.output_tokens': this.#spent.output,
     });
@@ -148,7 +148,7 @@ export class RunTrace implements Trace {
       'heddle.role': role,
       'heddle.cost_usd': usage && costUsd,
     });
-    if (role === 'agent') this.#content(span, 'gen_ai.input.messages', this.#news);
+    if (role === 'agent') this.#content(span, 'gen_ai.input.messages', this.#newMessages);
     if (error) markFailed(span, error.code);
     this.#spent.calls++;
     this.#spent.input += usage?.inputTokens ?? 0;

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { call, listen } from '../../support/model-server.js';
 import { put, world } from '../../support/world.js';
 
@@ -97,6 +97,25 @@ test('a collector that is down costs one warning, and the result is still last',
     'result',
     expect.stringMatching(/^Could not send spans.*ECONNREFUSED.*\n$/),
   ]);
+});
+
+test('a collector that never finishes its reply costs one warning', async () => {
+  const collector = await listen((_request, response) => {
+    const trickle = setInterval(() => response.write(' '), 100);
+    response.on('close', () => clearInterval(trickle));
+  });
+  onTestFinished(collector.close);
+  const w = await traced({ OTEL_EXPORTER_OTLP_ENDPOINT: collector.url });
+  expect((await w.run()).stderr).toMatch(/^Could not send spans.*no answer.*\n$/);
+});
+
+test("an embedding program's own headers are not sent to Heddle's collector", async () => {
+  vi.stubEnv('OTEL_EXPORTER_OTLP_HEADERS', 'x-host-key=private');
+  onTestFinished(vi.unstubAllEnvs);
+  const w = await traced();
+  await (await w.open()).run('the goal');
+  await expect.poll(() => w.posts.length).toBeGreaterThan(0);
+  expect(w.posts[0].headers).not.toHaveProperty('x-host-key');
 });
 
 test.each([

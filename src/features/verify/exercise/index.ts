@@ -1,4 +1,4 @@
-import { assessReach, attest, CurrentRun, canRun, defineCommand, keepPicture, produced } from 'heddle/pack';
+import { assessReach, attest, CurrentRun, canRun, defineCommand, produced } from 'heddle/pack';
 import { exerciseInput } from './input.ts';
 import type { Result } from './perform.ts';
 
@@ -27,8 +27,7 @@ export const exercise = defineCommand({
   input: exerciseInput,
   async run(input, ctx) {
     const { perform } = await import('./perform.ts');
-    const keep = ctx.bound(CurrentRun) && keepPicture;
-    const result = await perform(input, (await assessReach(ctx, {})).reach, ctx, keep);
+    const result = await perform(input, (await assessReach(ctx, {})).reach, ctx, ctx.bound(CurrentRun) !== undefined);
     attest(ctx, { kind: 'exercise', name: result.name, passed: result.passed });
     return produced(result);
   },

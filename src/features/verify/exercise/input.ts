@@ -1,7 +1,7 @@
 import { isTable } from 'heddle/pack';
 import * as z from 'zod';
 
-const text = (most: number) => z.string().max(most);
+const text = (max: number) => z.string().max(max);
 
 const command = text(20_000).refine((line) => line.trim() && !line.includes('\0'), 'it must be a command');
 
@@ -11,8 +11,8 @@ const expected = text(2000).refine(
 );
 
 /** Providers differ on objects with free keys, so the schema asks for text. A model may still send the value itself. */
-const jsonText = (most: number) =>
-  z.preprocess((value) => (typeof value === 'object' ? JSON.stringify(value) : value), text(most));
+const jsonText = (max: number) =>
+  z.preprocess((value) => (typeof value === 'object' ? JSON.stringify(value) : value), text(max));
 
 const headerLines = (value: unknown) =>
   isTable(value) ? Object.entries(value).map(([name, content]) => `${name}: ${content}`) : value;

@@ -1,3 +1,4 @@
+// Runs an exercise's steps in turn, and writes its report.
 import {
   assessReach,
   Browser,
@@ -5,18 +6,29 @@ import {
   displayFor,
   HeddleError,
   Http,
-  type keepPicture,
+  keepPicture,
   type Reach,
   Runner,
 } from 'heddle/pack';
+import { clip, oneLine } from '../../../lib/clip.ts';
+import { inert } from '../../../lib/terminal.ts';
+import { describeExpectations, StepFailure } from './expectations.ts';
+import { Harness } from './harness.ts';
 import { type ExerciseInput, exerciseInput } from './input.ts';
-import { Unmet } from './kind.ts';
-import { PAGE_KINDS, screenshotOf } from './page.ts';
-import { plan } from './plan.ts';
-import { describeFailure, describeStep, type StepResult, writeReport } from './report.ts';
-import { Stage } from './stage.ts';
+import { type Planned, plan } from './plan.ts';
+import { PAGE_KINDS, screenshotOf } from './steps/page.ts';
 
 const MAX_SECONDS = 600;
+/** Room for a whole screen. */
+const MAX_SHOWN = 2400;
+const LINES_AT_EACH_END = 30;
+
+interface StepResult {
+  readonly description: string;
+  readonly status: 'passed' | 'failed' | 'skipped';
+  /** What was expected and what was seen, if it failed. */
+  readonly failure?: string;
+}
 
 export interface Result {
   readonly name: string;
@@ -25,40 +37,73 @@ export interface Result {
   readonly report: string;
 }
 
+function describeStep({ kind, step }: Planned): string {
+  const expectations = describeExpectations(step).join(', ');
+  return oneLine(kind.describe(step), 160) + (expectations && ` → ${expectations}`);
+}
+
+function bothEnds(text: string): string {
+  const lines = text.trimEnd().split('\n');
+  const extra = lines.length - 2 * LINES_AT_EACH_END;
+  if (extra > 1) lines.splice(LINES_AT_EACH_END, extra, `[… ${extra} lines left out …]`);
+  return clip(lines.join('\n'), MAX_SHOWN);
+}
+
+/** A margin sets what a program wrote apart from what Heddle says. */
+function describeFailure({ message, seen }: StepFailure): string {
+  const sections = Object.entries(seen).map(([title, text]) =>
+    text.trim() ? `${title}:\n${inert(bothEnds(text)).replace(/^/gm, '| ')}` : `${title} is empty.`,
+  );
+  return [message, ...sections].join('\n');
+}
+
+function writeReport(name: string, steps: readonly StepResult[]): string {
+  const failedAt = steps.findIndex(({ status }) => status === 'failed') + 1;
+  const verdict = failedAt ? `failed at step ${failedAt} of ${steps.length}` : 'passed';
+  const lines = steps
+    .filter(({ status }) => status !== 'skipped')
+    .flatMap(({ description, failure }, index) =>
+      failure ? [`${index + 1}. FAILED ${description}`, failure] : `${index + 1}. ok ${description}`,
+    );
+  return inert([`Exercise "${oneLine(name, 200)}" ${verdict}.`, ...lines].join('\n'));
+}
+
 export async function perform(
   { name, steps }: ExerciseInput,
   reach: Reach,
   ctx: Context,
-  keep?: typeof keepPicture,
+  keepsPictures = false,
 ): Promise<Result> {
   const planned = plan(steps);
   const overdue = AbortSignal.timeout(MAX_SECONDS * 1000);
-  await using stage = new Stage(
+  await using harness = new Harness(
     await ctx.require(Runner),
     await ctx.require(Http),
     reach,
     AbortSignal.any([ctx.signal, overdue]),
   );
   // Started or not, so that an exercise behaves the same when it is replayed.
-  stage.env = await (await displayFor(ctx, reach))?.envFor({ lasting: true }, ctx);
+  harness.env = await (await displayFor(ctx, reach))?.envFor({ lasting: true }, ctx);
   // Before any step, so that the lack of a browser is never hidden behind a step that fails.
   if (planned.some(({ kind }) => PAGE_KINDS.includes(kind)))
-    stage.page = await (await ctx.require(Browser)).newPage({ localOnly: true });
+    harness.page = await (await ctx.require(Browser)).newPage({ localOnly: true });
   const results: StepResult[] = planned.map((each) => ({ description: describeStep(each), status: 'skipped' }));
   for (const [index, { kind, step }] of planned.entries()) {
     const description = describeStep({ kind, step });
     try {
-      await kind.perform(step, stage, step.timeoutSeconds ?? kind.seconds);
+      await kind.perform(step, harness, step.timeoutSeconds ?? kind.seconds);
       results[index] = { description, status: 'passed' };
     } catch (error) {
       ctx.signal.throwIfAborted();
-      const unmet = overdue.aborted ? new Unmet(`An exercise may take ${MAX_SECONDS} s in all. Split it.`) : error;
-      if (!(unmet instanceof Unmet)) throw error;
+      const unmet = overdue.aborted
+        ? new StepFailure(`An exercise may take ${MAX_SECONDS} s in all. Split it.`)
+        : error;
+      if (!(unmet instanceof StepFailure)) throw error;
       results[index] = { description, status: 'failed', failure: describeFailure(unmet) };
     }
     const hasFailed = results[index].status === 'failed';
-    const picture = keep && PAGE_KINDS.includes(kind) && (await screenshotOf(stage));
-    if (picture) await keep(picture, `${index + 1}. ${hasFailed ? 'FAILED ' : ''}${description}`, ctx);
+    const picture = keepsPictures && PAGE_KINDS.includes(kind) && (await screenshotOf(harness));
+    if (picture) keepPicture(picture, `${index + 1}. ${hasFailed ? 'FAILED ' : ''}${description}`, ctx);
     if (hasFailed) break;
   }
   const passed = results.every(({ status }) => status === 'passed');

@@ -1,23 +1,23 @@
 import { HeddleError } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
-import { command } from './command.ts';
-import { checkPattern } from './expect.ts';
-import { request, serve } from './http.ts';
+import { checkPattern } from './expectations.ts';
 import type { Step } from './input.ts';
-import type { Kind } from './kind.ts';
-import { PAGE_KINDS, pageLook } from './page.ts';
-import { interact, terminal } from './terminal.ts';
+import { command } from './steps/command.ts';
+import { request, serve } from './steps/http.ts';
+import { PAGE_KINDS, pageLook } from './steps/page.ts';
+import type { StepKind } from './steps/step-kind.ts';
+import { interact, terminal } from './steps/terminal.ts';
 
 const KINDS = [command, serve, request, terminal, interact, ...PAGE_KINDS];
 
 export interface Planned {
-  readonly kind: Kind;
+  readonly kind: StepKind;
   readonly step: Step;
 }
 
 const quoted = (fields: readonly string[]) => fields.map((field) => `"${field}"`).join(', ');
 
-function kindOf(step: Step, earlier: readonly Step[]): Kind {
+function kindOf(step: Step, earlier: readonly Step[]): StepKind {
   const given = Object.keys(step);
   const named = KINDS.filter(({ actions }) => actions.some((action) => given.includes(action)));
   if (named.length > 1) {
@@ -25,7 +25,7 @@ function kindOf(step: Step, earlier: readonly Step[]): Kind {
     throw new Error(`it mixes ${quoted(actions)}. A step does one thing, so split it.`);
   }
   // A step that only expects something looks at the terminal or the page, whichever was used last.
-  const isAmong = (kinds: readonly Kind[], other: Step) =>
+  const isAmong = (kinds: readonly StepKind[], other: Step) =>
     kinds.some(({ actions }) => actions.some((action) => action in other));
   const last = earlier.findLast((other) => isAmong([terminal, interact, ...PAGE_KINDS], other));
   const [kind = last && isAmong(PAGE_KINDS, last) ? pageLook : interact] = named;

@@ -1,17 +1,17 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { HeddleError } from 'heddle/pack';
-import { messageOf } from '../../../lib/errors.ts';
-import { parseJson } from '../../../lib/json.ts';
-import { quote, TEXT_FIELDS, unmetJson, unmetStatus, unmetText } from './expect.ts';
-import type { Step } from './input.ts';
-import { type Kind, Unmet } from './kind.ts';
-import { MAX_BYTES, type Stage } from './stage.ts';
+import { messageOf } from '../../../../lib/errors.ts';
+import { parseJson } from '../../../../lib/json.ts';
+import { quote, StepFailure, TEXT_FIELDS, unmetJson, unmetStatus, unmetText } from '../expectations.ts';
+import { type Harness, MAX_BYTES } from '../harness.ts';
+import type { Step } from '../input.ts';
+import type { StepKind } from './step-kind.ts';
 
 const PROBE_MS = 50;
 /** A server's complaint may arrive just after the response that it explains. */
 const LOG_MS = 150;
 
-async function isListening({ runner }: Stage, port: number): Promise<boolean> {
+async function isListening({ runner }: Harness, port: number): Promise<boolean> {
   try {
     (await runner.connect(port)).destroy();
     return true;
@@ -21,7 +21,7 @@ async function isListening({ runner }: Stage, port: number): Promise<boolean> {
   }
 }
 
-export const serve: Kind = {
+export const serve: StepKind = {
   actions: ['serve'],
   fields: ['port'],
   seconds: 30,
@@ -30,28 +30,32 @@ export const serve: Kind = {
   },
   canFail: () => false,
   describe: ({ serve, port }) => `serve ${serve} on port ${port}`,
-  async perform({ serve = '', port = 0 }, stage, seconds) {
+  async perform({ serve = '', port = 0 }, harness, seconds) {
     // Serving on a port again is a restart.
-    await stage.servers.get(port)?.process.kill();
-    stage.servers.delete(port);
-    if (await isListening(stage, port)) {
-      throw new Unmet(
+    await harness.servers.get(port)?.process.kill();
+    harness.servers.delete(port);
+    if (await isListening(harness, port)) {
+      throw new StepFailure(
         `Something else already listens on port ${port}, and would answer in place of this server. Stop it, or use another port.`,
       );
     }
-    const server = await stage.start(serve, { env: { PORT: String(port) } });
-    stage.servers.set(port, server);
-    const inTime = await stage.until(
+    const server = await harness.start(serve, { env: { PORT: String(port) } });
+    harness.servers.set(port, server);
+    const inTime = await harness.until(
       seconds,
-      () => server.exitCode !== undefined || isListening(stage, port),
+      () => server.exitCode !== undefined || isListening(harness, port),
       PROBE_MS,
     );
     const seen = { "The server's output": server.output };
     if (server.exitCode !== undefined)
-      throw new Unmet(`Expected it to keep running, but it ended with exit code ${server.exitCode}.`, seen);
-    if (!inTime) throw new Unmet(`Expected it to listen on port ${port} within ${seconds} s.`, seen);
+      throw new StepFailure(`Expected it to keep running, but it ended with exit code ${server.exitCode}.`, seen);
+    if (!inTime) throw new StepFailure(`Expected it to listen on port ${port} within ${seconds} s.`, seen);
   },
 };
+
+/** Whether an earlier step serves on this step's port, or on any if it names none. */
+export const isServed = (step: Step, earlier: readonly Step[]): boolean =>
+  earlier.some(({ serve, port }) => serve && port === (step.port ?? port));
 
 const methodOf = ({ method, body }: Step) => method?.toUpperCase() || (body ? 'POST' : 'GET');
 
@@ -74,13 +78,13 @@ interface Response {
   readonly body: string;
 }
 
-async function exchange(step: Step, port: number, stage: Stage, seconds: number): Promise<Response> {
-  const socket = await stage.runner.connect(port);
-  const { signal: cancelled } = stage.limits(seconds);
+async function exchange(step: Step, port: number, harness: Harness, seconds: number): Promise<Response> {
+  const socket = await harness.runner.connect(port);
+  const { signal: cancelled } = harness.limits(seconds);
   const late = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
     const path = step.request?.toWellFormed().replace(/[^!-~]+/g, encodeURIComponent) ?? '/';
-    const response = await stage.http.fetchOver(socket, path, {
+    const response = await harness.http.fetchOver(socket, path, {
       method: methodOf(step),
       headers: { host: `localhost:${port}`, ...headersOf(step) },
       body: step.body,
@@ -102,12 +106,12 @@ function unmetResponse(step: Step, { status, body }: Response): string | undefin
   return actual === undefined ? 'Expected the body to be JSON.' : unmetJson(parseJson(step.json), actual);
 }
 
-export const request: Kind = {
+export const request: StepKind = {
   actions: ['request'],
   fields: ['port', 'method', 'headers', 'body', 'status', 'json', ...TEXT_FIELDS],
   seconds: 10,
   check(step, earlier) {
-    if (!earlier.some(({ serve, port }) => serve && port === (step.port ?? port)))
+    if (!isServed(step, earlier))
       throw new Error(`a request needs an earlier "serve" step${step.port ? ` on port ${step.port}` : ''}.`);
     if (!step.request?.startsWith('/'))
       throw new Error('"request" must be a path, such as "/items?page=2". The method goes in "method".');
@@ -118,17 +122,17 @@ export const request: Kind = {
   },
   canFail: () => true,
   describe: (step) => `${methodOf(step)} ${step.request}`,
-  async perform(step, stage, seconds) {
-    const port = step.port ?? [...stage.servers.keys()].at(-1) ?? 0;
-    const server = stage.servers.get(port);
-    const fail = async (message: string, seen?: Unmet['seen']) => {
-      await stage.pause(LOG_MS);
+  async perform(step, harness, seconds) {
+    const port = step.port ?? harness.port;
+    const server = harness.servers.get(port);
+    const fail = async (message: string, seen?: StepFailure['seen']) => {
+      await harness.pause(LOG_MS);
       const ended = server?.exitCode === undefined ? '' : ` The server ended with exit code ${server.exitCode}.`;
-      return new Unmet(message + ended, { ...seen, "The server's output": server?.output ?? '' });
+      return new StepFailure(message + ended, { ...seen, "The server's output": server?.output ?? '' });
     };
     // Whatever has its port now is not the server under test.
     if (server?.exitCode !== undefined) throw await fail('Expected a response.');
-    const response = await exchange(step, port, stage, seconds).catch(async (error) => {
+    const response = await exchange(step, port, harness, seconds).catch(async (error) => {
       throw await fail(`Expected a whole response: ${messageOf(error).replace(/\.$/, '')}.`);
     });
     const unmet = unmetResponse(step, response);

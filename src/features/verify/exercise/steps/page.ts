@@ -1,8 +1,9 @@
 import { type BrowserPage, type PageAction, PageError, type PageEvent, type Picture } from 'heddle/pack';
-import { quote, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from './expect.ts';
-import type { Step } from './input.ts';
-import { type Kind, Unmet } from './kind.ts';
-import type { Stage } from './stage.ts';
+import { quote, StepFailure, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from '../expectations.ts';
+import type { Harness } from '../harness.ts';
+import type { Step } from '../input.ts';
+import { isServed } from './http.ts';
+import type { StepKind } from './step-kind.ts';
 
 const FIELDS = ['allowErrors', ...TEXT_FIELDS] as const;
 const POLL_MS = 50;
@@ -12,37 +13,30 @@ const LOOK_SECONDS = 5;
 const isServerError = ({ kind, text }: PageEvent) =>
   kind === 'request' && /^\w+ http:\/\/localhost\S*: (status 5|\S+ gave no HTTP answer)/.test(text);
 
-export async function screenshotOf(stage: Stage): Promise<Picture | undefined> {
+export async function screenshotOf(harness: Harness): Promise<Picture | undefined> {
   // The step is judged already, whatever has become of the page since.
-  return stage.page?.screenshot(stage.limits(LOOK_SECONDS)).catch(() => undefined);
+  return harness.page?.screenshot(harness.limits(LOOK_SECONDS)).catch(() => undefined);
 }
 
 /** Waits until the page's text is as expected, or `hasThrown`. Gives what is wrong. */
-async function watch(step: Step, page: BrowserPage, stage: Stage, seconds: number, hasThrown: () => boolean) {
-  const steadyMs = TEXT_FIELDS.some((field) => step[field]) ? steadyMsOf(step) : 0;
-  let unmet: string | undefined;
-  let wrongAt = performance.now();
-  await stage.until(
-    seconds + steadyMs / 1000,
-    async () => {
-      const text = await page.text(stage.limits(seconds));
-      unmet = unmetText(step, 'the page', text, text.replace(/\s+/g, ' '));
-      if (unmet) wrongAt = performance.now();
-      return hasThrown() || (!unmet && performance.now() - wrongAt >= steadyMs);
-    },
-    POLL_MS,
-  );
+async function watch(step: Step, page: BrowserPage, harness: Harness, seconds: number, hasThrown: () => boolean) {
+  const look = async () => {
+    const text = await page.text(harness.limits(seconds));
+    return unmetText(step, 'the page', text, text.replace(/\s+/g, ' '));
+  };
+  const timing = { seconds, steadyMs: steadyMsOf(step), everyMs: POLL_MS };
+  const { unmet } = await harness.watch(timing, look, () => hasThrown() || undefined);
   return unmet && `${unmet} Waited ${seconds} s.`;
 }
 
 /** Does something in the page, which may give a complaint, and then holds the page to the step's expectations. */
-async function judge(
+async function actAndCheck(
   step: Step,
-  stage: Stage,
+  harness: Harness,
   seconds: number,
   act: (page: BrowserPage) => Promise<string | undefined>,
 ) {
-  const { page } = stage;
+  const { page } = harness;
   if (!page) throw new Error('No browser was started for this exercise.');
   const events: PageEvent[] = [];
   const thrown = () => {
@@ -51,7 +45,7 @@ async function judge(
   };
   let unmet: string | undefined;
   try {
-    unmet = (await act(page)) ?? (await watch(step, page, stage, seconds, () => thrown() !== undefined));
+    unmet = (await act(page)) ?? (await watch(step, page, harness, seconds, () => thrown() !== undefined));
   } catch (error) {
     if (!(error instanceof PageError)) throw error;
     unmet = error.message;
@@ -60,45 +54,45 @@ async function judge(
   if (exception) unmet = `Expected no uncaught JavaScript error, but got ${quote(exception.text)}.`;
   const broken = step.allowErrors || step.status ? undefined : events.find(isServerError);
   if (broken) unmet ??= `Expected no error from the server, but got ${quote(broken.text)}.`;
-  const ended = [...stage.servers.values()].find(({ exitCode }) => exitCode);
+  const ended = [...harness.servers.values()].find(({ exitCode }) => exitCode);
   if (ended) unmet ??= `Expected the server to keep running, but it ended with exit code ${ended.exitCode}.`;
   if (!unmet) return;
-  const outline = await page.outline(stage.limits(LOOK_SECONDS)).catch(() => undefined);
-  const server = [...stage.servers.values()].at(-1);
-  throw new Unmet(unmet, {
+  const outline = await page.outline(harness.limits(LOOK_SECONDS)).catch(() => undefined);
+  const server = harness.servers.get(harness.port);
+  throw new StepFailure(unmet, {
     ...(events.length > 0 && { 'The browser': events.map(({ line }) => line).join('\n') }),
     ...(outline && { 'The page': outline.tree.replace(/ \[(ref=\w+|cursor=pointer|active)\]/g, '') }),
     ...(server?.output && { "The server's output": server.output }),
   });
 }
 
-const open: Kind = {
+const open: StepKind = {
   actions: ['page'],
   fields: ['port', 'status', ...FIELDS],
   seconds: 15,
-  check({ page = '', port: wanted }, earlier) {
+  check({ page = '', port }, earlier) {
     if (/^[a-z][a-z\d+.-]+:/i.test(page))
       throw new Error('"page" must be a path of a "serve" step, such as "/cart", or a file, such as "index.html".');
-    if (page.startsWith('/') && !earlier.some(({ serve, port }) => serve && port === (wanted ?? port))) {
+    if (page.startsWith('/') && !isServed({ port }, earlier)) {
       const advice = 'For a file, give its path from the workspace, with no "/" before it.';
-      throw new Error(`a /path needs an earlier "serve" step${wanted ? ` on port ${wanted}` : ''}. ${advice}`);
+      throw new Error(`a /path needs an earlier "serve" step${port ? ` on port ${port}` : ''}. ${advice}`);
     }
   },
   canFail: () => true,
   describe: ({ page }) => `page ${page}`,
-  perform: (step, stage, seconds) =>
-    judge(step, stage, seconds, async (page) => {
-      const { page: path = '', port = [...stage.servers.keys()].at(-1) ?? 0 } = step;
-      const isServed = path.startsWith('/');
-      const exitCode = isServed ? stage.servers.get(port)?.exitCode : undefined;
+  perform: (step, harness, seconds) =>
+    actAndCheck(step, harness, seconds, async (page) => {
+      const { page: path = '', port = harness.port } = step;
+      const isPath = path.startsWith('/');
+      const exitCode = isPath ? harness.servers.get(port)?.exitCode : undefined;
       // Whatever has its port now is not the server under test.
       if (exitCode !== undefined) return `Expected a page, but the server ended with exit code ${exitCode}.`;
-      const address = isServed ? new URL(`http://localhost:${port}${path}`) : path;
-      return unmetStatus(step, await page.open(address, stage.limits(seconds)));
+      const address = isPath ? new URL(`http://localhost:${port}${path}`) : path;
+      return unmetStatus(step, await page.open(address, harness.limits(seconds)));
     }),
 };
 
-function action(verb: Extract<PageAction['verb'], keyof Step>, fields: Kind['fields']): Kind {
+function action(verb: Extract<PageAction['verb'], keyof Step>, fields: StepKind['fields']): StepKind {
   const takesValue = fields.includes('value');
   return {
     actions: [verb],
@@ -111,11 +105,11 @@ function action(verb: Extract<PageAction['verb'], keyof Step>, fields: Kind['fie
     canFail: () => true,
     describe: (step) =>
       [verb, step.role, quote(step[verb]), takesValue && `with ${quote(step.value)}`].filter(Boolean).join(' '),
-    perform: (step, stage, seconds) =>
-      judge(step, stage, seconds, async (page) => {
+    perform: (step, harness, seconds) =>
+      actAndCheck(step, harness, seconds, async (page) => {
         const { [verb]: name = '', role, value } = step;
         const what = verb === 'press' ? { text: name } : { target: { name, role }, text: value };
-        const status = await page.act({ verb, ...what, answer: '' }, stage.limits(seconds));
+        const status = await page.act({ verb, ...what, answer: '' }, harness.limits(seconds));
         if (status === 0) return 'Expected the next page to load, but it did not.';
         if (status === undefined)
           return step.status ? `Expected a page with status ${step.status}, but none came.` : undefined;
@@ -124,13 +118,13 @@ function action(verb: Extract<PageAction['verb'], keyof Step>, fields: Kind['fie
   };
 }
 
-export const pageLook: Kind = {
+export const pageLook: StepKind = {
   actions: [],
   fields: FIELDS,
   seconds: 5,
   canFail: () => true,
   describe: () => 'look',
-  perform: (step, stage, seconds) => judge(step, stage, seconds, async () => undefined),
+  perform: (step, harness, seconds) => actAndCheck(step, harness, seconds, async () => undefined),
 };
 
 export const PAGE_KINDS = [

@@ -1,8 +1,8 @@
-import type { Step } from './input.ts';
-import type { Stage } from './stage.ts';
+import type { Harness } from '../harness.ts';
+import type { Step } from '../input.ts';
 
 /** One kind of step. */
-export interface Kind {
+export interface StepKind {
   /** The fields that make a step one of this kind. */
   readonly actions: readonly (keyof Step)[];
   /** The others that it may have. */
@@ -15,16 +15,6 @@ export interface Kind {
   canFail(step: Step): boolean;
   /** What it does, for the report. */
   describe(step: Step): string;
-  /** Throws `Unmet` if it fails. */
-  perform(step: Step, stage: Stage, seconds: number): Promise<void>;
-}
-
-/** A step's failure: what was expected, then each thing that was seen, under its title. */
-export class Unmet extends Error {
-  readonly seen: Readonly<Record<string, string>>;
-
-  constructor(message: string, seen: Readonly<Record<string, string>> = {}) {
-    super(message);
-    this.seen = seen;
-  }
+  /** Throws `StepFailure` if it fails. */
+  perform(step: Step, harness: Harness, seconds: number): Promise<void>;
 }

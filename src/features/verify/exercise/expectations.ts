@@ -1,8 +1,18 @@
+// What a step can expect. Each `unmet…` function says what is wrong, or gives undefined.
 import { runInNewContext } from 'node:vm';
 import { isTable } from 'heddle/pack';
 import { head, oneLine } from '../../../lib/clip.ts';
 import type { Step } from './input.ts';
-import { Unmet } from './kind.ts';
+
+/** A step's failure: what was expected, then each thing that was seen, under its title. */
+export class StepFailure extends Error {
+  readonly seen: Readonly<Record<string, string>>;
+
+  constructor(message: string, seen: Readonly<Record<string, string>> = {}) {
+    super(message);
+    this.seen = seen;
+  }
+}
 
 export const TEXT_FIELDS = ['contains', 'lacks', 'matches'] as const;
 const PATTERN_MS = 1000;
@@ -14,7 +24,13 @@ const STEADY_ABSENCE_MS = 750;
 export const expectsOnlyAbsence = ({ contains, matches, exitCode }: Step) =>
   !contains && !matches && exitCode === undefined;
 
-export const steadyMsOf = (step: Step) => (expectsOnlyAbsence(step) ? STEADY_ABSENCE_MS : STEADY_MS);
+export const expectsAny = (step: Step, fields: readonly (keyof Step)[]) =>
+  fields.some((field) => step[field] !== undefined);
+
+export function steadyMsOf(step: Step): number {
+  if (!expectsAny(step, ['exitCode', ...TEXT_FIELDS])) return 0;
+  return expectsOnlyAbsence(step) ? STEADY_ABSENCE_MS : STEADY_MS;
+}
 
 export function quote(value: unknown): string {
   const text = JSON.stringify(value);
@@ -27,7 +43,7 @@ function isMatch(source: string, text: string): boolean {
   try {
     return runInNewContext('pattern.test(text)', { pattern, text }, { timeout: PATTERN_MS });
   } catch {
-    throw new Unmet(`The regular expression ${quote(source)} took too long. Simplify it, or use "contains".`);
+    throw new StepFailure(`The regular expression ${quote(source)} took too long. Simplify it, or use "contains".`);
   }
 }
 

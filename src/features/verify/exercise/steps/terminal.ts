@@ -1,10 +1,20 @@
-import { expectsOnlyAbsence, quote, STEADY_MS, steadyMsOf, TEXT_FIELDS, unmetExit, unmetText } from './expect.ts';
-import type { Step } from './input.ts';
-import { keyCode } from './keys.ts';
-import { type Kind, Unmet } from './kind.ts';
-import type { Program, Stage } from './stage.ts';
+import {
+  expectsAny,
+  expectsOnlyAbsence,
+  quote,
+  STEADY_MS,
+  StepFailure,
+  steadyMsOf,
+  TEXT_FIELDS,
+  unmetExit,
+  unmetText,
+} from '../expectations.ts';
+import type { Harness, Program } from '../harness.ts';
+import type { Step } from '../input.ts';
+import type { StepKind } from './step-kind.ts';
+import { keyCode } from './terminal-keys.ts';
 
-type Session = NonNullable<Stage['terminal']>;
+type Session = NonNullable<Harness['terminal']>;
 
 const FIELDS = ['exitCode', ...TEXT_FIELDS] as const;
 /** Many programs take whatever one read gives them as one key, and Escape with the next key as Alt. */
@@ -13,9 +23,9 @@ const KEY_MS = 60;
 /** How long keys are held back from a program that has drawn nothing, and may not be in raw mode yet. */
 const FIRST_DRAW_SECONDS = 3;
 
-const expectsSomething = (step: Step) => FIELDS.some((field) => step[field] !== undefined);
+const expectsSomething = (step: Step) => expectsAny(step, FIELDS);
 
-const failure = (message: string, { screen }: Session) => new Unmet(message, { 'The screen': screen.read()[0] });
+const failure = (message: string, { screen }: Session) => new StepFailure(message, { 'The screen': screen.read()[0] });
 
 function unmetNow(step: Step, { program, screen }: Session): string | undefined {
   // A crash lacks everything, and its stack trace may quote the very text that is expected.
@@ -27,51 +37,47 @@ function unmetNow(step: Step, { program, screen }: Session): string | undefined 
   return screen.drawnAt === undefined ? 'Expected the program to show something.' : undefined;
 }
 
-async function watch(step: Step, session: Session, stage: Stage, seconds: number): Promise<void> {
+async function watch(step: Step, session: Session, harness: Harness, seconds: number): Promise<void> {
   if (!expectsSomething(step)) return;
   const { program, screen } = session;
-  const steadyMs = steadyMsOf(step);
-  let unmet: string | undefined;
-  let wrongAt = performance.now();
-  const settled = await stage.until(seconds + steadyMs / 1000, () => {
+  const look = () => {
     if (screen.flooded) throw failure('The program wrote faster than a terminal can draw.', session);
-    unmet = unmetNow(step, session);
-    if (unmet) wrongAt = performance.now();
-    if (program.exitCode !== undefined) return !screen.isDrawing;
-    return performance.now() - wrongAt >= steadyMs;
-  });
-  if (settled && !unmet) return;
+    return unmetNow(step, session);
+  };
+  const isOver = () => (program.exitCode === undefined ? undefined : !screen.isDrawing);
+  const { inTime, unmet } = await harness.watch({ seconds, steadyMs: steadyMsOf(step) }, look, isOver);
+  if (inTime && !unmet) return;
   const ended = step.exitCode === undefined ? ` It ended with exit code ${program.exitCode}.` : '';
   const why = program.exitCode === undefined ? ` Waited ${seconds} s.` : ended;
   throw failure((unmet ?? 'Expected the screen to stay as it should be.') + why, session);
 }
 
-export const terminal: Kind = {
+export const terminal: StepKind = {
   actions: ['terminal'],
   fields: FIELDS,
   seconds: 10,
   canFail: expectsSomething,
   describe: ({ terminal }) => `terminal ${terminal}`,
-  async perform(step, stage, seconds) {
-    const { Screen, SIZE } = await import('./screen.ts');
+  async perform(step, harness, seconds) {
+    const { Screen, SIZE } = await import('./terminal-screen.ts');
     let program: Program | undefined;
     const screen = new Screen((reply) => program?.process.write(reply));
-    stage.atEnd(() => screen.close());
-    await stage.terminal?.program.process.kill();
-    program = await stage.start(step.terminal ?? '', {
+    await harness.terminal?.program.process.kill();
+    harness.terminal?.screen.close();
+    program = await harness.start(step.terminal ?? '', {
       terminal: SIZE,
       env: { TERM: 'xterm-256color' },
       onOutput: (data) => screen.draw(data),
     });
-    stage.terminal = { program, screen };
-    await watch(step, stage.terminal, stage, seconds);
+    harness.terminal = { program, screen };
+    await watch(step, harness.terminal, harness, seconds);
     if (expectsSomething(step)) return;
     const isReady = () => performance.now() - (screen.drawnAt ?? Number.POSITIVE_INFINITY) >= STEADY_MS;
-    await stage.until(FIRST_DRAW_SECONDS, () => program.exitCode !== undefined || isReady());
+    await harness.until(FIRST_DRAW_SECONDS, () => program.exitCode !== undefined || isReady());
   },
 };
 
-export const interact: Kind = {
+export const interact: StepKind = {
   actions: ['type', 'keys'],
   fields: FIELDS,
   seconds: 5,
@@ -86,20 +92,20 @@ export const interact: Kind = {
   canFail: expectsSomething,
   describe: ({ type, keys }) =>
     [type && `type ${quote(type)}`, keys && `press ${keys.join(' ')}`].filter(Boolean).join(', ') || 'look',
-  async perform(step, stage, seconds) {
-    const session = stage.terminal;
-    if (!session) throw new Unmet('No terminal program has been started.');
+  async perform(step, harness, seconds) {
+    const session = harness.terminal;
+    if (!session) throw new StepFailure('No terminal program has been started.');
     const { program, screen } = session;
     if ((step.type || step.keys) && program.exitCode !== undefined)
       throw failure(`Expected the program to take keys, but it ended with exit code ${program.exitCode}.`, session);
     for (const character of step.type?.replace(/\r?\n/g, '\r') ?? '') {
       program.process.write(character);
-      await stage.pause(CHARACTER_MS);
+      await harness.pause(CHARACTER_MS);
     }
     for (const key of step.keys ?? []) {
       program.process.write(keyCode(key, screen.applicationCursor));
-      await stage.pause(KEY_MS);
+      await harness.pause(KEY_MS);
     }
-    await watch(step, session, stage, seconds);
+    await watch(step, session, harness, seconds);
   },
 };

@@ -1,4 +1,4 @@
-import { suggest } from '../../../lib/suggest.ts';
+import { suggest } from '../../../../lib/suggest.ts';
 
 const ESC = '\x1b';
 

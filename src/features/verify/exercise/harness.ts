@@ -9,7 +9,8 @@ import {
   type SpawnOptions,
   shellArgv,
 } from 'heddle/pack';
-import type { Screen } from './screen.ts';
+import { pollUntil } from '../../../lib/async.ts';
+import type { Screen } from './steps/terminal-screen.ts';
 
 /** The most output of a command, or body of a response, that is judged. */
 export const MAX_BYTES = 2_000_000;
@@ -38,7 +39,7 @@ export class Program {
 }
 
 /** What one exercise has started. Disposing of it ends them all. */
-export class Stage implements AsyncDisposable {
+export class Harness implements AsyncDisposable {
   readonly runner: Runner;
   readonly http: Http;
   /** By port, with the latest last. */
@@ -52,7 +53,6 @@ export class Stage implements AsyncDisposable {
   readonly #reach: Reach;
   readonly #signal: AbortSignal;
   readonly #programs: Program[] = [];
-  readonly #cleanUps: (() => void)[] = [];
 
   constructor(runner: Runner, http: Http, reach: Reach, signal: AbortSignal) {
     this.runner = runner;
@@ -72,6 +72,11 @@ export class Stage implements AsyncDisposable {
     return program;
   }
 
+  /** The port of the latest server, which a step means if it names none. */
+  get port(): number {
+    return [...this.servers.keys()].at(-1) ?? 0;
+  }
+
   limits(seconds: number) {
     return { seconds, signal: this.#signal };
   }
@@ -81,22 +86,32 @@ export class Stage implements AsyncDisposable {
   }
 
   /** False if the time ran out first. */
-  async until(seconds: number, holds: () => boolean | Promise<boolean>, everyMs = POLL_MS): Promise<boolean> {
-    const deadline = performance.now() + seconds * 1000;
-    while (!(await holds())) {
-      if (performance.now() >= deadline) return false;
-      await this.pause(everyMs);
-    }
-    return true;
+  until(seconds: number, holds: () => boolean | Promise<boolean>, everyMs = POLL_MS): Promise<boolean> {
+    return pollUntil(holds, this.limits(seconds), everyMs);
   }
 
-  atEnd(cleanUp: () => void): void {
-    this.#cleanUps.push(cleanUp);
+  /**
+   * Looks again and again, until nothing has been unmet for `steadyMs`. `isOver` overrules that if it gives an answer.
+   * `unmet` is what the last look found.
+   */
+  async watch(
+    { seconds, steadyMs, everyMs }: { seconds: number; steadyMs: number; everyMs?: number },
+    look: () => string | undefined | Promise<string | undefined>,
+    isOver: () => boolean | undefined,
+  ) {
+    let unmet: string | undefined;
+    let wrongAt = performance.now();
+    const isSettled = async () => {
+      unmet = await look();
+      if (unmet) wrongAt = performance.now();
+      return isOver() ?? (!unmet && performance.now() - wrongAt >= steadyMs);
+    };
+    return { inTime: await this.until(seconds + steadyMs / 1000, isSettled, everyMs), unmet };
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.page?.[Symbol.asyncDispose]();
     await Promise.allSettled(this.#programs.map(({ process }) => process.kill()));
-    for (const cleanUp of this.#cleanUps) cleanUp();
+    this.terminal?.screen.close();
   }
 }
