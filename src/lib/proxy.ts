@@ -1,13 +1,10 @@
 import { HeddleError } from './errors.ts';
-
-/** By any spelling that `URL` leaves, since a guard that keeps a run from this machine must miss none. */
-export const meansThisMachine = (host: string): boolean =>
-  /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1?|::ffff:(7f[\da-f]{2}:[\da-f]+|0:0))$/.test(host);
+import { bare, meansThisMachine } from './loopback.ts';
 
 /** An entry covers its subdomains, with or without a leading dot, and may name a port. */
 function isExempt({ hostname, port, protocol }: URL, noProxy: string): boolean {
   const own = port || (protocol === 'https:' ? '443' : '80');
-  const names = [hostname, `${hostname}:${own}`, hostname.replace(/^\[|\]$/g, '')];
+  const names = [hostname, `${hostname}:${own}`, bare(hostname)];
   return (noProxy.toLowerCase().match(/[^\s,]+/g) ?? []).some(
     (entry) => entry === '*' || names.some((name) => `.${name}`.endsWith(`.${entry.replace(/^\*?\./, '')}`)),
   );

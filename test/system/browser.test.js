@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { withEnv } from '../support/in-process.js';
 import { call, sse } from '../support/model-server.js';
 import { proving } from '../support/proof.js';
 import { sh, stepping } from '../support/steps.js';
@@ -468,7 +469,7 @@ test('the browser asks the proxy for nothing of its own, sends nothing around it
     [load('browser'), open('http://shop.example/'), read({ waitFor: 'Idle' }), () => (during = handlers())],
     { env: { HTTP_PROXY: proxy.url } },
   );
-  await (await w.open()).run('the goal');
+  await (await withEnv(w.env, () => w.open())).run('the goal');
   expect(new Set(lookup.mock.calls.map(([name]) => name))).toEqual(new Set(['shop.example']));
   expect(w.results().at(-1)).toContain('text: Idle');
   expect(proxy.requests.map(({ url }) => url).filter((url) => !url.startsWith('http://shop.example/'))).toEqual([]);

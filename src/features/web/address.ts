@@ -1,6 +1,6 @@
 // Reads web addresses, hosts and the entries of `allow`.
 import { HeddleError } from 'heddle/pack';
-import { meansThisMachine } from '../../lib/proxy.ts';
+import { meansThisMachine } from '../../lib/loopback.ts';
 
 /** Where a connection goes. The host is in lower case, with no brackets and no final dot. */
 export interface Target {

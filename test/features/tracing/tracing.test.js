@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { withEnv } from '../../support/in-process.js';
 import { call, listen } from '../../support/model-server.js';
 import { put, world } from '../../support/world.js';
 
@@ -110,10 +111,9 @@ test('a collector that never finishes its reply costs one warning', async () => 
 });
 
 test("an embedding program's own headers are not sent to Heddle's collector", async () => {
-  vi.stubEnv('OTEL_EXPORTER_OTLP_HEADERS', 'x-host-key=private');
-  onTestFinished(vi.unstubAllEnvs);
-  const w = await traced();
-  await (await w.open()).run('the goal');
+  const w = await traced({ OTEL_EXPORTER_OTLP_HEADERS: 'x-host-key=private' });
+  const config = { tracing: { endpoint: w.receiver.url } };
+  await withEnv(w.env, async () => (await w.open({ config })).run('the goal'));
   await expect.poll(() => w.posts.length).toBeGreaterThan(0);
   expect(w.posts[0].headers).not.toHaveProperty('x-host-key');
 });

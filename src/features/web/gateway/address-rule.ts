@@ -1,7 +1,7 @@
 import { BlockList, isIP } from 'node:net';
 import { HeddleError } from 'heddle/pack';
 import { messageOf, systemCode } from '../../../lib/errors.ts';
-import { meansThisMachine } from '../../../lib/proxy.ts';
+import { meansThisMachine } from '../../../lib/loopback.ts';
 import { type Allowance, authorityOf, parseAllowance, parseAuthority, type Target } from '../address.ts';
 
 const familyOf = (address: string) => (isIP(address) === 4 ? 'ipv4' : 'ipv6');
