@@ -110,7 +110,9 @@ const THIRD_PARTY = ['readers', 'catalog', 'bundle'];
 const PARTS = {
   /** These run inside the sandbox, so each is one file that needs no other. */
   async sandbox() {
-    const entryPoints = ['supervisor', 'mirror', 'break-links'].map((name) => `src/workspace/sandbox/${name}.ts`);
+    const entryPoints = ['supervisor', 'mirror', 'break-links'].map(
+      (name) => `src/workspace/sandbox/programs/${name}.ts`,
+    );
     const options = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', metafile: true };
     return inputsOf(await build({ ...options, entryPoints, outdir: 'dist' }));
   },

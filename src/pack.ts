@@ -95,7 +95,6 @@ export {
 } from './kernel/index.ts';
 export { requireAll } from './kernel/services.ts';
 export { HeddleError } from './lib/errors.ts';
-export { isRebuildable } from './lib/rebuildable.ts';
 export type { Allowance } from './models/metering/cost-limit.ts';
 export { Meter } from './models/metering/meter.ts';
 export { Models, modelFlag } from './models/models.ts';
@@ -210,13 +209,13 @@ export {
   canRun,
   Display,
   displayFor,
+  explainHeld,
   type Reach,
   Runner,
   type RunnerProcess,
   type SpawnOptions,
   shellArgv,
 } from './workspace/runner.ts';
-export { explainHeld } from './workspace/sandbox/explain-held.ts';
 export type { HostPrograms } from './workspace/sandbox/host-programs.ts';
 export { hostPrograms } from './workspace/sandbox/index.ts';
 export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/secrets.ts';

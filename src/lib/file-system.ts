@@ -1,4 +1,5 @@
 // Looking at files that may change, vanish or be closed to this user at any moment.
+
 import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from './errors.ts';

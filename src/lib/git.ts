@@ -94,7 +94,11 @@ export class HostGit {
       input,
       ...limits,
     });
-    return programResult(['git', ...args], { code: status ?? KILLED, bytes: stdout, errors: String(stderr) }, mayFail);
+    return programResult(
+      ['git', ...args],
+      { code: status ?? KILLED, bytes: stdout ?? Buffer.alloc(0), errors: String(stderr) },
+      mayFail,
+    );
   }
 
   /** What git prints, whatever its exit code. */

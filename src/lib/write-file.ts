@@ -1,5 +1,6 @@
 // Writes files atomically. The write-file-atomic package cannot do this: it follows symbolic links, loses hard links,
 // attributes and an owner that it cannot set, and takes a short write on a full disk for success.
+
 import {
   accessSync,
   chmodSync,

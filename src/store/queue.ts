@@ -32,7 +32,7 @@ export interface Consumer {
   take(delivery: Delivery): Promise<void>;
   /** Called for a run that has used up its attempts, with what ended the last one if that is known. */
   giveUp(runId: string, reason: string | undefined): Promise<void>;
-  onError(error: unknown): void;
+  warn(message: string): void;
 }
 
 export interface Queue {

@@ -9,6 +9,8 @@ import { recordWrites, scheduleFirstSnapshot } from './snapshots/index.ts';
 import { snapshotSettings } from './snapshots/settings.ts';
 import { CopiedFrom, LentFolders, openWorkspace, Workspace } from './workspace.ts';
 
+const maintenance = () => import('./snapshots/store/maintenance.ts');
+
 const checkWorkspace: HealthCheck = ({ place }) =>
   `${place.workspace ?? 'none'}${place.readOnly ? ' (read-only, because it holds the whole home folder)' : ''}`;
 
@@ -41,13 +43,9 @@ export const workspacePack = definePack({
     provide(CallHook, () => recordWrites, { name: 'snapshots' }),
     provide(HealthCheck, () => () => `${process.version} on ${process.platform}-${process.arch}`, { name: 'node' }),
     provide(HealthCheck, () => checkWorkspace, { name: 'workspace' }),
-    provide(HealthCheck, async () => (await import('./snapshots/store/maintenance.ts')).checkSnapshots, {
-      name: 'snapshots',
-    }),
+    provide(HealthCheck, async () => (await maintenance()).checkSnapshots, { name: 'snapshots' }),
     provide(HealthCheck, () => checkSandbox, { name: 'sandbox' }),
-    provide(Cleanup, async () => (await import('./snapshots/store/maintenance.ts')).cleanUpSnapshots, {
-      name: 'snapshots',
-    }),
+    provide(Cleanup, async () => (await maintenance()).cleanUpSnapshots, { name: 'snapshots' }),
     provide(Cleanup, async () => (await import('./sandbox/layout.ts')).cleanUpSandboxes, { name: 'sandbox' }),
   ],
 });

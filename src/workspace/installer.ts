@@ -4,9 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type Context, defineService, HeddleError, messageOf, systemCode } from '../kernel/index.ts';
 import { oneLine } from '../lib/clip.ts';
-import { lstatIfPresent } from '../lib/file-system.ts';
+import { entriesOf, lstatIfPresent } from '../lib/file-system.ts';
 import { machineLocks } from '../store/locks.ts';
-import { entriesOf } from './sandbox/toolchains/programs.ts';
 
 /** What a staged package is called in `node_modules`, since a tarball's own name is not known beforehand. */
 export const STAGED_PACKAGE = 'heddle-installed-pack';

@@ -1,8 +1,19 @@
 import type { Duplex } from 'node:stream';
 import { type Context, couldBeConsented, defineContract, HeddleError } from '../kernel/index.ts';
 import type { Assessment } from '../protocol/index.ts';
+import { Workspace } from './workspace.ts';
 
-export interface SpawnOptions {
+/** What a person has let a process do beyond the sandbox's usual limits. */
+export interface Reach {
+  /** It has the network, and stays confined otherwise. */
+  readonly network?: boolean;
+  /** It runs on the host. */
+  readonly unconfined?: boolean;
+  /** It may change the paths that are held read-only. */
+  readonly overwrite?: boolean;
+}
+
+export interface SpawnOptions extends Reach {
   /** The program and its arguments. No shell reads them. */
   readonly argv: readonly string[];
   /** The default is the workspace. */
@@ -11,17 +22,12 @@ export interface SpawnOptions {
   readonly env?: Readonly<Record<string, string>>;
   /** Runs it in a pseudo-terminal, whose output all arrives as `stdout`. */
   readonly terminal?: { readonly columns: number; readonly rows: number };
-  /** A person has granted this process the network. It stays confined otherwise. */
-  readonly network?: boolean;
-  /** A person has let this process run on the host. */
-  readonly unconfined?: boolean;
-  /** A person has let this process change the paths that are held read-only. */
-  readonly overwrite?: boolean;
   /** It only waits for input between calls, so it does not make the runner busy. Its children still do. */
   readonly resident?: boolean;
   onOutput(data: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 
+/** A program that a `Runner` has started. */
 export interface RunnerProcess {
   /**
    * The program's exit code: 128 plus the number of a signal that ended it, or 127 if it could not start. It settles
@@ -68,8 +74,6 @@ export const shellArgv = (command: string): string[] => [
   command,
 ];
 
-export type Reach = Pick<SpawnOptions, 'network' | 'unconfined' | 'overwrite'>;
-
 /** How a process that asks for this reach will really run, and so the classes of the call that starts it. */
 export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessment & { readonly reach: Reach }> {
   const runner = await ctx.require(Runner);
@@ -112,6 +116,27 @@ export async function canRun(ctx: Context, command: string): Promise<boolean> {
   const problem = await runner.problem({ start: false });
   if (runner.kind !== 'sandbox') return !problem && !ctx.guards.noNetwork;
   return !problem || (!ctx.guards.noNetwork && (await couldBeConsented(command, ctx)));
+}
+
+/** What programs say of a read-only mount, of removing or renaming one, and of a link or a rename across one. */
+const READ_ONLY_ERROR =
+  /read-?only (file ?system|database)|EROFS|resource busy|EBUSY|cross-device link|EXDEV|Operation not permitted/i;
+const MAX_NAMED = 5;
+
+/** Explains an error that may come from a path that the sandbox holds read-only for the sake of undo. */
+export async function explainHeld(command: string, output: string, reach: Reach, ctx: Context) {
+  const { held = [] } = await ctx.require(Runner);
+  if (held.length === 0 || reach.unconfined || reach.overwrite || !READ_ONLY_ERROR.test(output)) return undefined;
+  const paths = held.map((await ctx.require(Workspace)).display);
+  const said = `${command}\n${output}`;
+  const named = paths.filter((path) => path === '.' || said.includes(path.replace(/.*\//, '')));
+  const near = named.length > 0 ? named : paths.filter((path) => path.split('/').some((part) => said.includes(part)));
+  // An error that names some other path is not about these.
+  if (near.length === 0 && /\/\w|\.git\b/.test(output)) return undefined;
+  const all = near.length > 0 ? near : paths;
+  const names =
+    all.slice(0, MAX_NAMED).join(', ') + (all.length > MAX_NAMED ? ` and ${all.length - MAX_NAMED} more` : '');
+  return `Read-only to commands, because undo cannot keep what is too large or unreadable: ${names}. A folder above cannot be renamed or removed either. If the task needs that change, call shell with overwrite: true, which asks the user. They can also list build output in snapshots.exclude.`;
 }
 
 /** The run's desktop, as the tools that start programs see it. */

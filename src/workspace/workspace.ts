@@ -22,7 +22,7 @@ export interface Workspace {
   display(realPath: string): string;
 }
 
-export const PROTECTED_NAMES: readonly string[] = ['.git', 'heddle.toml', '.mcp.json'];
+const PROTECTED_NAMES: readonly string[] = ['.git', 'heddle.toml', '.mcp.json'];
 
 /** Compared without case, as some file systems do. */
 export const isProtectedName = (name: string): boolean => PROTECTED_NAMES.includes(name.toLowerCase());
@@ -31,6 +31,11 @@ export const Workspace = defineContract<Workspace>('Workspace');
 
 /** The workspace and the added folders. */
 export const rootsOf = ({ workspace, extraDirs }: Place): string[] => [workspace ?? [], extraDirs].flat();
+
+export function requireRoot({ workspace }: Place): string {
+  if (workspace === null) throw new HeddleError('no_workspace', 'There is no workspace. Name one with --workspace.');
+  return workspace;
+}
 
 /** Real folders that the sandbox may also read, even inside a hidden one. Provided under any name. */
 export type LentFolders = (ctx: Context) => Promise<readonly string[]>;
@@ -73,9 +78,7 @@ const realPathIfReadable = (path: string) => tryRead(() => realPath(path)) ?? pa
 const protectedPart = (relativePath: string) => relativePath.split(sep).find(isProtectedName);
 
 export function openWorkspace({ place, home }: Context): Workspace {
-  const { workspace: root, extraDirs, readOnly } = place;
-  if (root === null) throw new HeddleError('no_workspace', 'There is no workspace. Name one with --workspace.');
-  const roots = [root, ...extraDirs];
+  const [root, roots] = [requireRoot(place), rootsOf(place)];
   const hidden = [home, ...CREDENTIALS.map((name) => join(homedir(), name))].map(realPathIfReadable);
   // A .git file may point to a folder of any name beside it, whose hooks and settings make programs run all the same.
   const gitFolders = () =>
@@ -123,7 +126,7 @@ export function openWorkspace({ place, home }: Context): Workspace {
 
       if (/[/\\]$/.test(path))
         throw new HeddleError('not_a_file', `${path} names a folder. Name a file; its folders are made for it.`);
-      if (readOnly) {
+      if (place.readOnly) {
         const advice = 'Work in a project folder, or name this one with --workspace.';
         throw new HeddleError('forbidden', `${root} holds the whole home folder, so it is read-only. ${advice}`);
       }

@@ -14,7 +14,7 @@ import {
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { containerRunner } from '../../src/workspace/sandbox/container.ts';
+import { containerRunner } from '../../src/workspace/sandbox/container/runner.ts';
 import { call } from '../support/model-server.js';
 import { proving } from '../support/proof.js';
 import { sh, stepping } from '../support/steps.js';
@@ -211,7 +211,7 @@ test("the run's processes end after kill -9 of Heddle", async (t) => {
     const argv = ['sh', '-c', "(trap '' TERM HUP; sleep 300) & wait"];
     await runner.spawn({ argv, onOutput() {} });
     await runner.spawn({ argv, onOutput() {}, terminal: { columns: 80, rows: 24 } });`;
-  const args = ['--input-type=module', '-e', program, join(root, 'src/workspace/sandbox/container.ts')];
+  const args = ['--input-type=module', '-e', program, join(root, 'src/workspace/sandbox/container/runner.ts')];
   const { child } = start(process.execPath, [...args, JSON.stringify(options)], { env: {} });
   await soon(sleepers).toHaveLength(3);
   child.kill('SIGKILL');

@@ -8,16 +8,20 @@ import {
   InCheckout,
   Index,
   indexLocks,
+  Journal,
   localIndex,
   machineLocks,
   NOWHERE,
+  Queue,
   type Resumption,
   resumeRun,
   toFailure,
   unlessFailed,
   valueAt,
+  watchLease,
 } from 'heddle/pack';
 import { messageOf } from '../../lib/errors.ts';
+import { Checkout } from './checkout.ts';
 import { narrow } from './narrow-settings.ts';
 import type { WorkerInput } from './worker-flags.ts';
 
@@ -27,8 +31,7 @@ function explainDistrust(error: unknown): never {
   throw new HeddleError('untrusted_config', messageOf(error).replace(/Read the file, then .*/s, advice));
 }
 
-/** Drives a queued run in the workspace that a worker has made for it. */
-export async function driveQueued(
+async function driveIn(
   from: HeldRun,
   { workspace, write }: { workspace: string | null } & Pick<Resumption, 'write'>,
   flags: WorkerInput,
@@ -41,7 +44,7 @@ export async function driveQueued(
     throw new HeddleError('forbidden', 'This run has a check to run, and the worker is read-only.');
   const { collection, given, trust: vouched = false } = start.queued ?? {};
   const place = { ...NOWHERE, workspace };
-  // A lesson belongs to a workspace, and this one lasts for a single segment.
+  // A lesson belongs to a workspace, and this one lasts only until the run next stops.
   const values = { lessons: { enabled: false }, search: { collection }, skills: { user: given && false } };
   const trust = flags.trust && vouched;
   await using ctx = outer.scope({ place, trust, settings: [{ values, origin: () => `run ${runId}` }] });
@@ -67,10 +70,32 @@ export async function driveQueued(
   const describe = (prompt: string) => {
     const system = start.system ? undefined : prompt;
     const worker = `${hostname()}:${process.pid}`;
-    const taken = { worker, workspace, system, withheld: withheld.length > 0 ? withheld : undefined };
-    return { taken };
+    return { taken: { worker, workspace, system, withheld: withheld.length > 0 ? withheld : undefined } };
   };
   // The run may move to another folder.
   const workspaceName = 'a private checkout, whose changes become a patch';
   await resumeRun(from, { input, place, pinned, workspaceName, describe, write }, ctx);
+}
+
+/** Drives a queued run to its next stop in a checkout of its own, and says how it stopped. */
+export async function driveQueued(
+  claim: HeldRun,
+  flags: WorkerInput,
+  stopping: AbortSignal,
+  ctx: Context,
+): Promise<string> {
+  const { lease, state } = claim;
+  const halt = new AbortController();
+  using watching = watchLease(lease, await ctx.require(Journal), (reason) => halt.abort(reason));
+  await using checkout = new Checkout(await ctx.require(Queue), ctx);
+  await checkout.open(lease.runId, state.start.queued ?? {}, AbortSignal.any([stopping, halt.signal]));
+  const write: Resumption['write'] = (entries) => {
+    // From its first write, the run keeps its own lease alive.
+    watching[Symbol.dispose]();
+    return checkout.append(lease, entries);
+  };
+  await driveIn(claim, { workspace: checkout.workspace, write }, flags, ctx);
+  const { ending } = checkout;
+  if (!ending) throw new HeddleError('lease_lost', 'The worker lost the run, or the database, before it could end it.');
+  return ending.type === 'run.queued' ? 'handed back' : ending.stop.replace('_', ' ');
 }

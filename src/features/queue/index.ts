@@ -14,7 +14,7 @@ const worker = defineCommand({
 
 const aroundRun: RunHooks['aroundRun'] = async (request, ctx, next) => {
   const isQueued = request.kind === 'start' ? request.input.queue : request.record.queued;
-  if (isQueued) return (await import('./dispatch.ts')).dispatch(request, ctx);
+  if (isQueued) return (await import('./submit.ts')).dispatch(request, ctx);
   if (request.input.queue)
     throw new HeddleError(
       'invalid_input',

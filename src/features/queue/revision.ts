@@ -1,4 +1,5 @@
 // Works out the repository and the commit that a queued run starts from.
+
 import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Context, HeddleError, notice, type Revision, warning } from 'heddle/pack';

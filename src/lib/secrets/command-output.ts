@@ -1,4 +1,5 @@
 // The lines of secret files as git and grep print them. The file itself may be gone.
+
 import { byPattern, type Found, isOrdinary, isSecretEntry, isSecretFile, secretsInFile, shifted } from './files.ts';
 import { hasMarker, type Span } from './marker.ts';
 import { isSecretName } from './values.ts';

@@ -1,4 +1,5 @@
 // Files that exist to hold secrets, and which of their values are secret.
+
 import { findKnownFormats } from './known-formats.ts';
 import { hasMarker, type Span } from './marker.ts';
 import {

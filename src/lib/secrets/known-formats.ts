@@ -1,5 +1,6 @@
 // Secrets that are known by their form. Every pattern starts with a literal, and either bounds its repeats or cannot
 // fail after one, so a search takes linear time.
+
 import { parseJson } from '../json.ts';
 import type { Span } from './marker.ts';
 import { isDistinctive, isExampleValue, isPlaceholder, looksRandom } from './values.ts';

@@ -1,5 +1,4 @@
 import { type ConstructorOptions, type Job, PgBoss } from 'pg-boss';
-import { isTable } from '../../kernel/index.ts';
 import type { JournalEntry } from '../../protocol/index.ts';
 import type { Lease } from '../journal.ts';
 import type { BundledChange, Consumer, Queue, SnapshotBundle } from '../queue.ts';
@@ -25,6 +24,10 @@ const DELIVERY = {
 interface JobData {
   readonly runId: string;
 }
+
+/** pg-boss gives some errors as plain objects. */
+const messageIn = (error: unknown) =>
+  error instanceof Object && 'message' in error && typeof error.message === 'string' ? error.message : undefined;
 
 /** pg-boss delivers, retries, notices silent workers and keeps dead letters. A job only names a run. */
 export class BossQueue implements Queue, AsyncDisposable {
@@ -61,8 +64,9 @@ export class BossQueue implements Queue, AsyncDisposable {
     };
   }
 
-  async work({ concurrency, take, giveUp, onError }: Consumer): Promise<AsyncDisposable> {
+  async work({ concurrency, take, giveUp, warn }: Consumer): Promise<AsyncDisposable> {
     const supervision = { superviseIntervalSeconds: SUPERVISE_SECONDS, monitorIntervalSeconds: SUPERVISE_SECONDS };
+    const onError = (error: unknown) => warn((messageIn(error) ?? String(error)).replace(/ \(Queue: .*\)$/, ''));
     const boss = await this.#start({ supervise: true, ...supervision }, onError);
     const pace = { pollingIntervalSeconds: POLL_SECONDS, heartbeatRefreshSeconds: 3 };
     for (let slot = 0; slot < concurrency; slot++) {
@@ -78,9 +82,7 @@ export class BossQueue implements Queue, AsyncDisposable {
       });
     }
     await boss.work<JobData, void, { includeMetadata: true }>(DEAD, { includeMetadata: true }, async ([job]) => {
-      const output: unknown = job?.sourceOutput;
-      const reason = isTable(output) && typeof output.message === 'string' ? output.message : undefined;
-      if (job) await giveUp(job.data.runId, reason);
+      if (job) await giveUp(job.data.runId, messageIn(job.sourceOutput));
     });
     return {
       async [Symbol.asyncDispose]() {
@@ -116,7 +118,7 @@ export class BossQueue implements Queue, AsyncDisposable {
     await boss.send(RUNS, { runId }, { heartbeatSeconds: this.#database.leaseSeconds, ...options });
   }
 
-  async #start(options: ConstructorOptions, onError: Consumer['onError']): Promise<PgBoss> {
+  async #start(options: ConstructorOptions, onError: (error: unknown) => void): Promise<PgBoss> {
     const boss = new PgBoss({
       schema: 'heddle_queue',
       db: { executeSql: (sql, values) => this.#database.raw(sql, values) },

@@ -1,4 +1,5 @@
 // Finds the git folders that a submodule or a linked worktree has outside itself, and that the sandbox may read.
+
 import { hash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';

@@ -1,4 +1,5 @@
 // Takes a repository's refs, index and merge state back to what a snapshot holds, or forward again.
+
 import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { plural } from '../../lib/format.ts';

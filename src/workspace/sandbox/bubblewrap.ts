@@ -1,10 +1,41 @@
-import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+// Linux's sandbox: the command lines that make bubblewrap show a layout.
+
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
-import { isInside } from '../../lib/paths.ts';
+import { tryRead } from '../../lib/file-system.ts';
+import { ancestorsOf, isInside } from '../../lib/paths.ts';
 import type { Layout } from './layout.ts';
-import { bubblewrapCommand } from './root-groups.ts';
-import type { Inside } from './toolchains/index.ts';
+import type { Inside } from './toolchains/toolchains.ts';
+
+const SETGROUPS: Readonly<Record<string, { audit: number; call: number }>> = {
+  x64: { audit: 0xc000003e, call: 116 },
+  arm64: { audit: 0xc00000b7, call: 159 },
+};
+const [LOAD, SKIP_UNLESS, RETURN] = [0x20, 0x15, 0x06];
+const [NOT_MADE, ALLOWED] = [0x00050000, 0x7fff0000];
+
+/**
+ * How bubblewrap's command line starts. Root cannot set its groups in the sandbox, and xterm, which tries only as root,
+ * gives up there. So root gets a seccomp filter under which that one call does nothing and reports no error.
+ */
+function commandStart(program: string, scratch: string): string[] {
+  const setgroups = SETGROUPS[process.arch];
+  if (process.getuid?.() !== 0 || !setgroups || !/^Seccomp:/m.test(readFileSync('/proc/self/status', 'latin1')))
+    return [program];
+  const step = (code: number, value: number, skip = 0) => [code | (skip << 24), value];
+  const filter = [
+    step(LOAD, 4),
+    step(SKIP_UNLESS, setgroups.audit, 3),
+    step(LOAD, 0),
+    step(SKIP_UNLESS, setgroups.call, 1),
+    step(RETURN, NOT_MADE),
+    step(RETURN, ALLOWED),
+  ];
+  const path = join(scratch, 'filter');
+  writeFileSync(path, Uint32Array.from(filter.flat()));
+  return ['/bin/sh', '-c', 'exec "$@" 9<"$0"', path, program, '--seccomp', '9'];
+}
 
 const CACHES = '/var/cache/heddle';
 
@@ -24,19 +55,13 @@ function masks({ readable, writable, hidden, redacted }: Layout): Mount[] {
       .flatMap((path): Mount[] => {
         const target = join(folder, relative(real, path));
         // A mount point cannot be renamed. Making one of each folder above keeps the hidden path where it is known to be.
-        const pins: Mount[] = [];
-        for (
-          let above = dirname(target);
-          writable.includes(folder) && above.length > folder.length;
-          above = dirname(above)
-        )
-          pins.push(bind('--bind', above));
-        return [
-          ...pins,
-          statSync(path).isDirectory()
-            ? [target, '--tmpfs', target]
-            : bind('--ro-bind', copies.get(path) ?? '/dev/null', target),
-        ];
+        const above = writable.includes(folder)
+          ? ancestorsOf(target).filter(({ length }) => length > folder.length)
+          : [];
+        const mask: Mount = statSync(path).isDirectory()
+          ? [target, '--tmpfs', target]
+          : bind('--ro-bind', copies.get(path) ?? '/dev/null', target);
+        return [...above.map((pinned) => bind('--bind', pinned)), mask];
       });
   });
 }
@@ -92,15 +117,18 @@ function bubblewrapArgs(layout: Layout, network: boolean, overlays: readonly Mou
   mounts.push(...pinPrivateFolders(mounts, layout));
   // A later mount covers an earlier one, so the deeper go last. The sort keeps the order of equals.
   const ordered = mounts.sort(([a], [b]) => a.split('/').length - b.split('/').length).flatMap(([, ...args]) => args);
-  const isolation = [
-    '--unshare-all',
-    ...(network ? ['--share-net'] : []),
+  const namespaces = network ? ['--unshare-all', '--share-net'] : ['--unshare-all'];
+  return [
+    ...namespaces,
     '--cap-drop',
     'ALL',
     '--die-with-parent',
     '--new-session',
+    ...ordered,
+    '--remount-ro',
+    '/',
+    '--',
   ];
-  return [...isolation, ...ordered, '--remount-ro', '/', '--'];
 }
 
 /** Mounts an overlay in each folder of `$0`, and then runs its arguments. It is not confined, so it has its own PATH. */
@@ -114,7 +142,7 @@ exec "$@"`;
 export function* bubblewrapCommands(program: string, layout: Layout, network: boolean): Generator<string[]> {
   const { overlays, own } = layout;
   const scratch = dirname(own.home);
-  const start = bubblewrapCommand(program, scratch);
+  const start = commandStart(program, scratch);
   const native = overlays.map(
     ({ source, target }): Mount => [target, '--overlay-src', source, '--tmp-overlay', target],
   );
@@ -152,15 +180,15 @@ profile bwrap ${JSON.stringify(realpathSync(program))} flags=(unconfined) {
 END
 sudo apparmor_parser -r /etc/apparmor.d/bwrap`;
 
-export function explainBubblewrap(complaint: string, program: string): string {
-  const said = `bubblewrap could not start (${complaint})`;
-  if (!/namespace|uid map|not permitted|permission denied|RTM_NEWADDR/i.test(complaint))
+export function explainBubblewrap(errorText: string, program: string): string {
+  const said = `bubblewrap could not start (${errorText})`;
+  if (!/namespace|uid map|not permitted|permission denied|RTM_NEWADDR/i.test(errorText))
     return `${said}. Check the paths in sandbox.read.`;
   if (existsSync('/.dockerenv') || existsSync('/run/.containerenv') || process.env.KUBERNETES_SERVICE_HOST) {
     return `${said}, because Heddle is inside a container. If the container is disposable, pass --sandbox none.`;
   }
   const blocked = `${said}, because user namespaces are blocked`;
-  if (existsSync(APPARMOR_SWITCH) && readFileSync(APPARMOR_SWITCH, 'utf8').trim() === '1')
+  if (tryRead(() => readFileSync(APPARMOR_SWITCH, 'utf8').trim()) === '1')
     return `${blocked} by AppArmor. ${appArmorRemedy(program)}`;
   return `${blocked}. Allow them with sysctl kernel.unprivileged_userns_clone=1 and user.max_user_namespaces=15000.`;
 }

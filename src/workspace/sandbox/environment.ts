@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Context, findProgram, systemCode } from '../../kernel/index.ts';
-import type { Inside, Toolchains } from './toolchains/index.ts';
+import type { Toolchains } from './toolchains/toolchains.ts';
 
-type Env = Readonly<Record<string, string | undefined>>;
+export type Env = Readonly<Record<string, string | undefined>>;
 
 /**
  * Set wherever commands run, so that no pager, editor or prompt waits for a person who is not there. `NO_COLOR` is not
@@ -36,19 +36,17 @@ const PASSED_WITH_NETWORK = /^(HTTPS?|NO)_PROXY$/i;
 
 export function sandboxEnv(
   env: Env,
-  options: { more: readonly string[]; network: boolean; inside: Inside; toolchains: Toolchains },
+  { more, network, toolchains }: { more: readonly string[]; network: boolean; toolchains: Toolchains },
 ): Env {
   const passes = (name: string) =>
-    PASSED.test(name) ||
-    (options.more.includes(name) && !(name in NO_SCREEN)) ||
-    (options.network && PASSED_WITH_NETWORK.test(name));
+    PASSED.test(name) || (more.includes(name) && !(name in NO_SCREEN)) || (network && PASSED_WITH_NETWORK.test(name));
   return {
-    ...options.toolchains.env,
+    ...toolchains.env,
     ...UNATTENDED,
     ...Object.fromEntries(Object.entries(env).filter(([name]) => passes(name))),
-    ...(!options.network && options.toolchains.offlineEnv),
-    HOME: options.inside.home,
-    TMPDIR: options.inside.tmp,
+    ...(!network && toolchains.offlineEnv),
+    HOME: toolchains.inside.home,
+    TMPDIR: toolchains.inside.tmp,
   };
 }
 

@@ -1,5 +1,5 @@
 import type { RunnerProcess, SpawnOptions } from '../runner.ts';
-import { Supervised } from './supervised.ts';
+import { SupervisorClient } from './supervisor-client.ts';
 
 export type HostPrograms = (
   options: Required<Pick<SpawnOptions, 'argv' | 'cwd' | 'env' | 'onOutput'>>,
@@ -7,31 +7,31 @@ export type HostPrograms = (
 
 /** One supervisor for them all. It ends with the last of them, so that it never keeps an embedder's process alive. */
 export function createHostPrograms(): HostPrograms {
-  let current: { readonly started: Promise<Supervised>; users: number } | undefined;
+  let current: { readonly started: Promise<SupervisorClient>; users: number } | undefined;
 
   return async function start(options) {
-    current ??= { started: Supervised.start([], {}), users: 0 };
+    current ??= { started: SupervisorClient.start([], {}), users: 0 };
     const own = current;
     own.users++;
     const retire = () => {
       if (current === own) current = undefined;
     };
-    const supervised = await own.started.catch((error: unknown) => {
+    const supervisor = await own.started.catch((error: unknown) => {
       retire();
       throw error;
     });
-    if (!supervised.alive) {
+    if (!supervisor.alive) {
       retire();
       return start(options);
     }
 
-    const program = supervised.spawn(options, options.cwd);
+    const program = supervisor.spawn(options, options.cwd);
     let killed: Promise<void> | undefined;
     const kill = () =>
       (killed ??= program.kill().then(() => {
         if (--own.users > 0) return;
         retire();
-        return supervised.stop();
+        return supervisor.stop();
       }));
     void program.exited.then(kill);
     return { ...program, kill };

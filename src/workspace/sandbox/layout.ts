@@ -1,13 +1,14 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Cleanup, Context } from '../../kernel/index.ts';
+import { builtFile } from '../../lib/built-file.ts';
 import { holdsHome, isInside } from '../../lib/paths.ts';
 import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
-import { CopiedFrom, LentFolders, Workspace } from '../workspace.ts';
+import { CopiedFrom, lentFolders, rootsOf, Workspace } from '../workspace.ts';
 import { folderOfUv } from './environment.ts';
-import { findPty, SUPERVISOR } from './supervised.ts';
-import type { Mapping, OwnFolders, Toolchains } from './toolchains/index.ts';
+import { findPty, SUPERVISOR } from './supervisor-client.ts';
+import type { Mapping, OwnFolders, Toolchains } from './toolchains/toolchains.ts';
 
 /** What a sandbox can see, whatever confines it. Nothing else is there. */
 export interface Layout {
@@ -47,11 +48,11 @@ const SYSTEM_SECRETS = ['shadow', 'shadow-', 'gshadow', 'gshadow-', 'sudoers', '
   (name) => `/etc/${name}`,
 );
 
-export const MIRROR = join(dirname(SUPERVISOR), 'mirror.js');
-export const BREAK_LINKS = join(dirname(SUPERVISOR), 'break-links.js');
+export const MIRROR = builtFile('mirror.js');
+export const BREAK_LINKS = builtFile('break-links.js');
 
 function supervisorParts(): string[] {
-  const parts = [process.execPath, SUPERVISOR, MIRROR, BREAK_LINKS, join(dirname(SUPERVISOR), '../package.json')];
+  const parts = [process.execPath, SUPERVISOR, MIRROR, BREAK_LINKS, builtFile('../package.json')];
   const pty = findPty();
   if (!pty) return parts;
   // Its build for this platform is a package beside it, which may be a link.
@@ -66,14 +67,14 @@ export const inodesOf = (paths: readonly string[]): number[] =>
 /** Holds each run's private home and /tmp. */
 export const scratchOf = (home: string): string => join(home, 'scratch');
 
-export const cachesOf = (home: string, root: string): string => join(home, 'caches', hash('sha256', root).slice(0, 16));
+const cachesOf = (home: string, root: string): string => join(home, 'caches', hash('sha256', root).slice(0, 16));
 
 /** The record of a workspace's folders that have no hard links out of it. It is beside the caches, which commands can write to. */
 export const linkRecordOf = (caches: string): string => `${caches}.links.json`;
 
 /** The folders that a model can write to. For a copy of a workspace, the original is the first. */
 export const untrustedFolders = (ctx: Context): string[] =>
-  [ctx.bound(CopiedFrom)?.resolve('.', 'read') ?? [], ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
+  [ctx.bound(CopiedFrom)?.resolve('.', 'read') ?? [], rootsOf(ctx.place)].flat();
 
 export function makeOwnFolders(ctx: Context, scratch: string): OwnFolders {
   const caches = cachesOf(join(scratch, '../..'), untrustedFolders(ctx)[0] ?? '');
@@ -82,19 +83,16 @@ export function makeOwnFolders(ctx: Context, scratch: string): OwnFolders {
   return own;
 }
 
-export async function layOut(ctx: Context, own: OwnFolders, toolchains: Toolchains): Promise<Layout> {
+export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layout> {
   const workspace = await ctx.require(Workspace);
-  const roots = [ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
+  const roots = rootsOf(ctx.place);
   const wanted = [...SYSTEM, ...toolchains.readable, ...toolchains.configured];
   // What is in the workspace is there already, and could be a link that a model made.
   const isOutside = (path: string) => existsSync(path) && !roots.some((folder) => isInside(folder, path));
-  const lent = await Promise.all(
-    ctx.names(LentFolders).map(async (name) => (await ctx.require(LentFolders, name))(ctx)),
-  );
   const readable = [
     ...wanted.filter((path) => isOutside(path) && !workspace.isHidden(realpathSync(path))),
     // Heddle's own Node may be in its home, which is hidden even where the workspace holds that.
-    ...[...supervisorParts(), ...folderOfUv(ctx), ...lent.flat()].filter(
+    ...[...supervisorParts(), ...folderOfUv(ctx), ...(await lentFolders(ctx))].filter(
       (path) => isOutside(path) || (existsSync(path) && workspace.isHidden(path)),
     ),
   ];
@@ -115,7 +113,7 @@ export async function layOut(ctx: Context, own: OwnFolders, toolchains: Toolchai
   const isProjectFile = (path: string) =>
     projects.some((folder) => isInside(folder, path)) && !workspace.isHidden(path);
   return {
-    own,
+    own: toolchains.own,
     mapped: toolchains.mapped.filter(isOpen),
     overlays: toolchains.overlays.filter(isOpen),
     redacted: toolchains.redacted.filter(({ target }) => existsSync(target) && !isProjectFile(target)),

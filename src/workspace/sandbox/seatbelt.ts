@@ -1,3 +1,5 @@
+// The sandbox of macOS: the profile that makes sandbox-exec allow only a layout.
+
 import { realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { ancestorsOf, isInside } from '../../lib/paths.ts';

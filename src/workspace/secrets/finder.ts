@@ -1,11 +1,10 @@
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import { settledStampOf, tryRead } from '../../lib/file-system.ts';
+import { entriesOf, settledStampOf, tryRead } from '../../lib/file-system.ts';
 import { isInside } from '../../lib/paths.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 import { defaultsInFile, type Found, isExampleFile, isSecretFile, secretsInFile } from '../../lib/secrets/files.ts';
 import { privateKeyLines } from '../../lib/secrets/known-formats.ts';
-import { entriesOf } from '../sandbox/toolchains/programs.ts';
 
 const MAX_FILE_BYTES = 1_000_000;
 const MAX_FOLDERS = 50_000;
@@ -17,7 +16,7 @@ const FOLDERS_PER_STEP = 300;
 const MAX_NAMED_FOLDERS = 100;
 const SLICE_MS = 5;
 
-export interface Finding extends Pick<Found, 'value' | 'after' | 'name'> {
+interface Finding extends Pick<Found, 'value' | 'after' | 'name'> {
   readonly path: string;
   /** It is from an example file. */
   readonly isDefault?: boolean;

@@ -1,3 +1,5 @@
+// Learns a run's secrets from its settings, variables and files. `lib/secrets` recognises and hides them.
+
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import {

@@ -1,3 +1,5 @@
+// Moves a queued run's changes between a checkout's snapshots and the shared store.
+
 import {
   chmodSync,
   existsSync,
@@ -9,15 +11,16 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { HeddleError } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { lstatIfPresent } from '../../lib/file-system.ts';
 import { formatBytes } from '../../lib/format.ts';
 import type { BundledChange, SnapshotBundle } from '../../store/queue.ts';
-import { byPath, isBehindLink } from './relative-paths.ts';
+import { byPath, isBehindLink, relativeTo } from './relative-paths.ts';
 import { digestOf } from './store/contents.ts';
-import { type Author, SnapshotStore, type StoredChange, storePath } from './store/snapshot-store.ts';
+import type { StoredChange } from './store/records.ts';
+import { SnapshotStore, storePath } from './store/snapshot-store.ts';
 import { hasContent, isFolder, isPlain, partsOf, type Version, versionOf } from './store/version.ts';
 
 /** The step of the files that a run began with. */
@@ -36,13 +39,7 @@ export function pack(folder: string): SnapshotBundle {
     const digest = bytes ? digestOf(bytes) : '';
     if (bytes) contents.set(digest, bytes);
     const after = versionOf(bytes ? 'file' : 'folder', statSync(real).mode, digest);
-    return {
-      step: INITIAL_STEP,
-      path: relative(folder, real).replaceAll(sep, '/'),
-      before: null,
-      after,
-      certain: true,
-    };
+    return { step: INITIAL_STEP, path: relativeTo(folder, real), before: null, after, certain: true };
   });
   return { changes, contents };
 }
@@ -80,18 +77,19 @@ export function unpack(bundle: SnapshotBundle, root: string): void {
 
 function tooLarge(paths: readonly string[]): HeddleError {
   const limits = `A queued run may store ${formatBytes(MAX_BYTES)} in all, and no file over snapshots.max_file_mb`;
-  return new HeddleError(
-    'too_large',
-    `The changes to ${oneLine(paths.join(', '), 500)} could not be stored. ${limits}. Have git ignore what the run builds.`,
-  );
+  const problem = `The changes to ${oneLine(paths.join(', '), 500)} could not be stored`;
+  return new HeddleError('too_large', `${problem}. ${limits}. Have git ignore what the run builds.`);
 }
+
+/** Gives those of some paths that git ignores. */
+type FindIgnored = (paths: string[]) => Promise<ReadonlySet<string>>;
 
 /** Reads a run's changes from the snapshots of its checkout, as they are made. */
 export class Bundler implements AsyncDisposable {
   readonly #runId: string;
   readonly #root: string;
   readonly #home: string;
-  readonly #findIgnored: (paths: string[]) => Promise<ReadonlySet<string>>;
+  readonly #findIgnored: FindIgnored;
   readonly #storedPaths = new Set<string>();
   /** The size of each content that is stored, by its digest. */
   readonly #storedSizes = new Map<string, number>();
@@ -100,12 +98,7 @@ export class Bundler implements AsyncDisposable {
   /** The changes to files that git ignores. They are stored if it ever stops ignoring them. */
   #held: readonly StoredChange[] = [];
 
-  constructor(
-    runId: string,
-    root: string,
-    home: string,
-    findIgnored: (paths: string[]) => Promise<ReadonlySet<string>>,
-  ) {
+  constructor(runId: string, root: string, home: string, findIgnored: FindIgnored) {
     this.#runId = runId;
     this.#root = root;
     this.#home = home;
@@ -132,7 +125,7 @@ export class Bundler implements AsyncDisposable {
    */
   async flush(write: (bundle?: SnapshotBundle) => Promise<void>, mode?: 'last' | 'salvage'): Promise<void> {
     const store = this.#store ?? (existsSync(storePath(this.#home, this.#root)) ? await this.#open() : undefined);
-    const open = mode === 'last' && store?.mark<Author>('step');
+    const open = mode === 'last' && store?.mark('step');
     if (open) {
       const why = 'The workspace may be past the limits in [snapshots].';
       throw new HeddleError('too_large', `The changes of step ${open.step} could not be stored. ${why}`);

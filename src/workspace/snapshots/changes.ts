@@ -1,7 +1,8 @@
 // Views of the changes that are recorded for a run.
 
 import { join } from 'node:path';
-import type { SnapshotStore, StoredChange } from './store/snapshot-store.ts';
+import type { StoredChange } from './store/records.ts';
+import type { SnapshotStore } from './store/snapshot-store.ts';
 import { type Change, changesContent, type FileVersion, fileOf, hasContent } from './store/version.ts';
 
 /** What one step did to one file. */

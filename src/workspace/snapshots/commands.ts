@@ -44,11 +44,9 @@ export const runsDiff = defineCommand({
       ctx.emit(notice(`Not shown: ${ignoredFiles(diff.ignored)}. Pass --ignored to include them.`));
     if (diff.uncovered.length > 0)
       ctx.emit(notice(`Not shown: what changed in ${listPaths(diff.uncovered)}, which is not kept.`));
-    return diff.files.length + diff.uncertain.length > 0
-      ? produced(diff)
-      : nothing(
-          `Run ${diff.runId} changed no ${diff.ignored.length + diff.uncovered.length > 0 ? 'other ' : ''}files.`,
-        );
+    const other = diff.ignored.length + diff.uncovered.length > 0 ? 'other ' : '';
+    const isEmpty = diff.files.length + diff.uncertain.length === 0;
+    return isEmpty ? nothing(`Run ${diff.runId} changed no ${other}files.`) : produced(diff);
   },
   render: ({ patch }) => patch.replace(/\n$/, ''),
   cli: { positional: ['run'], verbatim: true },
@@ -123,15 +121,13 @@ export const runsRecover = defineCommand({
       ? produced(found)
       : nothing(`No run in this workspace has changed ${input.path}, or its snapshots were pruned.`);
   },
-  render: ({ versions, saved }) =>
-    saved
-      ? `Saved as ${saved}`
-      : columns(
-          versions.map(({ version, at, when, step, runId }) => [
-            String(version),
-            at,
-            `${when} step ${step} of run ${runId}`,
-          ]),
-        ),
+  render({ versions, saved }) {
+    const rows = versions.map(({ version, at, when, step, runId }) => [
+      `${version}`,
+      at,
+      `${when} step ${step} of run ${runId}`,
+    ]);
+    return saved ? `Saved as ${saved}` : columns(rows);
+  },
   cli: { positional: ['path', 'version'] },
 });

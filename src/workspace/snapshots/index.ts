@@ -1,3 +1,6 @@
+// Records what each writing step of a run changes, so that it can be shown and undone. `record/` follows the steps,
+// `scan/` finds the changes, `store/` keeps them, and `undo/` takes them back.
+
 import { type CallHook, type Context, CurrentRun, defineService, type Service } from '../../kernel/index.ts';
 import { InCheckout } from '../workspace.ts';
 import type { Recorder } from './record/recorder.ts';

@@ -1,4 +1,5 @@
 // Opens the snapshots of a stored run, and finds what the run did that they do not hold.
+
 import { type Dirent, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Context, HeddleError } from '../../kernel/index.ts';
@@ -13,7 +14,7 @@ import type { TrackedFolder } from './record/tracked-folder.ts';
 import { childOf, isAmong, walkFolders } from './relative-paths.ts';
 import { RunFolders } from './run-folders.ts';
 import { isCache } from './scan/coverage.ts';
-import type { StoredChange } from './store/snapshot-store.ts';
+import type { StoredChange } from './store/records.ts';
 import { isOfKind, kindOf } from './store/version.ts';
 
 export interface RunInFolder {
@@ -61,12 +62,14 @@ export async function forEachFolderOf(
   }
 }
 
+type Period = readonly [from: number, to: number];
+
 const callEvents = (entries: RunInFolder['entries']) =>
   entries.map(({ at, event }) => ({ at, event: event.type === 'delegated' ? event.event : event }));
 
 /** From the start of each call that could write, to its end. */
-function timesOfSteps(entries: RunInFolder['entries']): [number, number][] {
-  return callEvents(entries).flatMap(({ at, event }, i): [number, number][] =>
+function timesOfSteps(entries: RunInFolder['entries']): Period[] {
+  return callEvents(entries).flatMap(({ at, event }, i): Period[] =>
     event.type === 'tool.started' && event.permissions.some((permission) => permission !== 'read')
       ? [[at, entries.slice(i).find((entry) => entry.event.type === 'tool.finished')?.at ?? Date.now()]]
       : [],
@@ -74,12 +77,7 @@ function timesOfSteps(entries: RunInFolder['entries']): [number, number][] {
 }
 
 /** Uncovered folders are neither watched nor scanned, since they are large. Their files' change times tell afterwards. */
-async function wasChangedIn(
-  root: string,
-  start: string,
-  times: readonly [number, number][],
-  known: ReadonlySet<string>,
-) {
+async function wasChangedIn(root: string, start: string, times: readonly Period[], known: ReadonlySet<string>) {
   const isDuring = (path: string) => {
     const { ctimeMs = 0 } = lstatIfPresent(join(root, path)) ?? {};
     return times.some(([from, to]) => from <= ctimeMs && ctimeMs <= to + 1);

@@ -2,9 +2,10 @@
 
 import { statSync } from 'node:fs';
 import { basename, dirname, posix, resolve } from 'node:path';
-import { type Context, HeddleError, isRebuildable, Readers, type Source, Workspace, warning } from 'heddle/pack';
+import { type Context, HeddleError, Readers, type Source, Workspace, warning } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { isInside } from '../../../lib/paths.ts';
+import { isRebuildable } from '../../../lib/rebuildable.ts';
 import { runRipgrep } from '../../../lib/ripgrep.ts';
 import type { DocumentIndex } from '../document-index.ts';
 import { type Facts, hasSize, isDocument, portableName, stampOf, toName, under } from '../indexed-file.ts';

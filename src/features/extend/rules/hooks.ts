@@ -5,13 +5,13 @@ import {
   type Context,
   CurrentRun,
   isProtectedName,
-  isRebuildable,
   type Prompt,
   remember,
   renderPrompt,
   tellModel,
   Workspace,
 } from 'heddle/pack';
+import { isRebuildable } from '../../../lib/rebuildable.ts';
 import { joinRules, type Rules, RulesReader } from './reader.ts';
 import { foldersBelow, projectSource, projectSources, repositoryOf, userSource } from './sources.ts';
 

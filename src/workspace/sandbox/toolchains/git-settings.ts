@@ -1,8 +1,14 @@
-import { spawnSync } from 'node:child_process';
-import { type Context, findProgram } from '../../../kernel/index.ts';
-import { isSecretName, withoutCredentials } from './credentials.ts';
+// Gives the sandbox the user's git settings, less their credentials.
 
-export interface GitSetting {
+import { existsSync, writeFileSync } from 'node:fs';
+import { type Context, findProgram } from '../../../kernel/index.ts';
+import { readBounded } from '../../../lib/bounded-file.ts';
+import { HostGit } from '../../../lib/git.ts';
+import { isSecretName, withoutCredentials } from './credentials.ts';
+import { passesThrough } from './programs.ts';
+import { locate, MAX_SETTINGS_MEGABYTES, type Toolchains } from './toolchains.ts';
+
+interface GitSetting {
   /** The file that it is in. */
   readonly origin: string;
   readonly key: string;
@@ -10,23 +16,16 @@ export interface GitSetting {
 }
 
 /** The system's and the user's settings, as git itself reads them in the workspace, with the includes that apply there. */
-export function readGitSettings(ctx: Context, cwd: string): GitSetting[] {
-  const git = findProgram('git', ctx);
-  if (!git) return [];
-  const env = Object.fromEntries(
-    Object.entries(ctx.env).filter(([name]) => !/^GIT_(?!CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)$)/.test(name)),
-  );
-  const list = (folder: string) =>
-    spawnSync(git, ['config', '--list', '--show-scope', '--show-origin', '-z'], {
-      cwd: folder,
-      env,
-      encoding: 'utf8',
-      timeout: 5000,
-    });
-  const here = list(cwd);
+function readGitSettings(ctx: Context, cwd: string): GitSetting[] {
+  const program = findProgram('git', ctx);
+  if (!program) return [];
+  const git = new HostGit(program, cwd, ctx.env).with({ GIT_CONFIG_NOSYSTEM: ctx.env.GIT_CONFIG_NOSYSTEM });
+  const list = (at: HostGit) =>
+    at.run(['config', '--list', '--show-scope', '--show-origin', '-z'], { mayFail: true, seconds: 5 });
+  const here = list(git);
   // A repository's own broken settings stop the listing.
-  const { stdout } = here.status === 0 ? here : list('/');
-  return [...(stdout ?? '').matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
+  const { text } = here.code === 0 ? here : list(git.with({}, '/'));
+  return [...text.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
     .filter(([, scope]) => scope === 'system' || scope === 'global')
     .map(([, , origin = '', key = '', value = 'true']) => ({ origin: origin.replace(/^file:/, ''), key, value }));
 }
@@ -39,7 +38,7 @@ function parts(key: string) {
   return { section, subsection, name };
 }
 
-export function isGitCredential({ key, value }: GitSetting): boolean {
+function isGitCredential({ key, value }: GitSetting): boolean {
   const { subsection = '', name } = parts(key);
   return (
     isSecretName(name) || /pass$/.test(name) || [subsection, value].some((text) => withoutCredentials(text) !== text)
@@ -49,7 +48,7 @@ export function isGitCredential({ key, value }: GitSetting): boolean {
 const quoted = (text: string) => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
 /** One file with the same effect, less credentials. */
-export function writeGitSettings(settings: readonly GitSetting[]): string {
+function writeGitSettings(settings: readonly GitSetting[]): string {
   return settings
     .flatMap(({ key, value }) => {
       const { section, subsection, name } = parts(key);
@@ -58,4 +57,22 @@ export function writeGitSettings(settings: readonly GitSetting[]): string {
       return [`[${header}]\n\t${name} = ${quoted(withoutCredentials(value))}\n`];
     })
     .join('');
+}
+
+export function copyGitSettings(view: Toolchains): void {
+  const settings = readGitSettings(view.ctx, view.ctx.place.workspace ?? '/');
+  writeFileSync(view.privatePath('$HOME/.gitconfig'), writeGitSettings(settings));
+  for (const file of new Set(settings.filter(isGitCredential).map(({ origin }) => origin)))
+    if (existsSync(file)) view.redact(file, writeGitSettings(settings.filter(({ origin }) => origin === file)));
+  // Any file could have been included by one that a model wrote.
+  if (settings.every(({ origin }) => !passesThrough(view.untrusted, origin)))
+    for (const { key, value } of settings) view.follow(key, value);
+  for (const template of ['$XDG_CONFIG_HOME/git/ignore', '$XDG_CONFIG_HOME/git/attributes']) {
+    const file = locate(template, view.host);
+    try {
+      if (view.isShowable(file)) writeFileSync(view.privatePath(template), readBounded(file, MAX_SETTINGS_MEGABYTES));
+    } catch {
+      view.goWithout(file, 'text');
+    }
+  }
 }

@@ -1,10 +1,11 @@
 // Finds the folders that the user's programs need. Nothing that a workspace says is believed without proof.
-import { type Dirent, existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
+
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { readBounded } from '../../../lib/bounded-file.ts';
+import { entriesOf, tryRead } from '../../../lib/file-system.ts';
 import { holdsHome, isInside } from '../../../lib/paths.ts';
-import { isRebuildable } from '../../../lib/rebuildable.ts';
 
 const MAX_LINKS = 40;
 /** One of these beside a `bin` shows that its programs need more than that folder. */
@@ -22,14 +23,6 @@ const TOOLCHAIN_PARTS: Readonly<Record<string, readonly string[]>> = {
   installs: ['installs', 'plugins'],
   Cellar: ['Cellar', 'opt', 'Homebrew', 'Library', 'etc/ca-certificates', 'etc/openssl@3'],
 };
-
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
-}
 
 /** Every link that is followed on the way to an existing path, and then the real path. */
 function stepsTo(path: string): string[] {
@@ -90,12 +83,9 @@ export const prefixesOf = (paths: readonly string[]): string[] =>
 
 /** The interpreter that an environment was made from. One that was made with `--copies` has no link to it. */
 function baseInterpreter(environment: string): string[] {
-  try {
-    const [, home] = /^home *= *(\/.*?)\s*$/m.exec(readBounded(join(environment, 'pyvenv.cfg'), 0.1).toString()) ?? [];
-    return home ? [resolve(home, 'python3')].filter(existsSync) : [];
-  } catch {
-    return [];
-  }
+  const settings = tryRead(() => readBounded(join(environment, 'pyvenv.cfg'), 0.1).toString());
+  const [, home] = /^home *= *(\/.*?)\s*$/m.exec(settings ?? '') ?? [];
+  return home ? [resolve(home, 'python3')].filter(existsSync) : [];
 }
 
 /** The parts of the Python installations that an environment's interpreter leads to. Any other target gives nothing. */
@@ -131,31 +121,4 @@ export function programsOn(path: readonly string[], untrusted: readonly string[]
   });
   const folders = [...new Set(found)];
   return [...folders, ...prefixesOf(folders).flatMap((prefix) => pythonOf(prefix, untrusted))];
-}
-
-export interface Survey {
-  readonly environments: string[];
-  /** Those of the files outside installed packages. */
-  readonly names: Set<string>;
-}
-
-export const holdsPackages = (folder: string): boolean =>
-  basename(folder) === 'node_modules' || ['pyvenv.cfg', 'conda-meta'].some((name) => existsSync(join(folder, name)));
-
-export const mayHoldProjects = (folder: string): boolean =>
-  basename(folder) !== '.git' && (basename(folder) === '.tox' || !isRebuildable(folder));
-
-export function survey(root: string): Survey {
-  const found: Survey = { environments: [], names: new Set() };
-  const visit = (folder: string) => {
-    for (const entry of entriesOf(folder)) {
-      const path = join(folder, entry.name);
-      if (entry.isFile()) found.names.add(entry.name);
-      else if (holdsPackages(path)) {
-        if (existsSync(join(path, 'pyvenv.cfg'))) found.environments.push(path);
-      } else if (entry.isDirectory() && mayHoldProjects(path)) visit(path);
-    }
-  };
-  visit(root);
-  return found;
 }

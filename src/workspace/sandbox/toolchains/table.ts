@@ -1,5 +1,6 @@
 // What each toolchain keeps on a person's machine. In a path, `$NAME` is one of the `LOCATIONS`.
-import type { Format } from './settings-files.ts';
+
+import type { Format } from './settings-formats.ts';
 
 /** The variables that move a tool's files, with their defaults. Only those that lead into the workspace are passed on. */
 export const LOCATIONS: Readonly<Record<string, string>> = {

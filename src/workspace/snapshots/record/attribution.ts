@@ -1,22 +1,12 @@
-// Works out whose a change is: a run's, perhaps someone else's, or only the output of a build.
+// Works out who made a change: a run's, perhaps someone else's, or only the output of a build.
+
 import { isSecretFile } from '../../../lib/secrets/files.ts';
 import { copyBorrowed } from '../scan/git-blobs.ts';
 import { dataFilesOf, isDatabase, isDatabaseContent, mainFileOf } from '../scan/sqlite-files.ts';
-import type { AttributedChange, Author, SnapshotStore, StoredChange } from '../store/snapshot-store.ts';
+import type { AttributedChange, OpenStep, StoredChange } from '../store/records.ts';
+import type { SnapshotStore } from '../store/snapshot-store.ts';
 import { type Change, changesContent, hasContent, isLost, type Version } from '../store/version.ts';
-import type { FolderRepositories, Heads, States } from './git-states.ts';
-
-/** A step that has begun and not ended. */
-export interface OpenStep extends Author {
-  /** If set, it touches only these paths. */
-  readonly before?: Readonly<Record<string, Version>>;
-  /** Set for a step that can change repositories. */
-  readonly states?: States;
-  /** The step is a tool's own change to git, and no command of the model's. */
-  readonly namesGit?: boolean;
-  /** Set for a step that cannot change them, so that whoever moves a HEAD meanwhile is someone else. */
-  readonly heads?: Heads;
-}
+import type { FolderRepositories } from './git-states.ts';
 
 const isInRepositoryFolder = (path: string): boolean => /(^|\/)\.git(\.set-aside(-\d+)?)?\//i.test(path);
 

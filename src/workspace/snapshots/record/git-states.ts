@@ -3,14 +3,9 @@ import type { Context } from '../../../kernel/index.ts';
 import { lstatIfPresent, tryRead } from '../../../lib/file-system.ts';
 import { Repository } from '../../git/repository.ts';
 import { childOf, isBehindLink, parentsOf } from '../relative-paths.ts';
+import type { Heads, States } from '../store/records.ts';
 import type { SnapshotStore } from '../store/snapshot-store.ts';
 import { type Change, partsOf, type Version, versionOf } from '../store/version.ts';
-
-/** For each repository by its folder, the versions of its state's parts. */
-export type States = Readonly<Record<string, Readonly<Record<string, Version>>>>;
-
-/** The commit of each repository by its folder. It is empty before the first commit. */
-export type Heads = Readonly<Record<string, string>>;
 
 /** The repositories that a folder is in or holds, each known by its own folder from there. The outermost is at "". */
 export class FolderRepositories {

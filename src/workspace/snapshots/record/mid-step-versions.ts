@@ -1,4 +1,5 @@
-import type { Author, SnapshotStore } from '../store/snapshot-store.ts';
+import type { Author } from '../store/records.ts';
+import type { SnapshotStore } from '../store/snapshot-store.ts';
 
 const QUIET_MS = 100;
 const MAX_FILE_BYTES = 1_000_000;

@@ -1,4 +1,5 @@
 // Protected names make programs run, so one that appears during a step is given another name.
+
 import { renameSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { lstatIfPresent } from '../../../lib/file-system.ts';

@@ -17,7 +17,8 @@ import { type ChangedFile, changedFilesIn, type FileChange, fileChangesIn, fileP
 import { copyWorkspace } from '../copy-workspace.ts';
 import { relativeTo } from '../relative-paths.ts';
 import { lockFolders, RunFolders } from '../run-folders.ts';
-import type { AttributedChange, Author, SnapshotStore } from '../store/snapshot-store.ts';
+import type { AttributedChange, Author } from '../store/records.ts';
+import type { SnapshotStore } from '../store/snapshot-store.ts';
 import { type Change, changesContent } from '../store/version.ts';
 import { ignoredFiles } from '../undo/result.ts';
 import { FirstSnapshot } from './first-snapshot.ts';
@@ -145,7 +146,7 @@ export class Recorder implements AsyncDisposable {
     const author = this.#lingering;
     if (author) await this.#runner.stop();
     for (const folder of await folders.opened()) {
-      if (!author && (!folder.isUnverified || this.#ctx.signal.aborted)) continue;
+      if (!author && (!folder.mayHaveMissed || this.#ctx.signal.aborted)) continue;
       try {
         using _lock = await lockFolders(this.#ctx, [folder.store.root], AbortSignal.timeout(MAX_EXIT_WAIT_MS));
         await folder.leave(author);

@@ -10,9 +10,10 @@ import { isBehindLink, parentsOf } from '../relative-paths.ts';
 import { copyBorrowed } from '../scan/git-blobs.ts';
 import { type ScanOptions, Tree } from '../scan/tree.ts';
 import { type SnapshotSettings, snapshotSettings } from '../settings.ts';
-import { type AttributedChange, type Author, SnapshotStore } from '../store/snapshot-store.ts';
+import type { AttributedChange, Author, Lingering, OpenStep } from '../store/records.ts';
+import { SnapshotStore } from '../store/snapshot-store.ts';
 import { type Change, isLarge, isLost } from '../store/version.ts';
-import { attribute, madeByRuns, type OpenStep } from './attribution.ts';
+import { attribute, madeByRuns } from './attribution.ts';
 import { FolderRepositories } from './git-states.ts';
 import { MidStepVersions } from './mid-step-versions.ts';
 import { newlyProtected, setAside } from './new-protected-paths.ts';
@@ -28,15 +29,10 @@ export interface ScannedPaths {
 }
 
 /** What a command can do to the repositories. */
-export interface GitAccess {
+interface GitAccess {
   readonly canChange: boolean;
   /** Then it could take a file and git's copy of it together, so nothing may be borrowed. */
   readonly canDestroy: boolean;
-}
-
-/** The latest run whose processes may change files between steps, and the one before it. */
-interface Lingering extends Author {
-  readonly earlier?: Lingering;
 }
 
 function without(lingering: Lingering | undefined, runId: string): Lingering | undefined {
@@ -44,7 +40,7 @@ function without(lingering: Lingering | undefined, runId: string): Lingering | u
   return !lingering || lingering.runId === runId ? earlier : { ...lingering, earlier };
 }
 
-interface Accounting {
+interface RecordOptions {
   readonly certain: boolean;
   /** Whether new protected paths are set aside. */
   readonly setsAside: boolean;
@@ -71,16 +67,11 @@ export class TrackedFolder implements AsyncDisposable {
   #mayBorrow = true;
   #lastCommand: Author | undefined;
 
-  private constructor(
-    store: SnapshotStore,
-    settings: SnapshotSettings,
-    isHidden: (path: string) => boolean,
-    ctx: Context,
-  ) {
+  private constructor(store: SnapshotStore, settings: SnapshotSettings, isHidden: Workspace['isHidden'], ctx: Context) {
+    const onChange = (path: string) => this.#midStep.onEvent(path);
     this.store = store;
     this.repositories = new FolderRepositories(store, ctx);
     this.#midStep = new MidStepVersions(store, (path) => this.#tree.entries?.covers(path) ?? false);
-    const onChange = (path: string) => this.#midStep.onEvent(path);
     this.#tree = new Tree(store, settings, { isHidden, isCheckout: ctx.bound(InCheckout), onChange });
     this.#settings = settings;
     this.#ctx = ctx;
@@ -108,17 +99,14 @@ export class TrackedFolder implements AsyncDisposable {
    */
   async settle({ thorough = false } = {}): Promise<void> {
     const { store } = this;
-    const unfinished = [
-      ...Object.keys(store.mark<OpenStep>('step')?.before ?? {}),
-      ...(store.mark<string[]>('writing') ?? []),
-    ];
+    const crashed = store.mark('step');
+    const unfinished = [...Object.keys(crashed?.before ?? {}), ...(store.mark('writing') ?? [])];
     for (const path of new Map(unfinished.map((path) => [dirname(path), path])).values())
       if (!isBehindLink(store.root, path)) removeTemporaries(dirname(join(store.root, path)));
     if (unfinished.length > 0) store.setMark('writing', undefined);
-    const crashed = store.mark<OpenStep>('step');
     if (crashed) await this.#close(crashed, { certain: false, setsAside: false });
 
-    const lingering = store.mark<Lingering>('lingering');
+    const lingering = store.mark('lingering');
     if (lingering) {
       const [run] = await (await this.#ctx.require(Journal)).list({ idPrefix: lingering.runId });
       const alive = run?.status === 'running';
@@ -160,7 +148,7 @@ export class TrackedFolder implements AsyncDisposable {
     const git = canChange
       ? { states: repositories.keepStates(), namesGit: !canDestroy }
       : { heads: repositories.heads() };
-    store.setMark('step', { ...author, ...git } satisfies OpenStep);
+    store.setMark('step', { ...author, ...git });
     this.#lastCommand = author;
     this.#midStep.follow(author);
     return atRisk;
@@ -168,33 +156,33 @@ export class TrackedFolder implements AsyncDisposable {
 
   /** Records what the step that is open has changed. */
   async end(): Promise<AttributedChange[]> {
-    const step = this.store.mark<OpenStep>('step');
+    const step = this.store.mark('step');
     return step ? this.#close(step, { certain: true, setsAside: true }) : [];
   }
 
   /** Says whether a run has processes that may go on changing files between steps. */
   linger(author: Author, busy: boolean): void {
     this.#midStep.follow(busy ? author : undefined);
-    const marked = this.store.mark<Lingering>('lingering');
+    const marked = this.store.mark('lingering');
     const earlier = without(marked, author.runId);
     if (busy || marked) this.store.setMark('lingering', busy ? { ...author, earlier } : earlier);
   }
 
   /** Whether `leave` has anything to do for a run that has no processes left. */
-  get isUnverified(): boolean {
+  get mayHaveMissed(): boolean {
     return this.#lastCommand !== undefined && this.#tree.hasTrustedWatcher;
   }
 
   /** The run's processes have ended, so what changed since its last step is the last that can be theirs. */
   async leave(author: Author | undefined): Promise<void> {
-    if (!author || this.store.mark<Author>('lingering')?.runId !== author.runId) await this.settle({ thorough: true });
+    if (!author || this.store.mark('lingering')?.runId !== author.runId) await this.settle({ thorough: true });
     else await this.#scanFor(author, { certain: false, setsAside: true, thorough: true });
     if (author) this.linger(author, false);
   }
 
   /** Brings the tree up to date with changes that are accounted for, so that they are not also taken as a lingering run's. */
   async absorb(paths: readonly string[]): Promise<void> {
-    const [lingering, known] = [this.store.mark<Author>('lingering'), new Set(paths)];
+    const [lingering, known] = [this.store.mark('lingering'), new Set(paths)];
     if (lingering)
       await this.#record(lingering, { certain: false, setsAside: false, select: ({ path }) => !known.has(path) });
   }
@@ -206,11 +194,11 @@ export class TrackedFolder implements AsyncDisposable {
   }
 
   /** Takes in what is nobody's change. Only then can the coverage grow, or a file would look as if a step had made it. */
-  async #refresh(canDestroy: boolean, scanning: ScanOptions): Promise<void> {
+  async #refresh(canDestroy: boolean, options: ScanOptions): Promise<void> {
     const [tree, { store, repositories }] = [this.#tree, this];
     if (canDestroy) this.#mayBorrow = false;
     const repository = repositories.at('');
-    const [lender, head] = [store.mark<string>('lender'), this.#mayBorrow ? repository?.head() : undefined];
+    const [lender, head] = [store.mark('lender'), this.#mayBorrow ? repository?.head() : undefined];
     if (lender && lender !== head) {
       // Git keeps a blob for certain only while a commit that is in use has it.
       const released = head ? repository?.differences(lender, head) : undefined;
@@ -219,14 +207,14 @@ export class TrackedFolder implements AsyncDisposable {
     if (lender !== head) store.setMark('lender', head);
     const blobs = () => (head ? repository?.filesAt(head) : undefined);
 
-    await tree.scan({ ...scanning, blobs });
+    await tree.scan({ ...options, blobs });
     if (!tree.entries) return;
     const { coverage, entries } = tree;
     repositories.setFrom(entries.protected);
-    const gained = await coverage.addRepositories(entries.uncovered, scanning.signal);
+    const gained = await coverage.addRepositories(entries.uncovered, options.signal);
     for (const [folder, each] of entries.uncovered.size > 0 ? repositories.all() : [])
       gained.push(...coverage.addTracked(folder, each.tracked(), entries.uncovered));
-    if (tree.takeIn(gained)) await tree.scan({ ...scanning, blobs });
+    if (tree.takeIn(gained)) await tree.scan({ ...options, blobs });
   }
 
   /** A large file that runs made is kept after all, while there is room. Failing that, only its own run may lose it. */
@@ -248,11 +236,11 @@ export class TrackedFolder implements AsyncDisposable {
   /** Finds what the watcher missed: a write through a memory map, for one, brings no event. */
   async #findMissed(): Promise<void> {
     const select = (_: Change, wasMissed: boolean) => wasMissed;
-    if (this.#lastCommand && this.isUnverified)
+    if (this.#lastCommand && this.mayHaveMissed)
       await this.#record(this.#lastCommand, { certain: false, setsAside: false, thorough: true, select });
   }
 
-  async #close(step: OpenStep, how: Accounting): Promise<AttributedChange[]> {
+  async #close(step: OpenStep, how: RecordOptions): Promise<AttributedChange[]> {
     const { store } = this;
     const { before } = step;
     if (!before) {
@@ -273,7 +261,7 @@ export class TrackedFolder implements AsyncDisposable {
     return changes;
   }
 
-  async #record(step: OpenStep, { certain, thorough, select }: Accounting): Promise<AttributedChange[]> {
+  async #record(step: OpenStep, { certain, thorough, select }: RecordOptions): Promise<AttributedChange[]> {
     let recorded: AttributedChange[] = [];
     await this.#tree.scan({
       thorough,
@@ -286,7 +274,7 @@ export class TrackedFolder implements AsyncDisposable {
     return recorded;
   }
 
-  async #scanFor(step: OpenStep, how: Accounting): Promise<AttributedChange[]> {
+  async #scanFor(step: OpenStep, how: RecordOptions): Promise<AttributedChange[]> {
     const { root } = this.store;
     const known = new Set(this.#tree.oversize);
     const changes = await this.#record(step, how);

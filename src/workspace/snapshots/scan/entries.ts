@@ -154,11 +154,8 @@ export class Entries {
 
   #isInRebuildable(folder: Entry | undefined): boolean {
     if (!folder) return false;
-    return (
-      folder.role === 'uncovered' ||
-      this.#rules.coverage.isRepository(folder.path) ||
-      this.#isInRebuildable(folder.parent)
-    );
+    if (folder.role === 'uncovered' || this.#rules.coverage.isRepository(folder.path)) return true;
+    return this.#isInRebuildable(folder.parent);
   }
 
   #roleOfFolder(folder: Entry, { path, role }: Entry, name: string): Entry['role'] {
@@ -178,12 +175,8 @@ export class Entries {
     const entry = known ?? { path, parent: folder, stamp: '', version: null };
     if (!stats) {
       // A name that is not valid Unicode is listed, but cannot be reached.
-      if (
-        isAdmitted &&
-        name.includes('\uFFFD') &&
-        !entry.version &&
-        readdirSync(this.#real(folder.path)).includes(name)
-      ) {
+      const mayBeUnreachable = isAdmitted && name.includes('\uFFFD') && !entry.version;
+      if (mayBeUnreachable && readdirSync(this.#real(folder.path)).includes(name)) {
         folder.children?.set(name, entry);
         this.gaps.add(path);
       } else if (folder.children?.delete(name)) this.#forget(entry, found);

@@ -1,3 +1,6 @@
+// The content of a committed file is only borrowed: its entry names git's blob. It is copied when a change needs it, or
+// when git might let go of it.
+
 import { blobIdOf } from '../../../lib/git.ts';
 import type { Repository } from '../../git/repository.ts';
 import { digestOf } from '../store/contents.ts';

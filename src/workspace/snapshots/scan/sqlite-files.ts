@@ -1,4 +1,5 @@
 // An SQLite database is up to four files, which make sense only together.
+
 import { closeSync, lstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { stampOf, tryRead } from '../../../lib/file-system.ts';

@@ -104,23 +104,23 @@ export class Tree implements Disposable {
   }
 
   /** Brings the stored tree up to date. */
-  async scan(scanning: ScanOptions): Promise<void> {
+  async scan(options: ScanOptions): Promise<void> {
     const { root } = this.#store;
     for (const path of this.oversize) if (!existsSync(`${root}/${path}`)) this.oversize.delete(path);
     try {
-      return await this.#scan(scanning);
+      return await this.#scan(options);
     } catch (error) {
-      if (!(error instanceof HeddleError && error.code === 'too_large') || scanning.maxCopiedBytes) throw error;
+      if (!(error instanceof HeddleError && error.code === 'too_large') || options.maxCopiedBytes) throw error;
       // The count may have taken in a moved folder before it let go of the old one.
       // A checkout's changes are all that anyone gets of its run, so none may be left out.
-      if (this.#isCheckout) return this.#scan(scanning);
+      if (this.#isCheckout) return this.#scan(options);
       const isLeftOut = (path: string, isFolder: boolean) =>
         this.oversize.has(path) ||
         (isFolder && (basename(path).toLowerCase() === '.git' || isRebuildable(`${root}/${path}`))) ||
         this.#rules.isExcluded(path);
       const found = findOversize(root, this.#rules.settings, isLeftOut);
       for (const path of found) this.oversize.add(path);
-      return this.#scan(scanning).catch((again: unknown) => {
+      return this.#scan(options).catch((again: unknown) => {
         for (const path of found) this.oversize.delete(path);
         throw again;
       });
@@ -131,11 +131,11 @@ export class Tree implements Disposable {
     this.#rules.watcher[Symbol.dispose]();
   }
 
-  async #scan(scanning: ScanOptions): Promise<void> {
+  async #scan(options: ScanOptions): Promise<void> {
     const { db } = this.#store;
     const { watcher } = this.#rules;
-    const { signal, thorough, account } = scanning;
-    const generation = this.#store.mark<number>('generation');
+    const { signal, thorough, account } = options;
+    const generation = this.#store.mark('generation');
     const known = generation === this.#generation ? this.#entries : undefined;
     const entries =
       known ?? new Entries(this.#rules, db.query('SELECT path, stamp, version FROM entries ORDER BY path'));
@@ -153,7 +153,7 @@ export class Tree implements Disposable {
     if (!isEnough) await entries.compareAll(found, { watch: !reported, signal });
     this.hasTrustedWatcher = !!isEnough;
 
-    const { read, changes } = await this.#read(entries, found, now, scanning);
+    const { read, changes } = await this.#read(entries, found, now, options);
     const since = reported && (await watcher.peek());
     const wasMissed = ({ path }: Change) => !!reported && !!since && !isAmong(path, reported) && !isAmong(path, since);
     const alongside = account?.(changes, { wasMissed, versionAt: (path) => entries.find(path)?.version ?? null });
@@ -179,15 +179,15 @@ export class Tree implements Disposable {
     this.#generation = this.#store.mark('generation');
   }
 
-  async #read(entries: Entries, { stale, gone }: Differences, now: number, scanning: ScanOptions) {
-    const { signal, maxCopiedBytes = Number.POSITIVE_INFINITY } = scanning;
-    const blobs = stale.size > MANY_FILES || this.#wasCutShort ? scanning.blobs?.() : undefined;
+  async #read(entries: Entries, { stale, gone }: Differences, now: number, options: ScanOptions) {
+    const { signal, maxCopiedBytes = Number.POSITIVE_INFINITY } = options;
+    const blobs = stale.size > MANY_FILES || this.#wasCutShort ? options.blobs?.() : undefined;
     const changes: Change[] = gone.map(({ path, version }) => ({ path, before: version, after: null }));
     const together = this.#store.batch(() => this.#readDatabases(entries, stale));
     const [pending, read] = [[...stale], [] as Entry[]];
     for (let copied = 0; read.length < pending.length; ) {
       if (read.length > 0) await nextTurn();
-      if (scanning.maxCopiedBytes && (signal?.aborted || copied > maxCopiedBytes)) break;
+      if (options.maxCopiedBytes && (signal?.aborted || copied > maxCopiedBytes)) break;
       signal?.throwIfAborted();
       const readBatch = () => {
         for (let bytes = 0; bytes < BATCH_BYTES && read.length < pending.length; ) {

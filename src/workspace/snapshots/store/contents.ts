@@ -14,8 +14,8 @@ import {
   statSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { entriesOf } from '../../../lib/file-system.ts';
 import type { Database } from '../../../store/sqlite/store.ts';
-import { entriesOf } from '../../sandbox/toolchains/programs.ts';
 
 export const digestOf = (bytes: Buffer): string => hash('sha256', bytes, 'base64url');
 

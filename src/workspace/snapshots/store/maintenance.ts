@@ -1,10 +1,11 @@
 // Checks snapshot stores for damage, and clears them of what is deleted.
+
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Cleanup, type Context, type HealthCheck, HeddleError, messageOf } from '../../../kernel/index.ts';
+import { entriesOf } from '../../../lib/file-system.ts';
 import { notice, warning } from '../../../protocol/index.ts';
 import { machineLocks } from '../../../store/locks.ts';
-import { entriesOf } from '../../sandbox/toolchains/programs.ts';
 import { isStoreFile, removeStore, SnapshotStore, storeFiles, storePath } from './snapshot-store.ts';
 
 export const isDamage = (error: unknown): boolean => error instanceof HeddleError && error.code === 'store_damaged';

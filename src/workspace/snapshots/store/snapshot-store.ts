@@ -5,7 +5,8 @@ import { systemCode } from '../../../kernel/index.ts';
 import { lstatIfPresent } from '../../../lib/file-system.ts';
 import { Database } from '../../../store/sqlite/store.ts';
 import { Contents, digestOf, digestOfFile } from './contents.ts';
-import { type Change, partsOf, type Version, versionOf } from './version.ts';
+import type { AttributedChange, Author, Marks, StoredChange } from './records.ts';
+import { partsOf, type Version, versionOf } from './version.ts';
 
 const MIGRATIONS = [
   `CREATE TABLE contents (digest TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL) STRICT;
@@ -34,34 +35,7 @@ const MIGRATIONS = [
 const DAY_MS = 86_400_000;
 const LISTED = '(SELECT value FROM json_each(?1))';
 
-/** The values of `undone`. A change is `MOVING` from before an undo or a redo touches its file until that is over. */
-export const APPLIED = 0;
-export const UNDONE = 1;
-export const MOVING = 2;
-
-const linkMark = ({ ino }: Stats, digest: string) => `linked ${ino} ${digest}`;
-
-export interface Author {
-  readonly runId: string;
-  readonly step: number;
-}
-
-export interface AttributedChange extends Change {
-  /** False for a change made when the run could have made it, but so could anyone else. */
-  readonly certain: boolean;
-  /** A tool named this path, so it was not merely seen to change while a command ran. */
-  readonly named?: boolean;
-  /** Output that git ignores. It is undone, but not shown as the run's work. */
-  readonly ignored?: boolean;
-}
-
-export interface StoredChange extends Required<AttributedChange> {
-  readonly id: number;
-  readonly run: string;
-  readonly step: number;
-  readonly undone: number;
-  readonly at: number;
-}
+const linkMark = ({ ino }: Stats, digest: string) => `linked ${ino} ${digest}` as const;
 
 interface CaptureOptions {
   readonly stats?: Stats;
@@ -179,19 +153,21 @@ export class SnapshotStore implements AsyncDisposable {
   }
 
   setUndone(changes: readonly { readonly id: number }[], undone: number): void {
-    this.db.query(
-      `UPDATE changes SET undone = ?2 WHERE id IN ${LISTED}`,
-      JSON.stringify(changes.map(({ id }) => id)),
-      undone,
-    );
+    const ids = JSON.stringify(changes.map(({ id }) => id));
+    this.db.query(`UPDATE changes SET undone = ?2 WHERE id IN ${LISTED}`, ids, undone);
   }
 
-  mark<T>(name: string): T | undefined {
+  replaceVersion(runId: string, old: Version, version: Version): void {
+    for (const side of ['before', 'after'])
+      this.db.query(`UPDATE changes SET ${side} = ? WHERE run = ? AND ${side} = ?`, version, runId, old);
+  }
+
+  mark<Name extends keyof Marks>(name: Name): Marks[Name] | undefined {
     const [row] = this.db.query<{ value: string }>('SELECT value FROM marks WHERE name = ?', name);
     return row && JSON.parse(row.value);
   }
 
-  setMark(name: string, value: unknown): void {
+  setMark<Name extends keyof Marks>(name: Name, value: Marks[Name] | undefined): void {
     if (value === undefined) this.db.query('DELETE FROM marks WHERE name = ?', name);
     else this.db.query('INSERT OR REPLACE INTO marks VALUES (?, ?)', name, JSON.stringify(value));
   }
@@ -238,7 +214,7 @@ export class SnapshotStore implements AsyncDisposable {
 
   /** Once a day, drops old runs' changes, the contents that nothing needs, and the stores of folders long unused. */
   prune(days: number): void {
-    if ((this.mark<number>('pruned') ?? 0) > Date.now() - DAY_MS) return;
+    if ((this.mark('pruned') ?? 0) > Date.now() - DAY_MS) return;
     const oldest = Date.now() - days * DAY_MS;
     this.db.transaction(() => {
       // What an undo replaced is kept for as long again.

@@ -1,4 +1,5 @@
 // Files that make sense only together, such as those of a database, go back together or not at all.
+
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -8,7 +9,8 @@ import { pathsOf } from '../changes.ts';
 import type { TrackedFolder } from '../record/tracked-folder.ts';
 import { childOf, isBehindLink, parentsOf, relativeTo, walkFolders } from '../relative-paths.ts';
 import { dataFilesOf, isDatabase, isDatabaseContent, mainFileOf } from '../scan/sqlite-files.ts';
-import type { SnapshotStore, StoredChange } from '../store/snapshot-store.ts';
+import type { StoredChange } from '../store/records.ts';
+import type { SnapshotStore } from '../store/snapshot-store.ts';
 import { hasContent } from '../store/version.ts';
 import { type FilePlan, isDue } from './plan-file.ts';
 
@@ -19,28 +21,22 @@ function openByLsof(): string[] {
   return stdout?.match(/(?<=^n)\/.*/gm) ?? [];
 }
 
-/** The files in a folder that programs have open. One would go on from what it remembers, and damage whatever was put there. */
-export class OpenFiles {
-  readonly #root: string;
-  #paths: string[] | undefined;
+/** Whether a program has a file open, or one in a folder. It would go on from what it remembers, and damage whatever was put there. */
+type IsOpen = (path: string) => boolean;
 
-  constructor(root: string) {
-    this.#root = root;
-  }
-
-  /** Whether it is this file, or one in this folder. */
-  has(path: string): boolean {
-    const root = this.#root;
-    this.#paths ??= (process.platform === 'linux' ? openOnLinux() : openByLsof())
-      .filter(
-        (real) => real.startsWith('/') && isInside(root, real) && !tryRead(() => lstatIfPresent(real))?.isDirectory(),
-      )
+export function openFilesIn(root: string): IsOpen {
+  const isFileInRoot = (real: string) =>
+    real.startsWith('/') && isInside(root, real) && !tryRead(() => lstatIfPresent(real))?.isDirectory();
+  let paths: string[] | undefined;
+  return (path) => {
+    paths ??= (process.platform === 'linux' ? openOnLinux() : openByLsof())
+      .filter(isFileInRoot)
       .map((real) => relativeTo(root, real.replace(/ \(deleted\)$/, '')));
-    if (this.#paths.some((open) => open === path || open.startsWith(`${path}/`))) return true;
+    if (paths.some((open) => open === path || open.startsWith(`${path}/`))) return true;
     // Another user's files cannot be listed, but their locks can.
     const stats = lstatIfPresent(join(root, path));
     return !!stats && !!tryRead(() => readFileSync('/proc/locks', 'utf8'))?.includes(`:${stats.ino} `);
-  }
+  };
 }
 
 export interface FileGroup {
@@ -75,7 +71,7 @@ const inUse = (name: string) => `a program has ${name} open. Close it, and try a
 export function databaseGroups(
   store: SnapshotStore,
   files: readonly FilePlan[],
-  open: OpenFiles,
+  isOpen: IsOpen,
 ): (FileGroup & { readonly database: string })[] {
   const { root } = store;
   return [...Map.groupBy(files, ({ path }) => mainFileOf(path))].flatMap(([database, own]) => {
@@ -94,7 +90,7 @@ export function databaseGroups(
     const changed = dataFilesOf(database).some(isUnknown)
       ? `the database ${database} was changed by someone else since`
       : undefined;
-    const obstacle = dataFilesOf(database).some((path) => open.has(path)) ? inUse(database) : changed;
+    const obstacle = dataFilesOf(database).some(isOpen) ? inUse(database) : changed;
     return { files: own, name: `the database ${database}`, database, obstacle };
   });
 }
@@ -117,7 +113,7 @@ export async function folderGroups(
   { store, repositories }: TrackedFolder,
   files: readonly FilePlan[],
   changes: readonly StoredChange[],
-  open: OpenFiles,
+  isOpen: IsOpen,
 ): Promise<FileGroup[]> {
   const planned = pathsOf(files);
   const has = (path: string) => planned.has(path) || !!tryRead(() => store.lstat(path));
@@ -140,7 +136,7 @@ export async function folderGroups(
   )) {
     if (!name || !own.some(isDue)) continue;
     const newer = await findNewer(store.root, name, changes);
-    const obstacle = open.has(name)
+    const obstacle = isOpen(name)
       ? inUse(`a file in ${name}`)
       : newer && `${newer} was changed since, and ${name} must stay whole`;
     groups.push({ files: own, name, obstacle });
@@ -151,12 +147,10 @@ export async function folderGroups(
 /** Leaves files as they are. True if that changes any plan. */
 function hold(plans: readonly FilePlan[], reason: string): boolean {
   const held = plans.filter((plan) => plan.changes.length > 0 || isDue(plan));
-  for (const plan of held)
-    Object.assign(plan, {
-      conflict: plan.conflict ?? (isDue(plan) ? reason : undefined),
-      target: plan.now,
-      changes: [],
-    });
+  for (const plan of held) {
+    if (isDue(plan)) plan.conflict ??= reason;
+    Object.assign(plan, { target: plan.now, changes: [] });
+  }
   return held.length > 0;
 }
 

@@ -1,6 +1,7 @@
 import { stampOf } from '../../../lib/file-system.ts';
 import { isBehindLink } from '../relative-paths.ts';
-import { MOVING, type SnapshotStore, type StoredChange } from '../store/snapshot-store.ts';
+import { MOVING, type StoredChange } from '../store/records.ts';
+import type { SnapshotStore } from '../store/snapshot-store.ts';
 import { hasContent, isFolder, isLarge, isLost, isOfKind, partsOf, type Version } from '../store/version.ts';
 
 export type Direction = 'undo' | 'redo';

@@ -1,11 +1,12 @@
 // Works out what an undo or a redo would do. Both move files along a run's recorded changes, in opposite directions.
+
 import { dirname, join } from 'node:path';
 import { identityOf, lstatIfPresent } from '../../../lib/file-system.ts';
 import type { GitState } from '../../git/repository.ts';
 import { type GitMove, planMove } from '../../git/restore-state.ts';
 import type { TrackedFolder } from '../record/tracked-folder.ts';
 import { byPath, childOf, isAmong, isBehindLink } from '../relative-paths.ts';
-import type { StoredChange } from '../store/snapshot-store.ts';
+import type { StoredChange } from '../store/records.ts';
 import { isFolder, isOfKind, isPlain, partsOf } from '../store/version.ts';
 import {
   databaseGroups,
@@ -13,7 +14,7 @@ import {
   folderGroups,
   holdBackGroups,
   isRepository,
-  OpenFiles,
+  openFilesIn,
 } from './file-groups.ts';
 import { type Direction, type FilePlan, type Move, planFile } from './plan-file.ts';
 
@@ -27,7 +28,7 @@ export interface GitPlan {
 }
 
 /** A `.git` that went along with its folder. */
-export interface Rename {
+interface Rename {
   readonly from: string;
   readonly to: string;
   readonly changes: readonly StoredChange[];
@@ -122,7 +123,7 @@ export async function planRestore(
   for (const file of files.filter(({ path }) => isAmong(path, spared)))
     Object.assign(file, { isSpared: true, conflict: undefined, target: file.now, changes: [] });
 
-  const open = new OpenFiles(root);
+  const open = openFilesIn(root);
   const databases = databaseGroups(store, files, open);
   const ofGit = git.map((companion): FileGroup => {
     const obstacle = companion.conflict && `it goes with git's history, where ${companion.conflict}`;

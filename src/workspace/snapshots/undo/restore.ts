@@ -14,9 +14,11 @@ import { dirname, join } from 'node:path';
 import { messageOf, systemCode } from '../../../kernel/index.ts';
 import { lstatIfPresent, stampOf } from '../../../lib/file-system.ts';
 import { replaceFile, temporaryBeside } from '../../../lib/write-file.ts';
+import { pathsOf } from '../changes.ts';
 import { isBehindLink } from '../relative-paths.ts';
 import { mainFileOf } from '../scan/sqlite-files.ts';
-import { APPLIED, MOVING, type SnapshotStore, UNDONE } from '../store/snapshot-store.ts';
+import { APPLIED, MOVING, UNDONE } from '../store/records.ts';
+import type { SnapshotStore } from '../store/snapshot-store.ts';
 import { hasContent, isFolder, isLarge, partsOf, type Version } from '../store/version.ts';
 import type { GitPlan, Plan } from './plan.ts';
 import { type FilePlan, isDue } from './plan-file.ts';
@@ -32,7 +34,7 @@ function giveToFolderOwner(real: string): void {
   }
 }
 
-export function makeFolder(real: string): void {
+function makeFolder(real: string): void {
   if (lstatIfPresent(real)?.isDirectory()) return;
   makeFolder(dirname(real));
   mkdirSync(real);
@@ -51,7 +53,7 @@ function replaceWith(real: string, make: (temporary: string) => void): void {
 }
 
 /** Makes a path a version. A folder gets its mode later, since it may be one that allows no writing. */
-export function writeVersion(store: SnapshotStore, path: string, target: Version): void {
+function writeVersion(store: SnapshotStore, path: string, target: Version): void {
   const real = join(store.root, path);
   const { kind, mode, content: digest } = partsOf(target);
   if (isBehindLink(store.root, path)) throw new Error('a folder above it has become a link');
@@ -100,10 +102,7 @@ export class Restoration {
     const changes = [...files, ...git, ...renames].flatMap(({ changes }) => changes);
     store.db.transaction(() => {
       store.setUndone(changes, MOVING);
-      store.setMark(
-        'writing',
-        due.map(({ path }) => path),
-      );
+      store.setMark('writing', [...pathsOf(due)]);
       if (changes[0]) store.setMark(`undone ${changes[0].run}`, { runId: changes[0].run, at: Date.now() });
     });
 
@@ -121,16 +120,10 @@ export class Restoration {
       else if (isFolder(file.target)) this.#try(file, (real) => chmodSync(real, partsOf(file.target).mode));
     }
 
-    const done = [
-      ...files.filter((file) => !this.failed.has(file)),
-      ...git.filter(({ conflict }) => !conflict),
-      ...renamed,
-    ];
+    const moved = [...files.filter((file) => !this.failed.has(file)), ...git.filter(({ conflict }) => !conflict)];
+    const done = [...moved, ...renamed].flatMap(({ changes }) => changes);
     store.db.transaction(() => {
-      store.setUndone(
-        done.flatMap(({ changes }) => changes),
-        direction === 'undo' ? UNDONE : APPLIED,
-      );
+      store.setUndone(done, direction === 'undo' ? UNDONE : APPLIED);
       store.setMark('writing', undefined);
     });
     return this;
@@ -163,13 +156,7 @@ export class Restoration {
   /** The contents of a run's changes are kept already, but for a large file's. Its changes are given the version that is. */
   #keepLarge({ path, now, changes }: FilePlan): void {
     const kept = this.#store.capture(path, { whole: true });
-    for (const side of ['before', 'after'])
-      this.#store.db.query(
-        `UPDATE changes SET ${side} = ? WHERE run = ? AND ${side} = ?`,
-        kept,
-        changes[0]?.run ?? '',
-        now,
-      );
+    this.#store.replaceVersion(changes[0]?.run ?? '', now, kept);
   }
 
   #moveGit(git: GitPlan): void {

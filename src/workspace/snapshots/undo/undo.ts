@@ -3,7 +3,7 @@ import { notice, type RunRecord } from '../../../protocol/index.ts';
 import { findRun } from '../../../store/find.ts';
 import { uncertainPaths, withoutOutput } from '../changes.ts';
 import { childOf, givenPath, isAmong, relativeTo } from '../relative-paths.ts';
-import { APPLIED, type StoredChange, UNDONE } from '../store/snapshot-store.ts';
+import { APPLIED, type StoredChange, UNDONE } from '../store/records.ts';
 import { hasContent, isOfKind } from '../store/version.ts';
 import {
   countUnconfined,
@@ -17,7 +17,7 @@ import { type Direction, type FilePlan, isDue } from './plan-file.ts';
 import { Restoration } from './restore.ts';
 import { describePlan, emptyResult, hasMoved, type UndoResult } from './result.ts';
 
-export interface UndoInput {
+interface UndoInput {
   readonly run: string;
   readonly to?: number;
   readonly uncertain?: boolean;

@@ -1,4 +1,5 @@
 // Rewrites a tool's settings, entry by entry. Comments are left out, since old passwords are often kept in them.
+
 import { isTable } from '../../../kernel/index.ts';
 import { HIDDEN, isSecretName, publicProperty, withoutCredentials } from './credentials.ts';
 

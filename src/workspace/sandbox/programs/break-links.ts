@@ -1,5 +1,6 @@
 // A program of its own, which gives installed files that have hard links out of the workspace an inode of their own.
 // It runs inside the sandbox, because a command could swap a folder for a link, and on the host it would follow that.
+
 import { randomUUID } from 'node:crypto';
 import {
   accessSync,
@@ -16,6 +17,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { messageOf, systemCode } from '../../../lib/errors.ts';
 
 export interface LinkJob {
   readonly roots: readonly string[];
@@ -41,7 +43,6 @@ const TEMPORARY = '.heddle-copy-';
 const temporaryName = TEMPORARY + randomUUID();
 
 const report = (message: LinkReport) => writeFileSync(1, `${JSON.stringify(message)}\n`);
-const codeOf = (error: unknown) => String((error as NodeJS.ErrnoException).code ?? error);
 const stat = (path: string) => lstatSync(path, { bigint: true, throwIfNoEntry: false });
 const inodeOf = ({ dev, ino }: BigIntStats) => `${dev}:${ino}`;
 
@@ -61,7 +62,7 @@ function findLinked(folder: string, found: Linked[], skipped?: ReadonlySet<strin
     }
   } catch (error) {
     // A name that is missed outside the installed folders only leads to a needless copy.
-    if (!skipped && !/^(ENOENT|EACCES)$/.test(codeOf(error))) throw error;
+    if (!skipped && !['ENOENT', 'EACCES'].includes(systemCode(error) ?? '')) throw error;
   }
   return found;
 }
@@ -72,7 +73,7 @@ function isReadOnly({ path }: Linked): boolean {
     return false;
   } catch (error) {
     // Its owner could make it writable.
-    return codeOf(error) === 'EROFS' || Number(stat(path)?.uid) !== process.getuid?.();
+    return systemCode(error) === 'EROFS' || Number(stat(path)?.uid) !== process.getuid?.();
   }
 }
 
@@ -113,7 +114,7 @@ function attempt<T>(folder: string, work: () => T): T | undefined {
   try {
     return work();
   } catch (error) {
-    report({ type: 'failed', folder, cause: error instanceof Error ? error.message : String(error) });
+    report({ type: 'failed', folder, cause: messageOf(error) });
     return undefined;
   }
 }

@@ -1,51 +1,86 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { Duplex } from 'node:stream';
+import { isTable } from '../../kernel/index.ts';
 import { builtFile } from '../../lib/built-file.ts';
 import { head } from '../../lib/clip.ts';
+import { tryRead } from '../../lib/file-system.ts';
+import { parseJson } from '../../lib/json.ts';
 import type { RunnerProcess, SpawnOptions } from '../runner.ts';
-import type { Order, Report } from './protocol.ts';
-import { reportReader } from './read-reports.ts';
+import type { Report, Request } from './programs/protocol.ts';
+
+/** Far more than any report takes. A longer line is not the supervisor's. */
+const MAX_LINE_LENGTH = 1000;
+const NEWLINE = 10;
+
+/** Takes a supervisor's output, chunk by chunk. A program's bytes are passed on as they come, and never copied. */
+function reportReader(onReport: (report: Report) => void): (chunk: Buffer) => void {
+  let line = '';
+  let pending: { readonly type: 'stdout' | 'stderr'; readonly id: number; bytes: number } | undefined;
+
+  function takeLine(): void {
+    const report = parseJson(line);
+    line = '';
+    if (!isTable(report)) return;
+    const { type, id, data } = report;
+    if (type === 'exit' || type === 'reply') onReport(report as Report);
+    else if ((type === 'stdout' || type === 'stderr') && Number.isSafeInteger(data) && Number(data) > 0)
+      pending = { type, id: Number(id), bytes: Number(data) };
+  }
+
+  return (chunk) => {
+    for (let at = 0; at < chunk.length; ) {
+      if (pending) {
+        const data = chunk.subarray(at, at + pending.bytes);
+        at += data.length;
+        pending.bytes -= data.length;
+        onReport({ type: pending.type, id: pending.id, data });
+        if (pending.bytes === 0) pending = undefined;
+      } else {
+        const found = chunk.indexOf(NEWLINE, at);
+        const end = found < 0 ? chunk.length : found;
+        line += chunk.toString('latin1', at, Math.min(end, at + MAX_LINE_LENGTH - line.length));
+        at = end + 1;
+        if (found >= 0) takeLine();
+      }
+    }
+  };
+}
 
 export const SUPERVISOR = builtFile('supervisor.js');
 
-/** The real path of the terminal library. The links that lead to it, as under pnpm, are not in the sandbox. */
-export function findPty(): string | undefined {
-  try {
-    return createRequire(SUPERVISOR).resolve('@lydell/node-pty');
-  } catch {
-    return undefined; // Only a terminal needs it, and says so then.
-  }
-}
+/**
+ * The real path of the terminal library. The links that lead to it, as under pnpm, are not in the sandbox. If it is
+ * missing, only a terminal needs it, and says so then.
+ */
+export const findPty = (): string | undefined => tryRead(() => createRequire(SUPERVISOR).resolve('@lydell/node-pty'));
 
 /** It only passes bytes on, so a large heap and optimising compilers would take memory and gain nothing. */
-const SMALL = ['--max-semi-space-size=2', '--max-opt=1'];
+const LOW_MEMORY_FLAGS = ['--max-semi-space-size=2', '--max-opt=1'];
 const KILLED = 137;
 const STOP_MS = 400;
 
 const base64 = (data: string | Uint8Array) => Buffer.from(data).toString('base64');
 
 /** Heddle's end of one supervisor. What comes from the other end may have been written by a model's program. */
-export class Supervised {
+export class SupervisorClient {
   alive = true;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #ended: Promise<void>;
   readonly #listeners = new Map<number, (report: Report) => void>();
   #lastId = 0;
-  #complaint = '';
+  #errorText = '';
 
   private constructor([program = '', ...args]: readonly string[], env: NodeJS.ProcessEnv) {
     // In a group of its own, so that Ctrl-C reaches Heddle alone, which then stops things in order.
     this.#child = spawn(program, args, { env, cwd: '/', detached: true });
     this.#child.stdin.on('error', () => {});
-    const complain = (text: unknown) => {
-      this.#complaint = head(this.#complaint + String(text), 1000);
+    const noteError = (text: unknown) => {
+      this.#errorText = head(this.#errorText + String(text), 1000);
     };
-    this.#child.on('error', complain).stderr.on('data', complain);
-    this.#child.stdout.on(
-      'data',
-      reportReader((report) => this.#listeners.get(Number(report.id))?.(report)),
-    );
+    this.#child.on('error', noteError).stderr.on('data', noteError);
+    const onReport = (report: Report) => this.#listeners.get(Number(report.id))?.(report);
+    this.#child.stdout.on('data', reportReader(onReport));
     this.#ended = new Promise<void>((resolve) => this.#child.once('close', () => resolve())).then(() => {
       this.alive = false;
       for (const [id, listener] of this.#listeners) listener({ type: 'exit', id, code: KILLED });
@@ -53,13 +88,11 @@ export class Supervised {
   }
 
   /** `wrapper` is the command that confines it. If it cannot start, this throws what the wrapper said. */
-  static async start(wrapper: readonly string[], env: NodeJS.ProcessEnv): Promise<Supervised> {
-    const supervised = new Supervised(
-      [...wrapper, process.execPath, ...SMALL, SUPERVISOR, findPty() ?? '@lydell/node-pty'],
-      env,
-    );
-    if (await supervised.#reply(0)) return supervised;
-    throw new Error(supervised.#complaint.trim() || 'it ended at once');
+  static async start(wrapper: readonly string[], env: NodeJS.ProcessEnv): Promise<SupervisorClient> {
+    const argv = [...wrapper, process.execPath, ...LOW_MEMORY_FLAGS, SUPERVISOR, findPty() ?? '@lydell/node-pty'];
+    const supervisor = new SupervisorClient(argv, env);
+    if (await supervisor.#reply(0)) return supervisor;
+    throw new Error(supervisor.#errorText.trim() || 'it ended at once');
   }
 
   spawn({ argv, env = {}, terminal, resident, onOutput }: SpawnOptions, cwd: string): RunnerProcess {
@@ -81,7 +114,7 @@ export class Supervised {
   }
 
   /** A connection to a port, or else who listens there. `shared` says that the loopback is the user's too. */
-  connect(port: number, shared: boolean): Promise<Duplex | 'nobody' | 'stranger'> {
+  connect(port: number, shared: boolean): Promise<Duplex | 'nobody' | 'foreign'> {
     if (!this.alive) return Promise.resolve('nobody');
     const id = ++this.#lastId;
     const stream = new Duplex({
@@ -103,7 +136,7 @@ export class Supervised {
           return resolve(stream);
         }
         this.#listeners.delete(id);
-        resolve('stranger' in report && report.stranger ? 'stranger' : 'nobody');
+        resolve('foreign' in report && report.foreign ? 'foreign' : 'nobody');
       });
     });
   }
@@ -119,14 +152,14 @@ export class Supervised {
     clearTimeout(timer);
   }
 
-  #send(order: Order): void {
-    this.#child.stdin.write(`${JSON.stringify(order)}\n`);
+  #send(request: Request): void {
+    this.#child.stdin.write(`${JSON.stringify(request)}\n`);
   }
 
-  async #ask(order: (id: number) => Order): Promise<boolean> {
+  async #ask(request: (id: number) => Request): Promise<boolean> {
     if (!this.alive) return false;
     const id = ++this.#lastId;
-    this.#send(order(id));
+    this.#send(request(id));
     return this.#reply(id);
   }
 

@@ -1,6 +1,7 @@
 import { Duplex } from 'node:stream';
-import { HeddleError } from '../../kernel/index.ts';
-import type { Runner } from '../runner.ts';
+import { HeddleError } from '../../../kernel/index.ts';
+import type { Runner } from '../../runner.ts';
+import { unusable } from './find.ts';
 
 const PYTHON = `
 import os, socket, sys, threading
@@ -52,14 +53,14 @@ relay nc "$host" "$port"
 exit ${NO_RELAY}
 `;
 
-function refusal(code: number, port: number, name: string, complaint: string): HeddleError {
+function refusal(code: number, port: number, name: string, errorText: string): HeddleError {
   if (code === NOT_LISTENING) {
     const message = `Nothing listens on port ${port} of the loopback in the container "${name}". Start the server first.`;
     return new HeddleError('ECONNREFUSED', message);
   }
   const cause =
-    code === NO_RELAY ? 'it has none of python3, node, socat, bash and nc. Install one there.' : complaint.trim();
-  return new HeddleError('container_unusable', `Port ${port} in the container "${name}" cannot be reached: ${cause}`);
+    code === NO_RELAY ? 'it has none of python3, node, socat, bash and nc. Install one there.' : errorText.trim();
+  return unusable(`Port ${port} in the container "${name}" cannot be reached: ${cause}`);
 }
 
 /** Connects through a program in the container, since its loopback cannot be reached from the host. */
@@ -68,38 +69,29 @@ export async function connectThrough(spawn: Runner['spawn'], name: string, port:
     throw new HeddleError('invalid_input', `${port} is not a port. Give a whole number from 1 to 65535.`);
   }
   let connected = false;
-  let complaint = '';
-  let onConnected: () => void;
-  const ready = new Promise<void>((resolve) => (onConnected = resolve));
-  const socket = new Duplex({
+  let errorText = '';
+  const ready = Promise.withResolvers<void>();
+  const socket: Duplex = new Duplex({
     allowHalfOpen: false,
     read() {},
-    write(data: Buffer, _encoding, done) {
-      relay.write(data);
-      done();
-    },
-    final(done) {
-      relay.endInput();
-      done();
-    },
-    destroy(error, done) {
-      void relay.kill().finally(() => done(error));
-    },
+    write: (data: Buffer, _encoding, done) => done(void relay.write(data)),
+    final: (done) => done(void relay.endInput()),
+    destroy: (error, done) => void relay.kill().finally(() => done(error)),
   });
   const relay = await spawn({
     argv: ['/bin/sh', '-c', RELAY, 'heddle-relay', String(port), PYTHON, NODE, BASH],
     onOutput(data, stream) {
       if (stream === 'stderr') {
-        complaint += data;
+        errorText += data;
         return;
       }
       socket.push(connected ? data : data.subarray(1));
       connected = true;
-      onConnected();
+      ready.resolve();
     },
   });
-  const code = await Promise.race([ready, relay.exited]);
-  if (!connected) throw refusal(Number(code), port, name, complaint);
+  const code = await Promise.race([ready.promise, relay.exited]);
+  if (!connected) throw refusal(Number(code), port, name, errorText);
   void relay.exited.then(() => socket.push(null));
   return socket;
 }

@@ -6,41 +6,54 @@ import { warning } from '../../protocol/index.ts';
 import type { Reach, RunnerProcess, SpawnOptions } from '../runner.ts';
 import { runRecorder } from '../snapshots/index.ts';
 import type { ScannedPaths } from '../snapshots/record/tracked-folder.ts';
-import { Workspace } from '../workspace.ts';
+import { rootsOf, Workspace } from '../workspace.ts';
 import { bubblewrapCommands, explainBubblewrap, insideBubblewrap } from './bubblewrap.ts';
-import { findConfiner } from './confiner.ts';
 import { hostEnv, projectEnv, sandboxEnv } from './environment.ts';
 import { HardLinks } from './hard-links.ts';
-import { holding, mountIdentityOf, pathsToHold } from './held.ts';
+import { holding, mountIdentityOf, pathsToHold } from './held-paths.ts';
 import { inodesOf, layOut, linkRecordOf, MIRROR, makeOwnFolders, scratchOf, untrustedFolders } from './layout.ts';
 import { seatbeltArgs } from './seatbelt.ts';
 import type { SandboxSettings } from './settings.ts';
-import { Supervised } from './supervised.ts';
-import { type Inside, type OwnFolders, Toolchains } from './toolchains/index.ts';
+import { SupervisorClient } from './supervisor-client.ts';
+import type { CacheMirrors } from './toolchains/caches.ts';
+import { setUpToolchains } from './toolchains/set-up.ts';
+import { Toolchains } from './toolchains/toolchains.ts';
 
 /** A network cannot be lent to one process of a sandbox, so those that are granted it get a twin with the same files. So do those that may change what is held. */
 type Where = `${'sandbox' | 'networked'}${'' | ' overwriting'}` | 'host';
 
+/** The program that makes a sandbox on this system, or why there is none. */
+export interface SandboxProgram {
+  readonly program?: string;
+  readonly problem?: string;
+}
+
+/** What one sandbox has mounted read-only. */
+interface Mounts {
+  readonly protectedInodes: readonly number[];
+  /** The identities of the paths that it holds for undo's sake. Undefined if it is for overwriting them. */
+  readonly held?: readonly string[];
+}
+
 /** A run's processes on this machine. Each place has one supervisor, which starts on first use. */
-export class Machine {
+export class LocalProcesses {
   readonly #ctx: Context;
   readonly #settings: SandboxSettings;
-  readonly #started = new Map<Where, Promise<Supervised>>();
-  /** The inodes of the paths that each sandbox holds read-only. */
-  readonly #guarded = new Map<Supervised, readonly number[]>();
-  /** The identities of the paths that each sandbox holds for undo's sake. */
-  readonly #holding = new Map<Supervised, readonly string[]>();
+  readonly #sandboxProgram: SandboxProgram;
+  readonly #started = new Map<Where, Promise<SupervisorClient>>();
+  readonly #sandboxes = new Map<SupervisorClient, Mounts>();
   #held: readonly string[] = [];
   #checkedAt: number | undefined;
   #scratch: string | undefined;
-  #setup: Promise<{ own: OwnFolders; inside: Inside; toolchains: Toolchains; hardLinks: HardLinks }> | undefined;
+  #setup: Promise<{ toolchains: Toolchains; mirrors: CacheMirrors; hardLinks: HardLinks }> | undefined;
   #breakingLinks: Promise<unknown> = Promise.resolve();
   #mirroring: Promise<unknown> = Promise.resolve();
   #stopped = false;
 
-  constructor(ctx: Context, settings: SandboxSettings) {
+  constructor(ctx: Context, settings: SandboxSettings, sandboxProgram: SandboxProgram) {
     this.#ctx = ctx;
     this.#settings = settings;
+    this.#sandboxProgram = sandboxProgram;
   }
 
   async problem(): Promise<string | undefined> {
@@ -58,14 +71,14 @@ export class Machine {
     await this.#guardNewPaths();
     const where = this.#where(options);
     if (where !== 'host') await this.#breakHardLinks(where);
-    const supervised = await this.#supervisor(where);
+    const supervisor = await this.#supervisor(where);
     const workspace = this.#ctx.place.workspace ?? '/';
-    if (where !== 'host') await this.#mirrorCaches(supervised, options.argv);
+    if (where !== 'host') await this.#mirrorCaches(supervisor, options.argv);
     // Consent to one command on the host is not consent to a program of that name that a model has put in .venv.
     const isConsented = where === 'host' && this.#settings.mode !== 'none';
     const env = { ...(!isConsented && projectEnv(this.#ctx, workspace)), ...options.env };
-    const started = supervised.spawn({ ...options, env }, options.cwd ?? workspace);
-    if (isConsented) void started.exited.then(() => this.#afterHostCommand()).catch(() => {});
+    const started = supervisor.spawn({ ...options, env }, options.cwd ?? workspace);
+    if (isConsented) void started.exited.then(async () => (await this.#setup)?.mirrors.markStale()).catch(() => {});
     return started;
   }
 
@@ -74,11 +87,11 @@ export class Machine {
     const usual = this.#where({});
     let taken = false;
     for (const where of new Set([usual, ...this.#started.keys()])) {
-      const supervised = await (where === usual ? this.#supervisor(where) : this.#started.get(where)?.catch(() => {}));
-      const found = await supervised?.connect(port, where !== 'sandbox' || process.platform !== 'linux');
+      const supervisor = await (where === usual ? this.#supervisor(where) : this.#started.get(where)?.catch(() => {}));
+      const found = await supervisor?.connect(port, where !== 'sandbox' || process.platform !== 'linux');
       if (typeof found === 'object') return found;
-      // In any other place, a stranger is in nobody's way.
-      if (found === 'stranger' && where === usual) taken = true;
+      // In any other place, another program's listener is in nobody's way.
+      if (found === 'foreign' && where === usual) taken = true;
     }
     if (!taken) throw new HeddleError('not_listening', `Nothing in this run listens on port ${port}.`);
     throw new HeddleError(
@@ -89,38 +102,37 @@ export class Machine {
 
   /** Gives what is read-only from now on. A sandbox that holds less is replaced, and one that holds more when it is idle. */
   async hold(paths: readonly string[]): Promise<readonly string[]> {
-    const { workspace, extraDirs } = this.#ctx.place;
     await this.#running();
-    this.#held = pathsToHold(paths, [workspace ?? [], extraDirs].flat());
+    this.#held = pathsToHold(paths, rootsOf(this.#ctx.place));
     const wanted = this.#held.map(mountIdentityOf);
-    for (const [supervised, held] of this.#holding) {
+    for (const [sandbox, { held }] of this.#sandboxes) {
+      if (!held) continue;
       const suffices = wanted.every((identity) => held.includes(identity));
-      if (suffices && held.length === wanted.length) continue;
-      if (await supervised.isBusy()) {
-        if (suffices) continue;
-        const message =
-          'The sandbox was restarted, to protect a file that undo cannot keep. Its background jobs have ended.';
-        this.#ctx.emit(warning(message));
-        tellModel(this.#ctx, message);
-      }
-      await supervised.stop();
-      this.#holding.delete(supervised);
+      if (suffices && (held.length === wanted.length || (await sandbox.isBusy()))) continue;
+      await this.#replace(sandbox, 'a file that undo cannot keep');
     }
     return this.#held;
   }
 
   async isBusy(): Promise<boolean> {
-    return (await Promise.all((await this.#running()).map((supervised) => supervised.isBusy()))).includes(true);
+    return (await Promise.all((await this.#running()).map((supervisor) => supervisor.isBusy()))).includes(true);
   }
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    await Promise.all((await this.#running()).map((supervised) => supervised.stop()));
+    await Promise.all((await this.#running()).map((supervisor) => supervisor.stop()));
     if (this.#scratch) removeScratch(this.#scratch);
   }
 
-  async #afterHostCommand(): Promise<void> {
-    (await this.#setup)?.toolchains.mirrorAgain();
+  /** A running sandbox cannot be given another mount, so it is stopped, and the next command starts a new one. */
+  async #replace(sandbox: SupervisorClient, toProtect: string): Promise<void> {
+    if (await sandbox.isBusy()) {
+      const message = `The sandbox was restarted, to protect ${toProtect}. Its background jobs have ended.`;
+      this.#ctx.emit(warning(message));
+      tellModel(this.#ctx, message);
+    }
+    await sandbox.stop();
+    this.#sandboxes.delete(sandbox);
   }
 
   /** One command at a time. Where that fails, the sandboxes are replaced by ones that hold the folder read-only. */
@@ -128,28 +140,21 @@ export class Machine {
     const done = this.#breakingLinks.then(async () => {
       const sandbox = await this.#supervisor(where);
       if (await (await this.#setup)?.hardLinks.break(sandbox, (await this.#scannedPaths())?.installed)) return;
-      for (const supervised of this.#guarded.keys()) {
-        if (await supervised.isBusy())
-          tellModel(
-            this.#ctx,
-            'The sandbox was restarted, to protect a package cache. Its background jobs have ended.',
-          );
-        await supervised.stop();
-      }
+      for (const each of this.#sandboxes.keys()) await this.#replace(each, 'a package cache');
     });
     this.#breakingLinks = done.catch(() => {});
     return done;
   }
 
-  async #mirrorCaches(supervised: Supervised, argv: readonly string[]): Promise<void> {
-    const mirrors = (await this.#setup)?.toolchains.takeMirrors(argv) ?? [];
+  async #mirrorCaches(supervisor: SupervisorClient, argv: readonly string[]): Promise<void> {
+    const mirrors = (await this.#setup)?.mirrors.takeDue(argv) ?? [];
     if (mirrors.length > 0) {
-      let complaint = '';
+      let errorText = '';
       const onOutput = (data: Buffer) => {
-        complaint = oneLine(complaint + data, 200);
+        errorText = oneLine(errorText + data, 200);
       };
-      const { exited } = supervised.spawn({ argv: [process.execPath, MIRROR, JSON.stringify(mirrors)], onOutput }, '/');
-      const warn = () => this.#ctx.emit(warning(`The sandbox sees only a part of your package caches: ${complaint}`));
+      const { exited } = supervisor.spawn({ argv: [process.execPath, MIRROR, JSON.stringify(mirrors)], onOutput }, '/');
+      const warn = () => this.#ctx.emit(warning(`The sandbox sees only a part of your package caches: ${errorText}`));
       this.#mirroring = Promise.all([this.#mirroring, exited.then((code) => code === 1 && warn())]);
     }
     await this.#mirroring;
@@ -159,25 +164,17 @@ export class Machine {
     return this.#ctx.bound(CurrentRun) && (await this.#ctx.require(runRecorder)).scannedPaths;
   }
 
-  /** A running sandbox cannot be given another mount. If the user has made a `.git` since it started, it is replaced. */
+  /** Replaces each sandbox that started before the user made a `.git` or the like. */
   async #guardNewPaths(): Promise<void> {
     const step = this.#ctx.bound(CurrentRun)?.step;
-    if (step === this.#checkedAt || this.#guarded.size === 0) return;
+    if (step === this.#checkedAt || this.#sandboxes.size === 0) return;
     this.#checkedAt = step;
     const inodes = inodesOf(
       (await this.#scannedPaths())?.protected ?? (await this.#ctx.require(Workspace)).findProtected(),
     );
-    for (const [supervised, guarded] of this.#guarded) {
-      if (inodes.every((inode) => guarded.includes(inode))) continue;
-      if (await supervised.isBusy())
-        this.#ctx.emit(
-          warning(
-            'The sandbox was restarted, to protect a new .git, heddle.toml or .mcp.json. Its background jobs have ended.',
-          ),
-        );
-      await supervised.stop();
-      this.#guarded.delete(supervised);
-    }
+    for (const [sandbox, { protectedInodes }] of this.#sandboxes)
+      if (inodes.some((inode) => !protectedInodes.includes(inode)))
+        await this.#replace(sandbox, 'a new .git, heddle.toml or .mcp.json');
   }
 
   #where({ network, unconfined, overwrite }: Reach): Where {
@@ -186,56 +183,52 @@ export class Machine {
     return overwrite ? `${where} overwriting` : where;
   }
 
-  async #running(): Promise<Supervised[]> {
+  async #running(): Promise<SupervisorClient[]> {
     return (await Promise.allSettled(this.#started.values())).flatMap((start) =>
       start.status === 'fulfilled' ? start.value : [],
     );
   }
 
   /** One that a command killed is replaced. One that could not start is not tried again. */
-  #supervisor(where: Where): Promise<Supervised> {
+  #supervisor(where: Where): Promise<SupervisorClient> {
     if (this.#stopped) return Promise.reject(new HeddleError('cancelled', 'The run has ended.'));
     const earlier = this.#started.get(where);
     const current =
-      earlier?.then((supervised) => (supervised.alive ? supervised : this.#start(where))) ?? this.#start(where);
+      earlier?.then((supervisor) => (supervisor.alive ? supervisor : this.#start(where))) ?? this.#start(where);
     this.#started.set(where, current);
     return current;
   }
 
-  async #start(where: Where): Promise<Supervised> {
+  async #start(where: Where): Promise<SupervisorClient> {
     const ctx = this.#ctx;
     if (where === 'host')
-      return Supervised.start([], hostEnv(ctx.env, (await ctx.configuration()).secrets, this.#settings.env));
-    const confiner = findConfiner(ctx);
-    if ('problem' in confiner) throw new HeddleError('no_sandbox', confiner.problem);
+      return SupervisorClient.start([], hostEnv(ctx.env, (await ctx.configuration()).secrets, this.#settings.env));
+    const { program, problem = '' } = this.#sandboxProgram;
+    if (!program) throw new HeddleError('no_sandbox', problem);
 
     this.#setup ??= this.#setUp();
-    const { own, inside, toolchains, hardLinks } = await this.#setup;
+    const { toolchains, hardLinks } = await this.#setup;
     const held = where.endsWith('overwriting') ? undefined : this.#held;
     const identities = held?.map(mountIdentityOf);
-    const layout = holding(await layOut(ctx, own, toolchains), [...(held ?? []), ...hardLinks.unbroken]);
+    const layout = holding(await layOut(ctx, toolchains), [...(held ?? []), ...hardLinks.unbroken]);
     const network = where.startsWith('networked');
     const linux = process.platform === 'linux';
-    const env = sandboxEnv(ctx.env, { inside, toolchains, network, more: this.#settings.env });
-    let complaint = '';
-    for (const command of linux
-      ? bubblewrapCommands(confiner.program, layout, network)
-      : [[confiner.program, ...seatbeltArgs(layout, network)]]) {
+    const env = sandboxEnv(ctx.env, { toolchains, network, more: this.#settings.env });
+    const commands = linux
+      ? bubblewrapCommands(program, layout, network)
+      : [[program, ...seatbeltArgs(layout, network)]];
+    let errorText = '';
+    for (const command of commands) {
       try {
-        const supervised = await Supervised.start(command, env);
-        this.#guarded.set(supervised, layout.inodes);
-        if (identities) this.#holding.set(supervised, identities);
-        return supervised;
+        const sandbox = await SupervisorClient.start(command, env);
+        this.#sandboxes.set(sandbox, { protectedInodes: layout.inodes, held: identities });
+        return sandbox;
       } catch (error) {
-        complaint = oneLine(messageOf(error), 200).replace(/^bwrap: |\.$/g, '');
+        errorText = oneLine(messageOf(error), 200).replace(/^bwrap: |\.$/g, '');
       }
     }
-    throw new HeddleError(
-      'no_sandbox',
-      linux
-        ? explainBubblewrap(complaint, confiner.program)
-        : `sandbox-exec could not start (${complaint}). Use --sandbox container:NAME.`,
-    );
+    const onMac = `sandbox-exec could not start (${errorText}). Use --sandbox container:NAME.`;
+    throw new HeddleError('no_sandbox', linux ? explainBubblewrap(errorText, program) : onMac);
   }
 
   /** What the run's sandboxes share. */
@@ -244,8 +237,8 @@ export class Machine {
     this.#scratch = makeScratchIn(scratchOf(ctx.home));
     const own = makeOwnFolders(ctx, this.#scratch);
     const inside = process.platform === 'linux' ? insideBubblewrap() : own;
-    const folders = { untrusted: untrustedFolders(ctx), read: this.#settings.read };
-    const toolchains = await Toolchains.find(ctx, own, inside, folders);
-    return { own, inside, toolchains, hardLinks: new HardLinks(ctx, linkRecordOf(own.caches)) };
+    const toolchains = new Toolchains(ctx, own, inside, untrustedFolders(ctx), this.#settings.read);
+    const mirrors = await setUpToolchains(toolchains);
+    return { toolchains, mirrors, hardLinks: new HardLinks(ctx, linkRecordOf(own.caches)) };
   }
 }

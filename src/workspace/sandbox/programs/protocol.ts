@@ -1,4 +1,4 @@
-export type Order =
+export type Request =
   | {
       readonly type: 'spawn';
       readonly id: number;
@@ -19,5 +19,5 @@ export type Order =
 export type Report =
   | { readonly type: 'stdout' | 'stderr'; readonly id: number; readonly data: Buffer }
   | { readonly type: 'exit'; readonly id: number; readonly code: number }
-  /** With id 0, the supervisor says that it is ready. `stranger` says that a port is another program's. */
-  | { readonly type: 'reply'; readonly id: number; readonly yes: boolean; readonly stranger?: boolean };
+  /** With id 0, the supervisor says that it is ready. `foreign` says that a port is another program's. */
+  | { readonly type: 'reply'; readonly id: number; readonly yes: boolean; readonly foreign?: boolean };

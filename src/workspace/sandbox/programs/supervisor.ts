@@ -1,5 +1,6 @@
 // A program of its own, which runs inside the sandbox. It starts processes for Heddle, and ends them all when its
 // input closes, as that does when Heddle dies.
+
 import { execFileSync, spawn } from 'node:child_process';
 import { closeSync, constants, mkdtempSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -8,10 +9,12 @@ import { constants as system, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../lib/errors.ts';
+import { tryRead } from '../../../lib/file-system.ts';
 import { findListeners } from './listeners.ts';
-import type { Order, Report } from './protocol.ts';
+import type { Report, Request } from './protocol.ts';
 
-type SpawnOrder = Extract<Order, { type: 'spawn' }>;
+type SpawnRequest = Extract<Request, { type: 'spawn' }>;
 
 interface Channel {
   write(data: Buffer): void;
@@ -74,28 +77,23 @@ function family(id?: number): number[] {
   const groups = [...channels].flatMap(([own, { pid }]) => (pid && (id === undefined || own === id) ? [pid] : []));
   if (process.platform !== 'linux') return groups.map((pid) => -pid).filter((group) => signal(group, 0));
   const tag = `HEDDLE_PROCESS=${TAG}:${id === undefined ? '' : `${id}\0`}`;
+  const isMember = (pid: number) => {
+    const read = (name: string) => readFileSync(`/proc/${pid}/${name}`, 'latin1');
+    const [state, , , session] = read('stat')
+      .replace(/^.*\) /s, '')
+      .split(' ');
+    return state !== 'Z' && (groups.includes(Number(session)) || read('environ').includes(tag));
+  };
   return readdirSync('/proc')
     .map(Number)
-    .filter((pid) => {
-      try {
-        const [state, , , session] = readFileSync(`/proc/${pid}/stat`, 'latin1')
-          .replace(/^.*\) /s, '')
-          .split(' ');
-        return (
-          state !== 'Z' &&
-          (groups.includes(Number(session)) || readFileSync(`/proc/${pid}/environ`, 'latin1').includes(tag))
-        );
-      } catch {
-        return false;
-      }
-    });
+    .filter((pid) => tryRead(() => isMember(pid)));
 }
 
 async function kill(id?: number): Promise<void> {
   for (const pid of family(id)) signal(pid, 'SIGTERM');
-  const patience = Date.now() + TERM_MS;
-  for (let left = family(id); left.length > 0 && Date.now() < patience + 2000; left = family(id)) {
-    if (Date.now() > patience) for (const pid of left) signal(pid, 'SIGKILL');
+  const graceEnd = Date.now() + TERM_MS;
+  for (let left = family(id); left.length > 0 && Date.now() < graceEnd + 2000; left = family(id)) {
+    if (Date.now() > graceEnd) for (const pid of left) signal(pid, 'SIGKILL');
     await sleep(10);
   }
 }
@@ -115,7 +113,7 @@ function makePipes(id: number): { reader: Socket; fd: number }[] {
   }
 }
 
-function spawnPiped({ id, argv: [program = '', ...args], cwd }: SpawnOrder, env: NodeJS.ProcessEnv): Channel {
+function spawnPiped({ id, argv: [program = '', ...args], cwd }: SpawnRequest, env: NodeJS.ProcessEnv): Channel {
   const pipes = makePipes(id);
   const child = spawn(program, args, { cwd, env, detached: true, stdio: ['pipe', ...pipes.map(({ fd }) => fd)] });
   const closed = pipes.map(({ reader, fd }) => {
@@ -133,32 +131,26 @@ function spawnPiped({ id, argv: [program = '', ...args], cwd }: SpawnOrder, env:
 }
 
 function spawnInTerminal(
-  { id, argv: [program = '', ...args], cwd, terminal }: SpawnOrder,
+  { id, argv: [program = '', ...args], cwd, terminal }: SpawnRequest,
   env: NodeJS.ProcessEnv,
 ): Channel {
   const pty: typeof import('@lydell/node-pty') = createRequire(import.meta.url)(process.argv[2] ?? '');
-  const child = pty.spawn(program, args, {
-    cwd,
-    env,
-    name: 'xterm-256color',
-    cols: terminal?.columns,
-    rows: terminal?.rows,
-    encoding: null,
-  });
+  const size = { cols: terminal?.columns, rows: terminal?.rows };
+  const child = pty.spawn(program, args, { cwd, env, name: 'xterm-256color', ...size, encoding: null });
   child.onData(output(id, 'stdout'));
   child.onExit(({ exitCode, signal }) => report({ type: 'exit', id, code: signal ? 128 + signal : exitCode }));
   return { pid: child.pid, write: (data) => child.write(data.toString()), end: () => child.write('\x04') };
 }
 
 function fail(id: number, error: unknown): void {
-  output(id, 'stderr')(`${error instanceof Error ? error.message : error}\n`);
+  output(id, 'stderr')(`${messageOf(error)}\n`);
   report({ type: 'exit', id, code: 127 });
 }
 
-function dial({ id, port, shared }: Extract<Order, { type: 'connect' }>): void {
-  const { hosts, stranger } = shared ? findListeners(port, family) : { hosts: ['127.0.0.1', '::1'], stranger: false };
+function connectTo({ id, port, shared }: Extract<Request, { type: 'connect' }>): void {
+  const { hosts, foreign } = shared ? findListeners(port, family) : { hosts: ['127.0.0.1', '::1'], foreign: false };
   if (hosts.length === 0) {
-    report({ type: 'reply', id, yes: false, stranger });
+    report({ type: 'reply', id, yes: false, foreign });
     return;
   }
   const found = hosts.map((address) => ({ address, family: isIP(address) }));
@@ -173,19 +165,22 @@ function dial({ id, port, shared }: Extract<Order, { type: 'connect' }>): void {
   channels.set(id, { write: (data) => socket.write(data), end: () => socket.end(), destroy: () => socket.destroy() });
 }
 
-async function obey(order: Order): Promise<void> {
-  const { id } = order;
+async function handle(request: Request): Promise<void> {
+  const { id } = request;
   const channel = channels.get(id);
-  if (order.type === 'spawn') {
-    const env = { ...process.env, ...order.env, HEDDLE_PROCESS: `${TAG}:${id}` };
-    channels.set(id, { ...(order.terminal ? spawnInTerminal : spawnPiped)(order, env), resident: order.resident });
-  } else if (order.type === 'connect') dial(order);
-  else if (order.type === 'disconnect') channel?.destroy?.();
-  else if (order.type === 'write') channel?.write(Buffer.from(order.data, 'base64'));
-  else if (order.type === 'end') channel?.end();
-  else if (order.type === 'interrupt') signal(-(channel?.pid ?? Number.NaN), 'SIGINT');
+  if (request.type === 'spawn') {
+    const env = { ...process.env, ...request.env, HEDDLE_PROCESS: `${TAG}:${id}` };
+    channels.set(id, {
+      ...(request.terminal ? spawnInTerminal : spawnPiped)(request, env),
+      resident: request.resident,
+    });
+  } else if (request.type === 'connect') connectTo(request);
+  else if (request.type === 'disconnect') channel?.destroy?.();
+  else if (request.type === 'write') channel?.write(Buffer.from(request.data, 'base64'));
+  else if (request.type === 'end') channel?.end();
+  else if (request.type === 'interrupt') signal(-(channel?.pid ?? Number.NaN), 'SIGINT');
   else {
-    if (order.type === 'kill') await kill(order.target);
+    if (request.type === 'kill') await kill(request.target);
     const residents = [...channels.values()].flatMap(({ resident, pid }) => (resident ? pid : []));
     report({ type: 'reply', id, yes: family().some((pid) => !residents.includes(Math.abs(pid))) });
   }
@@ -200,8 +195,8 @@ function quit(): void {
 
 createInterface({ input: process.stdin })
   .on('line', (line) => {
-    const order: Order = JSON.parse(line);
-    obey(order).catch((error) => fail(order.id, error));
+    const request: Request = JSON.parse(line);
+    handle(request).catch((error) => fail(request.id, error));
   })
   .on('close', quit);
 report({ type: 'reply', id: 0, yes: true });

@@ -1,25 +1,15 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { type Container, unusable } from './container-find.ts';
-import { inShell, WATCHDOG } from './container-scripts.ts';
+import { type Container, unusable } from './find.ts';
+import { EXEC, inShell, WATCHDOG } from './scripts.ts';
 
-export interface Watchdog {
-  /** Its process id in the container. */
-  readonly pid: string;
-  isAlive(): boolean;
-  /** Whether the request succeeded, or nothing if the watchdog ended or hung without an answer. */
-  ask(verb: 'busy' | 'working' | 'interrupt' | 'end', subject: string): Promise<boolean | undefined>;
-  /** Ends every process that has the run's tag, and then the watchdog. */
-  close(): Promise<void>;
-}
+export type Watchdog = Awaited<ReturnType<typeof startWatchdog>>;
 
 /** A paused container or a stuck engine never answers. */
-const PATIENCE_MS = 20_000;
+const ANSWER_TIMEOUT_MS = 20_000;
 
-/** Podman looks for its detach keys even in piped data, unless they are turned off. */
-export const EXEC = ['exec', '--interactive', '--detach-keys='];
-
-export async function startWatchdog(container: Container, runTag: string): Promise<Watchdog> {
+/** Starts the shell that finds and ends the run's processes in the container, even if Heddle is killed. */
+export async function startWatchdog(container: Container, runTag: string) {
   const { client, env, id, name } = container;
   // Detached, so that a signal to Heddle's process group leaves the client to pass on the end of its input.
   const child = spawn(client, [...EXEC, ...inShell(id, WATCHDOG, 'heddle-watchdog'), runTag], {
@@ -28,10 +18,10 @@ export async function startWatchdog(container: Container, runTag: string): Promi
   });
   const waiting: ((line?: string) => void)[] = [];
   let alive = true;
-  let complaint = '';
+  let errorText = '';
   child.stdin.on('error', () => {});
-  child.stderr.on('data', (data) => (complaint += data));
-  child.on('error', (error) => (complaint += error.message));
+  child.stderr.on('data', (data) => (errorText += data));
+  child.on('error', (error) => (errorText += error.message));
   child.on('close', () => {
     alive = false;
     for (const answer of waiting.splice(0)) answer();
@@ -40,7 +30,7 @@ export async function startWatchdog(container: Container, runTag: string): Promi
 
   async function nextLine(): Promise<string | undefined> {
     if (!alive) return undefined;
-    const timer = setTimeout(() => child.kill('SIGKILL'), PATIENCE_MS);
+    const timer = setTimeout(() => child.kill('SIGKILL'), ANSWER_TIMEOUT_MS);
     const line = await new Promise<string | undefined>((resolve) => waiting.push(resolve));
     clearTimeout(timer);
     return line;
@@ -53,19 +43,22 @@ export async function startWatchdog(container: Container, runTag: string): Promi
   const pid = await nextLine();
   if (!pid || !/^\d+$/.test(pid)) {
     await close();
-    const cause = `${pid ?? ''} ${complaint}`.trim() || 'no answer';
+    const cause = `${pid ?? ''} ${errorText}`.trim() || 'no answer';
     throw unusable(
       `A shell could not be started in the container "${name}" (${cause}). It must be running, with /bin/sh and /proc.`,
     );
   }
   return {
+    /** Its process id in the container. */
     pid,
     isAlive: () => alive,
-    async ask(verb, subject) {
+    /** Whether the request succeeded, or nothing if the watchdog ended or hung without an answer. */
+    async ask(verb: 'busy' | 'working' | 'interrupt' | 'end', subject: string) {
       child.stdin.write(`${verb} ${subject}\n`);
       const line = await nextLine();
       return line === undefined ? undefined : line === '0';
     },
+    /** Ends every process that has the run's tag, and then the watchdog. */
     close,
   };
 }

@@ -1,5 +1,8 @@
+// Finds who listens on a port, so that Heddle connects only to a server of the run's own.
+
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { openFilesOf, tryRead } from '../../../lib/file-system.ts';
 
 interface Listener {
   /** `*` is every address of IPv4, and `::` every address of IPv6 and perhaps of IPv4. */
@@ -18,26 +21,15 @@ const ADDRESSES: Readonly<Record<string, string>> = {
 };
 
 /** Who gets a connection to each loopback address, in the kernel's order of preference. */
-const TAKERS = { '127.0.0.1': ['127.0.0.1', '*', '::'], '::1': ['::1', '::'] };
-
-/** A process may end, or close a file, at any moment. */
-function orNone<T>(read: () => T[]): T[] {
-  try {
-    return read();
-  } catch {
-    return [];
-  }
-}
+const RECEIVERS = { '127.0.0.1': ['127.0.0.1', '*', '::'], '::1': ['::1', '::'] };
 
 function fromProc(port: number, family: () => number[]): Listener[] {
   const rows = ['tcp', 'tcp6']
-    .flatMap((table) => orNone(() => readFileSync(`/proc/net/${table}`, 'latin1').split('\n')))
+    .flatMap((table) => tryRead(() => readFileSync(`/proc/net/${table}`, 'latin1').split('\n')) ?? [])
     .map((line) => line.trim().split(/[\s:]+/))
     .filter(([, , at = '', , , state]) => state === '0A' && Number.parseInt(at, 16) === port);
   if (rows.length === 0) return [];
-  const held = family().flatMap((pid) =>
-    orNone(() => readdirSync(`/proc/${pid}/fd`)).flatMap((fd) => orNone(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)])),
-  );
+  const held = family().flatMap(openFilesOf);
   return rows.map((row) => ({ address: ADDRESSES[row[1] ?? ''], own: held.includes(`socket:[${row[13]}]`) }));
 }
 
@@ -57,13 +49,13 @@ function fromLsof(port: number, family: () => number[]): Listener[] {
  * On a loopback that is shared with the user: the addresses at which a port leads to the run's own processes and no
  * other, and whether it leads anywhere else. `family` gives their ids on Linux, and their groups, negated, elsewhere.
  */
-export function findListeners(port: number, family: () => number[]): { hosts: string[]; stranger: boolean } {
+export function findListeners(port: number, family: () => number[]): { hosts: string[]; foreign: boolean } {
   const listeners = (process.platform === 'linux' ? fromProc : fromLsof)(port, family);
-  const reached = Object.entries(TAKERS).flatMap(([host, addresses]) => {
-    const takers = addresses
+  const reached = Object.entries(RECEIVERS).flatMap(([host, addresses]) => {
+    const receivers = addresses
       .map((at) => listeners.filter(({ address }) => address === at))
       .find(({ length }) => length);
-    return takers ? { host, own: takers.every(({ own }) => own) } : [];
+    return receivers ? { host, own: receivers.every(({ own }) => own) } : [];
   });
-  return { hosts: reached.flatMap(({ host, own }) => (own ? host : [])), stranger: reached.some(({ own }) => !own) };
+  return { hosts: reached.flatMap(({ host, own }) => (own ? host : [])), foreign: reached.some(({ own }) => !own) };
 }

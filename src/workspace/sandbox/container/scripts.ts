@@ -1,3 +1,5 @@
+// These run in the container's own sh. They are fixed text: every value reaches them as an argument.
+
 /**
  * `scan TAG` lists in `$found` the live processes that have TAG in their environment. A process can clear its
  * environment, so the children of a listed process and the members of a session that one leads are listed too.
@@ -100,6 +102,9 @@ else
 fi
 exit "$code"
 `;
+
+/** Podman looks for its detach keys even in piped data, unless they are turned off. */
+export const EXEC = ['exec', '--interactive', '--detach-keys='];
 
 /** The end of an exec's command line. The script goes by the environment, where it does not fill the output of ps. */
 export function inShell(id: string, script: string, name: string): string[] {

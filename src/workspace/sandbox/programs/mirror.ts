@@ -1,16 +1,10 @@
 // A program of its own, which fills one of the sandbox's caches with links to the user's. It runs inside the sandbox,
 // because commands can put links of their own in that cache, and on the host it would write through them.
-import {
-  chmodSync,
-  copyFileSync,
-  type Dirent,
-  mkdirSync,
-  readdirSync,
-  statSync,
-  symlinkSync,
-  unlinkSync,
-} from 'node:fs';
-import type { MirrorRules } from './toolchains/table.ts';
+
+import { chmodSync, copyFileSync, type Dirent, mkdirSync, statSync, symlinkSync, unlinkSync } from 'node:fs';
+import { messageOf, systemCode } from '../../../lib/errors.ts';
+import { entriesOf } from '../../../lib/file-system.ts';
+import type { MirrorRules } from '../toolchains/table.ts';
 
 export interface Mirror {
   readonly target: string;
@@ -19,13 +13,7 @@ export interface Mirror {
   readonly rules: MirrorRules;
 }
 
-function list(folder: string): Map<string, Dirent> {
-  try {
-    return new Map(readdirSync(folder, { withFileTypes: true }).map((entry) => [entry.name, entry]));
-  } catch {
-    return new Map();
-  }
-}
+const list = (folder: string) => new Map(entriesOf(folder).map((entry) => [entry.name, entry]));
 
 function fill({ target, seen, rules }: Mirror): void {
   const [whole, copied, skipped] = [rules.whole, rules.copied, rules.skipped].map((rule) => new RegExp(rule ?? '^$'));
@@ -54,7 +42,7 @@ function fill({ target, seen, rules }: Mirror): void {
         if (!skipped?.test(folder + name)) update(folder + name, theirs.get(name), ours.get(name), copyAll);
       } catch (error) {
         // The user's tools, or another run, may be at work on the same entry.
-        if (!/^(EEXIST|ENOENT|EACCES)/.test(String((error as NodeJS.ErrnoException).code))) throw error;
+        if (!/^(EEXIST|ENOENT|EACCES)/.test(systemCode(error) ?? '')) throw error;
       }
     }
   }
@@ -64,6 +52,6 @@ function fill({ target, seen, rules }: Mirror): void {
 try {
   for (const mirror of JSON.parse(process.argv[2] ?? '[]')) fill(mirror);
 } catch (error) {
-  process.stderr.write(error instanceof Error ? error.message : String(error));
+  process.stderr.write(messageOf(error));
   process.exitCode = 1;
 }

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
-import { messageOf } from '../../kernel/index.ts';
-import type { Runner, RunnerProcess, SpawnOptions } from '../runner.ts';
-import { connectThrough } from './container-connect.ts';
-import { type Exec, exec } from './container-exec.ts';
-import { type Container, type Environment, findContainer, unusable } from './container-find.ts';
-import { startWatchdog, type Watchdog } from './container-watchdog.ts';
+import { messageOf } from '../../../kernel/index.ts';
+import type { Runner, RunnerProcess, SpawnOptions } from '../../runner.ts';
+import type { Env } from '../environment.ts';
+import { connectThrough } from './connect.ts';
+import { type Exec, exec } from './exec.ts';
+import { type Container, findContainer, unusable } from './find.ts';
+import { startWatchdog, type Watchdog } from './watchdog.ts';
 
 interface Session {
   readonly container: Container;
@@ -26,7 +27,7 @@ export function containerRunner(options: {
   name: string;
   workspace: string;
   /** The host's environment. It is for the docker or podman client alone. */
-  env: Environment;
+  env: Env;
   /** Set for every process in the container. */
   commandEnv: Readonly<Record<string, string>>;
 }): Runner {

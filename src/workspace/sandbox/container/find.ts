@@ -2,15 +2,15 @@ import { execFile } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { posix, relative } from 'node:path';
 import * as z from 'zod';
-import { HeddleError } from '../../kernel/index.ts';
-import { isInside } from '../../lib/paths.ts';
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import { HeddleError } from '../../../kernel/index.ts';
+import { tryRead } from '../../../lib/file-system.ts';
+import { isInside } from '../../../lib/paths.ts';
+import type { Env } from '../environment.ts';
 
 export interface Container {
   readonly client: string;
   /** The client's environment. */
-  readonly env: Environment;
+  readonly env: Env;
   readonly id: string;
   readonly name: string;
   /** Where a folder of the host is in the container. */
@@ -26,23 +26,20 @@ const Details = z.object({
   Mounts: z.array(z.object({ Type: z.string(), Source: z.string().default(''), Destination: z.string() })).nullish(),
 });
 type Details = z.infer<typeof Details>;
-type Answer = { readonly details?: Details; readonly complaint?: string };
+type Answer = { readonly details?: Details; readonly errorText?: string };
 
 export const unusable = (message: string) => new HeddleError('container_unusable', message);
 
 /** The answer is empty if the client is not installed. */
-function inspect(client: string, name: string, env: Environment): Promise<Answer> {
+function inspect(client: string, name: string, env: Env): Promise<Answer> {
   return new Promise((resolve) => {
     const options = { env, timeout: INSPECT_TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
     execFile(client, ['container', 'inspect', '--', name], options, (error, stdout, stderr) => {
       if (error?.code === 'ENOENT') return resolve({});
-      if (error?.killed) return resolve({ complaint: `no answer in ${INSPECT_TIMEOUT_MS / 1000} seconds` });
-      if (error) return resolve({ complaint: stderr.trim() || error.message });
-      try {
-        resolve({ details: Details.parse(JSON.parse(stdout)[0]) });
-      } catch {
-        resolve({ complaint: 'its answer to "container inspect" could not be read' });
-      }
+      if (error?.killed) return resolve({ errorText: `no answer in ${INSPECT_TIMEOUT_MS / 1000} seconds` });
+      if (error) return resolve({ errorText: stderr.trim() || error.message });
+      const details = tryRead(() => Details.parse(JSON.parse(stdout)[0]));
+      resolve(details ? { details } : { errorText: 'its answer to "container inspect" could not be read' });
     });
   });
 }
@@ -60,24 +57,22 @@ function mountedAt(details: Details, folder: string): string | undefined {
 }
 
 /** Finds the running container of that name with the workspace in it, or throws the cause and the remedy. */
-export async function findContainer(name: string, workspace: string, env: Environment): Promise<Container> {
+export async function findContainer(name: string, workspace: string, env: Env): Promise<Container> {
   const create = (client: string) =>
     `${client} run -d --init --name ${name} -v "${workspace}:${workspace}" IMAGE sleep infinity`;
-  const notMounted = (client: string, what: string) =>
-    `${what} is not mounted in the container "${name}". Create the container again with it: ${create(client)}`;
-  const complaints = new Map<string, string>();
+  const errors = new Map<string, string>();
   let problem: string | undefined;
 
   for (const client of CLIENTS) {
-    const { details, complaint } = await inspect(client, name, env);
-    if (complaint) complaints.set(client, complaint);
+    const { details, errorText } = await inspect(client, name, env);
+    if (errorText) errors.set(client, errorText);
     if (!details) continue;
     if (details.State.Paused) {
       problem ??= `The container "${name}" is paused. Resume it with: ${client} unpause ${name}`;
     } else if (!details.State.Running) {
       problem ??= `The container "${name}" is not running. Start it with: ${client} start ${name}`;
     } else if (!mountedAt(details, real(workspace))) {
-      problem ??= notMounted(client, `The workspace ${workspace}`);
+      problem ??= `The workspace ${workspace} is not mounted in the container "${name}". Create the container again with it: ${create(client)}`;
     } else {
       const pathOf = (folder: string) => {
         const path = mountedAt(details, real(folder));
@@ -89,12 +84,12 @@ export async function findContainer(name: string, workspace: string, env: Enviro
   }
 
   if (problem) throw unusable(problem);
-  const client = [...complaints.keys()].at(-1);
+  const client = [...errors.keys()].at(-1);
   if (!client) {
     throw unusable(
       `Neither docker nor podman is on PATH, so the container "${name}" cannot be reached. Install one, or choose another --sandbox.`,
     );
   }
-  const said = [...complaints].map(([who, what]) => `${who}: ${what}`).join('; ');
+  const said = [...errors].map(([who, what]) => `${who}: ${what}`).join('; ');
   throw unusable(`No container named "${name}" was found (${said}). Start one with: ${create(client)}`);
 }

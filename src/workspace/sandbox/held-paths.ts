@@ -1,5 +1,8 @@
+// Works out the read-only mounts that keep commands from the files that undo could not bring back.
+
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { identityOf } from '../../lib/file-system.ts';
 import { isInside } from '../../lib/paths.ts';
 import type { Layout } from './layout.ts';
 
@@ -41,8 +44,7 @@ export function pathsToHold(paths: readonly string[], roots: readonly string[]):
 
 /** A mount belongs to the file that was there when it was made, and is lost if another takes that file's name. */
 export function mountIdentityOf(path: string): string {
-  const stats = existsSync(path) ? lstatSync(path) : undefined;
-  return `${stats?.ino} ${stats?.birthtimeMs} ${path}`;
+  return `${identityOf(existsSync(path) ? lstatSync(path) : undefined)} ${path}`;
 }
 
 /** A layout in which `held` cannot be changed, nor be carried off with a folder above. */

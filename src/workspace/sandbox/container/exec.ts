@@ -1,8 +1,9 @@
+// Starts one program in a container through docker or podman, and follows its output and its exit.
+
 import { spawn } from 'node:child_process';
-import type { SpawnOptions } from '../runner.ts';
-import type { Container } from './container-find.ts';
-import { inShell, LEFT_BEHIND, MARK_DIGITS, WRAPPER } from './container-scripts.ts';
-import { EXEC } from './container-watchdog.ts';
+import type { SpawnOptions } from '../../runner.ts';
+import type { Container } from './find.ts';
+import { EXEC, inShell, LEFT_BEHIND, MARK_DIGITS, WRAPPER } from './scripts.ts';
 
 type Stream = 'stdout' | 'stderr';
 
@@ -110,18 +111,16 @@ export async function exec(
     ...argv,
   ];
 
-  let start: (pid: number | undefined) => void;
-  let end: (ending: Awaited<Exec['ended']>) => void;
-  const started: Exec['started'] = new Promise((resolve) => (start = resolve));
-  const ended: Exec['ended'] = new Promise((resolve) => (end = resolve));
+  const started = Promise.withResolvers<Awaited<Exec['started']>>();
+  const ended = Promise.withResolvers<Awaited<Exec['ended']>>();
   const reader = (stream: Stream) => markReader(tag, (data) => onOutput(data, stream), onMark);
   const readers = { stdout: reader('stdout'), stderr: reader('stderr') };
 
   function onMark() {
     const [pid, status] = readers.stdout.marks;
-    if (pid !== undefined) start(pid);
+    if (pid !== undefined) started.resolve(pid);
     if (status === undefined || (!terminal && readers.stderr.marks.length < 2)) return;
-    end({ code: status % LEFT_BEHIND, mayHaveLeftSome: status >= LEFT_BEHIND });
+    ended.resolve({ code: status % LEFT_BEHIND, mayHaveLeftSome: status >= LEFT_BEHIND });
   }
 
   const onData = (data: Buffer, stream: Stream) => readers[stream].push(data);
@@ -130,10 +129,10 @@ export async function exec(
     readers.stdout.flush();
     readers.stderr.flush();
     const ran = readers.stdout.marks.length > 0;
-    const complaint = Buffer.concat([...readers.stdout.preamble, ...readers.stderr.preamble]);
-    if (!ran && complaint.length > 0) onOutput(complaint, terminal ? 'stdout' : 'stderr');
-    start(undefined);
-    end({ code: ran ? code : NOT_STARTED, mayHaveLeftSome: ran });
+    const errorText = Buffer.concat([...readers.stdout.preamble, ...readers.stderr.preamble]);
+    if (!ran && errorText.length > 0) onOutput(errorText, terminal ? 'stdout' : 'stderr');
+    started.resolve(undefined);
+    ended.resolve({ code: ran ? code : NOT_STARTED, mayHaveLeftSome: ran });
   });
-  return { ...client, started, ended };
+  return { ...client, started: started.promise, ended: ended.promise };
 }
