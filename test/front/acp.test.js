@@ -330,6 +330,23 @@ test('a message during a run steers it, and is there after a load', async () => 
   expect((await editor.resume(session.sessionId)).screen()).toEqual([]);
 });
 
+test('a message that steers a run can leave a lesson', async () => {
+  const held = Promise.withResolvers();
+  const lessons = JSON.stringify({ lessons: [{ topic: 'writing', text: 'Write in French.' }] });
+  const script = (_, index) => [held.promise, 'In French.', lessons][index];
+  const w = await world({ script, env: { HEDDLE_LESSONS: '1' } });
+  const editor = await editorOn(w);
+  const session = await editor.start();
+  const first = session.prompt('Write it');
+  await w.untilRequests(1);
+  const second = session.prompt('Use French');
+  await editor.agent.request('session/list', {});
+  held.resolve('In English.');
+  await Promise.all([first, second]);
+  expect(w.requests[2].said[0]).toMatch(/the user said this, which may correct it:\nUse French$/);
+  expect((await w.cli(['lessons', 'list'])).stdout).toContain('Write in French.');
+});
+
 test('a session works in its own folders, never changes a home folder, and is loaded only where it belongs', async () => {
   const script = ({ said, results }) =>
     results.length > 0 ? 'done' : call('write_file', { path: said[0], content: 'new' });

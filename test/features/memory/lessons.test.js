@@ -93,6 +93,18 @@ describe('learning', () => {
     expect(await w.turn(replies, flags)).toMatchObject({ stop: 'answered', distilled: [] });
   });
 
+  test('a barred write teaches, though no command ran', async () => {
+    const w = await learning();
+    const { distilled } = await w.turn([write('.git/hooks/pre-commit'), write('hooks/pre-commit')]);
+    expect(distilled[0].said[0]).toMatch(/`.git\/hooks\/pre-commit`: failed \(protected_path\)\n.*passed$/);
+  });
+
+  test("the call counts in the run's usage, and a run with none left makes none", async () => {
+    const w = await learning();
+    expect((await w.turn(RECOVERY)).usage.modelCalls).toBe(4);
+    expect(await w.turn(RECOVERY, { maxCalls: 3 })).toMatchObject({ distilled: [], usage: { modelCalls: 3 } });
+  });
+
   test('nothing is learned or hinted when lessons are off', async () => {
     const w = await learning({ config: { lessons: { enabled: false } } });
     await w.importing(['Start the server with ./up.']);

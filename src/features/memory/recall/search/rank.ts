@@ -24,18 +24,20 @@ interface Entry {
   readonly nearness: number;
 }
 
-const most = (values: readonly number[]) => values.reduce((a, b) => Math.max(a, b), 0);
+const highest = (values: readonly number[]) => values.reduce((a, b) => Math.max(a, b), 0);
 
 /** Each score, or the share of a neighbour's if that is more. */
 const spread = (scores: readonly number[]) =>
-  scores.map((_, i) => most(NEIGHBOURS.map((share, by) => share * Math.max(scores[i - by] ?? 0, scores[i + by] ?? 0))));
+  scores.map((_, i) =>
+    highest(NEIGHBOURS.map((share, by) => share * Math.max(scores[i - by] ?? 0, scores[i + by] ?? 0))),
+  );
 
 /** A term counts once for a piece, so words that are scattered over an exchange beat one word that is repeated. */
 function entriesOf(section: Candidates, weights: readonly number[]): Entry[] {
   return section.sittings.flatMap((sitting) => {
     const byTerm = section.matches.flatMap((matches, term) => {
       const own = sitting.map(({ id }) => (matches.get(id) ?? 0) * (weights[term] ?? 0));
-      const shared = SITTING * most(own);
+      const shared = SITTING * highest(own);
       return shared > 0 ? [spread(own).map((score) => score + shared)] : [];
     });
     const nearness = spread(sitting.map(({ id }) => section.nearness.get(id) ?? 0));
@@ -66,7 +68,7 @@ const isNamedIn = (terms: readonly string[], { where: { names = [] } }: Piece): 
 export async function rank(sections: readonly Candidates[], wanted: Query, embedded: number): Promise<Piece[]> {
   const weights = weightsOf(sections, wanted.terms);
   const entries = sections.flatMap((section) => entriesOf(section, weights));
-  const top = most(entries.map(({ keyword }) => keyword)) || 1;
+  const top = highest(entries.map(({ keyword }) => keyword)) || 1;
   const named = new Set(entries.filter(({ piece }) => isNamedIn(wanted.terms, piece)));
 
   function ranked(bonus: (entry: Entry) => number): Entry[] {
