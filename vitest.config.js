@@ -1,11 +1,21 @@
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const SYSTEM = 'test/**/system/**/*.test.js';
 
 // The workers inherit this. With it, Node strips the types from a file and compiles it only when it has changed.
 process.env.NODE_COMPILE_CACHE ??= join(import.meta.dirname, 'node_modules/.cache/compiled');
+
+/** These files take longest, or mostly wait. Begun last, one of them would keep the suite going with a core idle. */
+const LONG = /large-output|never-lost|piped-input|compaction|engine\/conversation|tui\.test/;
+
+class LongFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).sort((a, b) => LONG.test(b.moduleId) - LONG.test(a.moduleId));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -13,7 +23,12 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'core', include: ['test/**/*.test.js'], exclude: [SYSTEM, 'test/manual/examples/**'] },
+        test: {
+          name: 'core',
+          setupFiles: 'test/support/setup.js',
+          include: ['test/**/*.test.js'],
+          exclude: [SYSTEM, 'test/manual/examples/**'],
+        },
       },
       { extends: true, test: { name: 'system', include: [SYSTEM] } },
     ],
@@ -23,7 +38,8 @@ export default defineConfig({
     isolate: false,
     globalSetup: 'test/support/build.js',
     // A test often waits for the processes that it has started.
-    maxWorkers: availableParallelism() + 1,
+    maxWorkers: availableParallelism() + 2,
+    sequence: { sequencer: LongFirst },
     // These only end a test that is stuck, so they leave room for a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,

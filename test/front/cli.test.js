@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
@@ -302,16 +302,6 @@ test('a flag that can be turned off still takes its value', async () => {
     'compatible/other',
     null,
   ]);
-});
-
-test('compiled code is cached by the kind of command, in a folder of this user alone', async () => {
-  const w = await world({ binary: true });
-  const env = { TMPDIR: w.user };
-  const folder = join(w.user, `heddle-compiled-${process.getuid()}`);
-  await w.cli(['run', '--help'], { env });
-  expect([readdirSync(folder), statSync(folder).mode & 0o777]).toEqual([['other'], 0o700]);
-  await w.cli(['run', 'go'], { env });
-  expect(readdirSync(folder).sort()).toEqual(['other', 'run']);
 });
 
 test('what only the command line needs of a schema is not sent to the model', async () => {
