@@ -26,7 +26,6 @@ export { type Resumption, recordEvents, resumeRun } from './engine/turn.ts';
 export {
   API_VERSION,
   attest,
-  type CallEvent,
   CallHook,
   Cleanup,
   type Command,
@@ -190,8 +189,8 @@ export {
 } from './store/search-index.ts';
 export { collectionName, queryText, type Search, SearchStage } from './store/search-stage.ts';
 export { storeSettings } from './store/settings.ts';
+export { Database } from './store/sqlite/database.ts';
 export { localIndex } from './store/sqlite/index.ts';
-export { Database } from './store/sqlite/store.ts';
 export {
   Browser,
   type BrowserPage,

@@ -77,7 +77,7 @@ export class Account implements Meter {
       if (parent.#beforeChildren.step !== step) parent.#beforeChildren = { step, nextCost: spending.next.costUsd };
       while (parent.#children.size > 0 && this.budget.nearlySpent) await Promise.race(parent.children);
       this.#ctx.signal.throwIfAborted();
-      if (this.budget.spent)
+      if (this.budget.spent || parent.#log.state.stopped)
         throw new HeddleError('budget_exhausted', 'Too little of the budget is left for a helper. Do it yourself.');
       parent.#children.set(this.#log, ended.promise);
     }

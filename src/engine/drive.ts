@@ -150,7 +150,8 @@ export async function drive(segment: Segment, outer: Context): Promise<RunResult
   const halt = new AbortController();
   let show = (event: LiveEvent) => publish({ ...event, runId, seq: from?.entries.at(-1)?.seq ?? 0 });
   let isOver = false;
-  // What a watcher invokes is held to the run's guards, and is not among its events. It hears of a child as the person does.
+  // Watchers hear of a child as a person does, through its parent. What they invoke is held to the run's guards, and is
+  // not among its events.
   const watchers =
     !segment.parent && outer.names(Watcher).length > 0
       ? (await import('./watchers.ts')).watchersOf(outer.with({ guards: scope.guards, onEvent() {} }), (event) =>

@@ -21,6 +21,8 @@ import type { Budget } from './budget.ts';
 import type { ResumeInput, RunInput, TermsInput } from './inputs.ts';
 import type { Call, Ending, RunState } from './state.ts';
 
+type Awaitable<T> = T | Promise<T>;
+
 /**
  * How a pack takes part in runs. Verification, long documents, lessons and the queue are all made of these. Provided
  * under any name. They are listed in the order in which a run meets them, and packs are called in their own order.
@@ -31,26 +33,26 @@ export interface RunHooks {
   /** Wraps a start or a resume, in its caller's context. It may refuse it, change it, or have it driven elsewhere. */
   aroundRun?(request: RunRequest, ctx: Context, next: (request: RunRequest) => Promise<Handled>): Promise<Handled>;
   /** It may emit notices, or throw to refuse. */
-  beforeStart?(ctx: Context): Promise<void>;
+  beforeStart?(ctx: Context): Awaitable<void>;
   /** Adds to the terms that are stored with a start or a resume. */
-  terms?(asked: AskedTerms, ctx: Context): Promise<Partial<Terms>>;
+  terms?(asked: AskedTerms, ctx: Context): Awaitable<Partial<Terms>>;
   /** Follows the journal until the next stop. Only the first that is given is used. */
-  trace?(run: TracedRun, ctx: Context): Promise<Trace | undefined>;
+  trace?(run: TracedRun, ctx: Context): Awaitable<Trace | undefined>;
   /** A section of the system prompt, which is known by the name of this provision. */
-  instructions?(ctx: Context, start: { readonly cwd: string; readonly terms: Terms }): Promise<string | undefined>;
+  instructions?(ctx: Context, start: { readonly cwd: string; readonly terms: Terms }): Awaitable<string | undefined>;
   /**
    * Words that follow the user's message, and so leave the cached prefix alone. Every run waits for each of these, so
    * one with nothing to say must cost next to nothing.
    */
-  reminder?(opening: Opening, ctx: Context): Promise<string | undefined>;
+  reminder?(opening: Opening, ctx: Context): Awaitable<string | undefined>;
   /** Before the model is asked. If it records anything, the loop chooses its next step afresh. It may end the run. */
-  beforeRequest?(run: Run): Promise<Ending | undefined>;
+  beforeRequest?(run: Run): Awaitable<Ending | undefined>;
   /** Before each of the model's calls is gated. To wrap the call itself, provide a `CallHook`. */
-  beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Promise<Hold | undefined>;
+  beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Awaitable<Hold | undefined>;
   /** Looks at the best answer before the run stops. Later packs see it first, so verification has the last word. */
-  beforeFinish?(finishing: Finishing, run: Run): Promise<Review | undefined>;
+  beforeFinish?(finishing: Finishing, run: Run): Awaitable<Review | undefined>;
   /** The answer stands, and the run is about to stop. Its model requests are still the run's. If it throws, that is a warning. */
-  afterAnswer?(run: Run): Promise<void>;
+  afterAnswer?(run: Run): Awaitable<void>;
 }
 
 export const RunHooks = defineContract<RunHooks>('RunHooks');
@@ -119,6 +121,7 @@ export interface AskedTerms {
   readonly isFallback: boolean;
 }
 
+/** A run whose next segment may be traced. */
 export interface TracedRun {
   readonly runId: string;
   readonly sessionId: string;

@@ -15,6 +15,7 @@ const words = (whenEmpty: string) =>
     .min(1, whenEmpty)
     .max(MAX_CHARACTERS, 'it is over 1,000,000 characters. Put the text in a file, and name the file');
 
+/** A command that is given as a check. */
 export const checkCommand = z
   .string()
   .trim()
@@ -85,6 +86,7 @@ const message = z.union(
   { error: 'expected { role: "user" or "assistant", text }' },
 );
 
+/** The flags of `run`. */
 export const runInput = z.strictObject({
   goal: words('say what to do, as in: heddle run "Summarise README.md"').meta({
     description: 'What to do or answer. Piped text is added as data; "-" reads the goal itself from stdin',

@@ -16,6 +16,7 @@ export type EventOf<Type extends JournalEvent['type']> = Extract<JournalEvent, {
 /** Why a run stops. */
 export type Ending = Pick<EventOf<'run.stopped'>, 'stop' | 'cause'>;
 
+/** One of the calls of the latest decision. */
 export interface Call extends CallPart {
   readonly index: number;
   /** The same for two calls that ask the same thing. */

@@ -21,7 +21,7 @@ import { RunLog } from './log.ts';
 import type { EventOf } from './state.ts';
 import { configuredLimits, guardsFor, limitsFor, pinnedSettings, termsFor } from './terms.ts';
 
-// Starting and resuming a turn: a run that has no parent, and so gets its workspace, model, terms and instructions ready itself.
+// Starts and resumes a turn. That is a run with no parent, which gets its own workspace, model, terms and instructions ready.
 
 /** Where and on what terms a stored run goes on. */
 export interface Resumption {

@@ -3,6 +3,7 @@ import { type Context, HeddleError } from '../kernel/index.ts';
 import { isChildId, isRemote, type Place, type RunRecord, type SessionRecord } from '../protocol/index.ts';
 import { type Filter, Journal } from './journal.ts';
 
+/** The input that names a run or a session. */
 export const runName = z.string().trim().min(1).describe('An id, a prefix of one, or "last"');
 
 async function find<T extends { id: string }>(
@@ -57,6 +58,7 @@ export function placeOfRun(
   throw new HeddleError('invalid_input', `Run ${run.id} was imported ${where}. Give this command the same workspace.`);
 }
 
+/** The session that an id, a prefix of one or "last" names. */
 export async function findSession(name: string, ctx: Context): Promise<SessionRecord> {
   const journal = await ctx.require(Journal);
   const session = await find('session', name, ctx, (filter) => journal.sessions(filter));

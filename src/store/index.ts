@@ -7,8 +7,8 @@ import { sharedDatabase, sharedIndex, sharedJournal } from './postgres/index.ts'
 import { Queue } from './queue.ts';
 import { Index } from './search-index.ts';
 import { isShared, storeSettings } from './settings.ts';
+import { storePath } from './sqlite/database.ts';
 import { localDatabase, localIndex, localJournal } from './sqlite/index.ts';
-import { storePath } from './sqlite/store.ts';
 
 const checkStore: HealthCheck = async (ctx) => {
   if (await isShared(ctx)) return (await ctx.require(sharedDatabase)).describe();

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineService } from '../kernel/index.ts';
-import { isBusy, openPrivate } from './sqlite/driver.ts';
+import { isBusy, openPrivate } from './sqlite/database.ts';
 
 export interface LockOptions {
   readonly signal: AbortSignal;

@@ -2,7 +2,7 @@ import { Cleanup, type Context, HeddleError, requireAll } from '../kernel/index.
 import { isGoing } from '../protocol/index.ts';
 import { Journal } from './journal.ts';
 
-/** The journals go last, so that a delete that was cut short can be made again. */
+/** Deletes a session, and what packs keep of it. The journals go last, so that a delete that was cut short can be made again. */
 export async function removeSession(id: string, ctx: Context): Promise<void> {
   const journal = await ctx.require(Journal);
   const runs = await journal.list({ sessionId: id });

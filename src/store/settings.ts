@@ -8,6 +8,7 @@ function secretsOf(url: string): string[] {
   return [url, ...passwords, ...decoded].filter(Boolean);
 }
 
+/** Where journals and indexes are kept, and how long a lease lasts. */
 export const storeSettings = defineSettings({
   section: 'store',
   schema: z.strictObject({

@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
+import { Database } from '../../src/store/sqlite/database.ts';
 import { MIGRATIONS } from '../../src/store/sqlite/schema.ts';
-import { Database } from '../../src/store/sqlite/store.ts';
 import { call } from '../support/model-server.js';
 import { isPlanner, proving } from '../support/proof.js';
 import { put, root, tempFolder, world } from '../support/world.js';

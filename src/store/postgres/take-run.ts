@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { toFailure } from '../../kernel/index.ts';
-import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
+import { isChildId, type JournalEntry, type RunRecord } from '../../protocol/index.ts';
 import { startOf } from '../journal.ts';
 import { IS_TURN } from '../sql-journal.ts';
 import type { Database } from './database.ts';
@@ -35,7 +35,7 @@ async function agree({ query }: Database, { key }: StoredRun, entries: readonly 
 }
 
 function add(database: Database, { id, entries, workspace, importedSeq, previous, title }: WholeRun) {
-  const { sessionId, parent } = startOf(entries);
+  const { sessionId } = startOf(entries);
   return database.transaction(async (query) => {
     // This also holds off a new turn, whose row refers to the session.
     await query('SELECT 1 FROM heddle.sessions WHERE id = $1 FOR UPDATE', sessionId);
@@ -43,7 +43,7 @@ function add(database: Database, { id, entries, workspace, importedSeq, previous
       `SELECT id FROM heddle.runs WHERE session_id = $1 AND ${IS_TURN} ORDER BY key DESC LIMIT 1`,
       sessionId,
     );
-    if (!parent && last?.id !== previous) return 'other_turns';
+    if (!isChildId(id) && last?.id !== previous) return 'other_turns';
     if (title !== undefined)
       await query(
         'INSERT INTO heddle.sessions VALUES ($1, $2) ON CONFLICT DO NOTHING',

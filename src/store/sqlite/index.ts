@@ -1,10 +1,10 @@
 import { defineService } from '../../kernel/index.ts';
 import type { Journal } from '../journal.ts';
 import type { Index } from '../search-index.ts';
+import { BLOCK_MS, Database, storePath } from './database.ts';
 import { SqliteJournal } from './journal.ts';
 import { MIGRATIONS } from './schema.ts';
 import { SqliteIndex } from './search/index.ts';
-import { BLOCK_MS, Database, storePath } from './store.ts';
 
 // The store in Heddle's own folder.
 

@@ -18,7 +18,7 @@ import {
   stopAfter,
   titleOf,
 } from '../sql-journal.ts';
-import type { Database } from './store.ts';
+import type { Database } from './database.ts';
 
 interface Row extends RunRow {
   readonly key: number;

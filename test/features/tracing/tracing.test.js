@@ -118,6 +118,18 @@ test("an embedding program's own headers are not sent to Heddle's collector", as
   expect(w.posts[0].headers).not.toHaveProperty('x-host-key');
 });
 
+test("a child's requests are spans of its parent, once each", async () => {
+  const w = await traced({}, { script: [call('delegate', { task: 'Look.' }), 'Seen.', 'done'] });
+  const { traceId } = (await w.run()).result;
+  expect(
+    w
+      .spans()
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual([...Array(3).fill('chat scripted'), 'execute_tool delegate', 'invoke_agent heddle']);
+  expect(w.spans().filter((span) => span.traceId !== traceId)).toEqual([]);
+});
+
 test.each([
   [{}, true],
   [{ OTEL_EXPORTER_OTLP_ENDPOINT: '' }, false],

@@ -13,7 +13,7 @@ import type {
   SourceFilter,
   Totals,
 } from '../../search-index.ts';
-import { BLOCK_MS, Database } from '../store.ts';
+import { BLOCK_MS, Database } from '../database.ts';
 import { keywordRanker } from './postings.ts';
 import { replaceChunks } from './replace.ts';
 import { addToTotal, BODY, LAYOUT, MIGRATIONS, readTotals } from './schema.ts';

@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { asDoubles, asFloats, parseBody, type SourceRow } from '../../search/rows.ts';
 import type { Chunk, Source } from '../../search-index.ts';
-import type { Database } from '../store.ts';
+import type { Database } from '../database.ts';
 import { openFile, SqliteCollection } from './collection.ts';
 import { indexFolder } from './index.ts';
 import { BODY, readTotals } from './schema.ts';

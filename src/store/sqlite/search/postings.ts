@@ -9,7 +9,7 @@ import {
 } from '../../search/postings.ts';
 import { asDoubles, asWords, toBytes } from '../../search/rows.ts';
 import type { Hit } from '../../search/top-k.ts';
-import type { Database } from '../store.ts';
+import type { Database } from '../database.ts';
 import { addToTotal, readTotals } from './schema.ts';
 
 const FORMAT: PostingFormat = { bits: 13, hasLengths: false };

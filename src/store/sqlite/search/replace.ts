@@ -4,7 +4,7 @@ import { sum } from '../../../lib/statistics.ts';
 import { keysOf } from '../../search/postings.ts';
 import { bodyOf, parseBody } from '../../search/rows.ts';
 import type { NewChunk } from '../../search-index.ts';
-import type { Database } from '../store.ts';
+import type { Database } from '../database.ts';
 import { isPosted, type Posted, post, Slots, unpost } from './postings.ts';
 import { addToTotal, BODY, readTotals } from './schema.ts';
 import { copyVectors, dropVectors } from './vectors.ts';

@@ -1,5 +1,5 @@
 import type { HeldVectors } from '../../search/rows.ts';
-import type { Database } from '../store.ts';
+import type { Database } from '../database.ts';
 
 /** Pages of the default size would hold two vectors, or two chunks, and a quarter of each would be waste. */
 export const LAYOUT = 'PRAGMA page_size = 8192; PRAGMA auto_vacuum = FULL';

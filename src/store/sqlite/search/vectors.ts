@@ -4,7 +4,7 @@ import { dot } from '../../../lib/ranking.ts';
 import { asFloats, asWords, checkQueryVector, checkVectors, toBytes } from '../../search/rows.ts';
 import { type Hit, TopK } from '../../search/top-k.ts';
 import type { Embedded } from '../../search-index.ts';
-import type { Database } from '../store.ts';
+import type { Database } from '../database.ts';
 import { addToTotal, readTotals } from './schema.ts';
 import { estimate, meanOf, recordOf, type Sketch, slotIn, splitRecords } from './sketch.ts';
 

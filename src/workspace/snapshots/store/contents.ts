@@ -15,7 +15,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { entriesOf } from '../../../lib/file-system.ts';
-import type { Database } from '../../../store/sqlite/store.ts';
+import type { Database } from '../../../store/sqlite/database.ts';
 
 export const digestOf = (bytes: Buffer): string => hash('sha256', bytes, 'base64url');
 

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, type Stats
 import { dirname, join } from 'node:path';
 import { systemCode } from '../../../kernel/index.ts';
 import { lstatIfPresent } from '../../../lib/file-system.ts';
-import { Database } from '../../../store/sqlite/store.ts';
+import { Database } from '../../../store/sqlite/database.ts';
 import { Contents, digestOf, digestOfFile } from './contents.ts';
 import type { AttributedChange, Author, Marks, StoredChange } from './records.ts';
 import { partsOf, type Version, versionOf } from './version.ts';

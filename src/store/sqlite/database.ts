@@ -1,8 +1,8 @@
-import { join } from 'node:path';
+import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HeddleError, messageOf, systemCode } from '../../kernel/index.ts';
-import { isBusy, isDamaged, isFull, openPrivate } from './driver.ts';
 
 const BUSY_MS = 30_000;
 const LOG_BUSY_MS = 2000;
@@ -10,6 +10,34 @@ const LOG_BUSY_MS = 2000;
 export const BLOCK_MS = 200;
 
 export const storePath = (home: string): string => join(home, 'heddle.db');
+
+/** Node 22 warns that SQLite is experimental as the module loads. That one warning is dropped. */
+function loadSqlite(): typeof import('node:sqlite') {
+  const { emitWarning } = process;
+  process.emitWarning = (warning: string | Error, ...rest: unknown[]) => {
+    if (!String(warning).includes('SQLite is an experimental')) Reflect.apply(emitWarning, process, [warning, ...rest]);
+  };
+  try {
+    return process.getBuiltinModule('node:sqlite');
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
+
+/** Opens a database that only this user can read. SQLite gives its side files the same mode. */
+export function openPrivate(path: string, busyMs: number): DatabaseSync {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  // Only when it is new: closing a descriptor drops every lock that this process holds on the file.
+  if (!statSync(path, { throwIfNoEntry: false })) closeSync(openSync(path, 'a', 0o600));
+  return new (loadSqlite().DatabaseSync)(path, { timeout: busyMs });
+}
+
+const hasCode = (code: number) => (error: unknown) =>
+  error instanceof Error && 'errcode' in error && (Number(error.errcode) & 0xff) === code;
+
+export const isBusy = hasCode(5);
+const isFull = hasCode(13);
+const isDamaged = (error: unknown): boolean => hasCode(11)(error) || hasCode(26)(error);
 
 function explain(error: unknown, path: string): HeddleError {
   if (error instanceof HeddleError) return error;
