@@ -114,7 +114,7 @@ const PARTS = {
       (name) => `src/workspace/sandbox/programs/${name}.ts`,
     );
     const options = { absWorkingDir: root, bundle: true, format: 'esm', platform: 'node', metafile: true };
-    return inputsOf(await build({ ...options, entryPoints, outdir: 'dist' }));
+    return inputsOf(await build({ ...options, entryPoints, outdir: 'dist', plugins: [lazyBuiltins] }));
   },
 
   /** Apart, because code shared with the readers would split the main bundle into more files to load at start-up. */

@@ -2,7 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
 import { openSync, realpathSync } from 'node:fs';
-import { syncBuiltinESMExports } from 'node:module';
+import { registerHooks, syncBuiltinESMExports } from 'node:module';
 import os from 'node:os';
 import { Readable, Writable } from 'node:stream';
 import { main } from '../../src/cli.ts';
@@ -16,6 +16,18 @@ process.cwd = () => current.getStore()?.cwd() ?? real.cwd();
 os.homedir = () => current.getStore()?.env.HOME ?? real.homedir();
 os.tmpdir = () => (current.getStore() ? process.env.TMPDIR?.replace(/(?<=.)\/$/, '') || '/tmp' : real.tmpdir());
 syncBuiltinESMExports();
+
+// The source loads much lazily, and Vitest reports every `import()` to its main process. Once for each is enough.
+const source = new URL('../../src/', import.meta.url).href;
+const resolved = new Map();
+registerHooks({
+  resolve(specifier, context, next) {
+    if (!context.parentURL?.startsWith(source)) return next(specifier, context);
+    const key = `${context.parentURL} ${specifier}`;
+    if (!resolved.has(key)) resolved.set(key, next(specifier, context));
+    return { ...resolved.get(key), shortCircuit: true };
+  },
+});
 
 const definedIn = (env) =>
   Object.fromEntries(Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])));

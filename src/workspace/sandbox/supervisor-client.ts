@@ -55,8 +55,8 @@ export const SUPERVISOR = builtFile('supervisor.js');
  */
 export const findPty = (): string | undefined => tryRead(() => createRequire(SUPERVISOR).resolve('@lydell/node-pty'));
 
-/** It only passes bytes on, so a large heap and optimising compilers would take memory and gain nothing. */
-const LOW_MEMORY_FLAGS = ['--max-semi-space-size=2', '--max-opt=1'];
+/** It only passes bytes on, so a large heap would take memory and gain nothing. */
+const SMALL_HEAP = '--max-semi-space-size=2';
 const KILLED = 137;
 const STOP_MS = 400;
 
@@ -89,7 +89,7 @@ export class SupervisorClient {
 
   /** `wrapper` is the command that confines it. If it cannot start, this throws what the wrapper said. */
   static async start(wrapper: readonly string[], env: NodeJS.ProcessEnv): Promise<SupervisorClient> {
-    const argv = [...wrapper, process.execPath, ...LOW_MEMORY_FLAGS, SUPERVISOR, findPty() ?? '@lydell/node-pty'];
+    const argv = [...wrapper, process.execPath, SMALL_HEAP, SUPERVISOR, findPty() ?? '@lydell/node-pty'];
     const supervisor = new SupervisorClient(argv, env);
     if (await supervisor.#reply(0)) return supervisor;
     throw new Error(supervisor.#errorText.trim() || 'it ended at once');

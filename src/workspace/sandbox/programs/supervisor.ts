@@ -9,6 +9,7 @@ import { constants as system, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { messageOf } from '../../../lib/errors.ts';
 import { tryRead } from '../../../lib/file-system.ts';
 import { findListeners } from './listeners.ts';
@@ -30,6 +31,9 @@ interface Channel {
 const DRAIN_MS = 40;
 const TERM_MS = 200;
 
+// Optimising compilers would take memory and gain nothing. On the command line, such a flag makes Node compile its own
+// modules afresh, which makes it start a quarter more slowly.
+setFlagsFromString('--no-turbofan --no-maglev');
 // So that "pkill node" leaves it alone.
 process.title = 'heddle-supervisor';
 const TAG = `${process.pid}-${Date.now()}`;
