@@ -42,7 +42,7 @@ function normalised(embedder: Embedder): Embedder {
  * The models that search uses, as configured. Settings differ between workspaces, so they are read each time, but a
  * provider keeps what it has loaded. Where one cannot be had, a `HeddleError` says why, and how to get it.
  */
-export const SearchModels = defineService('host', () => ({
+export const searchModels = defineService('host', () => ({
   /** With `fetch: false`, a local model that is not on disk yet is an error, not a download. */
   async embedder(ctx: Context, options: { readonly fetch: boolean }): Promise<Embedder> {
     const { provider, name, unsupported } = await chosenFor('embedder', ctx);

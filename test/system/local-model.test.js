@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { definePack, produced } from 'heddle';
-import { Prompt, provide, SearchModels } from 'heddle/pack';
+import { Prompt, provide, searchModels } from 'heddle/pack';
 import { expect, test } from 'vitest';
 import { tool } from '../support/pack.js';
 import { networkEnv, put, requires, root, world } from '../support/world.js';
@@ -55,7 +55,7 @@ test('a file that is no model, and a prompt that outgrows the window, each get a
 
 /** Runs `work` inside a command, as a pack would use the models. */
 async function withSearchModels(context, work, models = {}) {
-  const run = async (_input, ctx) => produced(await work(await ctx.require(SearchModels), ctx));
+  const run = async (_input, ctx) => produced(await work(await ctx.require(searchModels), ctx));
   const packs = [definePack({ name: 'searching', commands: [tool('work', ['read'], run)] })];
   const heddle = await (await realWorld(context)).open({ home, packs, config: { models } });
   const outcome = await heddle.invoke('work');

@@ -1,4 +1,4 @@
-import { fullText, SearchModels, type SearchStage } from 'heddle/pack';
+import { fullText, type SearchStage, searchModels } from 'heddle/pack';
 import * as z from 'zod';
 import { quoteFinder } from '../../../lib/quote.ts';
 import { bestFirst, scaled } from '../../../lib/ranking.ts';
@@ -72,7 +72,7 @@ export const rerank = defineStage({
   async run(search, { depth, weight }, ctx) {
     const passages = await search.passages(search.latest.slice(0, depth));
     if (passages.length === 0) return undefined;
-    const reranker = await (await ctx.require(SearchModels)).reranker(ctx);
+    const reranker = await (await ctx.require(searchModels)).reranker(ctx);
     const judged = await reranker.score(search.query, passages.map(fullText), ctx);
     const scores = new Map(scaled(search.latest).map(({ id, score }) => [id, (1 - weight) * score]));
     for (const { id, score } of scaled(bestFirst(passages.map(({ id }, i) => [id, judged[i] ?? 0]))))
