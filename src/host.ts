@@ -28,8 +28,8 @@ import { workspacePack } from './workspace/index.ts';
 export const BUILT_IN_PACKS = [
   enginePack,
   historyPack,
-  workspacePack,
   configPack,
+  workspacePack,
   storePack,
   codePack,
   verifyPack,

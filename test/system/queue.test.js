@@ -272,7 +272,7 @@ test('changes past the limit fail the run, and the model and the patch’s reade
 
 test('changes that the snapshots cannot record are never passed over, whatever the consent', async (context) => {
   requiresSandbox(context);
-  const t = await teamOf({ script: ({ results }) => results[0] ?? sh('touch b c') });
+  const t = await teamOf({ script: ({ results }) => results[0] ?? sh('touch b c'), verify: false });
   await t.worker(['--allow', 'overwrite']);
   const withLimit = async (files) => {
     put(join(t.home, 'config.toml'), `[snapshots]\nmax_files = ${files}\n`);
@@ -361,7 +361,8 @@ test('an evaluation queues its trials, survives being stopped, and judges them h
   await eventually(first.output).toContain('Waiting for workers to run 6 trials');
   first.child.kill('SIGKILL');
   await t.worker();
-  const { json } = await t.cli(args);
+  // Results are kept by build, so this must be the same program as the first.
+  const { json } = await t.spawn(args).done;
   expect(json.tasks.map(({ name, trials }) => [name, ...trials.map(({ passed }) => passed)])).toEqual([
     ['edits', true, true],
     ['fails', false, false],
