@@ -23,7 +23,7 @@ describe('registration', () => {
     [{ commands: [{ ...ok, surfaces: ['web'] }] }, /unknown surface "web"/],
     [{ commands: [{ ...ok, input: z.string() }] }, /needs a Zod object/],
     [{ commands: [{ ...ok, name: 'a.b' }] }, /needs a name/],
-    [{ commands: [{ ...ok, name: 'read file' }] }, /which the pack "files" already offers/],
+    [{ commands: [{ ...ok, name: 'read file' }] }, /which the pack "code" already offers/],
     [{ provides: [prompt('agent.system')] }, /which the pack "engine" already offers/],
     [{ provides: [prompt('agent.sistem', true)] }, /which no earlier pack offers/],
     [{ provides: [prompt('agent.system', true), prompt('agent.system', true)] }, /already offers/],
