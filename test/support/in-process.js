@@ -12,7 +12,9 @@ import { main } from '../../src/cli.ts';
 const current = new AsyncLocalStorage();
 const real = { env: process.env, cwd: process.cwd, homedir: os.homedir, tmpdir: os.tmpdir };
 Object.defineProperty(process, 'env', { get: () => current.getStore()?.env ?? real.env });
-process.cwd = () => current.getStore()?.cwd() ?? real.cwd();
+const cwd = () => current.getStore()?.cwd() ?? real.cwd();
+// Playwright's graceful-fs would put a function here that keeps the first answer for good.
+Object.defineProperty(process, 'cwd', { get: () => cwd, set() {} });
 os.homedir = () => current.getStore()?.env.HOME ?? real.homedir();
 os.tmpdir = () => (current.getStore() ? process.env.TMPDIR?.replace(/(?<=.)\/$/, '') || '/tmp' : real.tmpdir());
 syncBuiltinESMExports();

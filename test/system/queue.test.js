@@ -341,7 +341,7 @@ test('an evaluation queues its trials, survives being stopped, and judges them h
     const steps = raw.includes('Find the month') ? [call('search', { query: 'kestrel' })] : [edit('one', 'two')];
     return steps[results.length] ?? results.at(-1);
   };
-  const t = await teamOf({ files: null, script, env: { HEDDLE_EMBEDDER: 'none' } });
+  const t = await teamOf({ files: null, script, env: { HEDDLE_EMBEDDER: 'none' }, binary: true });
   for (const [name, instruction, checker, more = ''] of [
     ['edits', 'Change it', 'grep -q two a.txt && test -e deep/b.txt'],
     ['fails', 'Change it more', 'grep -q three a.txt'],

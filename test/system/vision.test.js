@@ -82,7 +82,12 @@ describe('the vision role', () => {
   };
 
   test.for(Object.keys(FORMATS))('%s carries a picture, and the agent gets only words', async (format) => {
-    const w = await seeing([view('a.png')], { format, files: { 'a.png': blank(40, 30) }, env: NO_TESSERACT });
+    const w = await seeing([view('a.png')], {
+      format,
+      files: { 'a.png': blank(40, 30) },
+      env: NO_TESSERACT,
+      verify: false,
+    });
     expect((await w.run()).result.usage.modelCalls).toBe(4);
     expect(w.shown()).toMatchObject([{ width: 40, height: 30 }]);
     expect(w.looks()[0].raw).toContain(PART[FORMATS[format].provider]);
@@ -135,7 +140,7 @@ describe('the vision role', () => {
 
   test('with the budget nearly spent, the text is still read and the last call is kept for an answer', async (context) => {
     requiresTesseract(context);
-    const w = await seeing([view('a.png')], { files: { 'a.png': sign('LITTLE') } });
+    const w = await seeing([view('a.png')], { files: { 'a.png': sign('LITTLE') }, verify: false });
     expect((await w.run('--max-calls', '3')).result).toMatchObject({ answer: 'done', usage: { modelCalls: 3 } });
     expect(w.looks()).toEqual([]);
     expect(w.results()[0]).toMatch(/no budget to spare.*LITTLE/s);
