@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { stringify } from 'smol-toml';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { logOf, mock, modern, official, twoHundredTools } from '../support/mcp.js';
-import { call, hang, listen } from '../support/model-server.js';
-import { offeredIn } from '../support/offered.js';
-import { put, requiresSandbox, start, tempFolder, world } from '../support/world.js';
+import { logOf, mock, modern, official, twoHundredTools } from '../../../support/mcp.js';
+import { call, hang, listen } from '../../../support/model-server.js';
+import { offeredIn } from '../../../support/offered.js';
+import { put, requiresSandbox, start, tempFolder, world } from '../../../support/world.js';
 
 const SLOW = { timeout: 20_000, interval: 20 };
 const load = (server) => call('load_tools', { group: `mcp__${server}` });
@@ -43,7 +43,7 @@ async function serve(handle) {
 
 async function everythingOverHttp(wanted = 0) {
   const { command, args } = official('everything', 'streamableHttp');
-  const preload = new URL('../support/loopback-only.js', import.meta.url).href;
+  const preload = new URL('../../../support/loopback-only.js', import.meta.url).href;
   const server = start(command, ['--import', preload, ...args], { env: { PORT: String(wanted) } });
   await expect.poll(server.output, SLOW).toMatch(/bound to \d+\./);
   const [, port] = /bound to (\d+)/.exec(server.output());

@@ -11,10 +11,10 @@ import {
   requiresDesktop,
   untilFile,
   usersScreen,
-} from '../support/desktop.js';
-import { call, hang } from '../support/model-server.js';
-import { sh, stepping } from '../support/steps.js';
-import { put, requiresSandbox, tempFolder, world } from '../support/world.js';
+} from '../../../support/desktop.js';
+import { call, hang } from '../../../support/model-server.js';
+import { sh, stepping } from '../../../support/steps.js';
+import { put, requiresSandbox, tempFolder, world } from '../../../support/world.js';
 
 const TEXT = `-n "double" 'single' $(touch ran) \`id\` \\n <a|b>\nПривет, Ёж! 你好，世界 é É ß € 😀\tend`;
 const soon = (read) => expect.poll(read, { timeout: 15_000 });

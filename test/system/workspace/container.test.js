@@ -14,11 +14,11 @@ import {
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { containerRunner } from '../../src/workspace/sandbox/container/runner.ts';
-import { call } from '../support/model-server.js';
-import { proving } from '../support/proof.js';
-import { sh, stepping } from '../support/steps.js';
-import { hasProgram, put, requires, root, start, tempFolder } from '../support/world.js';
+import { containerRunner } from '../../../src/workspace/sandbox/container/runner.ts';
+import { call } from '../../support/model-server.js';
+import { proving } from '../../support/proof.js';
+import { sh, stepping } from '../../support/steps.js';
+import { hasProgram, put, requires, root, start, tempFolder } from '../../support/world.js';
 
 const which = (name) => execFileSync('sh', ['-c', 'command -v "$0"', name], { encoding: 'utf8' }).trim();
 const soon = (read) => expect.poll(read, { timeout: 15_000, interval: 100 });

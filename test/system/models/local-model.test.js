@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { definePack, produced } from 'heddle';
 import { Prompt, provide, searchModels } from 'heddle/pack';
 import { expect, test } from 'vitest';
-import { tool } from '../support/pack.js';
-import { networkEnv, put, requires, root, world } from '../support/world.js';
+import { tool } from '../../support/pack.js';
+import { networkEnv, put, requires, root, world } from '../../support/world.js';
 
 const REPO = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 // Kept between test runs, because the runtime and the weights are 350 MB to fetch.

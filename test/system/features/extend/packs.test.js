@@ -5,12 +5,12 @@ import { defineCommand, open, produced } from 'heddle';
 import { scriptedModel } from 'heddle/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
-import { contentsOf, isPacksOwn } from '../../src/features/extend/packs/contents.ts';
-import { BUILT_IN_PACKS } from '../../src/host.ts';
-import { launcher } from '../support/build.js';
-import { call } from '../support/model-server.js';
-import { npmEnv, packSource, startRegistry, tarballOf, writePackage } from '../support/packs.js';
-import { put, root, start, world } from '../support/world.js';
+import { contentsOf, isPacksOwn } from '../../../../src/features/extend/packs/contents.ts';
+import { BUILT_IN_PACKS } from '../../../../src/host.ts';
+import { launcher } from '../../../support/build.js';
+import { call } from '../../../support/model-server.js';
+import { npmEnv, packSource, startRegistry, tarballOf, writePackage } from '../../../support/packs.js';
+import { put, root, start, world } from '../../../support/world.js';
 
 async function packWorld({ registry, ...options } = {}) {
   const w = await world({ ...options, env: { HEDDLE_OFFLINE: registry ? '' : '1', ...npmEnv(registry) } });

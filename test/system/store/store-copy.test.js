@@ -2,12 +2,12 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
-import { usePostgres } from '../support/database.js';
-import { call } from '../support/model-server.js';
-import { sql } from '../support/postgres.js';
-import { gate } from '../support/served.js';
-import { shelf } from '../support/shelf.js';
-import { put, root } from '../support/world.js';
+import { usePostgres } from '../../support/database.js';
+import { call } from '../../support/model-server.js';
+import { sql } from '../../support/postgres.js';
+import { gate } from '../../support/served.js';
+import { shelf } from '../../support/shelf.js';
+import { put, root } from '../../support/world.js';
 
 const { database } = usePostgres();
 

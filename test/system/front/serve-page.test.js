@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import { call, hang } from '../support/model-server.js';
-import { gate, serve } from '../support/served.js';
-import { hasProgram, requires, world } from '../support/world.js';
+import { call, hang } from '../../support/model-server.js';
+import { gate, serve } from '../../support/served.js';
+import { hasProgram, requires, world } from '../../support/world.js';
 
 const PROGRAM = ['chromium', 'google-chrome'].find(hasProgram);
 const HOSTILE = '<img src=x onerror="document.title=1"></style><body><script>document.title=1</script>';

@@ -4,12 +4,12 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { journalSuite } from 'heddle/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { MIGRATIONS } from '../../src/store/postgres/schema.ts';
-import { usePostgres } from '../support/database.js';
-import { call, hang, listen } from '../support/model-server.js';
-import { PASSWORD, sql } from '../support/postgres.js';
-import { team } from '../support/team.js';
-import { put, root, world } from '../support/world.js';
+import { MIGRATIONS } from '../../../src/store/postgres/schema.ts';
+import { usePostgres } from '../../support/database.js';
+import { call, hang, listen } from '../../support/model-server.js';
+import { PASSWORD, sql } from '../../support/postgres.js';
+import { team } from '../../support/team.js';
+import { put, root, world } from '../../support/world.js';
 
 const { database, server } = usePostgres();
 

@@ -5,12 +5,12 @@ import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { withEnv } from '../support/in-process.js';
-import { call, sse } from '../support/model-server.js';
-import { proving } from '../support/proof.js';
-import { sh, stepping } from '../support/steps.js';
-import { allow, site, userProxy } from '../support/web.js';
-import { hasProgram, put, requires, requiresSandbox, world } from '../support/world.js';
+import { withEnv } from '../../../support/in-process.js';
+import { call, sse } from '../../../support/model-server.js';
+import { proving } from '../../../support/proof.js';
+import { sh, stepping } from '../../../support/steps.js';
+import { allow, site, userProxy } from '../../../support/web.js';
+import { hasProgram, put, requires, requiresSandbox, world } from '../../../support/world.js';
 
 const PROGRAM = ['chromium', 'google-chrome'].find(hasProgram);
 

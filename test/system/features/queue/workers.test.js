@@ -2,12 +2,12 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { usePostgres } from '../support/database.js';
-import { openFleet } from '../support/fleet.js';
-import { call, hang } from '../support/model-server.js';
-import { sql, startPostgres } from '../support/postgres.js';
-import { eventually, team } from '../support/team.js';
-import { hasSandbox, put, requiresSandbox } from '../support/world.js';
+import { usePostgres } from '../../../support/database.js';
+import { openFleet } from '../../../support/fleet.js';
+import { call, hang } from '../../../support/model-server.js';
+import { sql, startPostgres } from '../../../support/postgres.js';
+import { eventually, team } from '../../../support/team.js';
+import { hasSandbox, put, requiresSandbox } from '../../../support/world.js';
 
 const { database } = usePostgres();
 const teamOf = async (options) => team(await database(), options);

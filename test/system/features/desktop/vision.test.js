@@ -5,12 +5,12 @@ import { crc32, deflateSync } from 'node:zlib';
 import { decode, encode } from 'fast-png';
 import jpeg from 'jpeg-js';
 import { describe, expect, test } from 'vitest';
-import { act, loadScreen, requiresDesktop, untilFile } from '../support/desktop.js';
-import { scan } from '../support/documents.js';
-import { call, hang, sse } from '../support/model-server.js';
-import { isRunning, sh, uniqueSleep } from '../support/steps.js';
-import { FORMATS } from '../support/wire.js';
-import { hasProgram, put, requires, tempFolder, world } from '../support/world.js';
+import { act, loadScreen, requiresDesktop, untilFile } from '../../../support/desktop.js';
+import { scan } from '../../../support/documents.js';
+import { call, hang, sse } from '../../../support/model-server.js';
+import { isRunning, sh, uniqueSleep } from '../../../support/steps.js';
+import { FORMATS } from '../../../support/wire.js';
+import { hasProgram, put, requires, tempFolder, world } from '../../../support/world.js';
 
 const NO_TESSERACT = { PATH: '/nowhere', HEDDLE_SANDBOX: 'none' };
 const REFUSAL = { status: 400, error: { message: 'This model does not support image input.' } };

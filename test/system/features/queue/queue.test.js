@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { usePostgres } from '../support/database.js';
-import { call, hang } from '../support/model-server.js';
-import { sql } from '../support/postgres.js';
-import { commit, git } from '../support/repository.js';
-import { eventually, team } from '../support/team.js';
-import { put, requiresSandbox, world } from '../support/world.js';
+import { usePostgres } from '../../../support/database.js';
+import { call, hang } from '../../../support/model-server.js';
+import { sql } from '../../../support/postgres.js';
+import { commit, git } from '../../../support/repository.js';
+import { eventually, team } from '../../../support/team.js';
+import { put, requiresSandbox, world } from '../../../support/world.js';
 
 const { database } = usePostgres();
 const teamOf = async (options) => team(await database(), options);
@@ -162,7 +162,7 @@ test('a run has only what both it and its worker allow', async (context) => {
   const strict = await t.worker();
   expect(await outcomeOf('--allow', 'shell', '--sandbox', 'none')).toEqual([
     'failed',
-    ['consent.allow = "shell"', 'sandbox.mode = "none"'],
+    ['sandbox.mode = "none"', 'consent.allow = "shell"'],
   ]);
   strict.child.kill('SIGTERM');
   await strict.done;

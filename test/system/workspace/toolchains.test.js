@@ -7,9 +7,9 @@ import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { machine } from '../support/machine.js';
-import { listen } from '../support/model-server.js';
-import { hasProgram, put, requires, requiresSandbox, tempFolder } from '../support/world.js';
+import { machine } from '../../support/machine.js';
+import { listen } from '../../support/model-server.js';
+import { hasProgram, put, requires, requiresSandbox, tempFolder } from '../../support/world.js';
 
 beforeEach(requiresSandbox);
 

@@ -1,11 +1,11 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { usePostgres } from '../support/database.js';
-import { call } from '../support/model-server.js';
-import { serve } from '../support/served.js';
-import { passageWith, shelf } from '../support/shelf.js';
-import { put } from '../support/world.js';
+import { usePostgres } from '../../../support/database.js';
+import { call } from '../../../support/model-server.js';
+import { serve } from '../../../support/served.js';
+import { passageWith, shelf } from '../../../support/shelf.js';
+import { put } from '../../../support/world.js';
 
 const FILES = {
   'docs/leave.md': 'New parents get sixteen weeks of leave on full pay.',
