@@ -177,7 +177,6 @@ export { removeSession } from './store/remove-session.ts';
 export {
   type Chunk,
   type Collection,
-  fullText,
   Index,
   type NewChunk,
   type NewSource,
@@ -187,7 +186,7 @@ export {
   type SourceFilter,
   type Totals,
 } from './store/search-index.ts';
-export { collectionName, queryText, type Search, SearchStage } from './store/search-stage.ts';
+export { type Search, SearchStage } from './store/search-stage.ts';
 export { storeSettings } from './store/settings.ts';
 export { Database } from './store/sqlite/database.ts';
 export { localIndex } from './store/sqlite/index.ts';

@@ -12,9 +12,3 @@ export function scaled(ranking: readonly Scored[], isWhole = false): Scored[] {
   const least = Math.min(ranking.at(-1)?.score ?? 0, isWhole ? 0 : Infinity);
   return ranking.map(({ id, score }) => ({ id, score: most > least ? (score - least) / (most - least) : 1 }));
 }
-
-export function dot(a: Float32Array, b: Float32Array): number {
-  let sum = 0;
-  for (let i = 0; i < a.length; i++) sum += (a[i] as number) * (b[i] as number);
-  return sum;
-}

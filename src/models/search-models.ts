@@ -1,5 +1,6 @@
 import { type Context, defineService, HeddleError } from '../kernel/index.ts';
-import { type Chunk, type Collection, fullText } from '../store/search-index.ts';
+import { fullText } from '../lib/search-text.ts';
+import type { Chunk, Collection } from '../store/search-index.ts';
 import type { Embedder, Reranker } from './provider.ts';
 import { lacksKind, providerNames, providerOf } from './providers/hosted.ts';
 import { parseName } from './routing/chain.ts';

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { definePack, HealthCheck, provide } from '../kernel/index.ts';
 import { formatBytes } from '../lib/format.ts';
-import { storeCopy } from './command.ts';
+import { storeCopy } from './copy/command.ts';
 import { Journal } from './journal.ts';
 import { sharedDatabase, sharedIndex, sharedJournal } from './postgres/index.ts';
 import { Queue } from './queue.ts';

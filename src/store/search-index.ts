@@ -103,7 +103,3 @@ export interface Index {
 }
 
 export const Index = defineContract<Index>('Index');
-
-/** What is embedded and reranked for a passage. */
-export const fullText = ({ context, text }: { context: string; text: string }): string =>
-  context ? `${context}\n\n${text}` : text;

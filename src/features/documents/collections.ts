@@ -1,5 +1,6 @@
 // Named collections: which one is in use, and the catalogue of those that there are.
-import { type Context, collectionName, failed, Index, nothing, type Outcome } from 'heddle/pack';
+import { type Context, failed, Index, nothing, type Outcome } from 'heddle/pack';
+import { collectionName } from '../../lib/search-text.ts';
 import { suggest } from '../../lib/suggest.ts';
 import { searchSettings } from './settings.ts';
 

@@ -1,5 +1,6 @@
-import { collectionName, defineSettings } from 'heddle/pack';
+import { defineSettings } from 'heddle/pack';
 import * as z from 'zod';
+import { collectionName } from '../../lib/search-text.ts';
 export const searchSettings = defineSettings({
   section: 'search',
   schema: z.strictObject({

@@ -141,6 +141,15 @@ describe('the document workflow', () => {
     expect(result.files).toEqual(['the-harbour.md']);
   });
 
+  test('a document that fails its check goes to the agent, and is not written again', async () => {
+    const replies = [call('write_file', { path: 'sources.md', content: 'None.' }), 'The sources are listed.'];
+    const w = await writer({ other: () => replies.shift() });
+    const { result } = await w.write(undefined, '--check', 'test -f sources.md');
+    expect(result).toMatchObject({ stop: 'answered', answer: 'The sources are listed.' });
+    expect(result.files.toSorted()).toEqual(['sources.md', 'the-harbour.md']);
+    expect([w.seen.outlines.length, w.asked()]).toEqual([1, HEADINGS]);
+  });
+
   test('a resume after a kill, an outage and a budget stop asks for no finished section again', async () => {
     const w = await writer({ drafts: { Trade: [hang, { status: 401 }] } });
     const { child, done } = w.spawn(['run', 'Write 1,200 words', '--verify']);

@@ -1,7 +1,7 @@
 import type { Citation, Location, Staleness } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
-import { type Match, quoteFinder } from '../../../lib/quote.ts';
 import { termsOf } from '../../../lib/terms.ts';
+import { type Match, quoteFinder } from '../find-quote.ts';
 import { locate } from '../location.ts';
 import type { Citable } from './format.ts';
 

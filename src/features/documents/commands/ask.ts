@@ -1,6 +1,7 @@
-import { defineCommand, failed, produced, queryText } from 'heddle/pack';
+import { defineCommand, failed, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { describeUsage } from '../../../lib/run.ts';
+import { queryText } from '../../../lib/search-text.ts';
 import { type AskResult, renderAnswer } from '../ask/result.ts';
 import { collectionFlag, hasDocuments, inCollection, nothingIndexed } from '../collections.ts';
 import { pipelineName } from './search.ts';

@@ -1,6 +1,7 @@
-import { defineCommand, produced, queryText, warning } from 'heddle/pack';
+import { defineCommand, produced, warning } from 'heddle/pack';
 import * as z from 'zod';
 import { columns, indent } from '../../../lib/format.ts';
+import { queryText } from '../../../lib/search-text.ts';
 import { describeSource, showPassage } from '../cite/format.ts';
 import { collectionFlag, hasDocuments, inCollection, nothingIndexed } from '../collections.ts';
 import type { Hit, SearchResult } from '../search/search-documents.ts';

@@ -94,6 +94,8 @@ export function checkedOut(
   });
 }
 
+export type Survey = Awaited<ReturnType<typeof survey>>;
+
 /** Only a file that was here can be `gone`. One that only another checkout has had is `elsewhere`. */
 export async function survey(
   index: DocumentIndex,

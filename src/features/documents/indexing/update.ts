@@ -6,7 +6,7 @@ import type { DocumentIndex } from '../document-index.ts';
 import { type Facts, isDocument, isPortable, sizeAndTime, withCopy } from '../indexed-file.ts';
 import { forgetAnswers } from '../saved-answers.ts';
 import { type Entry, readEntry } from './read-file.ts';
-import { type PendingFile, type SurveyOptions, survey } from './survey.ts';
+import { type PendingFile, type Survey, type SurveyOptions, survey } from './survey.ts';
 
 export interface Changes {
   added: number;
@@ -62,13 +62,12 @@ function* readAhead(files: readonly PendingFile[], read: (file: PendingFile) => 
 const failsOnlyHere = ({ name, before }: PendingFile, { facts }: Entry): boolean =>
   isPortable(name) && !!facts.fault && !!before && !before.fault && (facts.hash ?? before.hash) === before.hash;
 
-/** Brings the keyword index into step with the files at some roots. */
-export async function update(index: DocumentIndex, roots: readonly string[], options: SurveyOptions): Promise<Changes> {
-  const { ctx } = index;
-  const { known, gone, elsewhere, counts, ...found } = await survey(index, roots, options);
+/** Takes the files that are gone out of the index, and renames those that have only moved. */
+async function dropGone(index: DocumentIndex, roots: readonly string[], found: Survey, prune = false) {
+  const { known, gone, elsewhere } = found;
   const { pending, moves } = findMoves(found.pending, new Map([...known].filter(([name]) => gone.has(name))));
   // With every file gone, of all or of one folder, it is likelier to be another branch than the end of a team's documents.
-  if (index.collection && !options.prune) {
+  if (index.collection && !prune) {
     const names = [...known.keys()];
     const moved = new Set(moves.map(({ from }) => from));
     const isMissing = (name: string) => (gone.has(name) || elsewhere.has(name)) && !moved.has(name);
@@ -79,12 +78,20 @@ export async function update(index: DocumentIndex, roots: readonly string[], opt
     }
   }
   const kept = [...known].filter(([name, facts]) => elsewhere.has(name) && isDocument(facts)).length;
-  const changes = { added: 0, updated: 0, removed: gone.size, ...counts, ...(kept > 0 && { kept }) };
   if (gone.size > 0) {
     await forgetAnswers(index.store, [...gone]);
     await index.store.rename(moves);
     await index.store.remove([...gone]);
   }
+  return { pending, removed: gone.size, kept };
+}
+
+/** Brings the keyword index into step with the files at some roots. */
+export async function update(index: DocumentIndex, roots: readonly string[], options: SurveyOptions): Promise<Changes> {
+  const { ctx } = index;
+  const found = await survey(index, roots, options);
+  const { pending, removed, kept } = await dropGone(index, roots, found, options.prune);
+  const changes = { added: 0, updated: 0, removed, ...found.counts, ...(kept > 0 && { kept }) };
 
   const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(Secrets));
   const reading = { readers: await ctx.require(Readers), secrets, password: options.password, signal: ctx.signal };
@@ -107,8 +114,8 @@ export async function update(index: DocumentIndex, roots: readonly string[], opt
         continue;
       }
       if (!isDocument(entry.facts)) changes.skipped++;
-      else if (!entry.chunks && known.has(entry.name)) changes.unchanged++;
-      else if (!entry.facts.fault) changes[known.has(entry.name) ? 'updated' : 'added']++;
+      else if (!entry.chunks && found.known.has(entry.name)) changes.unchanged++;
+      else if (!entry.facts.fault) changes[found.known.has(entry.name) ? 'updated' : 'added']++;
       batch.entries.push(
         isPortable(file.name) ? { ...entry, facts: withCopy(entry.facts, file.before, index.checkout) } : entry,
       );

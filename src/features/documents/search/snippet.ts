@@ -1,6 +1,6 @@
 import { oneLine } from '../../../lib/clip.ts';
-import { quoteFinder } from '../../../lib/quote.ts';
 import { termsOf } from '../../../lib/terms.ts';
+import { quoteFinder } from '../find-quote.ts';
 
 const LENGTH = 240;
 const LEAD = 60;

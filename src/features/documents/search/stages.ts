@@ -1,8 +1,9 @@
-import { fullText, type SearchStage, searchModels } from 'heddle/pack';
+import { type SearchStage, searchModels } from 'heddle/pack';
 import * as z from 'zod';
-import { quoteFinder } from '../../../lib/quote.ts';
 import { bestFirst, scaled } from '../../../lib/ranking.ts';
+import { fullText } from '../../../lib/search-text.ts';
 import { isIdentifier, termsOf } from '../../../lib/terms.ts';
+import { quoteFinder } from '../find-quote.ts';
 
 const defineStage = <Options extends z.ZodObject>(stage: SearchStage<Options>) => stage;
 const depth = (usual: number) => z.int().min(1).max(10_000).default(usual);

@@ -1,5 +1,5 @@
-import { queryText } from 'heddle/pack';
 import * as z from 'zod';
+import { queryText } from '../../../lib/search-text.ts';
 
 const day = (description: string) =>
   z

@@ -1,13 +1,6 @@
 import { HeddleError, systemCode } from '../../../kernel/index.ts';
-import {
-  type ChunkRow,
-  checkQueryVector,
-  factsOf,
-  type SourceRow,
-  toChunk,
-  toSource,
-  withoutRepeats,
-} from '../../search/rows.ts';
+import { type ChunkRow, factsOf, type SourceRow, toChunk, toSource, withoutRepeats } from '../../search/rows.ts';
+import { checkQueryVector } from '../../search/vectors.ts';
 import type {
   Chunk,
   Collection,

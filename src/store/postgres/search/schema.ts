@@ -1,4 +1,4 @@
-import type { HeldVectors } from '../../search/rows.ts';
+import type { HeldVectors } from '../../search/vectors.ts';
 
 /** A B-tree's entry is limited and a name is not, so only this much of one is indexed. */
 export const headOf = (name: string): string => `substr(${name}, 1, 500)`;

@@ -1,8 +1,7 @@
 // A collection's vectors in pgvector, and the search over them.
-
 import { HeddleError } from '../../../kernel/index.ts';
-import { bestFirst, dot } from '../../../lib/ranking.ts';
-import { checkVectors } from '../../search/rows.ts';
+import { bestFirst } from '../../../lib/ranking.ts';
+import { checkVectors, dot } from '../../search/vectors.ts';
 import type { Embedded, Ranking, Scored } from '../../search-index.ts';
 import type { Database, Query } from '../database.ts';
 import { type State, vectorsOf } from './schema.ts';

@@ -1,4 +1,4 @@
-import type { HeldVectors } from '../../search/rows.ts';
+import type { HeldVectors } from '../../search/vectors.ts';
 import type { Database } from '../database.ts';
 
 /** Pages of the default size would hold two vectors, or two chunks, and a quarter of each would be waste. */

@@ -1,8 +1,7 @@
 // Vectors at one bit for each dimension, from which a search estimates which are worth scoring exactly.
-
-import { dot } from '../../../lib/ranking.ts';
 import { asFloats, toBytes } from '../../search/rows.ts';
 import type { TopK } from '../../search/top-k.ts';
+import { dot } from '../../search/vectors.ts';
 
 /**
  * A block of vectors. Embeddings crowd in one direction, where their own signs say

@@ -1,8 +1,7 @@
 // A collection's vectors, the sketches that are kept in step with them, and the search over both.
-
-import { dot } from '../../../lib/ranking.ts';
-import { asFloats, asWords, checkQueryVector, checkVectors, toBytes } from '../../search/rows.ts';
+import { asFloats, asWords, toBytes } from '../../search/rows.ts';
 import { type Hit, TopK } from '../../search/top-k.ts';
+import { checkQueryVector, checkVectors, dot } from '../../search/vectors.ts';
 import type { Embedded } from '../../search-index.ts';
 import type { Database } from '../database.ts';
 import { addToTotal, readTotals } from './schema.ts';

@@ -56,7 +56,7 @@ async function readPages(pdf: PDFDocumentProxy): Promise<Document> {
       for (const rows of await rowsOf(page)) paragraphs.push(...paragraphsOf(inReadingOrder(rows)));
       const typed = paragraphs.flatMap(({ lines }) => lines).join('');
       const scan = typed.length > MAX_STAMP_CHARACTERS ? [] : await scanOf(pdf, page);
-      if (scan.length > 0 && canReadScans) paragraphs.push(...recognise(scan));
+      if (scan.length > 0 && canReadScans) paragraphs.push(...(await recognise(scan)));
       else if (scan.length > 0) scanned.push(number);
       paragraphs.push(...(await filledFields(page)));
       page.cleanup();

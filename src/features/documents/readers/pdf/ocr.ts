@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { extractImages } from 'unpdf';
 import type { PDFDocumentProxy, PDFPageProxy } from 'unpdf/pdfjs';
+import { sum } from '../../../../lib/statistics.ts';
 import { fault, type Reply } from '../worker/protocol.ts';
 import type { Paragraph } from './paragraphs.ts';
 
@@ -17,37 +18,24 @@ export const canReadScans = tesseract !== '';
 export async function scanOf(pdf: PDFDocumentProxy, page: PDFPageProxy): Promise<Picture[]> {
   const pictures = await extractImages(pdf, page.pageNumber);
   const { width, height } = page.getViewport({ scale: 1 });
-  const covered = pictures.reduce((sum, { bounds }) => sum + bounds.width * bounds.height, 0);
+  const covered = sum(pictures, ({ bounds }) => bounds.width * bounds.height);
   const top = ({ bounds }: Picture) => bounds.y + bounds.height;
   return covered > (width * height) / 4 ? pictures.sort((a, b) => top(b) - top(a)) : [];
 }
 
-/** Twice as wide and high, with each new pixel the mean of its neighbours. */
-function doubled(image: Uint8Array, width: number): Uint8Array {
-  return new Uint8Array(image.length * 4).map((_, index) => {
-    const [x, y] = [index % (width * 2), Math.floor(index / (width * 2))];
-    const at = (y >> 1) * width + (x >> 1);
-    const [across, down] = [x & 1, (y & 1) * width];
-    const sum = (image[at] ?? 255) + (image[at + across] ?? 255);
-    return (sum + (image[at + down] ?? 255) + (image[at + down + across] ?? 255)) >> 2;
-  });
-}
-
-/** Strips of one width as a single PGM image, on white. */
-function toGreyImage(strips: readonly Picture[]): Buffer {
-  const height = strips.reduce((sum, strip) => sum + strip.height, 0);
-  const pixels = strips.map(({ data }) =>
-    new Uint8Array(data.length / 4).map((_, pixel) => {
-      const at = pixel * 4;
-      const grey = ((data[at] ?? 0) * 77 + (data[at + 1] ?? 0) * 151 + (data[at + 2] ?? 0) * 28) >> 8;
-      return 255 - ((255 - grey) * (data[at + 3] ?? 255)) / 255;
-    }),
-  );
-  const width = strips[0]?.width ?? 0;
-  const scale = width < MIN_WIDTH ? 2 : 1;
-  const image = Buffer.concat(pixels);
-  const header = Buffer.from(`P5\n${width * scale} ${height * scale}\n255\n`);
-  return Buffer.concat([header, scale === 2 ? doubled(image, width) : image]);
+/** Strips of one width as a single grey image, on white. Only a scan loads sharp. */
+async function toImage(strips: readonly Picture[], width: number): Promise<Buffer> {
+  const { default: sharp } = await import('sharp');
+  const raw = { width, height: sum(strips, ({ height }) => height), channels: 4 } as const;
+  return sharp(Buffer.concat(strips.map(({ data }) => new Uint8Array(data.buffer, data.byteOffset, data.length))), {
+    raw,
+    limitInputPixels: false,
+  })
+    .flatten({ background: 'white' })
+    .resize({ width: width < MIN_WIDTH ? width * 2 : width, kernel: 'linear' })
+    .toColourspace('b-w')
+    .png({ compressionLevel: 0 })
+    .toBuffer();
 }
 
 function runTesseract(image: Buffer): string {
@@ -63,12 +51,11 @@ function runTesseract(image: Buffer): string {
   throw fault('scanned', `It is a scan, and Tesseract failed on it (${reason}). ${advice}`);
 }
 
-export function recognise(pictures: readonly Picture[]): Paragraph[] {
+export async function recognise(pictures: readonly Picture[]): Promise<Paragraph[]> {
+  let text = '';
   // Some scanners store a page as many strips, which cut through its lines.
-  const text = [...Map.groupBy(pictures, ({ width }) => width)]
-    .filter(([width]) => width >= 100)
-    .map(([, strips]) => runTesseract(toGreyImage(strips)))
-    .join('\n\n');
+  for (const [width, strips] of Map.groupBy(pictures, ({ width }) => width))
+    if (width >= 100) text += `${runTesseract(await toImage(strips, width))}\n\n`;
   process.send?.('progress' satisfies Reply);
   return text.split(/\n\s*\n/).flatMap((part) => (part.trim() ? [{ lines: part.trim().split('\n') }] : []));
 }

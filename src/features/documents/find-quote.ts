@@ -1,4 +1,4 @@
-import { UNSPACED } from './terms.ts';
+import { UNSPACED } from '../../lib/terms.ts';
 
 export interface Match {
   readonly start: number;

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { defineCommand } from '../kernel/index.ts';
-import { produced } from '../protocol/index.ts';
-import { renderReport } from './copy/report.ts';
-import { collectionName } from './search-stage.ts';
+import { defineCommand } from '../../kernel/index.ts';
+import { collectionName } from '../../lib/search-text.ts';
+import { produced } from '../../protocol/index.ts';
+import { renderReport } from './report.ts';
 
 export const storeCopy = defineCommand({
   name: 'store copy',
@@ -14,7 +14,7 @@ export const storeCopy = defineCommand({
         .optional()
         .meta({ description: "Copy this workspace's documents as a named collection", valueName: 'name' }),
     }),
-  run: async (input, ctx) => produced(await (await import('./copy/copy.ts')).copyStore(input, ctx)),
+  run: async (input, ctx) => produced(await (await import('./copy.ts')).copyStore(input, ctx)),
   render: renderReport,
   cli: { exitCode: ({ leftOut }) => (leftOut.length > 0 ? 1 : 0) },
 });
