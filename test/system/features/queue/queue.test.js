@@ -162,7 +162,7 @@ test('a run has only what both it and its worker allow', async (context) => {
   const strict = await t.worker();
   expect(await outcomeOf('--allow', 'shell', '--sandbox', 'none')).toEqual([
     'failed',
-    ['sandbox.mode = "none"', 'consent.allow = "shell"'],
+    ['consent.allow = "shell"', 'sandbox.mode = "none"'],
   ]);
   strict.child.kill('SIGTERM');
   await strict.done;
@@ -361,8 +361,7 @@ test('an evaluation queues its trials, survives being stopped, and judges them h
   await eventually(first.output).toContain('Waiting for workers to run 6 trials');
   first.child.kill('SIGKILL');
   await t.worker();
-  // Results are kept by build, so this must be the same program as the first.
-  const { json } = await t.spawn(args).done;
+  const { json } = await t.cli(args);
   expect(json.tasks.map(({ name, trials }) => [name, ...trials.map(({ passed }) => passed)])).toEqual([
     ['edits', true, true],
     ['fails', false, false],
