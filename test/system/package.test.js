@@ -82,7 +82,7 @@ test(
   async () => {
     const folder = tempFolder();
     // Packed from a copy, because packing in place would rebuild the bundle under the other tests.
-    for (const name of ['bin', 'dist', 'package.json'])
+    for (const name of ['bin', 'dist', 'types', 'package.json'])
       cpSync(join(built('notices', 'types'), name), join(folder, name), { recursive: true });
     sh(folder, 'npm', 'pkg', 'delete', 'scripts.prepare');
     const w = await install(join(folder, sh(folder, 'npm', 'pack', '--silent').trim()), oldNodePath());
