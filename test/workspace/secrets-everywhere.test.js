@@ -208,9 +208,7 @@ async function driveEverything(settings = '') {
     );
   const absolute = (path) => join(w.workspace, path);
 
-  const cwd = process.cwd;
-  process.cwd = () => w.workspace;
-  const heddle = await openWithEnv(w, { approve: () => true }).finally(() => Object.assign(process, { cwd }));
+  const heddle = await openWithEnv(w, { approve: () => true });
   const out = { events: [], library: [], http: [], mcp: [] };
   const onEvent = (event) => out.events.push(event);
   await heddle.invoke('index', inWorkspace(inputs().index));

@@ -101,8 +101,11 @@ describe('learning', () => {
 
   test("the call counts in the run's usage, and a run with none left makes none", async () => {
     const w = await learning();
-    expect((await w.turn(RECOVERY)).usage.modelCalls).toBe(4);
-    expect(await w.turn(RECOVERY, { maxCalls: 3 })).toMatchObject({ distilled: [], usage: { modelCalls: 3 } });
+    expect((await w.turn(RECOVERY, { verify: false })).usage.modelCalls).toBe(4);
+    expect(await w.turn(RECOVERY, { maxCalls: 3, verify: false })).toMatchObject({
+      distilled: [],
+      usage: { modelCalls: 3 },
+    });
   });
 
   test('nothing is learned or hinted when lessons are off', async () => {

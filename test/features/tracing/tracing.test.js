@@ -119,7 +119,7 @@ test("an embedding program's own headers are not sent to Heddle's collector", as
 });
 
 test("a child's requests are spans of its parent, once each", async () => {
-  const w = await traced({}, { script: [call('delegate', { task: 'Look.' }), 'Seen.', 'done'] });
+  const w = await traced({}, { script: [call('delegate', { task: 'Look.' }), 'Seen.', 'done'], verify: false });
   const { traceId } = (await w.run()).result;
   expect(
     w
