@@ -1,13 +1,13 @@
 import { open } from 'heddle';
 import { expect, onTestFinished, vi } from 'vitest';
-import { asProcess } from './in-process.js';
+import { withEnv } from './in-process.js';
 import { isAgent, isPicker, isSummariser } from './long-session.js';
 import { approve, isJudge, isPlanner, planned } from './proof.js';
 import { world } from './world.js';
 
 /** Opens the library as the command line would start in a world: from its variables and files, with nothing configured. */
 export async function openWithEnv({ env, workspace }, options) {
-  const heddle = await asProcess({ env, cwd: workspace }, () => open({ workspace, ...options }));
+  const heddle = await withEnv(env, () => open({ workspace, ...options }), workspace);
   onTestFinished(() => heddle.close());
   return heddle;
 }

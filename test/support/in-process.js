@@ -35,7 +35,7 @@ const definedIn = (env) =>
   Object.fromEntries(Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])));
 
 /** Runs `work` as if the process had these variables and this current folder. */
-export const asProcess = ({ env, cwd }, work) => current.run({ env: definedIn(env), cwd: () => cwd }, work);
+export const withEnv = (env, work, cwd = real.cwd()) => current.run({ env: definedIn(env), cwd: () => cwd }, work);
 
 const nothing = openSync(os.devNull);
 
