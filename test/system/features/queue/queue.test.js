@@ -154,7 +154,7 @@ test('a run is cancelled in the queue or on its worker, and can be resumed', asy
 
 test('a run has only what both it and its worker allow', async (context) => {
   requiresSandbox(context);
-  const t = await teamOf({ script: inTurn(sh('touch ../outside; echo ran', { unsandboxed: true })) });
+  const t = await teamOf({ script: inTurn(sh('touch ../outside; echo ran', { unsandboxed: true })), verify: false });
   const outcomeOf = async (...flags) => {
     const { steps, workers } = await t.follow(await t.queue(...flags));
     return [steps[0].calls[0].outcome, workers[0].withheld];
