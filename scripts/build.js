@@ -169,15 +169,7 @@ const PARTS = {
 
   types() {
     remove('types');
-    const flags = [
-      '--noEmit',
-      'false',
-      '--declaration',
-      '--emitDeclarationOnly',
-      '--noCheck',
-      '--outDir',
-      'dist/types',
-    ];
+    const flags = ['--noEmit', 'false', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'];
     execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', ...flags], { cwd: root, stdio: 'inherit' });
     return ['src', 'tsconfig.json'];
   },

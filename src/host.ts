@@ -44,7 +44,7 @@ export const BUILT_IN_PACKS = [
   tracingPack,
 ] as const;
 
-/** The built-in commands by name, from which `invoke` and vetoes get their types. See types/commands.d.ts. */
+/** The built-in commands by name, from which `invoke` and vetoes get their types. See types/pack.d.ts. */
 export type BuiltInCommands = {
   [Offered in NonNullable<(typeof BUILT_IN_PACKS)[number]['commands']>[number] as Offered['name']]: Offered;
 };

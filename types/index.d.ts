@@ -1,3 +1,3 @@
-import './commands.js';
+import './pack.js';
 
 export * from '../dist/types/index.js';

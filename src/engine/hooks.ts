@@ -60,7 +60,7 @@ export const RunHooks = defineContract<RunHooks>('RunHooks');
 export const hooksOf = (ctx: Context) => requireAll(ctx, RunHooks);
 
 /** Sees every event of every turn. A run waits for it only at its end. If it throws, that is a warning. Provided under any name. */
-export type Watcher = (event: RunEvent, ctx: Context) => void | Promise<void>;
+export type Watcher = (event: RunEvent, ctx: Context) => unknown;
 
 export const Watcher = defineContract<Watcher>('Watcher');
 

@@ -8,7 +8,7 @@ const WAIT_SECONDS = 5;
 
 /** Each watcher gets the events in order, as copies, and one at a time. Its first failure is a warning. */
 export function watchersOf(ctx: Context, warn: (event: LiveEvent) => void) {
-  const queues = new Map(ctx.names(Watcher).map((name) => [name, Promise.resolve()]));
+  const queues = new Map(ctx.names(Watcher).map((name) => [name, Promise.resolve<unknown>(undefined)]));
   const reported = new Set<string>();
   let isEnding = false;
 

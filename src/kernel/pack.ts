@@ -15,4 +15,4 @@ export interface Pack<Offered extends Command = Command> {
   readonly provides?: readonly Provision[];
 }
 
-export const definePack = (pack: Pack): Pack => pack;
+export const definePack = <Offered extends Command = never>(pack: Pack<Offered>): Pack<Offered> => pack;

@@ -1,6 +1,6 @@
 // Compiled by api.test.js against the published declarations, as a pack that ships declarations of its own would be.
-import { type Context, defineCommand, definePack, nothing, produced } from 'heddle';
-import { defineSettings, Journal, type Models, provide, Veto, type Workspace } from 'heddle/pack';
+import { type Context, defineCommand, definePack, type Heddle, nothing, produced } from 'heddle';
+import { defineSettings, Journal, provide, Veto } from 'heddle/pack';
 import { journalSuite, scriptedModel } from 'heddle/testing';
 import * as z from 'zod';
 
@@ -25,39 +25,28 @@ export const model = scriptedModel(['Done.']);
 export const check = (test: (name: string, body: () => Promise<void>) => void) =>
   journalSuite(test, () => ({ packs: [pack] }));
 
-/** Compiles only if `T` has exactly these members. */
-const members = <T>(all: Record<keyof T, 1>) => all;
+declare module 'heddle/pack' {
+  interface Commands {
+    'a-b last': typeof last;
+  }
+}
 
-members<Context>({
-  home: 1,
-  cwd: 1,
-  env: 1,
-  place: 1,
-  caller: 1,
-  guards: 1,
-  signal: 1,
-  emit: 1,
-  settings: 1,
-  require: 1,
-  names: 1,
-  invoke: 1,
-});
-members<typeof settings>({ section: 1, schema: 1, env: 1, needsTrust: 1, isSecret: 1 });
-members<Models>({ structured: 1 });
-members<Workspace>({ resolve: 1, isHidden: 1, display: 1 });
-members<typeof last>({
-  name: 1,
-  description: 1,
-  permissions: 1,
-  permissionsFor: 1,
-  paths: 1,
-  target: 1,
-  group: 1,
-  surfaces: 1,
-  available: 1,
-  input: 1,
-  run: 1,
-  render: 1,
-  observe: 1,
-  cli: 1,
-});
+export async function typedCalls(heddle: Heddle, ctx: Context): Promise<unknown[]> {
+  const found = await heddle.invoke('grep', { pattern: 'TODO' });
+  const run = await ctx.invoke('a-b last');
+  const untyped = await heddle.invoke<{ size: number }>('c-d size', { any: 'input' });
+  // @ts-expect-error: The argument is misspelt.
+  await heddle.invoke('grep', { patern: 'TODO' });
+  // @ts-expect-error: The input is required.
+  await ctx.invoke('read_file');
+  if (found.kind !== 'produced' || run.kind !== 'produced' || untyped.kind !== 'produced') return [];
+  // @ts-expect-error: The value has no such member.
+  found.value.nonsense;
+  return [run.value.id satisfies string, untyped.value.size satisfies number];
+}
+
+export const typedVeto: Veto = ({ command, input }) => {
+  // @ts-expect-error: Only the shell's input has a command.
+  if (command === 'edit_file') return input.command;
+  return command === 'write_file' ? input.path : undefined;
+};

@@ -20,7 +20,7 @@ import { covers, mentions, parseRule, type Rule, rulesFor } from './consent-rule
 
 // Consent that was given ahead of time: the rules in the settings, and the approvals that a person asked to keep.
 
-interface SavedRule extends Rule {
+export interface SavedRule extends Rule {
   readonly workspace: string | null;
   /** Absent from a rule that holds for every session. */
   readonly sessionId?: string;

@@ -16,7 +16,7 @@ import * as z from 'zod';
 import { indent } from '../../lib/format.ts';
 import { Redactor } from '../../lib/secrets/redactor.ts';
 
-interface Trusted {
+export interface Trusted {
   /** The strongest of `files`. */
   readonly file: string;
   readonly files: readonly string[];

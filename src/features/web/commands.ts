@@ -35,7 +35,7 @@ const longPages = defineService('run', () => new Map<string, Page>());
 const MAX_KEPT = 8;
 const MIN_PART = 200;
 
-interface Part extends Page {
+export interface Part extends Page {
   readonly offset: number;
   readonly length: number;
   /** The offset of the next part, if there is one. */

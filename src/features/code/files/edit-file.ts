@@ -8,7 +8,7 @@ import { type SideEffects, save, showSideEffects } from './save.ts';
 import { noteEdit } from './stale-files.ts';
 import { loadTextFile } from './text-file.ts';
 
-interface Result extends SideEffects {
+export interface Result extends SideEffects {
   readonly path: string;
   readonly replacements: number;
   /** What had to be ignored for `old` to match, if anything. */

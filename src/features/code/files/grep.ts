@@ -12,7 +12,7 @@ interface Match {
   readonly text: string;
 }
 
-interface Matches {
+export interface Matches {
   readonly matches: readonly Match[];
   /** How many there are, which may be more than are listed. Counting ends at 5,000. */
   readonly total: number;

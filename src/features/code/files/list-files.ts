@@ -6,7 +6,7 @@ import { fitting, hasWorkspace, outputRoom } from '../tool.ts';
 const MAX_SHOWN = 500;
 const MAX_COUNTED = 200_000;
 
-interface Listing {
+export interface Listing {
   readonly files: readonly string[];
   /** How many there are, which may be more than are listed. Counting ends at 200,000. */
   readonly total: number;

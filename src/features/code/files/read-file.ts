@@ -10,7 +10,7 @@ import { checkedEncoding, encodingInput } from './encoding.ts';
 import { noteRead } from './stale-files.ts';
 import { loadTextFile, type TextFile } from './text-file.ts';
 
-interface Page {
+export interface Page {
   readonly path: string;
   readonly text: string;
   readonly firstLine: number;

@@ -34,7 +34,7 @@ async function withSecrets(
   return masked.restore(fresh, masked.valuesFor(fresh));
 }
 
-interface Result extends SideEffects {
+export interface Result extends SideEffects {
   readonly path: string;
   readonly bytes: number;
   readonly created: boolean;

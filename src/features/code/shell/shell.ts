@@ -43,7 +43,7 @@ const MAX_ATTESTED_LENGTH = 200;
 
 export const timeoutSeconds = z.number().positive().max(3600).optional();
 
-interface Ran {
+export interface Ran {
   readonly job: number;
   readonly output: string;
   /** Null while it runs in the background. */

@@ -6,7 +6,7 @@ import { columns, indent, plural } from '../../../lib/format.ts';
 import { suggest } from '../../../lib/suggest.ts';
 import { isInUse, type Server, serversOf } from './servers.ts';
 
-interface Found {
+export interface Found {
   readonly name: string;
   readonly group: string;
   readonly status: 'ok' | 'off' | 'failed';
