@@ -17,13 +17,13 @@ export const evalInput = () =>
       .meta({ description: 'Only the tasks of this level', valueName: LEVELS.join('|') }),
     arm: z.enum(ARMS).optional().describe('Only with verification, or only without; by default both'),
     model: modelFlag,
-    maxSteps: z.int().min(1).optional().describe('The maxLength decisions in a trial'),
-    maxCalls: z.int().min(1).optional().describe('The maxLength model requests in a trial'),
+    maxSteps: z.int().min(1).optional().describe('The most decisions in a trial'),
+    maxCalls: z.int().min(1).optional().describe('The most model requests in a trial'),
     maxCost: z
       .number()
       .positive()
       .optional()
-      .meta({ description: 'The maxLength to spend on a trial', valueName: 'dollars' }),
+      .meta({ description: 'The most to spend on a trial', valueName: 'dollars' }),
     timeout: z
       .union([z.number(), z.string()])
       .optional()
