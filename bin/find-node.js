@@ -39,7 +39,10 @@ function fetchNode(folder) {
   }
 }
 
-/** The path of a Node that can run Heddle: the clone's own, else one fetched into Heddle's folder. */
+/**
+ * The path of a Node that can run Heddle: the clone's own, else one fetched into Heddle's folder. The package `node` is not
+ * a dependency, because it would replace `node` in an embedder's scripts.
+ */
 export function findNode() {
   const inClone = fileURLToPath(new URL(`../node_modules/node/${binary}`, import.meta.url));
   if (existsSync(inClone)) return inClone;

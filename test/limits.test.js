@@ -100,7 +100,7 @@ test.each(['directly', 'through a proxy'])('a reply that never ends is given up 
   const [url, env] = way === 'directly' ? [server, {}] : ['http://far.test/', { HTTP_PROXY: server }];
   const http = createHttp(env);
   onTestFinished(() => http[Symbol.asyncDispose]().finally(close));
-  await expect((await http.fetch(url, { mostBytes: 4000 })).text()).rejects.toThrow('over the limit of 4 kB');
+  await expect((await http.fetch(url, { maxBytes: 4000 })).text()).rejects.toThrow('over the limit of 4 kB');
 });
 
 // A pattern that backtracks would take minutes over any of these.

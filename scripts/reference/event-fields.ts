@@ -1,7 +1,7 @@
 // What each public event and field means. The types below make `tsc` refuse this file once an event, a field, its type or
 // one of its choices differs from src/protocol/events.ts.
 import type { Citation } from '../../src/protocol/citation.ts';
-import type { Cause, LiveEvent, Question, RunResult, StoredEvent } from '../../src/protocol/events.ts';
+import type { Cause, LiveEvent, PublicEvent, Question, RunResult } from '../../src/protocol/events.ts';
 import type { Check, Criterion, Evidence, Receipt } from '../../src/protocol/verdict.ts';
 
 type Tagged<Union, Tag> = Union extends { readonly type: infer Tags } ? (Tag extends Tags ? Union : never) : never;
@@ -16,7 +16,7 @@ interface Shapes {
   Cause: Cause;
   Question: Question;
   Usage: RunResult['usage'];
-  Context: NonNullable<Tagged<StoredEvent, 'step'>['context']>;
+  Context: NonNullable<Tagged<PublicEvent, 'step'>['context']>;
   Texts: NonNullable<Tagged<LiveEvent, 'file.diff'>['texts']>;
 }
 
@@ -56,7 +56,7 @@ type Events<Union extends { readonly type: string }> = {
   [Type in Union['type']]: [meaning: string, Fields<Tagged<Union, Type>, 'type' | 'runId' | 'seq'>];
 };
 
-const start: Events<StoredEvent>['run.started'][1] = {
+const start: Events<PublicEvent>['run.started'][1] = {
   sessionId: ['string', 'The session of which the run is a turn'],
   goal: ['string', 'What the run was asked to do'],
   model: ['string', "The agent's model. Empty for a queued run that names none, until a worker has taken it"],
@@ -64,13 +64,13 @@ const start: Events<StoredEvent>['run.started'][1] = {
   'withheld?': ['list of string', 'The settings that the run asked for, and that this worker does not allow'],
 };
 
-const call: Omit<Events<StoredEvent>['tool.started'][1], 'input'> = {
+const call: Omit<Events<PublicEvent>['tool.started'][1], 'input'> = {
   step: ['number', 'The step that made the call'],
   callId: ['string', 'The step and the place in it, as in `3.1`. It pairs a start with its finish'],
   name: ['string', 'The tool'],
 };
 
-const assessment: Events<StoredEvent>['assessed'][1] = {
+const assessment: Events<PublicEvent>['assessed'][1] = {
   verdict: {
     verified: 'every criterion is met, on evidence that Heddle ran itself',
     rejected: 'a check, a citation or a criterion failed',
@@ -79,7 +79,7 @@ const assessment: Events<StoredEvent>['assessed'][1] = {
   receipt: ['Receipt', 'What the verdict rests on'],
 };
 
-export const STORED: Events<StoredEvent> = {
+export const STORED: Events<PublicEvent> = {
   'run.started': ['A run has begun.', start],
   'run.resumed': ['A run goes on after a stop, or a worker has taken it.', start],
   'run.queued': [

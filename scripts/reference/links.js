@@ -54,6 +54,12 @@ export function brokenLinks(root) {
       const lines = proseOf(join(root, page)).map((line) => line.replace(/`[^`]*`/g, ''));
       return flawsIn(page, lines, /\]\((?![a-z]+:)([^)\s]+)\)/g, page);
     }),
+    // These pages name files in code spans, from the top of the repository or from src/.
+    ...['CONTRIBUTING.md', 'docs/architecture.md'].flatMap((page) =>
+      Array.from(readFileSync(join(root, page), 'utf8').matchAll(/`([\w.-]+\/[\w./-]*\.[jt]s)`/g), ([, path]) => path)
+        .filter((path) => !existsSync(join(root, path)) && !existsSync(join(root, 'src', path)))
+        .map((path) => `${page} names ${path}, but there is no such file.`),
+    ),
     ...sources.flatMap((file) => {
       const lines = readFileSync(join(root, file), 'utf8').split('\n');
       return flawsIn(file, lines, /\b[Ss]ee (docs\/[\w/-]+\.md(#[\w-]+)?)/g, '.');

@@ -101,6 +101,8 @@ export type RunRequest = { readonly runId: string } & (
       readonly kind: 'resume';
       readonly input: ResumeInput;
       readonly record: RunRecord;
+      /** Its terms so far came from an imported file, so nobody here has agreed to them. */
+      readonly imported: boolean;
       /** The event that answers the run's open question, if the input has an answer. */
       readonly answer: readonly JournalEvent[];
     } & HeldRun)

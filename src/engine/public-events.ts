@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../kernel/index.ts';
-import { isGoing, type JournalEvent, type RunRecord, type StoredEvent, textOf } from '../protocol/index.ts';
+import { isGoing, type JournalEvent, type PublicEvent, type RunRecord, textOf } from '../protocol/index.ts';
 import { findRun } from '../store/find.ts';
 import { Journal } from '../store/journal.ts';
 import { apply, replay } from './fold.ts';
@@ -11,7 +11,7 @@ import { inputOf, type RunState } from './state.ts';
 const POLL_MS = 100;
 
 /** What the public sees of an event, given the state just after it. */
-export function project(event: JournalEvent, state: RunState): StoredEvent | undefined {
+export function project(event: JournalEvent, state: RunState): PublicEvent | undefined {
   const step = state.steps;
   if (event.type === 'run.started' || event.type === 'run.resumed') {
     const { worker, withheld } = (event.type === 'run.resumed' && event.taken) || {};

@@ -91,7 +91,9 @@ export type ValueOf<Name extends keyof Commands> = Commands[Name] extends { rend
 export interface Invoke<Options extends unknown[] = []> {
   <Name extends keyof Commands>(
     name: Name,
-    ...rest: Record<never, never> extends InputOf<Name> ? [input?: InputOf<Name>, ...Options] : [input: InputOf<Name>, ...Options]
+    ...rest: Record<never, never> extends InputOf<Name>
+      ? [input?: InputOf<Name>, ...Options]
+      : [input: InputOf<Name>, ...Options]
   ): Promise<Outcome<ValueOf<Name>>>;
   <Value = unknown, Name extends string = string>(
     name: Exclude<Name, keyof Commands>,

@@ -6,6 +6,7 @@ import { StandingConsent } from './hooks.ts';
 const standingConsent = async (ctx: Context) =>
   !isRemote(ctx.caller) && ctx.names(StandingConsent).length > 0 ? ctx.require(StandingConsent) : undefined;
 
+/** Whether there is a person to ask about a command, or a rule that could cover some call of it. */
 export async function couldBeConsented(command: string, ctx: Context): Promise<boolean> {
   return ctx.approve !== undefined || ((await standingConsent(ctx))?.mentions(command) ?? false);
 }

@@ -16,7 +16,7 @@ export interface HttpRequest {
   /** Gives a redirect back as it is. One for a request with a body is never followed. */
   readonly redirect?: 'manual';
   /** Reading the reply fails past this many bytes, which is 200 MB unless it is given. */
-  readonly mostBytes?: number;
+  readonly maxBytes?: number;
 }
 
 /** The part of a web `Response` that Heddle's clients use. */
@@ -118,7 +118,7 @@ async function send(dispatcher: Dispatcher, url: URL, path: string, request: Htt
       // By default a HEAD closes the connection that it was sent to warm.
       ...(method === 'HEAD' && { reset: false }),
     });
-    return toResponse(reply, request.mostBytes);
+    return toResponse(reply, request.maxBytes);
   } catch (error) {
     throw plainError(error);
   }

@@ -42,12 +42,14 @@ export const stampOf = (stats: Stats | undefined): string =>
   stats ? `${stats.ctimeMs} ${stats.mtimeMs} ${stats.size} ${stats.ino}` : '';
 
 /**
- * A stamp under which what is read from `now` on may be cached. It is empty for a file that has only just changed, since
+ * A stamp under which what is read from now on, or from `since`, may be cached. It is empty for a file that has only just changed, since
  * a second change in the same tick of the file system's clock would leave the stamp as it is.
  */
-export function settledStampOf(stats: Stats, now = Date.now()): string {
+export function settledStampOf(stats: Stats, since?: number): string {
   const tickMs = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
-  return now - stats.ctimeMs > tickMs ? stampOf(stats) : '';
+  // A time in the future is another machine's clock, unless the file may have changed after `since` was read.
+  const age = since === undefined ? Math.abs(Date.now() - stats.ctimeMs) : since - stats.ctimeMs;
+  return age > tickMs ? stampOf(stats) : '';
 }
 
 /** On Linux, what a process has open. It may end, or close a file, at any moment. */

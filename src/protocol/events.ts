@@ -91,7 +91,7 @@ interface AboutCall {
 }
 
 /** The public projection of a run's journal. */
-export type StoredEvent =
+export type PublicEvent =
   | {
       readonly type: 'run.started' | 'run.resumed';
       readonly sessionId: string;
@@ -132,4 +132,4 @@ export type StoredEvent =
     } & AboutCall);
 
 /** What a run shows. A live event repeats the `seq` of the last stored one, or has 0 before the first. */
-export type RunEvent = ((StoredEvent | LiveEvent) & { readonly runId: string; readonly seq: number }) | RunResult;
+export type RunEvent = ((PublicEvent | LiveEvent) & { readonly runId: string; readonly seq: number }) | RunResult;

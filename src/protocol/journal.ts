@@ -108,7 +108,7 @@ export interface Revision {
 /** What a worker needs to set a run up. With neither `revision` nor `given`, the run has no workspace. */
 export interface Queued {
   readonly revision?: Revision;
-  /** The workspace's first files are in the run's cargo. `index` holds those to index. */
+  /** The workspace's first files are in the run's snapshot bundle. `index` holds those to index. */
   readonly given?: { readonly index: readonly string[] };
   /** The named collection that `search` reads. */
   readonly collection?: string;

@@ -21,6 +21,7 @@ export interface Decision {
   readonly miswritten?: true;
 }
 
+/** The record of one request to a model: its role, time, tokens and cost. */
 export interface ModelCall {
   readonly role: Role;
   readonly model: string;

@@ -8,7 +8,7 @@ import type { Contract } from '../pack.ts';
 /** A test runner's `test`. */
 export type Test = (name: string, body: () => Promise<void>) => unknown;
 
-/** Called for each test. With what it gives, Heddle must have the implementation, over an empty store. */
+/** Called for each test. It gives the options with which `open` uses the implementation under test, over an empty store. */
 export type SetUp = () => Pick<OpenOptions, 'packs' | 'config'> | Promise<Pick<OpenOptions, 'packs' | 'config'>>;
 
 /** `another` opens the same store again, as a second process would. */

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { join, relative, resolve, sep } from 'node:path';
 import { type Context, defineContract, HeddleError, requireAll } from '../kernel/index.ts';
 import { tryRead, walk } from '../lib/file-system.ts';
-import { expandHome, isInside, realPath } from '../lib/paths.ts';
+import { displayPath, expandHome, isInside, realPath } from '../lib/paths.ts';
 import { isRebuildable } from '../lib/rebuildable.ts';
 import { asSpelledOnDisk } from '../lib/spelling.ts';
 import type { Place } from '../protocol/index.ts';
@@ -106,7 +106,7 @@ export function openWorkspace({ place, home }: Context): Workspace {
         });
       return [...new Set([...found, ...gitFolders()])];
     },
-    display: (path) => (isInside(root, path) ? relative(root, path).replaceAll(sep, '/') || '.' : path),
+    display: (path) => displayPath(root, path),
     resolve(path, access) {
       if (path.includes('\0')) throw new HeddleError('invalid_input', 'A path cannot hold a NUL character.');
       const named = asSpelledOnDisk(resolve(root, expandHome(path)));

@@ -148,7 +148,7 @@ function offeredOn(surface, inputs) {
   const names = COMMANDS.filter(({ surfaces = ['cli'] }) => surfaces.includes(surface)).map(({ name }) => name);
   expect(
     names.filter((name) => !inputs[name]),
-    'commands with no input in this test',
+    'every command is tried for leaks, so add a sample input for these to the table in this file',
   ).toEqual([]);
   return Object.entries(inputs).filter(([name]) => names.includes(name));
 }

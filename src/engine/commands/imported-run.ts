@@ -1,9 +1,8 @@
 import type { Context } from '../../kernel/index.ts';
-import { Models } from '../../models/models.ts';
-import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
+import type { JournalEntry } from '../../protocol/index.ts';
 import { placeOfRun } from '../../store/find.ts';
 import { replay } from '../fold.ts';
-import type { ResumeInput } from '../inputs.ts';
+import type { RunRequest } from '../hooks.ts';
 import type { RunState } from '../state.ts';
 import { cappedLimits } from '../terms.ts';
 
@@ -16,19 +15,16 @@ const withoutMemory = (entry: JournalEntry): JournalEntry =>
  * tighten a guard or a limit, and the rest is as for a new run here.
  */
 export async function adopt(
-  run: RunRecord,
-  entries: readonly JournalEntry[],
-  input: ResumeInput,
+  { record: run, entries, input, imported }: Extract<RunRequest, { kind: 'resume' }>,
   outer: Context,
 ): Promise<RunState> {
   const isForeign = ({ seq }: JournalEntry) => seq <= (run.importedSeq ?? 0);
   const stored = replay(entries.map((entry) => (isForeign(entry) ? withoutMemory(entry) : entry)));
   const { place, pinned } = placeOfRun(run, stored.start, outer);
   const state = { ...stored, start: { ...stored.start, place, pinned } };
-  if (!entries.every(isForeign)) return state;
+  if (!imported) return state;
 
   await using ctx = outer.scope({ trust: input.trust });
-  const model = input.model ? { id: input.model } : await (await ctx.require(Models)).prepare('agent');
   const limits = await cappedLimits(state.terms.limits, ctx);
-  return { ...state, terms: { ...state.terms, model: model.id, chosenModel: undefined, limits } };
+  return { ...state, terms: { ...state.terms, model: '', chosenModel: undefined, limits } };
 }

@@ -19,7 +19,7 @@ import { openQuestion } from '../state.ts';
 import { limitsFor } from '../terms.ts';
 import { answerEvent, askUser } from '../tools/ask-user.ts';
 import { resumeRun, throughHooks } from '../turn.ts';
-import { exitCode, renderResult } from './exit-code.ts';
+import { exitCode, renderResult } from './cli-result.ts';
 
 type Resume = Extract<RunRequest, { kind: 'resume' }>;
 
@@ -56,10 +56,8 @@ export function standingResult(request: Resume, { canAsk }: { canAsk: boolean },
 async function resumeHere(request: Resume, ctx: Context): Promise<RunResult> {
   const standing = standingResult(request, { canAsk: frontEndOf(ctx).ask !== undefined }, ctx);
   if (standing) return standing;
-  const { record, lease, entries, input, answer } = request;
-  const state = record.importedSeq
-    ? await (await import('./imported-run.ts')).adopt(record, entries, input, ctx)
-    : request.state;
+  const { record, lease, entries, input, answer, imported } = request;
+  const state = record.importedSeq ? await (await import('./imported-run.ts')).adopt(request, ctx) : request.state;
   const { place, pinned = {} } = state.start;
   if (place.workspace !== null && !existsSync(place.workspace)) {
     throw new HeddleError(
@@ -67,7 +65,6 @@ async function resumeHere(request: Resume, ctx: Context): Promise<RunResult> {
       `This run's workspace, ${place.workspace}, is gone. Put it back to resume the run.`,
     );
   }
-  const imported = record.importedSeq === entries.at(-1)?.seq;
   return resumeRun({ lease, entries, state }, { input, place, pinned, imported, following: answer }, ctx);
 }
 
@@ -88,7 +85,11 @@ async function goOn(run: RunRecord, lease: Lease, asked: ResumeInput, ctx: Conte
     throw new HeddleError('invalid_input', `Run ${runId} is not waiting for an answer. ${advice}`);
   }
   const answer = asking?.question && input.answer ? [answerEvent(asking.index, asking.question, input.answer)] : [];
-  const request = { kind: 'resume', runId, record: run, lease, entries, state, input, answer } as const;
+  // Only a resume sets new terms. A cancel or a compaction adds entries too, and must not pass for one.
+  const { importedSeq } = run;
+  const imported =
+    !!importedSeq && !entries.some(({ seq, event }) => seq > importedSeq && event.type === 'run.resumed');
+  const request = { kind: 'resume', runId, record: run, imported, lease, entries, state, input, answer } as const;
   return throughHooks(request, ctx, (final) => resumeHere(final, ctx));
 }
 

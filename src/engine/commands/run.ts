@@ -15,7 +15,7 @@ import { newId } from '../drive.ts';
 import { type RunInput, runInput } from '../inputs.ts';
 import { findMode } from '../modes.ts';
 import { startRun, throughHooks } from '../turn.ts';
-import { exitCode, renderResult } from './exit-code.ts';
+import { exitCode, renderResult } from './cli-result.ts';
 
 function placeFor({ workspace, addDir }: RunInput, ctx: Context): Place {
   const place = workspace === undefined ? ctx.place : findPlace(ctx.cwd, workspace);

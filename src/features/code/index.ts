@@ -12,7 +12,8 @@ import { shell, shellInstructions } from './shell/shell.ts';
 
 export const codePack = definePack({
   name: 'code',
-  // To add a tool, copy files/list-files.ts and list it here. The model sees them in this order.
+  // To add a tool, copy files/list-files.ts and list it here. `locate` in tool.ts confines a path, and
+  // `loadTextFile` in files/text-file.ts reads one. The model sees the tools in this order.
   commands: [readFile, listFiles, grep, writeFile, editFile, shell, job, python, commit, codeMap],
   provides: [
     provide(HealthCheck, async () => (await import('./files/search.ts')).ripgrepVersion, { name: 'search' }),

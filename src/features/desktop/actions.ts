@@ -4,7 +4,6 @@ import { type Context, HeddleError } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 import { desktop } from './desktop.ts';
 import type { Size } from './image/raster.ts';
-import { findLabel } from './ocr/find-label.ts';
 import { parseKeys, typable } from './x11/keyboard.ts';
 import type { XServer } from './x11/server.ts';
 
@@ -40,6 +39,7 @@ function pointOn({ width, height }: Size, x?: number, y?: number): Point | undef
 /** A window may be about to open, so a screen that changes soon after a miss is read once more. */
 async function search(server: XServer, label: string, ctx: Context) {
   const screen = await server.capture(ctx);
+  const { findLabel } = await import('./ocr/find-label.ts');
   const found = await findLabel(screen, label, ctx);
   if (found.length > 0) return found;
   await sleep(SECOND_LOOK_MS, undefined, { signal: ctx.signal });

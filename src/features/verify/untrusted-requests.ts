@@ -46,7 +46,7 @@ async function heldToServer<Request extends RunRequest>(request: Request, ctx: C
 
 /** Verification runs commands with no gate, so a server's client and an imported file may not choose them freely. */
 export async function admit(request: RunRequest, ctx: Context): Promise<RunRequest> {
-  const isImported = request.kind === 'resume' && request.record.importedSeq === request.entries.at(-1)?.seq;
+  const isImported = request.kind === 'resume' && request.imported;
   // A failing exercise is run again before the verdict.
   const mayRerun = isImported && request.state.stopped?.stop !== 'answered';
   if (

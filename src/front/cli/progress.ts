@@ -5,9 +5,9 @@ import { receiptLines } from '../../lib/receipt.ts';
 import { describeCall, describeQuestion, describeUsage, withoutAdvice } from '../../lib/run.ts';
 import {
   type LiveEvent,
+  type PublicEvent,
   type QueuedResult,
   type RunResult,
-  type StoredEvent,
   showsFailure,
 } from '../../protocol/index.ts';
 import { describeCompaction, progressBar } from '../describe.ts';
@@ -42,7 +42,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
   let isQueued = false;
 
   return (raw) => {
-    const event = raw as LiveEvent | StoredEvent | RunResult;
+    const event = raw as LiveEvent | PublicEvent | RunResult;
     if (event.type === 'notice' && event.level === 'warning' && !wasAnnounced(event.message))
       screen.say(event.message, 'yellow');
     // The summary ends with the very command that raises a limit.

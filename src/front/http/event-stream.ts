@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { type Event, valueFrom } from '../../kernel/index.ts';
-import { isGoing, type RunEvent, type RunRecord, type StoredEvent } from '../../protocol/index.ts';
+import { isGoing, type PublicEvent, type RunEvent, type RunRecord } from '../../protocol/index.ts';
 import type { ServedWorkspace } from '../served-workspace.ts';
 
-const STORED: Readonly<Record<StoredEvent['type'] | 'result', true>> = {
+const STORED: Readonly<Record<PublicEvent['type'] | 'result', true>> = {
   'run.started': true,
   'run.resumed': true,
   'run.queued': true,

@@ -6,7 +6,7 @@ import { oneRow } from './style.ts';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the only sequences that a row may hold.
 const STYLES = /(\x1b\[[\d;]*m)/;
 
-/** ShownSession at once, without a cursor that jumps about. A row that is wider than was reckoned must not push the rest down. */
+/** Shown at once, without a cursor that jumps about. A row that is wider than was reckoned must not push the rest down. */
 const [OPEN, CLOSE] = ['\x1b[?2026h\x1b[?25l\x1b[?7l', '\x1b[?7h\x1b[?2026l'];
 
 const vertically = (rows: number) => (rows === 0 ? '' : `\x1b[${Math.abs(rows)}${rows < 0 ? 'A' : 'B'}`);
@@ -15,6 +15,7 @@ const toColumn = (column: number) => `\x1b[${column + 1}G`;
 /**
  * The terminal's own screen, with a few live rows at its end. What is finished is written once, above those, and is
  * never touched again: so scrollback is never cleared, and a frame costs the same however long the conversation is.
+ * pi-tui's own screen is not used, because it clears the scrollback on a resize.
  */
 export class Renderer {
   readonly #output: NodeJS.WriteStream;

@@ -12,7 +12,7 @@ const MAX_SECONDS = 120;
 
 async function download(url: string, ctx: Context): Promise<unknown> {
   const signal = AbortSignal.any([ctx.signal, AbortSignal.timeout(MAX_SECONDS * 1000)]);
-  const response = await (await ctx.require(Http)).fetch(url, { signal, mostBytes: MAX_BYTES });
+  const response = await (await ctx.require(Http)).fetch(url, { signal, maxBytes: MAX_BYTES });
   const text = await response.text();
   if (!response.ok) throw new Error(`It answered with HTTP ${response.status}.`);
   try {

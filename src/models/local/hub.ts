@@ -24,7 +24,7 @@ export interface Offer {
 }
 
 const LISTING_MS = 20_000;
-// Encoders are small, and lose more by being made smaller.
+// Encoders are small, and lose more by being quantised.
 const QUANTISATIONS = { chat: [/q4_k_m/i, /q8_0/i, /./], encoder: [/q8_0/i, /f16/i, /./] };
 const listing = z.array(
   z.object({ path: z.string(), size: z.number(), lfs: z.object({ oid: z.string() }).optional() }),
@@ -41,8 +41,8 @@ async function askHub(
   const authorised = hub_token ? { ...headers, authorization: `Bearer ${hub_token}` } : headers;
   try {
     // Weights are large, and go to the disk as they come.
-    const mostBytes = path.startsWith('api/') ? undefined : Infinity;
-    return await http.fetch(`${hub_url.replace(/\/+$/, '')}/${path}`, { headers: authorised, signal, mostBytes });
+    const maxBytes = path.startsWith('api/') ? undefined : Infinity;
+    return await http.fetch(`${hub_url.replace(/\/+$/, '')}/${path}`, { headers: authorised, signal, maxBytes });
   } catch (error) {
     ctx.signal.throwIfAborted();
     const cause = signal.aborted ? 'it did not answer' : (systemCode(error) ?? messageOf(error));

@@ -22,7 +22,10 @@ interface Row extends RunRow {
   readonly is_leased: boolean | null;
 }
 
-/** Leases go by the server's clock alone, since machines disagree. */
+/**
+ * Leases go by the server's clock alone, since machines disagree. An append is one statement, conditional on the lease's
+ * token and the last `seq`, so a process that is paused holds no lock.
+ */
 const RUNS = 'SELECT *, lease_until > now() AS is_leased FROM heddle.runs';
 
 const holderOf = ({ lease_holder: holder, is_leased }: Row): Holder | undefined =>

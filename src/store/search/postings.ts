@@ -1,4 +1,5 @@
 // The keyword index that both stores keep: terms as hashes, lists of the chunks that hold each, and BM25 over them.
+// FTS5 would score every matching row: at 100,000 passages its p95 was 110 ms. This also ranks alike on both stores.
 
 import { sum } from '../../lib/statistics.ts';
 import { type Hit, TopK } from './top-k.ts';

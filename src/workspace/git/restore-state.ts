@@ -119,6 +119,7 @@ function moveIndex(edits: readonly Edit[], { gitAtTop }: Repository, scratch: st
   const lines = own.flatMap(({ key, now, target }) => {
     // Mode 0 removes every stage of a path.
     const removal = now ? [`0 ${now.split(' ')[2]} 0`] : [];
+    // An entry starts with its tag from `git ls-files -t`: H for an ordinary one, and S for one that is left out.
     const entries = target?.split(',').map((entry) => entry.slice('H '.length)) ?? [];
     return [...removal, ...entries].map((entry) => `${entry}\t${subjectOf(key)}\0`);
   });

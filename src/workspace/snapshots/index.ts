@@ -1,5 +1,6 @@
 // Records what each writing step of a run changes, so that it can be shown and undone. `record/` follows the steps,
-// `scan/` finds the changes, `store/` keeps them, and `undo/` takes them back.
+// `scan/` finds the changes, `store/` keeps them, and `undo/` takes them back. It has its own index of stamps and its
+// own store of contents, because a shadow git repository would lose modes, empty folders and nested repositories.
 
 import { type CallHook, type Context, CurrentRun, defineService, type Service } from '../../kernel/index.ts';
 import { InCheckout } from '../workspace.ts';

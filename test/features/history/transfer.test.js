@@ -188,38 +188,42 @@ test('any session survives export, delete and import', async () => {
   }
 });
 
-test("an imported run's file chooses no folder, setting, model, limit or command", async () => {
-  const w = await stepping([() => call('write_file', { path: join(theirs, 'planted'), content: 'x' })]);
-  const theirs = join(w.folder, 'theirs');
-  mkdirSync(theirs);
-  const start = started('given', {
-    place: { workspace: theirs, extraDirs: [theirs], readOnly: false },
-    pinned: { sandbox: { mode: 'none', network: true }, consent: { allow: ['shell'] } },
-    chosenModel: 'compatible/theirs',
-    limits: { maxSteps: 9999, maxCalls: 9999 },
-    checks: ['touch checked'],
-  });
-  await w.cli(['sessions', 'import', '-'], { input: archive('given', [[start]]) });
-  const verified = await w.cli(['runs', 'verify']);
-  expect([verified.code, verified.stderr, w.has('checked')]).toEqual([
-    3,
-    expect.stringContaining('touch checked'),
-    false,
-  ]);
+test.each([[], ['runs', 'cancel', 'last']].map((args) => [args]))(
+  "an imported run's file chooses no folder, setting, model, limit or command, after %j",
+  async (between) => {
+    const w = await stepping([() => call('write_file', { path: join(theirs, 'planted'), content: 'x' })]);
+    const theirs = join(w.folder, 'theirs');
+    mkdirSync(theirs);
+    const start = started('given', {
+      place: { workspace: theirs, extraDirs: [theirs], readOnly: false },
+      pinned: { sandbox: { mode: 'none', network: true }, consent: { allow: ['shell'] } },
+      chosenModel: 'compatible/theirs',
+      limits: { maxSteps: 9999, maxCalls: 9999 },
+      checks: ['touch checked'],
+    });
+    await w.cli(['sessions', 'import', '-'], { input: archive('given', [[start]]) });
+    const verified = await w.cli(['runs', 'verify']);
+    expect([verified.code, verified.stderr, w.has('checked')]).toEqual([
+      3,
+      expect.stringContaining('touch checked'),
+      false,
+    ]);
 
-  expect((await w.cli(['resume', 'last'])).stderr).toContain('its check "touch checked" is left out');
-  expect((await w.cli(['runs', 'show', '--json'])).json).toMatchObject({
-    status: 'answered',
-    model: 'compatible/scripted',
-    limits: { maxSteps: 100 },
-    steps: [{ calls: [{ outcome: 'failed' }] }, {}],
-  });
-  expect([w.has('checked'), existsSync(join(theirs, 'checked')), existsSync(join(theirs, 'planted'))]).toEqual([
-    false,
-    false,
-    false,
-  ]);
-});
+    if (between.length > 0) expect((await w.cli(between)).stdout).toContain('Cancelled');
+    expect((await w.cli(['resume', 'last'])).stderr).toContain('its check "touch checked" is left out');
+    expect((await w.cli(['runs', 'show', '--json'])).json).toMatchObject({
+      status: 'answered',
+      model: 'compatible/scripted',
+      limits: { maxSteps: 100 },
+      steps: [{ calls: [{ outcome: 'failed' }] }, {}],
+    });
+    expect([w.has('checked'), existsSync(join(theirs, 'checked')), existsSync(join(theirs, 'planted'))]).toEqual([
+      false,
+      false,
+      false,
+    ]);
+  },
+);
 
 test('an imported run is not resumed into an exercise from its file', async () => {
   const w = await world();

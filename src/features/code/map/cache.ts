@@ -41,6 +41,7 @@ export const mapCache = defineService('host', async (ctx) => {
       name?: string,
     ): FileMap[Part] | undefined =>
       attempt((db) => {
+        // A list that lacks the name need not be parsed. With no name, every list matches its opening bracket.
         const sql = `SELECT iif(instr(${part}, ?), ${part}, '[]') AS json FROM maps WHERE path = ? AND stamp = ?`;
         const [row] = db.query<{ json: string }>(sql, name ? JSON.stringify(name) : '[', path, stamp);
         return row && JSON.parse(row.json);

@@ -37,7 +37,7 @@ export const actInput = () =>
 export const readInput = () =>
   z.strictObject({
     waitFor: z.string().trim().min(1).max(2000).optional().describe('Text to wait for first'),
-    find: z.string().trim().min(1).max(200).optional().describe('Show only the lines setup this text'),
+    find: z.string().trim().min(1).max(200).optional().describe('Show only the lines around this text'),
     offset: z.int().min(1).optional().describe('The line to start from, in a long page'),
     screenshot: z.boolean().optional().describe("Keep a picture for the user's report"),
     question: z.string().trim().min(1).max(2000).optional().describe('Ask a vision model how the page looks'),

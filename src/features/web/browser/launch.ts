@@ -30,7 +30,7 @@ const START_SECONDS = 60;
 const PASSED_ON = /^(PATH|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR)$/;
 
 const SWITCHES = [
-  // The proxy resolves names. Whatever would go setup it finds no address, even when it is given a number.
+  // The proxy resolves names. Whatever would go around it finds no address, even when it is given a number.
   '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
   '--disable-quic',
   // Chrome reads the first, and its headless shell the second.

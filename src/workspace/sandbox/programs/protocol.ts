@@ -1,3 +1,6 @@
+// What Heddle and its supervisor say to each other, one JSON object a line. A request's bytes are in base64. A report's
+// follow its line, where `data` is their number, since as text they would swell the heaps at both ends.
+
 export type Request =
   | {
       readonly type: 'spawn';

@@ -10,6 +10,8 @@ import { LIFELINE, type Refusal, type Reply, type Request } from './protocol.ts'
 const PROGRAM = builtFile('readers/worker.js');
 const IDLE_MS = 10_000;
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
+// Readers run in child processes, because a thread's memory limit does not cover buffers.
+
 // Small files travel together, because a round trip takes longer than reading one does.
 const BATCH_FILES = 64;
 const BATCH_BYTES = 256_000;

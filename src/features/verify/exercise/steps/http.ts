@@ -88,7 +88,7 @@ async function exchange(step: Step, port: number, harness: Harness, seconds: num
       method: methodOf(step),
       headers: { host: `localhost:${port}`, ...headersOf(step) },
       body: step.body,
-      mostBytes: MAX_BYTES,
+      maxBytes: MAX_BYTES,
       signal: AbortSignal.any([cancelled, late]),
     });
     return { status: response.status, body: await response.text() };

@@ -1,5 +1,9 @@
 import type { QueuedResult, RunResult, Stop } from '../../protocol/index.ts';
 
+// How the command line shows the result of `run` and `resume`.
+
+const NOT_VERIFIED = 5;
+
 const EXIT_CODES: Readonly<Record<Stop, number>> = {
   answered: 0,
   waiting: 4,
@@ -14,7 +18,7 @@ export function exitCode(result: RunResult | QueuedResult, input: Readonly<Recor
   const { stop, verdict, requireVerified } = result;
   const refused =
     verdict === 'rejected' || (verdict === 'unchecked' && (requireVerified || input.requireVerified === true));
-  return stop === 'answered' && refused ? 5 : EXIT_CODES[stop];
+  return stop === 'answered' && refused ? NOT_VERIFIED : EXIT_CODES[stop];
 }
 
 export const renderResult = (result: RunResult | QueuedResult): string =>
