@@ -78,8 +78,23 @@ function examplesInManual() {
     );
 }
 
-test.each(Object.entries(RELEASED))('%s still exports the values that were released', async (entry, { values }) => {
-  expect(Object.keys(await import(entry))).toEqual(expect.arrayContaining(words(values)));
+const exportsOf = (file) => words(read(file).replace(/\/\/.*|from '.*'|\b(export|type)\b/g, ''));
+
+test.each([
+  ['heddle', 'src/index.ts'],
+  ['heddle/testing', 'src/testing/index.ts'],
+])('%s exports the released names, and no others', async (entry, file) => {
+  const { values, types } = RELEASED[entry];
+  expect(Object.keys(await import(entry)).sort()).toEqual(words(values));
+  expect(exportsOf(file)).toEqual(words(`${values} ${types}`));
+});
+
+test('heddle/pack exports the released values, and a change to its names is deliberate', async () => {
+  const values = Object.keys(await import('heddle/pack'));
+  expect(values).toEqual(expect.arrayContaining(words(RELEASED['heddle/pack'].values)));
+  expect(exportsOf('src/pack.ts'), 'Bring test/pack-exports.txt up to date').toEqual(
+    words(read('test/pack-exports.txt')),
+  );
 });
 
 test("the manual's examples, the released types and a typed pack pass strict tsc", () => {

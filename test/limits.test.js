@@ -92,7 +92,7 @@ test('chat refuses a line that never ends', async () => {
   const { child, done } = w.spawn(['chat'], { input: null });
   child.stdin.on('error', () => {}).write('a'.repeat(21e6));
   expect((await done).stderr).toContain('over the limit of 20 MB');
-  expect(w.requests).toEqual([]);
+  expect(w.allRequests).toEqual([]);
 });
 
 test.each(['directly', 'through a proxy'])('a reply that never ends is given up at its limit, %s', async (way) => {

@@ -450,6 +450,11 @@ describe('binary formats', () => {
       const { width, height, data } = image;
       const opaque = { width, height, data: Buffer.from(data.map((value, i) => (i % 4 === 3 ? 255 : value))) };
       expect(await open(encodePng(opaque, { interlace: flag ? 'Adam7' : 'null' }))).toEqual(opaque);
+      const flattened = await open(encodePng(image));
+      expect(flattened).toMatchObject({ width, height });
+      const alphaAt = (i) => data[i - (i % 4) + 3] / 255;
+      const onWhite = (i) => (i % 4 === 3 ? 255 : data[i] * alphaAt(i) + 255 * (1 - alphaAt(i)));
+      expect([...flattened.data].filter((value, i) => Math.abs(value - onWhite(i)) > 1)).toEqual([]);
       expect(await open(jpeg.encode(image).data)).toMatchObject({ width, height });
       const rowBytes = width * 4 + padding;
       const dump = Buffer.alloc(100 + rowBytes * height);

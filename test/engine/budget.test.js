@@ -71,7 +71,7 @@ test('a limit in dollars is refused for an unknown price, and estimated if the s
     code: 2,
     stderr: expect.stringContaining('[models.catalog."compatible/scripted"]'),
   });
-  expect(w.requests).toHaveLength(0);
+  expect(w.allRequests).toHaveLength(0);
   const result = await (await w.open({ config: priced })).run('go', { maxCost: 0.003 });
   expect(result).toMatchObject({ cause: { code: 'max_cost' }, usage: { costUsd: null } });
   expect(w.requests).not.toHaveLength(0);
@@ -102,7 +102,7 @@ async function dearWorld(options) {
 test('a first request that would pass the limit in dollars is not made, until the limit is raised', async () => {
   const w = await dearWorld();
   const { code, result } = await w.cli(['run', '-', '--json', '--max-cost', '0.1'], { input: 'word '.repeat(10_000) });
-  expect([code, result.stop, result.cause.code, w.requests.length]).toEqual([1, 'budget_exhausted', 'max_cost', 0]);
+  expect([code, result.stop, result.cause.code, w.allRequests.length]).toEqual([1, 'budget_exhausted', 'max_cost', 0]);
   expect((await w.resume('--max-cost', '1')).result.stop).toBe('answered');
 });
 

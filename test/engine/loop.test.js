@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { call } from '../support/model-server.js';
 import { tool } from '../support/pack.js';
+import { isJudge, isPlanner } from '../support/verification.js';
 import { put, world } from '../support/world.js';
 
 const list = call('list_files', {});
@@ -150,4 +151,12 @@ test('a pack replaces a prompt by name, and values go into prompts literally', a
   await heddle.run('go', { workspace: `${w.workspace}/$& $' $$` });
   expect(w.requests[0].system).toMatch(/^Be brief\. /);
   expect(w.requests[0].system).toContain(`${w.workspace}/$& $' $$`);
+});
+
+test('with default settings, an ordinary run is neither held nor sent back', async () => {
+  const script = [call('read_file', { path: 'a.txt' }), call('write_file', { path: 'b.txt', content: 'b' }), 'done'];
+  const w = await world({ files: { 'a.txt': 'a' }, script });
+  expect((await w.run()).result).toMatchObject({ stop: 'answered', files: ['b.txt'] });
+  const roleOf = (request) => (isPlanner(request) ? 'planner' : isJudge(request) ? 'judge' : 'agent');
+  expect(w.allRequests.map(roleOf)).toEqual(['planner', 'agent', 'agent', 'agent', 'judge']);
 });

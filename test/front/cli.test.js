@@ -261,7 +261,7 @@ describe('configuration', () => {
       code: 2,
       stderr: expect.stringMatching(/line 2: .*base_url.*"heddle trust"/),
     });
-    expect(w.requests).toHaveLength(0);
+    expect(w.allRequests).toHaveLength(0);
     expect((await w.run('--trust')).code).toBe(0);
     expect((await w.cli(['trust'])).stdout).toContain('providers.compatible.base_url');
     expect((await w.run()).code).toBe(0);

@@ -168,7 +168,7 @@ test('documents, sessions and files outside the served folders are out of reach,
   expect(asked.text).toContain('Warning: Documents outside');
   expect(w.requests[2].raw).toContain('apples');
   expect(w.requests[3].raw).toContain('apples');
-  expect(w.requests.map(({ raw }) => raw).join()).not.toContain('rubies');
+  expect(w.allRequests.map(({ raw }) => raw).join()).not.toContain('rubies');
   expect((await use('recall', { query: 'password osprey' })).text).not.toContain('osprey');
 
   for (const [name, input, code] of [
@@ -214,7 +214,7 @@ test("a client can tighten the server's flags, and loosen none", async () => {
       isError: true,
       value: { code: 'forbidden' },
     });
-  expect(w.requests).toEqual([]);
+  expect(w.allRequests).toEqual([]);
 
   expect((await use('run', { goal: 'Go', readOnly: false })).value.files).toEqual([]);
   expect(w.has('b.txt')).toBe(false);

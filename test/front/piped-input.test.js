@@ -70,7 +70,7 @@ test.for([
 ])('the output of %s is refused before any request', async ([producer, cause]) => {
   const w = await world();
   const { code, stderr } = await shell(w, `${producer} | heddle run "review this"`).done;
-  expect([code, w.requests]).toEqual([2, []]);
+  expect([code, w.allRequests]).toEqual([2, []]);
   expect(stderr).toMatch(new RegExp(`${cause}.*name the file`));
 });
 

@@ -44,7 +44,7 @@ test('every route but the page needs the token, and every route the right Host a
   expect(page.headers['content-security-policy']).toMatch(/^default-src 'none'; script-src 'sha256-/);
   expect(page.body).not.toContain(s.token);
   expect((await s.get('/', { host: 'rebound.example' })).status).toBe(403);
-  expect(w.requests).toEqual([]);
+  expect(w.allRequests).toEqual([]);
 });
 
 test('only names that no other site can have pass for this server', () => {

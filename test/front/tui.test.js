@@ -110,7 +110,7 @@ describe('first start', () => {
     await t.sees('Saved in');
     await t.send('Hi');
     await w.untilRequests(2);
-    expect(JSON.stringify(w.requests.map(({ headers }) => headers))).not.toContain('old-servers');
+    expect(JSON.stringify(w.allRequests.map(({ headers }) => headers))).not.toContain('old-servers');
     expect(t.raw()).not.toContain('sk-too');
   });
 
@@ -386,7 +386,7 @@ describe('the editor', () => {
     await t.sees('make one\n  end');
     t.type(`${ctrl('j')}last`);
     await t.sees('  last');
-    expect(t.w.requests).toEqual([]);
+    expect(t.w.allRequests).toEqual([]);
     t.type(enter);
     await t.w.untilRequests(1);
     expect(t.said()).toEqual(['all:\n\tmake one\nend\nlast']);

@@ -84,7 +84,7 @@ headers = { X-Team = "platform-team-2026", X-Gateway-Token = "literal-token-123"
     const w = await world({ env });
     put(join(w.workspace, 'heddle.toml'), ACME.replace('URL', w.model.url));
     expect((await w.cli(['run', 'go'])).stderr).toMatch(/line 2: providers\.acme\.protocol .*"heddle trust"/);
-    expect(w.requests).toEqual([]);
+    expect(w.allRequests).toEqual([]);
     expect((await w.run('--trust')).code).toBe(0);
   });
 
@@ -108,7 +108,7 @@ headers = { X-Team = "platform-team-2026", X-Gateway-Token = "literal-token-123"
     const w = await world({ env });
     configure(w, toml);
     const { code, stderr } = await w.cli(['run', 'go']);
-    expect([code, w.requests]).toEqual([2, []]);
+    expect([code, w.allRequests]).toEqual([2, []]);
     expect(stderr).toMatch(problem);
     expect(stderr).not.toContain('123');
   });

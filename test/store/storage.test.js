@@ -132,7 +132,7 @@ test('files are private, and a key reaches neither the journal nor the output, f
   expect(Object.keys(modes)).toEqual(expect.arrayContaining(['heddle.db', 'heddle.db-wal', 'snapshots']));
   expect(new Set(Object.values(modes))).toEqual(new Set([0]));
   const stored = [readFileSync(join(w.home, 'heddle.db'), 'latin1')];
-  expect([stdout, stderr, ...stored, ...w.requests.map(({ raw }) => raw)].join()).not.toContain(key);
+  expect([stdout, stderr, ...stored, ...w.allRequests.map(({ raw }) => raw)].join()).not.toContain(key);
   expect(w.read('.env')).toBe(`KEY=${key}\nMORE=1`);
 });
 

@@ -5,6 +5,7 @@ import { openSync, realpathSync } from 'node:fs';
 import { registerHooks, syncBuiltinESMExports } from 'node:module';
 import os from 'node:os';
 import { Readable, Writable } from 'node:stream';
+import { format } from 'node:util';
 import { main } from '../../src/cli.ts';
 
 // Node, libraries and child processes take the environment from the process, whatever `main` was given.
@@ -37,6 +38,21 @@ const definedIn = (env) =>
 /** Runs `work` as if the process had these variables and this current folder. */
 export const withEnv = (env, work, cwd = real.cwd()) => current.run({ env: definedIn(env), cwd: () => cwd }, work);
 
+/** What a command's code prints by itself would reach its process's streams, and so must count as its output. */
+function captureConsole() {
+  const streams = { log: 'stdout', info: 'stdout', debug: 'stdout', warn: 'stderr', error: 'stderr' };
+  const targets = [...Object.entries(streams).map((entry) => [console, ...entry]), [process, 'emitWarning', 'stderr']];
+  for (const [owner, name, stream] of targets) {
+    const original = owner[name];
+    if (original.isCaptured) continue;
+    const capture = (...args) => {
+      const own = current.getStore()?.[stream];
+      return own ? void own.write(`${format(...args)}\n`) : original.apply(owner, args);
+    };
+    owner[name] = Object.assign(capture, { isCaptured: true });
+  }
+}
+
 const nothing = openSync(os.devNull);
 
 class Capture extends Writable {
@@ -54,6 +70,7 @@ class Capture extends Writable {
 
 /** Gives the exit code and the output, with nothing on stdin. `signal` stands for SIGTERM. */
 export async function runInProcess(args, { cwd, env, packs, signal }) {
+  captureConsole();
   const folder = realpathSync(cwd);
   const own = Object.assign(new EventEmitter(), {
     cwd: () => folder,

@@ -101,12 +101,14 @@ function complete(protocol, scripted, request, index, memory) {
  * `unscripted` sees each request first, with the last reply under the same system prompt, and may answer it.
  *
  * `requests` has those that reached the script, `others` those that `unscripted` answered, and `refused` the rest, each with its `rule`, `status` and `message`.
+ * `allRequests` has all three: use it to show that something was never sent.
  * Of a request, `declared` are the tools that its protocol defines, `tools` those that the model can call now, and `units`
  * its parts in order, as JSON and without cache markers. Once it is answered it has the reply's `usage`, and the thinking blocks that were `dropped`.
  */
 export async function startModel(script, { format = 'chat', unscripted } = {}) {
   const requests = [];
   const others = [];
+  const allRequests = [];
   const lastReplies = new Map();
   const refused = [];
   const heads = [];
@@ -124,6 +126,7 @@ export async function startModel(script, { format = 'chat', unscripted } = {}) {
     if (aside) return fail(...aside);
 
     const request = readRequest(protocol, incoming, raw);
+    allRequests.push(request);
     const refusal = refusalOf(protocol, request, memory);
     if (refusal) {
       refused.push(Object.assign(request, refusal));
@@ -147,7 +150,7 @@ export async function startModel(script, { format = 'chat', unscripted } = {}) {
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     return reply.raw ? reply.raw(response, events) : response.end(sse(events));
   });
-  return { url, close, requests, others, refused, heads };
+  return { url, close, requests, others, allRequests, refused, heads };
 }
 
 export const call = (name, args) => ({ calls: [{ name, args }] });

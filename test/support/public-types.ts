@@ -1,6 +1,6 @@
 // Compiled by api.test.js against the published declarations, as a pack that ships declarations of its own would be.
 import { type Context, defineCommand, definePack, type Heddle, nothing, produced } from 'heddle';
-import { defineSettings, Journal, provide, Veto } from 'heddle/pack';
+import { defineSettings, Journal, type Models, provide, Veto, type Workspace } from 'heddle/pack';
 import { journalSuite, scriptedModel } from 'heddle/testing';
 import * as z from 'zod';
 
@@ -50,3 +50,14 @@ export const typedVeto: Veto = ({ command, input }) => {
   if (command === 'edit_file') return input.command;
   return command === 'write_file' ? input.path : undefined;
 };
+
+// The members that the released declarations had.
+export type Released = [
+  Pick<Context, 'home' | 'cwd' | 'env' | 'place' | 'caller' | 'guards' | 'signal'>,
+  Pick<Context, 'emit' | 'settings' | 'require' | 'names' | 'invoke'>,
+  Pick<typeof settings, 'section' | 'schema' | 'env' | 'needsTrust' | 'isSecret'>,
+  Pick<Models, 'structured'>,
+  Pick<Workspace, 'resolve' | 'isHidden' | 'display'>,
+  Pick<typeof last, 'name' | 'description' | 'permissions' | 'permissionsFor' | 'paths' | 'target' | 'group'>,
+  Pick<typeof last, 'surfaces' | 'available' | 'input' | 'run' | 'render' | 'observe' | 'cli'>,
+];

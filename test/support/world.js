@@ -179,6 +179,7 @@ export async function world({
     model,
     env: baseEnv,
     requests: model.requests,
+    allRequests: model.allRequests,
     spawn: spawnCli,
     cli,
     run: (...flags) => cli(['run', 'the goal', '--json', ...flags]),

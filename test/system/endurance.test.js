@@ -31,5 +31,5 @@ test('every shipped checker fails on its starting files and passes on its soluti
   const { code, json } = await w.cli(['eval', 'tasks', join(root, 'bench/tasks'), '--validate', '--json']);
   expect(json.tasks.filter(({ problem }) => problem)).toEqual([]);
   const levels = Object.values(Object.groupBy(json.tasks, ({ level }) => level));
-  expect([code, levels.map(({ length }) => length), w.requests]).toEqual([0, [5, 5, 5, 5], []]);
+  expect([code, levels.map(({ length }) => length), w.allRequests]).toEqual([0, [5, 5, 5, 5], []]);
 });

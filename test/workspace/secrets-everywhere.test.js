@@ -193,7 +193,7 @@ async function driveEverything(settings = '') {
     OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
     OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true',
   };
-  const w = await shelf(FILES, { script, env, verify: false });
+  const w = await shelf(FILES, { script, env });
   const local = `[models]\ncatalog_url = "${site.url}"\n[web]\nallow = ["${new URL(site.url).host}"]\n`;
   put(join(w.home, 'config.toml'), `${local}[browser]\npath = "${join(w.folder, 'absent')}"\n${settings}`);
   initRepository(w.workspace)('remote', 'add', 'origin', `https://me:${PLANTED.remote}@git.example.com/a.git`);
@@ -215,7 +215,8 @@ async function driveEverything(settings = '') {
 
   const tools = offeredOn('model', inputs());
   steps.push(...tools.map(([name, input]) => call(toolName(name), input)));
-  const { runId, stop } = await heddle.run('Use every tool.', { session: 'planted', onEvent });
+  // A hold would make a tool's call twice. The other runs here are verified.
+  const { runId, stop } = await heddle.run('Use every tool.', { session: 'planted', verify: false, onEvent });
   expect(stop).toBe('waiting');
   const finished = out.events.filter(({ type }) => type === 'tool.finished');
   for (const [at, { outcome, code, observation }] of finished.entries())
@@ -291,7 +292,7 @@ async function driveEverything(settings = '') {
     ...out,
     library,
     editor: stdout,
-    requests: w.requests.map(({ raw }) => raw),
+    requests: w.allRequests.map(({ raw }) => raw),
     embedder: w.embedder.texts,
     traces,
     journal: journals.map((path) => readFileSync(path, 'latin1')),

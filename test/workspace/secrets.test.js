@@ -39,7 +39,7 @@ async function ran(steps, files = { '.env': ENV }, { goal = 'Go.', settings, ...
   const events = [];
   const result = await heddle.run(goal, { ...options, onEvent: (event) => events.push(event) });
   const live = events.flatMap(({ type, text }) => (type === 'output.delta' ? text : [])).join('');
-  return { ...w, heddle, events, result, live, sent: () => w.requests.map(({ raw }) => raw).join('\n') };
+  return { ...w, heddle, events, result, live, sent: () => w.allRequests.map(({ raw }) => raw).join('\n') };
 }
 
 describe('what is hidden', () => {
@@ -150,7 +150,7 @@ describe('what is hidden', () => {
     const report = await heddle.invoke('runs report', { out: '-' });
     const exported = await heddle.invoke('sessions export', { session: 'last', out: '-' });
     expect([report.kind, exported.kind]).toEqual(['produced', 'produced']);
-    expect(leaksIn([w.requests.map(({ raw }) => raw), report, exported], ALL)).toEqual([]);
+    expect(leaksIn([w.allRequests.map(({ raw }) => raw), report, exported], ALL)).toEqual([]);
   });
 
   test("cloud credentials are hidden from the model, and stay in a host command's environment", async () => {
@@ -165,6 +165,7 @@ describe('what is hidden', () => {
 
   test('a secret in the goal is hidden, and the person is told', async () => {
     const w = await ran([], {}, { goal: `Push with ${githubToken('a')}` });
+    for (const { raw } of w.allRequests) expect(raw).toContain(`Push with ${MARKER}`);
     expect(w.requests[0].said.join()).toContain(`Push with ${MARKER}`);
     expect(w.events.find(({ type }) => type === 'notice').message).toContain('put it in a file such as .env');
   });
@@ -483,7 +484,7 @@ describe('what leaves', () => {
     await w.cli(['ask', 'deploy key token']);
     await w.cli(['ask', '--each', 'deploy key token']);
     const found = (await (await serve(w)).post('/v1/commands/search', { query: 'deploy' })).body;
-    const sent = w.requests.map(({ raw }) => raw).join();
+    const sent = w.allRequests.map(({ raw }) => raw).join();
     for (const text of [sent, JSON.stringify(found)]) {
       expect(text).toContain(`key is ${MARKER} today`);
       expect(text).toContain(`token is ${MARKER} now`);

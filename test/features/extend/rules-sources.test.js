@@ -118,7 +118,7 @@ test("a person's own rules come before the project's, without the keys beside th
   const moved = join(w.user, 'moved');
   await w.cli(['run', 'go'], { env: { CLAUDE_CONFIG_DIR: moved, CODEX_HOME: moved } });
   expect(w.last().slice(0, 2)).toEqual(['~/moved/AGENTS.md', '~/moved/CLAUDE.md']);
-  expect(w.requests.map(({ raw }) => raw).join()).not.toContain('SECRET');
+  expect(w.allRequests.map(({ raw }) => raw).join()).not.toContain('SECRET');
 });
 
 test("the library gets a person's rules only if it asks", async () => {

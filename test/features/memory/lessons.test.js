@@ -113,7 +113,7 @@ describe('learning', () => {
     await w.importing(['Start the server with ./up.']);
     const { distilled, requests } = await w.turn(RECOVERY, { goal: 'Start the server' });
     expect(distilled).toEqual([]);
-    expect(requests[0].raw).not.toContain('./up');
+    expect([w.allRequests[0].raw, requests[0].raw].join()).not.toContain('./up');
   });
 
   test("a refusal teaches, with the person's reason", async () => {

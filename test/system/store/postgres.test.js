@@ -93,7 +93,7 @@ test('a database that cannot be used is named with the cause, and never with its
     expect([ended.code, ended.stderr]).toEqual([code, expect.stringContaining(words)]);
     expect(ended.stdout + ended.stderr).not.toContain(PASSWORD);
   }
-  expect(w.requests).toEqual([]);
+  expect(w.allRequests).toEqual([]);
 
   await sql(plain, 'CREATE EXTENSION vector');
   const asGuest = { env: { HEDDLE_DATABASE_URL: plain.replace('heddle:', 'guest:') } };

@@ -95,7 +95,7 @@ export class WritingJob {
     };
   }
 
-  /** What every request says of the this. */
+  /** What every request says of the job. */
   background(findings: readonly string[], room: Room) {
     const said = this.earlier.flatMap((message) => {
       const text = textOf(message.parts);

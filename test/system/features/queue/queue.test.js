@@ -25,7 +25,7 @@ test('a queued run waits for a worker, is watched from another home, and gives a
   put(join(t.workspace, 'a.txt'), 'not committed\n');
   const id = await t.queue();
   expect(await t.show()).toMatchObject({ id, status: 'queued', revision: { repository: t.workspace, commit: t.head } });
-  expect(t.requests).toEqual([]);
+  expect(t.allRequests).toEqual([]);
 
   const elsewhere = { cwd: t.user, env: { HEDDLE_HOME: join(t.folder, 'other') } };
   const watching = t.spawn(['runs', 'show', id, '--follow'], elsewhere);
