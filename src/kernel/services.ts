@@ -51,14 +51,17 @@ export class Services implements AsyncDisposable {
 
   /** Newest first, because a service finishes starting after those that it depends on. One that has two names ends once. */
   async [Symbol.asyncDispose](): Promise<void> {
-    await Promise.allSettled(this.#started.values());
-    this.#started.clear();
     const errors: unknown[] = [];
-    for (const value of [...new Set(this.#finished.splice(0))].reverse().filter(isDisposable)) {
-      try {
-        await value[Symbol.asyncDispose]();
-      } catch (error) {
-        errors.push(error);
+    // A timer of one that has yet to end may start another meanwhile.
+    while (this.#started.size > 0) {
+      await Promise.allSettled(this.#started.values());
+      this.#started.clear();
+      for (const value of [...new Set(this.#finished.splice(0))].reverse().filter(isDisposable)) {
+        try {
+          await value[Symbol.asyncDispose]();
+        } catch (error) {
+          errors.push(error);
+        }
       }
     }
     if (errors.length > 0) throw errors[0];

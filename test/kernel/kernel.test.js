@@ -1,5 +1,5 @@
 import { defineCommand, definePack, failed, nothing, produced } from 'heddle';
-import { defineContract, defineSettings, Prompt, provide } from 'heddle/pack';
+import { defineContract, defineService, defineSettings, Prompt, provide } from 'heddle/pack';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { BUILT_IN_PACKS } from '../../src/host.ts';
@@ -219,4 +219,25 @@ test('an input that is given as a function is made once, when it is needed', () 
   const command = defineCommand({ name: 'late', input: () => z.strictObject({ n: z.int().default(++made) }) });
   expect(made).toBe(0);
   expect([command.input.parse({}), command.input.parse({})]).toEqual([{ n: 1 }, { n: 1 }]);
+});
+
+test('a service that is started while its scope closes is closed too', async () => {
+  const closed = [];
+  const late = defineService('run', () => ({ [Symbol.asyncDispose]: async () => closed.push('late') }));
+  const early = defineService('run', (ctx) => ({ [Symbol.asyncDispose]: () => ctx.require(late) }));
+  const use = tool('use', ['read'], async (_, ctx) => produced(Boolean(await ctx.require(early))));
+  const heddle = await (await world()).open({ packs: [definePack({ name: 'p', commands: [use] })] });
+  expect([await heddle.invoke('use'), closed]).toEqual([produced(true), ['late']]);
+});
+
+test('contracts of one name are apart, unless the name is namespaced', async () => {
+  const offer = (name) => provide(defineContract(name), () => name);
+  const look = tool('peek', ['read'], (_, ctx) =>
+    produced(['Journal', 'Rates', 'acme-rates'].map((name) => ctx.names(defineContract(name)))),
+  );
+  const packs = [
+    definePack({ name: 'a', provides: [offer('Journal'), offer('Rates'), offer('acme-rates')] }),
+    definePack({ name: 'b', provides: [offer('Rates')], commands: [look] }),
+  ];
+  expect((await (await (await world()).open({ packs })).invoke('peek')).value).toEqual([[], [], ['default']]);
 });

@@ -7,11 +7,10 @@ import { builtFile } from '../../../../lib/built-file.ts';
 import type { ReaderSettings } from '../../settings.ts';
 import { LIFELINE, type Refusal, type Reply, type Request } from './protocol.ts';
 
+// Readers run in child processes, because a thread's memory limit does not cover buffers.
 const PROGRAM = builtFile('readers/worker.js');
 const IDLE_MS = 10_000;
 const MAX_WORKERS = Math.min(4, Math.max(2, availableParallelism() - 1));
-// Readers run in child processes, because a thread's memory limit does not cover buffers.
-
 // Small files travel together, because a round trip takes longer than reading one does.
 const BATCH_FILES = 64;
 const BATCH_BYTES = 256_000;
@@ -94,7 +93,9 @@ class WorkerProcess {
   stop(): void {
     if (this.isStopped) return;
     this.isStopped = true;
+    // `closed` waits for both, and either may end last.
     this.#process.ref();
+    this.#process.channel?.ref();
     (this.#process.stdio?.[LIFELINE] as Socket | undefined)?.destroy();
     this.#kill();
   }
