@@ -253,7 +253,10 @@ describe('image files', () => {
     const photos = Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8].map((turn) => [`${turn}.JPG`, photo(turn)]));
     const [gif, webp, ...turned] = await viewed({ gif: GIF, webp: WEBP, ...photos });
     for (const bytes of [gif, webp]) expect(decode(bytes)).toMatchObject({ width: 1, height: 1, channels: 3 });
-    expect([gif, webp].map((bytes) => [...decode(bytes).data])).toEqual([none(3), full(3)]);
+    expect([gif, webp].map((bytes) => [...decode(bytes).data])).toEqual([
+      [0, 0, 0],
+      [255, 255, 255],
+    ]);
     const corners = turned.map((bytes) => {
       const { width, height, data } = decode(bytes);
       const places = { NW: 0, NE: width - 1, SW: width * (height - 1), SE: width * height - 1 };
