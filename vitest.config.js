@@ -34,7 +34,8 @@ export default defineConfig({
     ],
     // Node itself runs src/, once for each worker. It leaves every line where it is, so stack traces need no map.
     experimental: { viteModuleRunner: false, nodeLoader: false },
-    execArgv: ['--conditions=heddle-source'],
+    // A worker starts thousands of programs, and each start copies the page tables of its heap.
+    execArgv: ['--conditions=heddle-source', '--max-semi-space-size=8'],
     isolate: false,
     globalSetup: 'test/support/build.js',
     // A test often waits for the processes that it has started.
