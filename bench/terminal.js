@@ -4,8 +4,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { launcher } from '../test/support/build.js';
 import { sse, startModel } from '../test/support/model-server.js';
-import { ctrl, launcher, openTerminal } from '../test/support/terminal.js';
+import { ctrl, openTerminal } from '../test/support/terminal.js';
 
 const [pi] = process.argv.slice(2);
 const ROUNDS = 9;
@@ -69,13 +70,13 @@ async function readyMs(program) {
 const at = (values, share) =>
   Number(values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)].toFixed(1));
 
-const programs = { heddle: [launcher], ...(pi && { pi: [realpathSync(pi)] }) };
+const programs = { heddle: [launcher()], ...(pi && { pi: [realpathSync(pi)] }) };
 const ready = Object.fromEntries(Object.keys(programs).map((name) => [name, []]));
 // The first round fills the caches.
 for (let round = 0; round <= ROUNDS; round++)
   for (const [name, program] of Object.entries(programs)) ready[name].push(await readyMs(program));
 
-const terminal = open([launcher]);
+const terminal = open([launcher()]);
 await terminal.idle();
 for (let turn = 0; turn < TURNS; turn++) {
   const answered = written(terminal, 'found').then(() => terminal.idle());
