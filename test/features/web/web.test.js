@@ -20,9 +20,12 @@ import { sh, stepping } from '../../support/steps.js';
 import { allow, site, userProxy } from '../../support/web.js';
 import { hasProgram, put, requires, requiresSandbox, tempFolder, world } from '../../support/world.js';
 
-/** A server for a run to start. It answers with its own name, and echoes on an upgraded connection. */
+/**
+ * A server for a run to start. It answers with its own name, and echoes on an upgraded connection. It reads a request
+ * first, since closing with some of it unread would reset the connection.
+ */
 const APP = `const [port, host] = process.argv.slice(2);
-require('http').createServer((q, r) => q.url === '/away' ? r.writeHead(302, { location: 'http://203.0.113.9/' }).end() : r.end('the run\\'s server'))
+require('http').createServer((q, r) => q.resume().on('end', () => q.url === '/away' ? r.writeHead(302, { location: 'http://203.0.113.9/' }).end() : r.end('the run\\'s server')))
   .on('upgrade', (q, socket) => { socket.write('HTTP/1.1 101 OK\\r\\nconnection: upgrade\\r\\nupgrade: echo\\r\\n\\r\\n'); socket.pipe(socket); })
   .listen(Number(port), host, () => console.log('up'));`;
 

@@ -1,13 +1,4 @@
-import {
-  type Context,
-  callsOf,
-  Index,
-  type JournalEvent,
-  type Run,
-  type RunHooks,
-  showsFailure,
-  warning,
-} from 'heddle/pack';
+import { type Context, Index, type JournalEvent, type Run, type RunHooks, showsFailure, warning } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { collectionOf, lessonSettings } from './lesson.ts';
 
@@ -29,25 +20,13 @@ const isSetback = (event: JournalEvent) =>
   (event.type === 'reviewed' && event.objection) ||
   (event.type === 'tool.finished' && (event.outcome === 'failed' || showsFailure(event.evidence)));
 
-/** Spares most runs the reading of their journal. The state has no exit codes, so any command may have failed. */
-function mayHoldSetback({ plan, messages }: Run['state']): boolean {
-  const said = messages.filter(({ role, note }) => role === 'user' && (!note || note === 'objection'));
-  const mayHaveFailed = messages.some(
-    (message) =>
-      message.role === 'assistant' &&
-      (message.results?.some((result) => result?.failed) ||
-        callsOf(message.parts).some(({ name }) => name === 'shell')),
-  );
-  return plan?.corrects === true || said.length > 1 || mayHaveFailed;
-}
-
 async function afterAnswer(run: Run): Promise<void> {
   const { place, guards } = run.ctx;
   const { workspace } = place;
   if (run.parent || workspace === null || place.readOnly || guards.readOnly) return;
   const { stopped, assessment } = run.previousTurn ?? {};
   const followsSetback = stopped?.stop === 'cancelled' || assessment?.verdict === 'rejected';
-  if (!(followsSetback || mayHoldSetback(run.state)) || !run.budget.mayRequest || (await isOff(run.ctx))) return;
+  if (!run.budget.mayRequest || (await isOff(run.ctx))) return;
   const entries = await run.entries();
   if (!followsSetback && !entries.some(({ event }) => isSetback(event))) return;
   try {
