@@ -79,7 +79,6 @@ export {
   type Table,
   tellModel,
   tellOnResume,
-  tighten,
   toFailure,
   toJsonSchema,
   toolName,

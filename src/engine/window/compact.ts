@@ -1,9 +1,10 @@
+import { sum } from '../../lib/statistics.ts';
 import type { Compaction, Position } from '../../protocol/index.ts';
 import type { ActiveRun } from '../run.ts';
 import { openCompactionModel } from './compaction-model.ts';
 import { type Entry, positionOf, userWordsIn } from './entries.ts';
 import { clipStep } from './shrink.ts';
-import { BYTES_PER_TOKEN, longestThatFits, type MeasuredRequest, sizeOf, sum } from './size.ts';
+import { BYTES_PER_TOKEN, longestThatFits, type MeasuredRequest, sizeOf } from './size.ts';
 import { summarise } from './summarise.ts';
 import { keepWords } from './user-words.ts';
 

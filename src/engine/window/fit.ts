@@ -1,12 +1,13 @@
 import { frontEndOf, messageOf } from '../../kernel/index.ts';
 import { clip } from '../../lib/clip.ts';
+import { sum } from '../../lib/statistics.ts';
 import { Models } from '../../models/models.ts';
 import { textsOf, warning } from '../../protocol/index.ts';
 import { hooksOf } from '../hooks.ts';
 import { systemPromptOf } from '../instructions.ts';
 import type { ActiveRun } from '../run.ts';
 import { toMessages } from './entries.ts';
-import { ASSUMED_WINDOW, BYTES_PER_TOKEN, type MeasuredRequest, sizeOf, sizeOfText, sizeOfTool, sum } from './size.ts';
+import { ASSUMED_WINDOW, BYTES_PER_TOKEN, type MeasuredRequest, sizeOf, sizeOfText, sizeOfTool } from './size.ts';
 
 // Measures the next request, and keeps it within the model's context window.
 

@@ -1,4 +1,5 @@
 import { once } from '../../lib/once.ts';
+import { sum } from '../../lib/statistics.ts';
 import { type Compaction, callsOf, type Message, type ToolSpec, textsOf } from '../../protocol/index.ts';
 import type { TurnMessage } from '../state.ts';
 import { toMessages } from './entries.ts';
@@ -29,9 +30,6 @@ export interface MeasuredRequest {
 }
 
 export const sizeOfText = (text: string): number => Buffer.byteLength(text) / BYTES_PER_TOKEN;
-
-export const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
-  items.reduce((total, item) => total + size(item), 0);
 
 export const sizeOf = once((message: TurnMessage) => {
   const texts = toMessages(message).flatMap(({ parts }) => textsOf(parts));

@@ -2,12 +2,13 @@ import { renderPrompt } from '../../kernel/index.ts';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { indent, plural } from '../../lib/format.ts';
 import { describeCall } from '../../lib/run.ts';
+import { sum } from '../../lib/statistics.ts';
 import { callsOf, type Summary, textOf, userMessage } from '../../protocol/index.ts';
 import { inputOf } from '../state.ts';
 import type { CompactionModel } from './compaction-model.ts';
 import { describeSummary } from './conversation.ts';
 import type { Entry } from './entries.ts';
-import { BYTES_PER_TOKEN, longestThatFits, sizeOfText, sum } from './size.ts';
+import { BYTES_PER_TOKEN, longestThatFits, sizeOfText } from './size.ts';
 
 const MAX_REQUESTS = 4;
 const MAX_SUMMARY_TOKENS = 2000;

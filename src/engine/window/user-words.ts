@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { renderPrompt } from '../../kernel/index.ts';
 import { batchesOf } from '../../lib/batches.ts';
 import { head } from '../../lib/clip.ts';
+import { sum } from '../../lib/statistics.ts';
 import { termsOf } from '../../lib/terms.ts';
 import { userMessage, type Words } from '../../protocol/index.ts';
 import type { CompactionModel } from './compaction-model.ts';
-import { sizeOfText, sum } from './size.ts';
+import { sizeOfText } from './size.ts';
 
 // Chooses which of the user's own words outlive a compaction. Words are marked `standing`, as they are stored, if they
 // are a persistent instruction: one that is meant to hold in later turns too.
