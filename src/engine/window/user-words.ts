@@ -48,7 +48,7 @@ const askForInstructions = (pieces: readonly Piece[], model: CompactionModel) =>
       const { value } = await models.structured('fast', {
         system: await renderPrompt(ctx, 'standing.system'),
         messages: [userMessage(list)],
-        schema: z.object({ standing: z.array(z.int()).meta({ localMaxItems: pieces.length }) }),
+        schema: z.object({ standing: z.array(z.int()).meta({ ifLocal: { maxItems: pieces.length } }) }),
       });
       return new Set(value.standing);
     },

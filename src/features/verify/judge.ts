@@ -84,7 +84,12 @@ export async function judge(input: string, criteria: number, outer: Context): Pr
   const text = [...seen, closing].join('\n\n');
   const bounded = z.object({
     findings: z
-      .array(finding.extend({ steps: z.array(z.int()).meta({ minItems: 1, localMaxItems: 4 }) }))
+      .array(
+        finding.extend({
+          reason: finding.shape.reason.meta({ ifLocal: { maxLength: 200 } }),
+          steps: z.array(z.int()).meta({ minItems: 1, ifLocal: { maxItems: 4 } }),
+        }),
+      )
       .length(criteria),
   });
   return (await models.structured('judge', { system, messages: [{ role: 'user', text }], schema: bounded })).value

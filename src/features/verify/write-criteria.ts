@@ -45,10 +45,11 @@ async function request(run: Run) {
   const offered = all.filter(({ workflow }) => !isFallback || workflow.isLikely?.(goal));
   const names = offered.map(({ name }) => name);
   const workflows = offered.map(({ name, workflow }) => `\n- "${name}": ${workflow.description}`).join('');
+  const sentence = z.string().meta({ ifLocal: { maxLength: 200 } });
   const schema = z.object({
     kind: z.enum(['task', 'chat', ...names]),
-    criteria: z.array(z.string()).meta({ localMaxItems: 3 }),
-    reply: z.string(),
+    criteria: z.array(sentence).meta({ ifLocal: { maxItems: 3 } }),
+    reply: sentence,
   });
   const { value } = await models.structured<z.output<typeof schema> & { corrects?: boolean }>('plan', {
     system: await renderPrompt(ctx, 'plan.system', { workflows, context, followUp: earlier.length > 0 ? 'yes' : '' }),

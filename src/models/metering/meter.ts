@@ -1,4 +1,4 @@
-import { type Context, defineContract, messageOf } from '../../kernel/index.ts';
+import { type Context, defineContextKey, messageOf } from '../../kernel/index.ts';
 import { formatCount } from '../../lib/format.ts';
 import { once } from '../../lib/once.ts';
 import { nowMs } from '../../lib/time.ts';
@@ -27,7 +27,7 @@ export interface Meter {
 }
 
 /** Bind it in a scope to count, limit or refuse that scope's model requests. */
-export const Meter = defineContract<Meter>('Meter');
+export const Meter = defineContextKey<Meter>('Meter');
 
 /** Below this, a server's count says too little to judge by. */
 const MIN_JUDGED_TOKENS = 2000;

@@ -3,7 +3,7 @@ import type { Context } from '../../kernel/index.ts';
 import { batchesOf } from '../../lib/batches.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { tokensIn } from '../../lib/tokens.ts';
-import { Secrets } from '../../workspace/secrets/secrets.ts';
+import { runSecrets } from '../../workspace/secrets/secrets.ts';
 import { factsOf } from '../catalog/catalog.ts';
 import { costOf } from '../catalog/facts.ts';
 import { metered } from '../metering/meter.ts';
@@ -142,7 +142,7 @@ export function hostedEmbedder(endpoint: Endpoint, maxTexts: number): Embedder {
     id,
     async embed(texts, kind, ctx) {
       const vectors: Float32Array[] = [];
-      const secrets = await ctx.require(Secrets);
+      const secrets = await ctx.require(runSecrets);
       const sendable = texts.map((text) => cut(secrets.hide(text), MAX_TEXT_BYTES));
       for (const batch of batchesOf(sendable, limits)) {
         for (const vector of await sendOrHalve(batch, kind, ctx)) {

@@ -1,5 +1,5 @@
 import { type Context, HeddleError, Http, type HttpRequest, type HttpResponse } from '../../kernel/index.ts';
-import { Secrets } from '../../workspace/secrets/secrets.ts';
+import { runSecrets, type Secrets } from '../../workspace/secrets/secrets.ts';
 import { type Address, directAddress, notReady, urlSettingOf } from './address.ts';
 import type { Protocol, ProviderSpec } from './built-in-providers.ts';
 import { type ProviderRow, VARIABLE } from './settings.ts';
@@ -87,7 +87,7 @@ export async function endpointOf(
   if (!hasCredentials && !spec.keyOptional)
     throw notReady(row, `needs a key. Set ${keyName}, or choose another model with ${chosenBy}.`);
   const query = URL.parse(given.base_url ?? '')?.search.slice(1);
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
 
   return {
     id: `${provider}/${model}`,

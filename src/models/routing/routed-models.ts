@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { type Context, isTable, messageOf, toJsonSchema } from '../../kernel/index.ts';
 import { type Decision, type JsonSchema, notice, type Part, textOf, toMessage, warning } from '../../protocol/index.ts';
-import { Secrets } from '../../workspace/secrets/secrets.ts';
+import { runSecrets } from '../../workspace/secrets/secrets.ts';
 import { openCatalog } from '../catalog/catalog.ts';
 import { costOf } from '../catalog/facts.ts';
 import type { Asked, DecisionRequest, Models } from '../models.ts';
@@ -53,20 +53,20 @@ async function decide(routed: RoutedModel, request: DecisionRequest, ctx: Contex
 }
 
 /**
- * A small model lists for as long as its grammar lets it, and vendors differ in which bounds they take. So an array's
- * `localMaxItems` is a bound for a local model alone.
+ * A small model goes on for as long as its grammar lets it, and vendors differ in which bounds they take. So the bounds
+ * under `ifLocal` in a schema's meta are for a local model alone.
  */
 function schemaFor({ name }: RoutedModel, schema: z.ZodType): JsonSchema {
   return JSON.parse(JSON.stringify(toJsonSchema(schema)), (_key, value) => {
-    if (!isTable(value) || typeof value.localMaxItems !== 'number') return value;
-    const { localMaxItems: maxItems, ...rest } = value;
-    return name.provider === 'local' ? { ...rest, maxItems } : rest;
+    if (!isTable(value) || !isTable(value.ifLocal)) return value;
+    const { ifLocal, ...rest } = value;
+    return name.provider === 'local' ? { ...rest, ...ifLocal } : rest;
   });
 }
 
 /** For a request that is not made from a journal, whose text was hidden as it entered. A model's own words stay as they are. */
 async function withoutSecrets({ system, messages }: Asked<Conversation>, ctx: Context) {
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   const hideText = <P extends Part>(part: P): P => ('text' in part ? { ...part, text: secrets.hide(part.text) } : part);
   const hide = (part: Part) => (part.type === 'result' ? { ...part, parts: part.parts.map(hideText) } : hideText(part));
   return {

@@ -24,11 +24,11 @@ const Draft = z.object({
   bound: z.enum(['about', 'at least', 'at most']),
   path: z.string().trim(),
   format: z.enum(['markdown', 'docx']),
-  questions: z.array(z.string().trim()).meta({ localMaxItems: 2 }),
+  questions: z.array(z.string().trim()).meta({ ifLocal: { maxItems: 2 } }),
   sections: z
     .array(z.object({ heading: z.string().trim().min(1), brief: z.string(), length: z.number() }))
     .min(1)
-    .meta({ localMaxItems: 8 }),
+    .meta({ ifLocal: { maxItems: 8 } }),
 });
 type Draft = z.output<typeof Draft>;
 

@@ -101,7 +101,7 @@ function settledFacts(sections: readonly { readonly facts: readonly string[] }[]
   return [...new Set(lines.flat())].filter((line) => kept.has(line)).join('\n');
 }
 
-const Draft = z.object({ text: z.string(), facts: z.array(z.string()).meta({ localMaxItems: 4 }) });
+const Draft = z.object({ text: z.string(), facts: z.array(z.string()).meta({ ifLocal: { maxItems: 4 } }) });
 
 /** Every heading, with as much of its brief as there is room for. */
 function showOutline({ sections }: Outline, room: number): string {
