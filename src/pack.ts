@@ -33,6 +33,7 @@ export {
   type Commands,
   type Configuration,
   type Context,
+  type ContextKey,
   type Contract,
   CurrentRun,
   configureOnly,
@@ -215,7 +216,7 @@ export {
 } from './workspace/runner.ts';
 export type { HostPrograms } from './workspace/sandbox/host-programs.ts';
 export { hostPrograms } from './workspace/sandbox/index.ts';
-export { currentSecrets, publicChunks, Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
+export { currentSecrets, publicChunks, runSecrets, type Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
 export type { Bundler } from './workspace/snapshots/bundle.ts';
 export type { ChangedFile, FileChange } from './workspace/snapshots/changes.ts';
 export { snapshotBundles, snapshots } from './workspace/snapshots/index.ts';

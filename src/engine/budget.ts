@@ -1,4 +1,4 @@
-import { defineContract } from '../kernel/index.ts';
+import { defineContextKey } from '../kernel/index.ts';
 import { formatCost, plural } from '../lib/format.ts';
 import { adviceToRaise } from '../lib/run.ts';
 import { tokensIn } from '../lib/tokens.ts';
@@ -13,7 +13,7 @@ export interface SharedBudget {
   spent?: { steps: number; calls: number; costUsd: number; running: number };
 }
 
-export const SharedBudget = defineContract<SharedBudget>('SharedBudget');
+export const SharedBudget = defineContextKey<SharedBudget>('SharedBudget');
 
 type Code = 'max_steps' | 'max_calls' | 'max_cost' | 'timeout';
 

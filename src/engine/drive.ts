@@ -2,7 +2,7 @@ import { type Context, CurrentRun, frontEndOf, type Scope, type ScopeChanges, to
 import { Meter } from '../models/metering/meter.ts';
 import type { Instructions, JournalEntry, JournalEvent, LiveEvent, RunEvent, RunResult } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
-import { Secrets } from '../workspace/secrets/secrets.ts';
+import { runSecrets } from '../workspace/secrets/secrets.ts';
 import { causeOf } from './budget.ts';
 import { type HeldRun, hooksOf, type Trace, Watcher } from './hooks.ts';
 import { BEAT_MS, Halt, watchLease } from './lease.ts';
@@ -75,7 +75,7 @@ async function openRun(segment: Segment, ctx: Scope, publish: (event: RunEvent) 
   const log = new RunLog({
     runId,
     from: from ?? (opening as EventOf<'run.started'>),
-    secrets: await ctx.require(Secrets),
+    secrets: await ctx.require(runSecrets),
     publish,
     observe(entry) {
       trace?.observe(entry);

@@ -1,4 +1,4 @@
-import { type Context, defineContract } from '../kernel/index.ts';
+import { type Context, defineContextKey } from '../kernel/index.ts';
 import type { Decision, Instructions, JournalEvent } from '../protocol/index.ts';
 import { readHistory } from '../store/history.ts';
 import { Journal } from '../store/journal.ts';
@@ -86,4 +86,4 @@ export class ActiveRun implements Run {
 }
 
 /** Bound in a run's scope, for the children that its calls start. */
-export const ThisRun = defineContract<ActiveRun>('ThisRun');
+export const ThisRun = defineContextKey<ActiveRun>('ThisRun');

@@ -11,7 +11,7 @@ import {
 } from '../protocol/index.ts';
 import { prepareWorkspace } from '../workspace/index.ts';
 import { DEFAULT_OUTPUT_LIMIT, OutputLimit } from '../workspace/output.ts';
-import { Secrets } from '../workspace/secrets/secrets.ts';
+import { runSecrets } from '../workspace/secrets/secrets.ts';
 import { SharedBudget } from './budget.ts';
 import { drive, type Segment } from './drive.ts';
 import { type Handled, type HeldRun, hooksOf, type RunRequest } from './hooks.ts';
@@ -119,7 +119,7 @@ export async function recordEvents(
   { runId, from, write }: { runId: string; from?: HeldRun } & Required<Pick<Resumption, 'write'>>,
   ctx: Context,
 ): Promise<number> {
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   const log = new RunLog({
     runId,
     from: from ?? (events[0] as EventOf<'run.started'>),

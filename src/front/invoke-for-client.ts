@@ -2,7 +2,7 @@ import { type Context, isTable } from '../kernel/index.ts';
 import { Redactor } from '../lib/secrets/redactor.ts';
 import type { Outcome } from '../protocol/index.ts';
 import { Journal } from '../store/journal.ts';
-import { publicEvent, Secrets } from '../workspace/secrets/secrets.ts';
+import { publicEvent, runSecrets } from '../workspace/secrets/secrets.ts';
 
 /** A queued run's work exists only as its patch, which `git apply` must be able to take. */
 async function isPatchToApply(name: string, input: unknown, outcome: Outcome, ctx: Context): Promise<boolean> {
@@ -14,7 +14,7 @@ async function isPatchToApply(name: string, input: unknown, outcome: Outcome, ct
 
 /** Runs a command for a server's client, who gets no secret in its events or its outcome. */
 export async function invokeForClient(ctx: Context, name: string, input: unknown): Promise<Outcome> {
-  const secrets = await ctx.require(Secrets).catch(() => undefined);
+  const secrets = await ctx.require(runSecrets).catch(() => undefined);
   // The settings are bad. The command will say so, unless it is the one that repairs them.
   if (!secrets) return new Redactor().hideAll(await ctx.invoke(name, input));
   // A run looks for the secret files while its model thinks.

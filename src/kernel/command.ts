@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Approve, Assessment, Guards, Outcome, Permission, Place, Surface } from '../protocol/index.ts';
 import type { Configuration } from './configuration.ts';
-import type { Contract } from './contract.ts';
+import type { ContextKey, Contract } from './contract.ts';
 import type { Layer, Settings } from './settings.ts';
 
 // A command, and the context that it runs in. Each refers to the other, so they share a file.
@@ -25,8 +25,11 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
     input: z.output<Input>,
     ctx: Context,
   ): readonly Permission[] | Promise<readonly Permission[] | Assessment>;
-  /** The only files and folders that a call touches. Vetoes see them, and only they are snapshotted. Without it, a call may touch any. */
-  paths?(input: z.output<Input>): readonly string[];
+  /**
+   * The only files and folders that a call touches. Without it, a call may touch any. Vetoes see them, and only they are
+   * snapshotted, unless the command is `confined`: a hook or a server that it wakes may write anywhere.
+   */
+  paths?(input: z.output<Input>, ctx: Context): readonly string[] | Promise<readonly string[]>;
   /** For a command with no `paths`: words of a call that may be paths. It is a guess, and no guard relies on it. */
   mentions?(input: z.output<Input>): readonly string[];
   /** What a call acts on outside the workspace, such as a host. By default that is the command itself, if the call needs consent. */
@@ -113,8 +116,8 @@ interface Changes {
   /** Receives the new context's events, in place of its parent's listener. */
   readonly onEvent?: (event: Event) => void;
   readonly guards?: Guards;
-  /** What `require` and `bound` give for some contracts, in the new context alone. */
-  readonly bind?: readonly (readonly [Contract<unknown>, unknown])[];
+  /** What `require` and `bound` give for some keys and contracts, in the new context alone. */
+  readonly bind?: readonly (readonly [ContextKey<unknown> | Contract<unknown>, unknown])[];
   /** Has every call judged as this surface's. There is no way back to `cli`. */
   readonly caller?: Exclude<Surface, 'cli'>;
 }
@@ -169,8 +172,8 @@ export interface Context {
   require<T>(wanted: Contract<T> | Service<T>, name?: string): Promise<T>;
   /** The names under which a contract is provided. */
   names(contract: Contract<unknown>): string[];
-  /** The value that this scope, or one around it, bound to a contract. */
-  bound<T>(contract: Contract<T>): T | undefined;
+  /** The value that this scope, or one around it, has bound. */
+  bound<T>(key: ContextKey<T> | Contract<T>): T | undefined;
 
   /** The commands of which this caller could be allowed some call. */
   catalogue(): Promise<Command[]>;
@@ -192,8 +195,8 @@ export interface Context {
 }
 
 export interface Scope extends Context, AsyncDisposable {
-  /** Sets what `require` and `bound` give for a contract, here and in scopes inside this one. */
-  bind<T>(wanted: Contract<T> | Service<T>, value: T): void;
+  /** Sets what `require` and `bound` give, here and in scopes inside this one. */
+  bind<T>(wanted: ContextKey<T> | Contract<T> | Service<T>, value: T): void;
 }
 
 /** An `input` that is given as a function is made when it is first needed, which keeps it out of every start-up. */

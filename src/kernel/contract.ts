@@ -5,6 +5,15 @@ export interface Contract<T> {
   readonly type?: T;
 }
 
+/** Names a value that a scope binds for the scopes inside it, such as the current run. Nothing provides one. */
+export interface ContextKey<T> {
+  readonly key: string;
+  /** Carries the type only, and is never set. */
+  readonly type?: T;
+}
+
+export const defineContextKey = <T>(key: string): ContextKey<T> => ({ key });
+
 const namespaced = new Map<string, Contract<unknown>>();
 
 /**

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { messageOf } from '../lib/errors.ts';
 import { type Evidence, type Instructions, type KeptPicture, type Picture, warning } from '../protocol/index.ts';
 import type { Context } from './command.ts';
-import { defineContract } from './contract.ts';
+import { defineContextKey } from './contract.ts';
 
 /** The run that a command is a part of. It is not bound for a command that a person calls directly. */
 export interface CurrentRun {
@@ -21,7 +21,7 @@ export interface CurrentRun {
   recallEarlier?(key: string): Promise<string | undefined>;
 }
 
-export const CurrentRun = defineContract<CurrentRun>('CurrentRun');
+export const CurrentRun = defineContextKey<CurrentRun>('CurrentRun');
 
 /** Asks once for each run. The tools are listed at every step, so whether one is `available` must be cheap to tell. */
 export function oncePerRun<T>(ask: (ctx: Context) => T): (ctx: Context) => T {

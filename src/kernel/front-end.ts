@@ -1,6 +1,6 @@
 import type { Question } from '../protocol/index.ts';
 import type { Context } from './command.ts';
-import { defineContract } from './contract.ts';
+import { defineContextKey } from './contract.ts';
 
 /** What the front end that a call came through can do. It binds this in the call's scope. */
 export interface FrontEnd {
@@ -27,6 +27,6 @@ export interface FrontEnd {
   readonly stopping?: AbortSignal;
 }
 
-export const FrontEnd = defineContract<FrontEnd>('FrontEnd');
+export const FrontEnd = defineContextKey<FrontEnd>('FrontEnd');
 
 export const frontEndOf = (ctx: Context): FrontEnd => ctx.bound(FrontEnd) ?? {};

@@ -14,7 +14,7 @@ import {
 } from '../protocol/index.ts';
 import { type Command, type Context, surfacesOf, toolName } from './command.ts';
 import { couldBeConsented, seekConsent } from './consent.ts';
-import { defineContract } from './contract.ts';
+import { defineContextKey } from './contract.ts';
 import { toFailure } from './errors.ts';
 import { forbiddenBy } from './guards.ts';
 import { type AllowedCall, CallHook, Veto } from './hooks.ts';
@@ -110,11 +110,11 @@ async function unknownCommand(name: string, ctx: Context): Promise<Outcome> {
 }
 
 /** Bound for a veto, whose own calls would otherwise come back to it without end. */
-const Vetoing = defineContract<true>('Vetoing');
+const Vetoing = defineContextKey<true>('Vetoing');
 
-function filesOf({ paths }: Command, input: Input, { place }: Context): string[] | undefined {
-  const root = place.workspace;
-  const shown = paths?.(input).flatMap((path) => {
+async function filesOf(command: Command, input: Input, ctx: Context): Promise<string[] | undefined> {
+  const root = ctx.place.workspace;
+  const shown = (await command.paths?.(input, ctx))?.flatMap((path) => {
     // The command refuses these itself, in its own words.
     if (root === null || path.includes('\0')) return [];
     const named = asSpelledOnDisk(resolve(root, expandHome(path)));
@@ -126,7 +126,7 @@ function filesOf({ paths }: Command, input: Input, { place }: Context): string[]
 /** The refusal of the first veto that objects to a call, if one does. */
 export async function vetoOf({ command, input, permissions }: AllowedCall, ctx: Context): Promise<Failed | undefined> {
   if (ctx.caller === 'cli' || ctx.bound(Vetoing)) return undefined;
-  const call = { command: command.name, input, permissions, files: filesOf(command, input, ctx) };
+  const call = { command: command.name, input, permissions, files: await filesOf(command, input, ctx) };
   for (const name of ctx.names(Veto)) {
     const reason = await (await ctx.require(Veto, name))(call, ctx.with({ bind: [[Vetoing, true]], onEvent() {} }));
     if (reason) return failed('vetoed', `"${call.command}" was vetoed by ${name}: ${reason}`);

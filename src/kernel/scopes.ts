@@ -4,7 +4,7 @@ import { suggest } from '../lib/suggest.ts';
 import type { Context, Event, Invoke, Scope, ScopeChanges, Service } from './command.ts';
 import { Loaded } from './command-sources.ts';
 import { type Configuration, configure } from './configuration.ts';
-import type { Contract } from './contract.ts';
+import type { ContextKey, Contract } from './contract.ts';
 import { tighten } from './guards.ts';
 import { catalogue, invoke, permissionsOf } from './invoke.ts';
 import type { Registry } from './registry.ts';
@@ -63,8 +63,8 @@ export function openHost(options: HostOptions): Scope {
       return configure(sections, [...(options.sift?.(sources) ?? sources), ...flags], env);
     }
 
-    function bound<T>(contract: Contract<T>): T | undefined {
-      return (bindings.get(contract) as T | undefined) ?? outer?.bound(contract);
+    function bound<T>(key: ContextKey<T> | Contract<T>): T | undefined {
+      return (bindings.get(key) as T | undefined) ?? outer?.bound(key);
     }
 
     function provisionOf<T>(contract: Contract<T>, name = DEFAULT_NAME): Service<T> {
@@ -88,8 +88,8 @@ export function openHost(options: HostOptions): Scope {
         env,
         ambient: !options.config,
         approve,
-        bound: <T>(contract: Contract<T>) =>
-          (bind?.find(([key]) => key === contract)?.[1] as T | undefined) ?? bound(contract),
+        bound: <T>(wanted: ContextKey<T> | Contract<T>) =>
+          (bind?.find(([key]) => key === wanted)?.[1] as T | undefined) ?? bound(wanted),
         require: async <T>(wanted: Contract<T> | Service<T>, name = DEFAULT_NAME) =>
           (name === DEFAULT_NAME ? ctx.bound(wanted as Contract<T>) : undefined) ??
           start('create' in wanted ? wanted : provisionOf(wanted, name)),

@@ -1,4 +1,4 @@
-import { defineContract } from '../kernel/index.ts';
+import { defineContextKey, defineContract } from '../kernel/index.ts';
 import type { JournalEntry } from '../protocol/index.ts';
 import type { Lease } from './journal.ts';
 
@@ -52,6 +52,6 @@ export interface Queue {
 export const Queue = defineContract<Queue>('Queue');
 
 /** Bound around `run`, to queue it on a copy of a folder in place of a commit. `index` holds paths to index first. */
-export const QueuedFiles = defineContract<{ readonly folder: string; readonly index: readonly string[] }>(
+export const QueuedFiles = defineContextKey<{ readonly folder: string; readonly index: readonly string[] }>(
   'QueuedFiles',
 );

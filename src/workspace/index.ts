@@ -3,7 +3,7 @@ import { gitFolderOf } from './git/gitdir-pointer.ts';
 import { Runner } from './runner.ts';
 import { checkSandbox, createRunner } from './sandbox/index.ts';
 import { sandboxSettings } from './sandbox/settings.ts';
-import { openSecrets, refuseMarkers, Secrets, secretSettings } from './secrets/secrets.ts';
+import { refuseMarkers, secretSettings } from './secrets/secrets.ts';
 import { runsDiff, runsRecover, runsRedo, runsUndo } from './snapshots/commands.ts';
 import { recordWrites, scheduleFirstSnapshot } from './snapshots/index.ts';
 import { snapshotSettings } from './snapshots/settings.ts';
@@ -36,7 +36,6 @@ export const workspacePack = definePack({
   commands: [runsDiff, runsUndo, runsRedo, runsRecover],
   provides: [
     provide(Workspace, openWorkspace, { lifetime: 'run' }),
-    provide(Secrets, openSecrets, { lifetime: 'run' }),
     provide(Runner, createRunner, { lifetime: 'run' }),
     provide(LentFolders, () => lendGitFolders, { name: 'git' }),
     provide(Veto, () => refuseMarkers, { name: 'secrets' }),

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync, unlinkSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { type Context, defineContract } from '../kernel/index.ts';
+import { type Context, defineContextKey } from '../kernel/index.ts';
 import { formatCount } from '../lib/format.ts';
 import type { Secrets } from './secrets/secrets.ts';
 
@@ -116,7 +116,7 @@ export class Output implements Disposable {
 }
 
 /** How many characters of a tool's output the caller can take. A run binds it to suit its model's window. */
-export const OutputLimit = defineContract<number>('OutputLimit');
+export const OutputLimit = defineContextKey<number>('OutputLimit');
 
 export const DEFAULT_OUTPUT_LIMIT = 30_000;
 

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, relative, resolve, sep } from 'node:path';
-import { type Context, defineContract, HeddleError, requireAll } from '../kernel/index.ts';
+import { type Context, defineContextKey, defineContract, HeddleError, requireAll } from '../kernel/index.ts';
 import { tryRead, walk } from '../lib/file-system.ts';
 import { displayPath, expandHome, isInside, realPath } from '../lib/paths.ts';
 import { isRebuildable } from '../lib/rebuildable.ts';
@@ -47,10 +47,10 @@ export async function lentFolders(ctx: Context): Promise<string[]> {
 }
 
 /** Bound in a throwaway copy of a workspace, to the original. The copy's installed packages are links into that. */
-export const CopiedFrom = defineContract<Workspace>('CopiedFrom');
+export const CopiedFrom = defineContextKey<Workspace>('CopiedFrom');
 
 /** Bound by a worker. The workspace is a new checkout, of which nothing lasts but what the snapshots record. */
-export const InCheckout = defineContract<true>('InCheckout');
+export const InCheckout = defineContextKey<true>('InCheckout');
 
 /** Under the user's home folder. */
 const CREDENTIALS = [

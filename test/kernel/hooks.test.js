@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,7 +7,7 @@ import { provide, Veto, Watcher } from 'heddle/pack';
 import { expect, test } from 'vitest';
 import { call, hang } from '../support/model-server.js';
 import { testPack } from '../support/pack.js';
-import { world } from '../support/world.js';
+import { requiresSandbox, world } from '../support/world.js';
 
 const hook = (contract, name, it) => definePack({ name, provides: [provide(contract, () => it, { name })] });
 
@@ -36,20 +37,39 @@ test('a veto sees the files that a call will touch, whatever the tool and howeve
     ['edit_file', { path: 'alias/a b.txt', old: 'x', new: 'y' }, ['alias/a\u00a0b.txt', 'locked/a\u00a0b.txt']],
     ['write_docx', { path: 'out.docx', from: 'locked/a b.txt' }, ['out.docx', 'locked/a\u00a0b.txt']],
     ['view_image', { path: 'locked/p.png', question: 'What?' }, ['locked/p.png']],
+    ['search', { query: 'x', path: 'locked/a.md' }, ['locked/a.md']],
+    ['browser_open', { url: 'locked/page.html' }, ['locked/page.html']],
+    ['browser_act', { action: 'upload', ref: 'e1', text: 'locked/p.png' }, ['locked/p.png']],
+    ['read_skill', { name: 'tidy', path: '../../../locked/p.png' }, ['locked/p.png']],
     ['grep', { pattern: 'x' }, ['.']],
     ['shell', { command: 'rm -r locked' }, undefined],
   ];
+  const skill = '---\nname: tidy\ndescription: Tidies.\n---\nTidy.';
   const script = [{ calls: calls.map(([name, args]) => ({ name, args })) }, 'done'];
-  const w = await world({ script, files: { 'locked/a\u00a0b.txt': 'x' } });
+  const w = await world({ script, files: { 'locked/a\u00a0b.txt': 'x', '.agents/skills/tidy/SKILL.md': skill } });
   symlinkSync('locked', join(w.workspace, 'alias'));
   const seen = {};
   const policy = hook(Veto, 'policy', ({ command, files }) => {
-    seen[command] = files;
+    seen[command.replace(' ', '_')] = files;
     return files?.some((file) => file === '.' || file.startsWith('locked/')) === false ? undefined : 'It is locked.';
   });
   await (await w.open({ packs: [policy] })).run('go');
   expect(seen).toStrictEqual(Object.fromEntries(calls.map(([name, , files]) => [name, files])));
-  expect(w.requests[1].results).toEqual(calls.map(([name]) => `Error: "${name}" was vetoed by policy: It is locked.`));
+  expect(w.requests[1].results).toEqual(
+    calls.map(([name]) => `Error: "${name.replace('browser_', 'browser ')}" was vetoed by policy: It is locked.`),
+  );
+});
+
+test('a veto sees the files that a commit would hold', async (context) => {
+  requiresSandbox(context);
+  const script = [call('write_file', { path: 'a.txt', content: 'x' }), call('commit', { message: 'Add a' }), 'done'];
+  const w = await world({ script });
+  execFileSync('git', ['init', '-q'], { cwd: w.workspace });
+  const policy = hook(Veto, 'policy', ({ command, files }) =>
+    command === 'commit' ? `It holds ${files}.` : undefined,
+  );
+  await (await w.open({ packs: [policy] })).run('go');
+  expect(w.requests[2].results.at(-1)).toBe('Error: "commit" was vetoed by policy: It holds a.txt.');
 });
 
 test("a veto that throws fails the call, and one holds for a helper's calls too", async () => {

@@ -1,4 +1,4 @@
-import { type CallEvent, type Context, defineContract, type Event } from '../../kernel/index.ts';
+import { type CallEvent, type Context, defineContextKey, type Event } from '../../kernel/index.ts';
 import { clip } from '../../lib/clip.ts';
 import { bracketedSpans, parseJson } from '../../lib/json.ts';
 import { describeCall } from '../../lib/run.ts';
@@ -27,7 +27,7 @@ import { Catalogue, observationOf } from './catalogue.ts';
 type Memory = RunState['memory'];
 
 /** Bound while one of the model's calls runs. */
-export const CurrentCall = defineContract<Call>('CurrentCall');
+export const CurrentCall = defineContextKey<Call>('CurrentCall');
 
 const MAX_AT_ONCE = 16;
 
@@ -43,10 +43,10 @@ function mayHaveActed({ name, permissions = [], leftNoTrace }: Call, ctx: Contex
 }
 
 /** The paths that a call names, or may. */
-function pathsOf(call: Call, ctx: Context): readonly string[] {
+async function pathsOf(call: Call, ctx: Context): Promise<readonly string[]> {
   const command = ctx.command(call.name);
   const input = command?.input.safeParse(inputOf(call)).data;
-  return (input && (command.paths?.(input) ?? command.mentions?.(input))) ?? [];
+  return (input && ((await command.paths?.(input, ctx)) ?? command.mentions?.(input))) ?? [];
 }
 
 /** Runs the model's calls through `invoke`, and records what came of them. */
@@ -153,7 +153,7 @@ export class Toolbox {
       if (known.type === 'file.changed') files.add(known.path);
       if (known.type === 'consent.asked' || known.type === 'consent.answered') this.#awaitConsent(call, known, unasked);
     };
-    const secrets = await currentSecrets(ctx, pathsOf(call, ctx));
+    const secrets = await currentSecrets(ctx, await pathsOf(call, ctx).catch(() => []));
     const outcome =
       refusal ?? (await ctx.with({ onEvent, bind: [[CurrentCall, call]] }).invoke(call.name, inputOf(call)));
     if (call.name === askUser.name && outcome.kind === 'produced') {

@@ -30,6 +30,7 @@ export const look = defineCommand({
   description:
     'Answer a question about the private desktop, and list its text with points to click. Use code and the shell first, the browser next, and the desktop last.',
   permissions: ['read'],
+  paths: () => [],
   surfaces: ['model'],
   group: SCREEN_GROUP,
   available: canUseDesktop,

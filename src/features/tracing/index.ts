@@ -1,4 +1,4 @@
-import { definePack, HealthCheck, provide, RunHooks, Secrets } from 'heddle/pack';
+import { definePack, HealthCheck, provide, RunHooks, runSecrets } from 'heddle/pack';
 import { isOn, tracesUrl, tracingSettings } from './settings.ts';
 
 /** OpenTelemetry is loaded only if there is somewhere to send spans. They are flushed when the run's scope ends. */
@@ -13,7 +13,7 @@ function createTracer(): RunHooks & AsyncDisposable {
     const provider = await openProvider(url, settings, ctx);
     providers.push(provider);
     // A journal keeps the model's own words and the user's checks exact, and a trace need not.
-    const secrets = await ctx.require(Secrets);
+    const secrets = await ctx.require(runSecrets);
     const spans = new RunTrace(provider.getTracer('heddle'), secrets.hideAll(run), isOn(settings.content));
     return {
       ids: spans.ids,

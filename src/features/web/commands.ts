@@ -65,6 +65,8 @@ export const fetchPage = defineCommand({
   permissionsFor: async ({ url }, ctx) => [
     (await ctx.require(webGateway)).isOwn(webAddress(url)) ? 'write' : 'network',
   ],
+  confined: true,
+  paths: () => [],
   // With no network it is of use only to a run that can start a server.
   available: (ctx) => !ctx.guards.noNetwork || (!ctx.guards.readOnly && canRun(ctx, 'shell')),
   group: WEB_GROUP,
@@ -111,6 +113,7 @@ export const webSearch = defineCommand({
   description:
     'Search the web, for what the workspace does not say. It gives titles, addresses and snippets; fetch reads a result.',
   permissions: ['read', 'network'],
+  paths: () => [],
   available: async (ctx) => (await findBackend(ctx)) !== undefined,
   group: WEB_GROUP,
   surfaces: ['model'],

@@ -2,14 +2,7 @@
 
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import {
-  type Context,
-  defineContract,
-  defineService,
-  defineSettings,
-  type Event,
-  type Veto,
-} from '../../kernel/index.ts';
+import { type Context, defineService, defineSettings, type Event, type Veto } from '../../kernel/index.ts';
 import { expandHome, isInside } from '../../lib/paths.ts';
 import { assignedSecrets } from '../../lib/secrets/command-output.ts';
 import { isSecretFile, secretsInFile } from '../../lib/secrets/files.ts';
@@ -161,7 +154,7 @@ class WorkspaceSecrets extends Redactor implements AsyncDisposable {
   }
 }
 
-export async function openSecrets(ctx: Context): Promise<Secrets> {
+async function openSecrets(ctx: Context): Promise<Secrets> {
   const workspace = ctx.place.workspace === null ? undefined : await ctx.require(Workspace);
   const { show } = await ctx.settings(secretSettings);
   const secrets = new WorkspaceSecrets(ctx, await ctx.require(sharedFinders), show, workspace);
@@ -178,18 +171,18 @@ export async function openSecrets(ctx: Context): Promise<Secrets> {
 /** What keeps secrets out of requests, journals and whatever else leaves Heddle. */
 export type Secrets = WorkspaceSecrets;
 
-export const Secrets = defineContract<Secrets>('Secrets');
+export const runSecrets = defineService('run', openSecrets);
 
 /** The secrets, with all that the workspace holds now. */
 export async function currentSecrets(ctx: Context, paths?: readonly string[]): Promise<Secrets> {
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   await secrets.refresh(paths);
   return secrets;
 }
 
 /** What a tool hides from its caller. A person who calls one gets what is really there. */
 export const secretsFrom = async (ctx: Context): Promise<Secrets | undefined> =>
-  ctx.caller === 'cli' ? undefined : ctx.require(Secrets);
+  ctx.caller === 'cli' ? undefined : ctx.require(runSecrets);
 
 /** A collection that gives no secret in a chunk, though it may have stored one before that was known. */
 export function publicChunks<Facts, Where>(collection: Collection<Facts, Where>, ctx: Context): typeof collection {
@@ -204,7 +197,7 @@ export function publicChunks<Facts, Where>(collection: Collection<Facts, Where>,
         const chunks: Chunk<Where>[] = await member.apply(target, args);
         if (chunks.length === 0) return chunks;
         // A run refreshes them before each call, and its first request does not wait for the search.
-        secrets ??= ctx.caller === 'model' ? ctx.require(Secrets) : currentSecrets(ctx);
+        secrets ??= ctx.caller === 'model' ? ctx.require(runSecrets) : currentSecrets(ctx);
         const known = await secrets;
         return chunks.map((chunk) => ({ ...chunk, ...known.hideAll({ text: chunk.text, context: chunk.context }) }));
       };

@@ -20,6 +20,14 @@ const COMMITTED = 'committed files';
 const repositoryOf = ({ place: { workspace } }: Context) =>
   workspace !== null && existsSync(join(workspace, '.git')) ? workspace : undefined;
 
+async function uncommitted(root: string, run: CurrentRun, ctx: Context) {
+  const all = await (await ctx.require(snapshots)).changesOf(run.runId);
+  // Each path's last change that is in a commit.
+  const committed = new Map<string, number>(JSON.parse(run.recall(COMMITTED) ?? '[]'));
+  const changes = all.filter((change) => change.root === root && change.id > (committed.get(change.path) ?? 0));
+  return { changes, committed };
+}
+
 export const commit = defineCommand({
   name: 'commit',
   description: "Commit this run's changes, and nobody else's, to the current branch. Git-ignored files are left out.",
@@ -40,6 +48,10 @@ export const commit = defineCommand({
         .optional()
         .describe('The files or folders that your commands changed. Those of the file tools need no naming.'),
     }),
+  async paths(_input, ctx) {
+    const [root, run] = [repositoryOf(ctx), ctx.bound(CurrentRun)];
+    return root && run ? (await uncommitted(root, run, ctx)).changes.map(({ path }) => path) : [];
+  },
   async run({ message, include }, ctx) {
     const root = repositoryOf(ctx);
     const run = ctx.bound(CurrentRun);
@@ -47,10 +59,7 @@ export const commit = defineCommand({
       return failed('not_found', 'The workspace is not the top of a git repository, so nothing can be committed.');
     if (!run)
       return failed('invalid_input', "This commits a run's changes, so only a run can call it. Use git itself.");
-    const all = await (await ctx.require(snapshots)).changesOf(run.runId);
-    // Each path's last change that is in a commit.
-    const committed = new Map<string, number>(JSON.parse(run.recall(COMMITTED) ?? '[]'));
-    const changes = all.filter((change) => change.root === root && change.id > (committed.get(change.path) ?? 0));
+    const { changes, committed } = await uncommitted(root, run, ctx);
     const { reach } = await assessReach(ctx, {});
     const made = await (await import('./make-commit.ts')).makeCommit(ctx, root, changes, {
       message,

@@ -1,4 +1,4 @@
-import { type Context, defineCommand, failed, produced, Secrets, secretsFrom } from 'heddle/pack';
+import { type Context, defineCommand, failed, produced, runSecrets, secretsFrom } from 'heddle/pack';
 import * as z from 'zod';
 import { BOM } from '../../../lib/decode.ts';
 import { formatBytes } from '../../../lib/format.ts';
@@ -26,7 +26,7 @@ async function withSecrets(
   const isMarked = hasMarker(content);
   if (!isMarked && !old) return { text: content };
   const { Masked, toMasks } = await import('./masked-text.ts');
-  const masked = new Masked(old, await (isMarked ? ctx.require(Secrets) : secretsFrom(ctx)), file);
+  const masked = new Masked(old, await (isMarked ? ctx.require(runSecrets) : secretsFrom(ctx)), file);
   if (!isMarked) return { ...masked.restore('', []), text: content };
   // A person's text, or a file that is about the marker, means just what it says.
   if (!masked.hasSecrets && (ctx.caller === 'cli' || hasMarker(old))) return { text: content };

@@ -58,6 +58,7 @@ export const search = defineCommand({
         .optional()
         .meta({ description: 'Compare every vector, in place of a shortlist', model: false }),
     }),
+  paths: ({ path }) => [path ?? '.'],
   run: (input, outer) =>
     inCollection(input.collection, outer, async (ctx) => {
       if (!(await hasDocuments(ctx))) return nothingIndexed(ctx);

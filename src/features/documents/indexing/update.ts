@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { currentSecrets, Readers, Secrets, type Source, warning } from 'heddle/pack';
+import { currentSecrets, Readers, runSecrets, type Source, warning } from 'heddle/pack';
 import { progressOf } from '../../../lib/progress.ts';
 import { sum } from '../../../lib/statistics.ts';
 import type { DocumentIndex } from '../document-index.ts';
@@ -93,7 +93,7 @@ export async function update(index: DocumentIndex, roots: readonly string[], opt
   const { pending, removed, kept } = await dropGone(index, roots, found, options.prune);
   const changes = { added: 0, updated: 0, removed, ...found.counts, ...(kept > 0 && { kept }) };
 
-  const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(Secrets));
+  const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(runSecrets));
   const reading = { readers: await ctx.require(Readers), secrets, password: options.password, signal: ctx.signal };
   const bytes = sum(pending, ({ size }) => size);
   const advance = progressOf(ctx, 'Reading', { count: pending.length, noun: 'file', bytes });

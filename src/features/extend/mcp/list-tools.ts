@@ -1,4 +1,4 @@
-import { type Context, isTable, type Permission, Secrets, type Table } from 'heddle/pack';
+import { type Context, isTable, type Permission, runSecrets, type Table } from 'heddle/pack';
 import * as z from 'zod';
 import { clip, oneLine } from '../../../lib/clip.ts';
 import { formatBytes, formatCount } from '../../../lib/format.ts';
@@ -61,7 +61,7 @@ function flawOf({ inputSchema: schema, execution }: Table): string | undefined {
 
 export async function listTools(server: Server, ctx: Context): Promise<Listing> {
   const { listed, gap } = await readPages(server, ctx);
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   const notes = new Set(gap ? [gap] : []);
   const usable = new Map<string, Table>();
   for (const tool of listed) {

@@ -58,6 +58,7 @@ export const mcpOutput = defineCommand({
   name: 'mcp_output',
   description: "Read on in an MCP tool's long result, or ask about an image that one gave.",
   permissions: ['read'],
+  paths: () => [],
   surfaces: ['model'],
   available: async (ctx) => (await ctx.require(keptOutputs)).items.size > 0,
   input: () =>

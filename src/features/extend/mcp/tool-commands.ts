@@ -12,7 +12,8 @@ import {
   type LiveEvent,
   needsConsent,
   produced,
-  Secrets,
+  runSecrets,
+  type Secrets,
   StandingConsent,
   type Table,
   warning,
@@ -79,7 +80,7 @@ function progressOf(label: string, { progress, total, message }: Progress, secre
 }
 
 async function call(server: Server, tool: Tool, input: Record<string, unknown>, ctx: Context) {
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   let isSent = false;
   try {
     return await withServer(server, ctx, (client, limits) => {

@@ -75,7 +75,7 @@ export function giveNestedRules(): CallHook {
   return async ({ command, input }, ctx, next) => {
     const run = ctx.bound(CurrentRun);
     const root = ctx.place.workspace;
-    const named = command.paths?.(input) ?? command.mentions?.(input);
+    const named = (await command.paths?.(input, ctx)) ?? command.mentions?.(input);
     if (!run || !root || !named) return next();
     const workspace = await ctx.require(Workspace);
     const touched = new Set(named.flatMap((path) => foldersOf(path, root, workspace)));

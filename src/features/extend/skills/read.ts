@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { normalize } from 'node:path';
+import { join, normalize } from 'node:path';
 import {
   type Context,
   HeddleError,
@@ -38,8 +38,16 @@ function pageOf(whole: string, offset: number, ctx: Context): Outcome<Page> {
   return produced({ text, next: offset + text.length });
 }
 
+const skillsNamed = (name: string, skills: readonly Skill[]) =>
+  skills.filter((found) => found.name.toLowerCase() === name.toLowerCase());
+
+export function pathsOf({ name = '', path }: { name?: string; path?: string }, skills: readonly Skill[]): string[] {
+  const folder = skillsNamed(name, skills).find(isUsable)?.folder;
+  return folder ? [join(folder, path || (mainFileOf(folder) ?? 'SKILL.md'))] : [];
+}
+
 function pick(name: string, skills: readonly Skill[]): Skill {
-  const named = skills.filter((found) => found.name.toLowerCase() === name.toLowerCase());
+  const named = skillsNamed(name, skills);
   const skill = named.find(isUsable);
   if (skill) return skill;
   if (named[0]) throw new HeddleError('not_found', `The skill "${name}" is broken. ${named[0].problems.join(' ')}`);

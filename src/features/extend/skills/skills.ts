@@ -6,7 +6,7 @@ import {
   type LentFolders,
   type Prompt,
   produced,
-  Secrets,
+  runSecrets,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
@@ -49,6 +49,7 @@ export const readSkill = defineCommand({
       path: z.string().max(1000).optional().describe("A file in the skill's folder"),
       offset: z.int().min(0).optional().describe('Where to go on from, as the last page said'),
     }),
+  paths: async (input, ctx) => (await import('./read.ts')).pathsOf(input, await ctx.require(foundSkills)),
   run: async (input, ctx) => (await import('./read.ts')).read(input, await ctx.require(foundSkills), ctx),
   observe: showPage,
   render: showPage,
@@ -74,7 +75,7 @@ export const listSkills = defineCommand({
   input: () => z.strictObject({}),
   run: async (_input, ctx) =>
     produced({
-      skills: (await ctx.require(Secrets)).hideAll(await ctx.require(foundSkills)),
+      skills: (await ctx.require(runSecrets)).hideAll(await ctx.require(foundSkills)),
       searched: (await skillRoots(ctx)).map(({ path }) => path),
     }),
   render({ skills, searched }) {

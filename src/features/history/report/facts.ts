@@ -7,7 +7,7 @@ import {
   type JournalEvent,
   type Outcome,
   picturesFolder,
-  Secrets,
+  runSecrets,
 } from 'heddle/pack';
 import { readRun } from '../run-details.ts';
 
@@ -52,7 +52,7 @@ export async function gatherFacts(name: string, ctx: Context) {
   const { details: run, history } = await readRun(await findRun(name, ctx), ctx);
   // Its warning of uncertain changes names a flag that this command lacks. The page lists them instead.
   const diff = (await ctx.with({ onEvent() {} }).invoke('runs diff', { run: run.id, binary: false })) as Outcome<Diff>;
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   await secrets.include(run.workspace);
   // The diff goes first, because it tells of secrets that are no longer on disk.
   return { ...secrets.hideAll({ diff, run, entries: history }), pictures: loadPictures(run.id, history, ctx) };

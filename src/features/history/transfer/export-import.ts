@@ -5,7 +5,7 @@ import {
   findSession,
   Journal,
   readHistory,
-  Secrets,
+  runSecrets,
   type SessionRecord,
   type WholeSession,
   warning,
@@ -28,7 +28,7 @@ async function readWhole({ id, title }: SessionRecord, journal: Journal): Promis
 
 export async function exportSession({ session, out }: { session: string; out: string }, ctx: Context) {
   const [found, journal] = [await findSession(session, ctx), await ctx.require(Journal)];
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   const runs = await journal.list({ sessionId: found.id });
   for (const workspace of new Set(runs.map((run) => run.workspace))) await secrets.include(workspace);
   const whole = secrets.hideAll(await readWhole(found, journal));

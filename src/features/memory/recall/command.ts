@@ -3,7 +3,9 @@ import { recallInput } from './input.ts';
 import { observe, render } from './passages.ts';
 
 const hasPast = oncePerRun(async (ctx) => {
-  const { runId, sessionId } = await ctx.require(CurrentRun);
+  const run = ctx.bound(CurrentRun);
+  if (!run) return true;
+  const { runId, sessionId } = run;
   const journal = await ctx.require(Journal);
   const { workspace } = ctx.place;
   for (const filter of workspace === null ? [{ sessionId }] : [{ sessionId }, { workspace }])
@@ -20,6 +22,7 @@ export const recall = defineCommand({
   name: 'recall',
   description: 'Search what was said and done earlier, in any session.',
   permissions: ['read'],
+  paths: () => [],
   surfaces: ['cli', 'model', 'mcp', 'http'],
   available,
   input: recallInput,

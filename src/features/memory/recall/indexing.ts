@@ -7,7 +7,7 @@ import {
   type NewChunk,
   type RunRecord,
   readHistory,
-  Secrets,
+  runSecrets,
 } from 'heddle/pack';
 import { tail } from '../../../lib/clip.ts';
 import { split } from '../../../lib/split.ts';
@@ -110,7 +110,7 @@ function withoutRepeats(run: RunRecord, said: readonly Item[], checkpoints: Read
 async function indexRuns(index: RecallIndex, runs: readonly RunRecord[], sessionId: string | undefined, ctx: Context) {
   const journal = await ctx.require(Journal);
   const checkpoints = await readCheckpoints(index, runs.map(checkpointOf));
-  const secrets = await ctx.require(Secrets);
+  const secrets = await ctx.require(runSecrets);
   let hasAllCheckpoints = false;
   for (let start = 0; start < runs.length; start += BATCH) {
     const changes = [];

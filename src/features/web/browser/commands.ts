@@ -10,6 +10,7 @@ const shared = {
   surfaces: ['model'],
   permissions: ['read'],
   confined: true,
+  paths: () => [],
   // A path that is set wrongly is for a call to explain.
   available: oncePerRun((ctx) => findBrowser(ctx).then(Boolean, () => true)),
   render: (text: string) => text,
@@ -36,6 +37,7 @@ export const browserOpen = defineCommand({
   description:
     'Open a URL or a workspace file in a headless browser, and get its elements, each with a [ref=…], and its errors. localhost is a server that you started. Use code, the shell or fetch where they can do the job, the browser next, and the desktop last.',
   input: openInput,
+  paths: ({ url }) => [addressOf(url)].filter((address) => typeof address === 'string'),
   async permissionsFor({ url }, ctx) {
     const address = addressOf(url);
     if (typeof address === 'string') return onOwnPage(ctx);
@@ -49,6 +51,7 @@ export const browserAct = defineCommand({
   name: 'browser act',
   description: "Do one thing in the browser's page, and get the page as it is then.",
   input: actInput,
+  paths: ({ action, text }) => (action === 'upload' && text ? [text] : []),
   // The call names its site, and the page is held to that. A look at the page now could be out of date when it runs.
   async permissionsFor({ action, site }, ctx) {
     const isOutside = site !== undefined && !(await ctx.require(webGateway)).isOwn(new URL(site));

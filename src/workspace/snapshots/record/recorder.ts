@@ -160,9 +160,8 @@ export class Recorder implements AsyncDisposable {
     const { roots, workspace } = this.#folders;
     const { confined, writesGit } = call.command;
     // A path that is refused is not touched. A command that names none may touch any.
-    const touched = call.command
-      .paths?.(call.input)
-      .flatMap((path) => tryRead(() => workspace.resolve(path, 'write')) ?? []);
+    const named = confined ? undefined : await call.command.paths?.(call.input, ctx);
+    const touched = named?.flatMap((path) => tryRead(() => workspace.resolve(path, 'write')) ?? []);
     const canDestroy = !confined || this.#runner.kind !== 'sandbox' || call.permissions.includes('destroy');
     const access = { canDestroy, canChange: canDestroy || !!writesGit };
     const begun: TrackedFolder[] = [];

@@ -1,5 +1,5 @@
 import type { Client } from '@modelcontextprotocol/client';
-import { type Context, CurrentRun, defineService, Http, Secrets } from 'heddle/pack';
+import { type Context, CurrentRun, defineService, Http, runSecrets } from 'heddle/pack';
 import { type Launch, launchOf } from '../launch.ts';
 import type { Server } from '../servers.ts';
 import { Connection, type Limits } from './connection.ts';
@@ -73,5 +73,5 @@ export async function withServer<T>(
   const key = JSON.stringify([name, launch, ctx.place.workspace, ctx.bound(CurrentRun)?.sessionId]);
   const { pool, holder } = await ctx.require(runsHold);
   const seconds = definition.timeout_seconds ?? DEFAULT_SECONDS;
-  return pool.hold(key, launch, holder).use(work, { name, seconds, secrets: await ctx.require(Secrets), ctx });
+  return pool.hold(key, launch, holder).use(work, { name, seconds, secrets: await ctx.require(runSecrets), ctx });
 }

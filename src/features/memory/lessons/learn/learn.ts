@@ -6,7 +6,7 @@ import {
   Models,
   notice,
   renderPrompt,
-  Secrets,
+  runSecrets,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { clip, oneLine } from '../../../../lib/clip.ts';
@@ -30,7 +30,7 @@ const MAX_GOAL_LENGTH = 1500;
 const MAX_INCIDENTS_LENGTH = 4000;
 
 const schema = z.object({
-  lessons: z.array(z.object({ text: z.string(), topic: z.string() })).meta({ localMaxItems: 1 }),
+  lessons: z.array(z.object({ text: z.string(), topic: z.string() })).meta({ ifLocal: { maxItems: 1 } }),
 });
 
 const tidy = (text: string) =>
@@ -67,9 +67,9 @@ const MAX_FROM_A_RUN = 3;
 /** Stores what a run that has answered can teach, if anything. */
 export async function learn(entries: readonly JournalEntry[], workspace: string, ctx: Context): Promise<void> {
   const start = lastOf(entries, 'run.started');
-  if (!start || isRejected(entries)) return;
+  const run = ctx.bound(CurrentRun);
+  if (!start || !run || isRejected(entries)) return;
 
-  const run = await ctx.require(CurrentRun);
   const { runId, sessionId } = run;
   const journal = await ctx.require(Journal);
   const [previous] = await journal.list({ sessionId, before: runId, limit: 1 });
@@ -87,7 +87,7 @@ export async function learn(entries: readonly JournalEntry[], workspace: string,
   if (incidents.length === 0) return;
 
   const sources = [{ runId, sessionId, at: new Date().toISOString() }];
-  const drafts = (await ctx.require(Secrets)).hideAll(await askForLessons(ownWords(start.goal), incidents, ctx));
+  const drafts = (await ctx.require(runSecrets)).hideAll(await askForLessons(ownWords(start.goal), incidents, ctx));
   const own = drafts
     .filter(({ topic, text }) => copiesIn([{ text: `${topic}\n${text}` }]).length === 0)
     .map((draft) => ({ id: newId(), ...draft, sources }));
