@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import {
   chmodSync,
   existsSync,
@@ -12,7 +13,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { call } from '../../support/model-server.js';
 import { put, world } from '../../support/world.js';
 
@@ -270,6 +271,18 @@ describe('list_files and grep', () => {
     expect((await use('list_files', { path: 'sub' })).files).toEqual(['sub/b.txt']);
     expect((await use('list_files', { glob: '(app)/*.{txt,md}' })).files).toEqual(['(app)/c.txt']);
     expect((await use('list_files', { glob: `${'*a'.repeat(12)}*b` })).reason).toContain('too complex');
+  });
+
+  test('a search that is killed fails, and does not pass for a whole one', async () => {
+    const { use, at } = await tools({ 'a.txt': 'needle', 'deep/b.txt': 'needle' });
+    // ripgrep waits to read this, so it cannot finish first.
+    execFileSync('mkfifo', [at('deep/.ignore')]);
+    const kill = ({ process: child }) =>
+      child.once('spawn', () => child.spawnargs.includes('--no-messages') && child.kill('SIGKILL'));
+    subscribe('child_process', kill);
+    onTestFinished(() => unsubscribe('child_process', kill));
+    expect(await use('grep', { pattern: 'needle' })).toMatchObject({ code: 'search_failed' });
+    expect(await use('list_files', {})).toMatchObject({ code: 'search_failed' });
   });
 
   test('grep shows the part of a long line that matches, and names a binary file', async () => {

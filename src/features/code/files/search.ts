@@ -78,6 +78,7 @@ export async function openSearch(ctx: Context, path: string, glob: string | unde
           yield* records;
         }
         const [code] = await closed;
+        if (code === null) throw new HeddleError('search_failed', 'ripgrep was killed before it finished. Try again.');
         // With --no-messages, an unreadable file sets the code but prints nothing.
         if (code === 2 && errors) {
           const [, cause = ''] = /^error: (.*)/m.exec(errors) ?? /^(?:rg: )?(.*)/.exec(errors) ?? [];
