@@ -284,7 +284,8 @@ describe('fetch', () => {
         <ol start="3"><li>Warp<ul><li>long<li>taut</ul><li><p>Weft</p><pre><code>a</code><code>  b</code></pre></ol>
         <pre><code class="language-md">\`\`\`\n<a href="x">x</a> &lt; 1</code></pre>
         <table><tr><th>Part<th>Use<tr><td rowspan="2">Reed<td>a | b<tr><td><a href="//cdn.test/c">c</a></table>
-        <blockquote><p>One<p>Two</blockquote><a href="next"><h2>Next</h2><p>More</p></a></main>`,
+        <blockquote><p>One<p>Two</blockquote><a href="next"><h2>Next</h2><p>More</p></a>
+        <details><summary>Why</summary>Because</details></main>`,
     });
     expect((await read('/old')).replaceAll(url, 'SITE').split('\n\n')).toEqual([
       '# The `loom`',
@@ -295,6 +296,8 @@ describe('fetch', () => {
       '> One\n> \n> Two',
       '## [Next](SITE/docs/next)',
       'More',
+      'Why',
+      'Because',
     ]);
   });
 

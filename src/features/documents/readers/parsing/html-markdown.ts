@@ -102,6 +102,8 @@ function converterFor(base: URL): Turndown {
   rule(['h1', 'h2', 'h3', 'h4', 'h5', 'h6'], (content, { nodeName }) =>
     block(content.trim() && `${'#'.repeat(Number(nodeName[1]))} ${unwrapped(content)}`),
   );
+  // Turndown takes these for inline elements, and would join a summary to the words after it.
+  rule(['details', 'summary'], (content) => block(content.trim()));
   rule(['del', 's'], (content) => content.trim() && `~~${content}~~`);
   rule(CODE, codeSpan);
   rule(['pre'], fenced);
