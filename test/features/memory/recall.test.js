@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { spansIn } from '../../../src/features/memory/recall/search/query-dates.ts';
 import { call } from '../../support/model-server.js';
 import { shelf } from '../../support/shelf.js';
 import { put } from '../../support/world.js';
@@ -286,4 +287,8 @@ test.each([
   const said = ['Hello', 'Hi', 'Nice day', 'It is', 'I sing in a very large choir', 'I sing'];
   await w.import(said.map((text, i) => ({ text: i % 2 ? write('Bo', 'Ann', text) : write('Ann', 'Bo', text) })));
   expect((await w.texts('Where does Ann sing?'))[0]).toContain('choir');
+});
+
+test.each(['What did we do last Jan', 'What happened in early Jan?'])('a short month may end a query: %s', (query) => {
+  expect(spansIn(query).map(({ from }) => new Date(from).getMonth())).toEqual(Array(10).fill(0));
 });

@@ -28,7 +28,9 @@ const LEAP_YEAR = new Date(2024, 6);
 
 function writtenSpans(query: string, thisYear: number): Span[] {
   if (!MONTH.test(query)) return [];
-  const found = chrono.parse(query, LEAP_YEAR).sort((a, b) => a.index - b.index || b.text.length - a.text.length);
+  // The parser passes over a month of three letters unless a space follows it.
+  const spaced = query.replace(/[?!]?$/, ' ');
+  const found = chrono.parse(spaced, LEAP_YEAR).sort((a, b) => a.index - b.index || b.text.length - a.text.length);
   let readTo = 0;
   return found.flatMap(({ start, end, index, text }) => {
     // "5 May 2023" is also found as "May 2023".
