@@ -28,11 +28,19 @@ async function find<T extends { id: string }>(
   throw new HeddleError('invalid_input', `${problem}. "heddle ${kind}s list --all" shows every ${kind}.`);
 }
 
+/** A child is found wherever its parent is. That of a queued run is itself filed under a worker's checkout. */
+async function listChildren(prefix: string, filter: Filter, journal: Journal): Promise<RunRecord[]> {
+  const [parentId] = prefix.split('.');
+  const parent = (await journal.list({ ...filter, idPrefix: parentId })).find(({ id }) => id === parentId);
+  return parent ? journal.list({ idPrefix: prefix, sessionId: parent.sessionId }) : [];
+}
+
 /** The run that an id, a prefix of one or "last" names. A child is refused, unless the caller can take one. */
 export async function findRun(name: string, ctx: Context, { orChild = false } = {}): Promise<RunRecord> {
   const journal = await ctx.require(Journal);
-  const run = await find('run', name.toLowerCase(), ctx, (filter) =>
-    journal.list({ ...filter, workOnly: !filter.idPrefix }),
+  const wanted = name.toLowerCase();
+  const run = await find('run', wanted, ctx, (filter) =>
+    isChildId(wanted) ? listChildren(wanted, filter, journal) : journal.list({ ...filter, workOnly: !filter.idPrefix }),
   );
   if (orChild || !isChildId(run.id)) return run;
   const [parentId] = run.id.split('.');

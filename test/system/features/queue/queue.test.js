@@ -102,6 +102,15 @@ test('a child’s changes are in its parent’s patch, and its journal is kept b
     steps: [{ calls: [{ delegated: [{ name: 'edit_file' }] }] }, {}],
   });
   expect(await t.patched()).toEqual({ 'a.txt': 'two\n' });
+
+  const [{ id: childId }] = (await t.show()).children;
+  async function statusOverHttp(...flags) {
+    const server = t.spawn(['serve', '--port', '0', '--json', '--quiet', ...flags]);
+    await eventually(server.output).toContain('token');
+    const { url, token } = JSON.parse(server.output());
+    return (await fetch(`${url}/v1/runs/${childId}`, { headers: { authorization: `Bearer ${token}` } })).status;
+  }
+  expect([await statusOverHttp(), await statusOverHttp('--no-workspace')]).toEqual([200, 404]);
 });
 
 test('a run that waits for an answer holds no worker', async () => {
