@@ -6,7 +6,6 @@ import {
   type Event,
   findPlace,
   HeddleError,
-  type LiveEvent,
   Meter,
   Models,
   type RunEvent,
@@ -15,6 +14,7 @@ import {
   textsOf,
   valueIfAny,
 } from 'heddle/pack';
+import { progressOf } from '../../../lib/progress.ts';
 import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
 import { INSTRUCTIONS, type Plant, RESULT_FACTS, SAID_FACTS } from './planted-facts.ts';
 import { ScriptedAgent } from './scripted-agent.ts';
@@ -88,14 +88,14 @@ export async function evaluate({ turns, window, model: chosen }: Options, outer:
     },
   });
 
+  const advance = progressOf(outer, 'Talking', { count: turns, noun: 'turn' });
   for (const [done, turn] of scriptOf(turns).entries()) {
     agent.turn = turn;
     if (turn.file) writeFileSync(join(workspace, turn.file.path), turn.file.content);
     const result = await call<RunResult>('run', { goal: turn.said, session, verify: false }, ctx);
     ctx.signal.throwIfAborted();
     if (result?.cause) throw new HeddleError(result.cause.code, `Turn ${done + 1} failed. ${result.cause.message}`);
-    const detail = `turn ${done + 1} of ${turns}`;
-    outer.emit<LiveEvent>({ type: 'progress', label: 'Talking', doneBytes: done + 1, totalBytes: turns, detail });
+    advance();
   }
 
   const request = agent.last

@@ -1,15 +1,7 @@
 import { mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import {
-  type Context,
-  findPlace,
-  HeddleError,
-  indexLocks,
-  Journal,
-  type LiveEvent,
-  notice,
-  removeSession,
-} from 'heddle/pack';
+import { type Context, findPlace, HeddleError, indexLocks, Journal, notice, removeSession } from 'heddle/pack';
+import { progressOf } from '../../../lib/progress.ts';
 import { mean } from '../../../lib/statistics.ts';
 import { type Conversation, readLocomo } from './locomo.ts';
 
@@ -66,6 +58,7 @@ async function ask({ name, turns, questions }: Conversation, file: string, maxCh
   const { sessionId: session } = await resultOf<{ sessionId: string }>('sessions import', { file }, ctx);
   const texts = new Map(turns.map(({ id, text }) => [id, text.trim()]));
   const results: Result[] = [];
+  const advance = progressOf(ctx, `Scoring ${name}`, { count: questions.length, noun: 'question' });
   for (const { question: query, evidence, category } of questions) {
     const input = { query, session, maxChars, embed: results.length === 0 };
     const { passages, embedder } = await resultOf<Recalled>('recall', input, ctx);
@@ -78,14 +71,7 @@ async function ask({ name, turns, questions }: Conversation, file: string, maxCh
       characters: passages.reduce((sum, { text }) => sum + text.length, 0),
       embedder,
     });
-    const detail = `${results.length} of ${questions.length} questions`;
-    ctx.emit<LiveEvent>({
-      type: 'progress',
-      label: `Scoring ${name}`,
-      doneBytes: results.length,
-      totalBytes: questions.length,
-      detail,
-    });
+    advance();
   }
   return results;
 }

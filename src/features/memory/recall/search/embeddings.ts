@@ -1,10 +1,10 @@
-import { type Context, type Embedder, embedChunks, type LiveEvent, searchModels, toFailure } from 'heddle/pack';
+import { type Context, type Embedder, embedChunks, searchModels, toFailure } from 'heddle/pack';
 import { formatCount, plural } from '../../../../lib/format.ts';
+import { progressOf } from '../../../../lib/progress.ts';
 import type { Pages } from '../storage.ts';
 import type { Section } from './candidates.ts';
 
 const BATCH = 16;
-const QUIET_MS = 1000;
 
 /** Vectors can always be made again, so those of another embedder, or of another size than `sample`, simply go. */
 async function dropUnfitVectors(said: Pages, { id }: Embedder, sample: Float32Array): Promise<void> {
@@ -21,22 +21,11 @@ async function embedUntil(deadline: number, said: Pages, prefix: string, embedde
   if (embedded === chunks) return;
 
   const waiting = (await said.unembedded(Infinity)).filter(({ source }) => source.startsWith(prefix)).toReversed();
-  const startedAt = Date.now();
-  for (let done = 0, isOver = waiting.length === 0; !isOver; ) {
-    const batch = waiting.slice(done, done + BATCH);
-    await embedChunks(batch, said, embedder, ctx);
-    done += batch.length;
-    isOver = done === waiting.length || Date.now() > deadline;
-    if (Date.now() - startedAt < QUIET_MS) continue;
-    const detail = `${formatCount(done)} of ${plural(waiting.length, 'passage')}`;
-    const totalBytes = waiting.length;
-    ctx.emit<LiveEvent>({
-      type: 'progress',
-      label: 'Embedding',
-      doneBytes: isOver ? totalBytes : done,
-      totalBytes,
-      detail,
-    });
+  const advance = progressOf(ctx, 'Embedding', { count: waiting.length, noun: 'passage' });
+  for (let done = 0; done < waiting.length; done += BATCH) {
+    await embedChunks(waiting.slice(done, done + BATCH), said, embedder, ctx);
+    advance(BATCH);
+    if (Date.now() > deadline) return;
   }
 }
 
