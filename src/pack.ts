@@ -107,7 +107,7 @@ export {
   type Reply,
   type Reranker,
 } from './models/provider.ts';
-export { embedChunks, searchModels } from './models/search-models.ts';
+export { embedChunks, openEmbedder, openReranker } from './models/search-models.ts';
 export {
   type ApprovalRequest,
   type CallPart,

@@ -12,7 +12,7 @@ import { providedRows } from './providers/hosted.ts';
 import { providerSettings } from './providers/settings.ts';
 import { checkChain } from './routing/chain.ts';
 import { createModels } from './routing/routed-models.ts';
-import { searchModels } from './search-models.ts';
+import { openEmbedder } from './search-models.ts';
 import { modelSettings } from './settings.ts';
 
 const checkModels: HealthCheck = async (ctx) => {
@@ -28,7 +28,7 @@ const checkModels: HealthCheck = async (ctx) => {
 
 const checkEmbedder: HealthCheck = async (ctx) => {
   try {
-    return (await (await ctx.require(searchModels)).embedder(ctx, { fetch: false })).id;
+    return (await openEmbedder(ctx, { fetch: false })).id;
   } catch (error) {
     const { code, reason } = toFailure(error);
     // Search still works without vectors.

@@ -1,10 +1,13 @@
-import { type Context, defineService, HeddleError } from '../kernel/index.ts';
+import { type Context, HeddleError } from '../kernel/index.ts';
 import { fullText } from '../lib/search-text.ts';
 import type { Chunk, Collection } from '../store/search-index.ts';
 import type { Embedder, Reranker } from './provider.ts';
 import { lacksKind, providerNames, providerOf } from './providers/hosted.ts';
 import { parseName } from './routing/chain.ts';
 import { modelSettings, NO_EMBEDDER } from './settings.ts';
+
+// The models that search uses, as configured. Settings differ between workspaces, so they are read each time, but a
+// provider keeps what it has loaded. Where one cannot be had, a `HeddleError` says why, and how to get it.
 
 /** Models that were trained with a word before each text, whoever serves them. */
 const PREFIXES = [
@@ -39,24 +42,18 @@ function normalised(embedder: Embedder): Embedder {
   };
 }
 
-/**
- * The models that search uses, as configured. Settings differ between workspaces, so they are read each time, but a
- * provider keeps what it has loaded. Where one cannot be had, a `HeddleError` says why, and how to get it.
- */
-export const searchModels = defineService('host', () => ({
-  /** With `fetch: false`, a local model that is not on disk yet is an error, not a download. */
-  async embedder(ctx: Context, options: { readonly fetch: boolean }): Promise<Embedder> {
-    const { provider, name, unsupported } = await chosenFor('embedder', ctx);
-    if (!provider.embedder) throw unsupported();
-    return normalised(await provider.embedder(name, ctx, options));
-  },
+/** With `fetch: false`, a local model that is not on disk yet is an error, not a download. */
+export async function openEmbedder(ctx: Context, options: { readonly fetch: boolean }): Promise<Embedder> {
+  const { provider, name, unsupported } = await chosenFor('embedder', ctx);
+  if (!provider.embedder) throw unsupported();
+  return normalised(await provider.embedder(name, ctx, options));
+}
 
-  async reranker(ctx: Context): Promise<Reranker> {
-    const { provider, name, unsupported } = await chosenFor('reranker', ctx);
-    if (!provider.reranker) throw unsupported();
-    return provider.reranker(name, ctx);
-  },
-}));
+export async function openReranker(ctx: Context): Promise<Reranker> {
+  const { provider, name, unsupported } = await chosenFor('reranker', ctx);
+  if (!provider.reranker) throw unsupported();
+  return provider.reranker(name, ctx);
+}
 
 /** Gives these chunks of a collection their vectors, all or none. */
 export async function embedChunks(

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { definePack, produced } from 'heddle';
-import { searchModels } from 'heddle/pack';
+import { openEmbedder } from 'heddle/pack';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
 import { listen } from '../support/model-server.js';
@@ -12,7 +12,7 @@ const embedTool = tool(
   'embed',
   ['read'],
   async ({ texts, kind = 'passage', fetch = true }, ctx) => {
-    const embedder = await (await ctx.require(searchModels)).embedder(ctx, { fetch });
+    const embedder = await openEmbedder(ctx, { fetch });
     return produced({
       id: embedder.id,
       vectors: (await embedder.embed(texts, kind, ctx)).map((vector) => [...vector]),

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { definePack, produced } from 'heddle';
-import { Prompt, provide, searchModels } from 'heddle/pack';
+import { openEmbedder, openReranker, Prompt, provide } from 'heddle/pack';
 import { expect, test } from 'vitest';
 import { tool } from '../../support/pack.js';
 import { networkEnv, put, requires, root, world } from '../../support/world.js';
@@ -55,7 +55,7 @@ test('a file that is no model, and a prompt that outgrows the window, each get a
 
 /** Runs `work` inside a command, as a pack would use the models. */
 async function withSearchModels(context, work, models = {}) {
-  const run = async (_input, ctx) => produced(await work(await ctx.require(searchModels), ctx));
+  const run = async (_input, ctx) => produced(await work(ctx));
   const packs = [definePack({ name: 'searching', commands: [tool('work', ['read'], run)] })];
   const heddle = await (await realWorld(context)).open({ home, packs, config: { models } });
   const outcome = await heddle.invoke('work');
@@ -84,8 +84,8 @@ const COSINES = [1.0, 0.836, 0.834, 0.714, 0.758, 0.786, 0.79, 0.774];
 test('the default embedder is fetched and converted, and gives the right vectors', {
   timeout: 600_000,
 }, async (context) => {
-  const { id, vectors } = await withSearchModels(context, async (models, ctx) => {
-    const embedder = await models.embedder(ctx, { fetch: true });
+  const { id, vectors } = await withSearchModels(context, async (ctx) => {
+    const embedder = await openEmbedder(ctx, { fetch: true });
     return { id: embedder.id, vectors: await embedder.embed(TEXTS, 'passage', ctx) };
   });
   expect(id).toBe('local/ibm-granite/granite-embedding-small-english-r2');
@@ -95,8 +95,8 @@ test('the default embedder is fetched and converted, and gives the right vectors
 test('the embedder cuts a huge text, serves callers at once, and stops on an abort', {
   timeout: 600_000,
 }, async (context) => {
-  const { huge, cut, together, alone, aborted } = await withSearchModels(context, async (models, ctx) => {
-    const embedder = await models.embedder(ctx, { fetch: true });
+  const { huge, cut, together, alone, aborted } = await withSearchModels(context, async (ctx) => {
+    const embedder = await openEmbedder(ctx, { fetch: true });
     const embed = (texts, caller = ctx) => embedder.embed(texts, 'passage', caller);
     const [huge, cut] = await embed(['word '.repeat(2_000_000), 'word '.repeat(1100)]);
     const endless = embed(Array(100_000).fill(TEXTS[1]), ctx.with({ signal: AbortSignal.timeout(100) }));
@@ -116,8 +116,8 @@ test("the reranker gives its model card's scores, and is refused as an embedder"
     'Berlin had a population of 3,520,031 registered inhabitants in an area of 891.82 square kilometers.',
     'Berlin is well known for its museums.',
   ];
-  const { scores, overlong } = await withSearchModels(context, async (models, ctx) => {
-    const reranker = await models.reranker(ctx);
+  const { scores, overlong } = await withSearchModels(context, async (ctx) => {
+    const reranker = await openReranker(ctx);
     return {
       scores: await reranker.score('How many people live in Berlin?', passages, ctx),
       overlong: await reranker.score('why '.repeat(900), ['because '.repeat(900)], ctx),
@@ -127,7 +127,7 @@ test("the reranker gives its model card's scores, and is refused as an embedder"
   expect(overlong).toEqual([expect.toSatisfy(Number.isFinite)]);
 
   const embedder = 'local/cross-encoder/ms-marco-MiniLM-L6-v2';
-  await expect(
-    withSearchModels(context, (models, ctx) => models.embedder(ctx, { fetch: true }), { embedder }),
-  ).rejects.toThrow('not the kind of model that can be the embedder');
+  await expect(withSearchModels(context, (ctx) => openEmbedder(ctx, { fetch: true }), { embedder })).rejects.toThrow(
+    'not the kind of model that can be the embedder',
+  );
 });

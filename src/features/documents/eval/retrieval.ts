@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { type Context, HeddleError, Index, searchModels } from 'heddle/pack';
+import { type Context, HeddleError, Index, openEmbedder } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { realFolder } from '../../../lib/paths.ts';
 import { progressOf } from '../../../lib/progress.ts';
@@ -72,7 +72,7 @@ async function scorePipeline(pipeline: Pipeline, queries: readonly JudgedQuery[]
 
 async function embedderFor(ctx: Context) {
   try {
-    return await (await ctx.require(searchModels)).embedder(ctx, { fetch: true });
+    return await openEmbedder(ctx, { fetch: true });
   } catch (error) {
     ctx.signal.throwIfAborted();
     const advice = 'To score keywords alone, set HEDDLE_PIPELINE=keyword and pass --pipeline keyword.';

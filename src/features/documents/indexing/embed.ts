@@ -1,4 +1,4 @@
-import { type Collection, type Context, embedChunks, HeddleError, notice, searchModels } from 'heddle/pack';
+import { type Collection, type Context, embedChunks, HeddleError, notice, openEmbedder } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
 import { progressOf } from '../../../lib/progress.ts';
 import { sum } from '../../../lib/statistics.ts';
@@ -26,7 +26,7 @@ export async function embedMissing(
 ): Promise<void> {
   let totals = await store.totals();
   if (totals.chunks === 0 || (totals.embedded === totals.chunks && !reembed)) return;
-  const embedder = await (await ctx.require(searchModels)).embedder(ctx, { fetch });
+  const embedder = await openEmbedder(ctx, { fetch });
   if (reembed) {
     // The old vectors go only once the new embedder has been seen to work.
     await embedder.embed(['test'], 'passage', ctx);

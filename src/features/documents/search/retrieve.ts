@@ -1,4 +1,4 @@
-import { type Collection, type Context, type Scored, type Search, type SourceFilter, searchModels } from 'heddle/pack';
+import { type Collection, type Context, openEmbedder, type Scored, type Search, type SourceFilter } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { formatCount, plural } from '../../../lib/format.ts';
@@ -48,7 +48,7 @@ export async function retrieve(
     // Otherwise `index` has fetched it, but a reader of a collection may never run that.
     const fetch = isNamed && totals.embedder?.startsWith('local/') === true;
     try {
-      const embedder = totals.embedder && (await (await ctx.require(searchModels)).embedder(ctx, { fetch }));
+      const embedder = totals.embedder && (await openEmbedder(ctx, { fetch }));
       if (!embedder || totals.embedded === 0)
         throw new Error('The index has no vectors; "heddle index" adds them if there is an embedder.');
       if (totals.embedder !== embedder.id) throw await embedderMismatch(totals.embedder ?? '', embedder.id, ctx);

@@ -1,4 +1,4 @@
-import { type SearchStage, searchModels } from 'heddle/pack';
+import { openReranker, type SearchStage } from 'heddle/pack';
 import * as z from 'zod';
 import { bestFirst, scaled } from '../../../lib/ranking.ts';
 import { fullText } from '../../../lib/search-text.ts';
@@ -73,7 +73,7 @@ export const rerank = defineStage({
   async run(search, { depth, weight }, ctx) {
     const passages = await search.passages(search.latest.slice(0, depth));
     if (passages.length === 0) return undefined;
-    const reranker = await (await ctx.require(searchModels)).reranker(ctx);
+    const reranker = await openReranker(ctx);
     const judged = await reranker.score(search.query, passages.map(fullText), ctx);
     const scores = new Map(scaled(search.latest).map(({ id, score }) => [id, (1 - weight) * score]));
     for (const { id, score } of scaled(bestFirst(passages.map(({ id }, i) => [id, judged[i] ?? 0]))))

@@ -1,4 +1,4 @@
-import { type Context, type Embedder, embedChunks, searchModels, toFailure } from 'heddle/pack';
+import { type Context, type Embedder, embedChunks, openEmbedder, toFailure } from 'heddle/pack';
 import { formatCount, plural } from '../../../../lib/format.ts';
 import { progressOf } from '../../../../lib/progress.ts';
 import type { Pages } from '../storage.ts';
@@ -49,7 +49,7 @@ export async function meaningOf(
 ): Promise<Meaning> {
   const byPerson = ctx.caller === 'cli';
   try {
-    const embedder = await (await ctx.require(searchModels)).embedder(ctx, { fetch: thorough });
+    const embedder = await openEmbedder(ctx, { fetch: thorough });
     // This comes first, so that old vectors go only once a new embedder has been seen to work.
     const [vector = new Float32Array()] = await embedder.embed([query], 'query', ctx);
     const deadline = thorough ? Infinity : Date.now() + TIME_LIMIT_MS[byPerson ? 'person' : 'model'];
