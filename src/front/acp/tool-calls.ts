@@ -24,7 +24,7 @@ const KINDS: readonly (readonly [RegExp, ToolKind])[] = [
 const kindOf = (name: string): ToolKind => KINDS.find(([names]) => names.test(name))?.[1] ?? 'other';
 
 /** How an editor lists a call. It shows the title of a command as the command, so that one is never cut short. */
-export function describe(name: string, input: unknown, folder: string): Omit<ToolCall, 'toolCallId'> {
+function describe(name: string, input: unknown, folder: string): Omit<ToolCall, 'toolCallId'> {
   const { path, offset, command } = fieldsOf(input);
   const kind = kindOf(name);
   const isOnFile = typeof path === 'string' && path !== '' && ['read', 'edit', 'search'].includes(kind);

@@ -121,7 +121,7 @@ export class App {
 
   #submit(text: string): void {
     const { conversation, view } = this;
-    view.prompt?.retreat();
+    view.prompt?.selectRefusal();
     if (/^\/(exit|quit)$/.test(text)) this.#left.resolve();
     else if (!conversation.isBusy) {
       view.print(text, 'user');

@@ -55,7 +55,7 @@ export class Prompt {
   }
 
   /** After the Enter of a message, one more must not consent. */
-  retreat(): void {
+  selectRefusal(): void {
     if (this.#asked.typing === 'reason') this.#selected = this.#matches.findIndex(({ value }) => value === 'no');
   }
 

@@ -14,7 +14,7 @@ function kindOf({ fileInfo, fileInsights }: LlamaModel): Purpose['kind'] {
   return pooling ? 'embedder' : 'chat';
 }
 
-function once<T>(create: () => Promise<T>): () => Promise<T> {
+function lazily<T>(create: () => Promise<T>): () => Promise<T> {
   let made: Promise<T> | undefined;
   return () => (made ??= create());
 }
@@ -26,8 +26,8 @@ export const loadGgufEncoder = (ctx: Context, { path }: Weights, purpose: Purpos
     const size = Math.min(MAX_TOKENS, model.trainContextSize);
     // Every token attends to every other, so a text must be in one batch.
     const options = { contextSize: size, batchSize: size, threads };
-    const embedding = once(() => model.createEmbeddingContext(options));
-    const ranking = once(() => model.createRankingContext(options));
+    const embedding = lazily(() => model.createEmbeddingContext(options));
+    const ranking = lazily(() => model.createRankingContext(options));
     const tokenise = (text: string) => model.tokenize(headOf(text, size).normalize() || ' ');
     // The runtime leaves this token out for XLM-R's tokeniser, and never adds it twice.
     const start = model.tokens.shouldPrependBosToken ? [model.tokens.bos] : [];

@@ -4,6 +4,7 @@ import { mkdir, rename, rm, statfs } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { type Context, HeddleError, messageOf, seekConsent, toFailure } from '../../kernel/index.ts';
 import { formatBytes } from '../../lib/format.ts';
+import { sum } from '../../lib/statistics.ts';
 import { notice } from '../../protocol/index.ts';
 import { machineLocks } from '../../store/locks.ts';
 import { bytesPresent, download, findOffer, type Offer } from './hub.ts';
@@ -16,7 +17,6 @@ import { cachedWeights, findCached, type Source, type Weights } from './weights.
 /** The size of a converted model, as a share of its 16-bit original. */
 const CONVERTED_SHARE = 0.54;
 
-const sum = (numbers: readonly number[]) => numbers.reduce((total, number) => total + number, 0);
 const converter = () => import('./convert/index.ts');
 
 function progress(ctx: Context, label: string): (doneBytes: number, totalBytes: number) => void {
@@ -76,8 +76,8 @@ async function convert(ctx: Context, purpose: Purpose, folder: string, target: s
 async function fetchOffer(ctx: Context, purpose: Purpose, { repo, format, files }: Offer): Promise<Weights> {
   const target = cachedWeights(ctx.home, repo, format === 'gguf' ? format : purpose.converted);
   const folder = `${target.path}.download`;
-  const total = sum(files.map(({ size }) => size));
-  const bytes = total - sum(files.map((file) => bytesPresent(join(folder, file.path), file)));
+  const total = sum(files, ({ size }) => size);
+  const bytes = total - sum(files, (file) => bytesPresent(join(folder, file.path), file));
   const disk = bytes + (format === 'gguf' ? 0 : total * CONVERTED_SHARE);
   await begin(ctx, purpose, target.format, { repo, bytes, disk });
 

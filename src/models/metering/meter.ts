@@ -1,6 +1,7 @@
 import { type Context, defineContextKey, messageOf } from '../../kernel/index.ts';
 import { formatCount } from '../../lib/format.ts';
 import { once } from '../../lib/once.ts';
+import { sum } from '../../lib/statistics.ts';
 import { nowMs } from '../../lib/time.ts';
 import { tokensIn } from '../../lib/tokens.ts';
 import {
@@ -43,7 +44,7 @@ const withoutReasoning = (parts: readonly Part[]) => parts.filter(({ type }) => 
 /** Kept for each message, since every step goes through the whole conversation. */
 const contentOf = once(({ parts }: Message) => ({
   texts: textsOf(withoutReasoning(parts)),
-  bytes: textsOf(parts).reduce((sum, text) => sum + Buffer.byteLength(text), 0),
+  bytes: sum(textsOf(parts), (text) => Buffer.byteLength(text)),
   mediaTokens: PICTURE_TOKENS * mediaOf(parts).length,
 }));
 
@@ -55,7 +56,7 @@ const promptTexts = ({ system, messages }: ChatRequest) => [
 ];
 
 const total = ({ messages }: ChatRequest, of: 'bytes' | 'mediaTokens') =>
-  messages.reduce((sum, message) => sum + contentOf(message)[of], 0);
+  sum(messages, (message) => contentOf(message)[of]);
 
 /** All that a vendor may count, the tools and the returned reasoning too. */
 function promptTokensAtMost(request: ChatRequest): number {

@@ -7,7 +7,7 @@ import { ModelError, type ModelFault } from '../provider.ts';
 
 const TRANSIENT: readonly ModelFault[] = ['unreachable', 'unavailable', 'rate_limited'];
 /** The longest `Retry-After` that is waited out. */
-export const MAX_WAIT_MS = 60_000;
+const MAX_WAIT_MS = 60_000;
 const RETRIES = 5;
 /** These take about five minutes. An overload lasts longer than other faults, and a request that meets it is free. */
 const OVERLOAD_RETRIES = 18;

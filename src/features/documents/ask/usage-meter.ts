@@ -1,5 +1,6 @@
 import { type Allowance, type Meter, type ModelCall, type RunResult, totalOf } from 'heddle/pack';
 import { formatCost } from '../../../lib/format.ts';
+import { sum } from '../../../lib/statistics.ts';
 
 /** Counts the model requests of a command that is not a run, and passes them on to any meter around it. */
 export class UsageMeter implements Meter {
@@ -33,7 +34,7 @@ export class UsageMeter implements Meter {
 
   /** What could be priced, estimates included. */
   get #dollars(): number {
-    return this.#calls.reduce((sum, { costUsd = 0 }) => sum + costUsd, 0);
+    return sum(this.#calls, ({ costUsd = 0 }) => costUsd);
   }
 
   get usage(): RunResult['usage'] {

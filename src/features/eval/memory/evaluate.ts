@@ -2,7 +2,7 @@ import { mkdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Context, findPlace, HeddleError, indexLocks, Journal, notice, removeSession } from 'heddle/pack';
 import { progressOf } from '../../../lib/progress.ts';
-import { mean } from '../../../lib/statistics.ts';
+import { mean, sum } from '../../../lib/statistics.ts';
 import { type Conversation, readLocomo } from './locomo.ts';
 
 export interface Score {
@@ -68,7 +68,7 @@ async function ask({ name, turns, questions }: Conversation, file: string, maxCh
       found: evidence.map((id) =>
         passages.some(({ turnId, text }) => turnId === id && text.includes(texts.get(id) ?? '')),
       ),
-      characters: passages.reduce((sum, { text }) => sum + text.length, 0),
+      characters: sum(passages, ({ text }) => text.length),
       embedder,
     });
     advance();

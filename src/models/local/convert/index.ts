@@ -2,6 +2,7 @@ import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, systemCode } from '../../../kernel/index.ts';
 import { oneLine } from '../../../lib/clip.ts';
+import { sum } from '../../../lib/statistics.ts';
 import type { Purpose } from '../purposes.ts';
 import { sidecarOf } from '../weights.ts';
 import { ggufPlanner } from './gguf/llama.ts';
@@ -22,7 +23,7 @@ async function write(weights: string, { header, steps }: Plan, path: string, wat
   await using input = await open(weights);
   await using output = await open(path, 'w', 0o600);
   await output.appendFile(header);
-  const total = steps.reduce((sum, { stored }) => sum + stored.bytes, 0);
+  const total = sum(steps, ({ stored }) => stored.bytes);
   let done = 0;
   for (const { stored, encode } of steps) {
     watch.signal.throwIfAborted();

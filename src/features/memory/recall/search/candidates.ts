@@ -1,4 +1,5 @@
 import { bestFirst, scaled } from '../../../../lib/ranking.ts';
+import { sum } from '../../../../lib/statistics.ts';
 import { contains, overlaps, type Pages, type Piece, type Span, speakerTerm } from '../storage.ts';
 
 /** Part of a collection. */
@@ -82,7 +83,7 @@ export async function gather(section: Section, wanted: Query): Promise<Candidate
   const every = await pages.sources([prefix]);
   const listed = every.filter(({ facts }) => overlaps(facts, period));
   const within = listed.length === every.length ? [prefix] : listed.map(({ name }) => name);
-  const size = listed.reduce((sum, { chunks }) => sum + chunks, 0);
+  const size = sum(listed, ({ chunks }) => chunks);
   const { isSpoken, allows } = await filterFor(section, wanted);
 
   const limit = speaker ? Infinity : MAX_MATCHES;

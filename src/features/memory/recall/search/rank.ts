@@ -1,4 +1,5 @@
 import { scaled } from '../../../../lib/ranking.ts';
+import { sum } from '../../../../lib/statistics.ts';
 import { termsOf } from '../../../../lib/terms.ts';
 import { contains, type Piece } from '../storage.ts';
 import { byId, type Candidates, type Query } from './candidates.ts';
@@ -42,7 +43,7 @@ function entriesOf(section: Candidates, weights: readonly number[]): Entry[] {
     });
     const nearness = spread(sitting.map(({ id }) => section.nearness.get(id) ?? 0));
     return sitting.flatMap((piece, i) => {
-      const keyword = byTerm.reduce((sum, scores) => sum + (scores[i] ?? 0), 0);
+      const keyword = sum(byTerm, (scores) => scores[i] ?? 0);
       return section.allows(piece) ? { piece, section, keyword, nearness: nearness[i] ?? 0 } : [];
     });
   });
@@ -50,9 +51,9 @@ function entriesOf(section: Candidates, weights: readonly number[]): Entry[] {
 
 /** How rare each term is in all that is searched, so that the scores of several collections can be compared. */
 function weightsOf(sections: readonly Candidates[], terms: readonly string[]): number[] {
-  const size = sections.reduce((sum, section) => sum + section.size, 0);
+  const size = sum(sections, (section) => section.size);
   return terms.map((_, term) => {
-    const holders = sections.reduce((sum, { matches }) => sum + (matches[term]?.size ?? 0), 0);
+    const holders = sum(sections, ({ matches }) => matches[term]?.size ?? 0);
     return Math.log((size + 1) / (holders + 0.5));
   });
 }

@@ -19,7 +19,7 @@ interface LayerOptions {
 /** Adds a model's layers, which take the inputs `tokens`, `types` and `positions` to a vector for each token. */
 type Layers<Config> = (graph: Graph, config: Config, options: LayerOptions) => string;
 
-export const bertConfig = commonConfig.extend({
+const bertConfig = commonConfig.extend({
   model_type: z.literal('bert'),
   hidden_act: z.literal('gelu'),
   position_embedding_type: z.literal('absolute').optional(),
@@ -49,7 +49,7 @@ const bertLayers: Layers<z.output<typeof bertConfig>> = (graph, config, { firstO
   return state;
 };
 
-export const modernBertConfig = commonConfig.extend({
+const modernBertConfig = commonConfig.extend({
   model_type: z.literal('modernbert'),
   hidden_activation: z.literal('gelu'),
   norm_eps: z.number(),
