@@ -13,12 +13,12 @@ export {
   type RunRequest,
   type Trace,
   Watcher,
-  Workflow,
 } from './engine/hooks.ts';
 export { checkCommand, type RunInput, runInput, servedFlags, settingsOf } from './engine/inputs.ts';
 export { CANCELLED_BY_COMMAND, cancelRun, endRun, Halt, tryAcquire, watchLease } from './engine/lease.ts';
 export { emitStored } from './engine/public-events.ts';
 export { bestAttempt, resultOf, summaryOf, unjudged } from './engine/result.ts';
+export { runOf } from './engine/run.ts';
 export { type Call, type Ending, inputOf, type RunState } from './engine/state.ts';
 export { cappedLimits, pinnedSettings, termsFor } from './engine/terms.ts';
 export { observationOf, toolSpecOf } from './engine/tools/catalogue.ts';

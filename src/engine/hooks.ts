@@ -1,6 +1,5 @@
 import { type Context, defineContract, requireAll } from '../kernel/index.ts';
 import type {
-  CallResult,
   Citation,
   Failed,
   JournalEntry,
@@ -19,12 +18,12 @@ import type {
 import type { Lease } from '../store/journal.ts';
 import type { Budget } from './budget.ts';
 import type { ResumeInput, RunInput, TermsInput } from './inputs.ts';
-import type { Call, Ending, RunState } from './state.ts';
+import type { Call, RunState } from './state.ts';
 
 type Awaitable<T> = T | Promise<T>;
 
 /**
- * How a pack takes part in runs. Verification, long documents, lessons and the queue are all made of these. Provided
+ * How a pack takes part in runs. Verification, lessons and the queue are all made of these. Provided
  * under any name. They are listed in the order in which a run meets them, and packs are called in their own order.
  * A delegated child takes its terms and instructions from its parent, and so meets only `trace` and those from
  * `beforeRequest` on.
@@ -45,8 +44,8 @@ export interface RunHooks {
    * one with nothing to say must cost next to nothing.
    */
   reminder?(opening: Opening, ctx: Context): Awaitable<string | undefined>;
-  /** Before the model is asked. If it records anything, the loop chooses its next step afresh. It may end the run. */
-  beforeRequest?(run: Run): Awaitable<Ending | undefined>;
+  /** Before the model is asked. If it records anything, the loop chooses its next step afresh. */
+  beforeRequest?(run: Run): Awaitable<void>;
   /** Before each of the model's calls is gated. To wrap the call itself, provide a `CallHook`. */
   beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Awaitable<Hold | undefined>;
   /** Looks at the best answer before the run stops. Later packs see it first, so verification has the last word. */
@@ -81,8 +80,6 @@ export interface Run {
   entries(): Promise<JournalEntry[]>;
   /** The conversation before this turn, without Heddle's notes. */
   earlier(): Promise<Message[]>;
-  /** Makes a tool call in the model's place, as a step: gated, stored, and open to undo. Make one at a time. */
-  call(name: string, input: object): Promise<CallResult>;
   /** Gives the answer in the model's place. */
   answer(text: string): void;
 }
@@ -182,13 +179,3 @@ export interface Review {
   readonly answer?: string;
   readonly citations?: readonly Citation[];
 }
-
-/** A kind of request that the planner may choose. The pack that provides it, under any name, drives such a run from `beforeRequest`. */
-export interface Workflow {
-  /** The requests that it is for, as a phrase. */
-  readonly description: string;
-  /** The small fallback model picks a workflow for almost anything, so it is offered only those that say yes here. */
-  isLikely?(goal: string): boolean;
-}
-
-export const Workflow = defineContract<Workflow>('Workflow');

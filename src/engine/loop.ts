@@ -147,8 +147,7 @@ async function intervene(effect: Effect, run: ActiveRun): Promise<boolean> {
   if (effect.type !== 'decide' && effect.type !== 'note') return false;
   const { seq } = run.log;
   for (const [, hooks] of await hooksOf(run.ctx)) {
-    const ending = await hooks.beforeRequest?.(run);
-    if (ending) await finish(ending, run);
+    await hooks.beforeRequest?.(run);
     if (run.log.seq !== seq) return true;
   }
   return false;

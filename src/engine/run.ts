@@ -1,5 +1,5 @@
 import { type Context, defineContextKey } from '../kernel/index.ts';
-import type { Decision, Instructions, JournalEvent } from '../protocol/index.ts';
+import type { Instructions, JournalEvent } from '../protocol/index.ts';
 import { readHistory } from '../store/history.ts';
 import { Journal } from '../store/journal.ts';
 import { Account } from './account.ts';
@@ -70,20 +70,13 @@ export class ActiveRun implements Run {
     return this.conversation.earlier();
   }
 
-  async call(name: string, input: object) {
-    this.#decide({ type: 'call', id: `call_${this.log.seq}`, name, args: JSON.stringify(input) });
-    await this.tools.runNext(this.state.calls);
-    return this.state.calls[0]?.result ?? { failed: true, text: 'The call did not finish.' };
-  }
-
   answer(text: string) {
-    this.#decide({ type: 'text', text });
-  }
-
-  #decide(part: Decision['parts'][number]): void {
-    this.record({ type: 'decided', model: BY_CODE, tier: 'native', finish: 'stop', parts: [part] });
+    this.record({ type: 'decided', model: BY_CODE, tier: 'native', finish: 'stop', parts: [{ type: 'text', text }] });
   }
 }
 
 /** Bound in a run's scope, for the children that its calls start. */
 export const ThisRun = defineContextKey<ActiveRun>('ThisRun');
+
+/** The run whose model made a call. A command that a person calls directly has none. */
+export const runOf = (ctx: Context): Run | undefined => ctx.bound(ThisRun);

@@ -115,7 +115,7 @@ export interface RunState {
   readonly files: readonly string[];
   /** What calls have given to `remember`. */
   readonly memory: Readonly<Record<string, string>>;
-  /** What hooks have stored with `kept` events, as JSON. */
+  /** What calls have stored with `kept` events, as JSON. */
   readonly kept: Readonly<Record<string, string>>;
   readonly plan?: EventOf<'planned'>;
   readonly assessment?: EventOf<'assessed'>;

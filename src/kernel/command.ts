@@ -36,6 +36,11 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
   target?(input: z.output<Input>, permissions: readonly Permission[]): string | undefined;
   /** Set on a command that acts only by invoking others, each of which is gated and recorded by itself. */
   readonly nests?: boolean;
+  /**
+   * Set on a command that stores its progress in `kept` events, so that a call is safe to make again. A kill, a spent
+   * budget or a model's outage stops the run with the call still open, and a resume goes on with it.
+   */
+  readonly resumable?: boolean;
   /** Set on a command that changes the workspace only through the `Runner`, whose sandbox can then guard it. */
   readonly confined?: boolean;
   /** Set on a confined command that changes the repository all the same. */

@@ -18,6 +18,7 @@ const COMMAND = keysOf<Command>({
   mentions: 1,
   target: 1,
   nests: 1,
+  resumable: 1,
   confined: 1,
   writesGit: 1,
   group: 1,

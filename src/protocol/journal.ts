@@ -215,7 +215,6 @@ export type JournalEvent =
   | {
       readonly type: 'planned';
       readonly criteria: readonly string[];
-      readonly workflow?: string;
       readonly failed?: true;
       /** The goal corrects what the turn before it did. */
       readonly corrects?: true;
@@ -223,7 +222,7 @@ export type JournalEvent =
     }
   /** `before` and `after` are the size of the next request, in tokens by estimate. */
   | ({ readonly type: 'compacted'; readonly before: number; readonly after: number } & Compaction)
-  /** A piece of a workflow's work. */
+  /** A piece of work that a `resumable` call has finished. */
   | { readonly type: 'kept'; readonly key: string; readonly json: string }
   /** The child of a call has recorded an entry. The other fields are what that entry adds to this run. */
   | {

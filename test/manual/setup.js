@@ -9,6 +9,12 @@ import { approve, isJudge, isPlanner, planned } from '../support/proof.js';
 import { passageWith } from '../support/shelf.js';
 import { put, root, start, world } from '../support/world.js';
 
+const WRITE_DOCUMENT = 'write_document ';
+const asReply = (reply) =>
+  reply?.startsWith?.(WRITE_DOCUMENT)
+    ? { calls: [{ name: 'write_document', args: { brief: 'As asked.', path: reply.slice(WRITE_DOCUMENT.length) } }] }
+    : reply;
+
 const isHold = (result = '') => result.includes('Then make the same call again.');
 
 /**
@@ -32,7 +38,7 @@ export async function user({ script, env, ...options } = {}) {
   }
   const w = await world({
     ...options,
-    script: (request) => script?.(request) ?? answer(request),
+    script: (request) => asReply(script?.(request)) ?? answer(request),
     // The only setting that is not the default keeps the local models from being downloaded.
     env: { HEDDLE_OFFLINE: '1', ...env },
     roles: ['planner', 'judge', 'distiller'],
@@ -122,9 +128,10 @@ export const citing = (statement, quote) => (request) =>
     statements: [{ passage: passageWith(request.said.join('\n') + request.system, quote), quote, statement }],
   });
 
-/** A script for the `document` workflow: four sections of 1,000 words, saved as `path`. */
+/** A script for a long document: four sections of 1,000 words, saved as `path`. */
 export const author = (path) => (request) => {
-  if (isPlanner(request)) return planned({ kind: 'document' });
+  // The tests read each reply of this script as text, so `user` makes the call that this one stands for.
+  if (request.tools?.includes('write_document')) return request.results.at(-1) ?? `${WRITE_DOCUMENT}${path}`;
   const sections = ['Alerts', 'Backups', 'Deploys', 'Escalation'].map((heading) => ({
     heading,
     brief: heading,

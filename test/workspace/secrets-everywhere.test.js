@@ -81,6 +81,7 @@ const inputsFor = ({ site, folder, run, checked, toResume, toCancel }) => ({
   code_map: { find: 'definitions', name: 'deploy' },
   search: { query: 'deploy' },
   recall: { query: 'deploy API_KEY' },
+  write_document: { brief: 'Notes', path: 'notes-on-deploys.md' },
   write_docx: { path: 'notes.docx', content: 'Notes' },
   delegate: { task: 'Print.' },
   commit: { message: 'Change', include: ['.env', 'docs'] },
@@ -164,6 +165,17 @@ const filesUnder = (folder) =>
     .map((name) => join(folder, name))
     .filter((path) => statSync(path).isFile());
 
+const OUTLINE = {
+  title: 'Notes',
+  length: 2,
+  unit: 'words',
+  bound: 'about',
+  path: '',
+  format: 'markdown',
+  questions: [],
+  sections: [{ heading: 'Deploys', brief: '', length: 2 }],
+};
+
 /** Drives every command on every surface, and gives all that left Heddle, by where it went. */
 async function driveEverything(settings = '') {
   const traces = [];
@@ -176,7 +188,9 @@ async function driveEverything(settings = '') {
   onTestFinished(site.close);
 
   const steps = [];
-  const script = ({ said, results, tools }) => {
+  const script = ({ said, results, tools, schema }) => {
+    if (schema?.properties?.sections) return JSON.stringify(OUTLINE);
+    if (schema?.properties?.facts) return '{"text": "Deploy it.", "facts": []}';
     if (said.join().includes('How to deploy?')) return '{"statements": []}';
     if (said.at(-1)?.includes('Ask first.') && results.length === 0) return call('ask_user', { question: 'Go on?' });
     if (results.length === 1 && said.at(-1)?.includes('Ask first.')) return call('shell', { command: PRINT });

@@ -16,6 +16,7 @@ import {
 import { outputLimitOf } from '../../workspace/output.ts';
 import { currentSecrets } from '../../workspace/secrets/secrets.ts';
 import { type Hold, hooksOf, type Run } from '../hooks.ts';
+import { Halt } from '../lease.ts';
 import type { RunLog } from '../log.ts';
 import { findMode, type Mode, modeNameOf } from '../modes.ts';
 import { keepsFailing, MAX_FAILURES } from '../next.ts';
@@ -38,8 +39,19 @@ const OUTCOME_UNKNOWN = failed(
 
 /** Whether a call that was started before a crash or an abort is unsafe to run again. */
 function mayHaveActed({ name, permissions = [], leftNoTrace }: Call, ctx: Context): boolean {
+  if (ctx.command(name)?.resumable) return false;
   const isUndone = leftNoTrace && !ctx.command(name)?.nests;
   return permissions.some((permission) => permission !== 'read' && !(isUndone && permission === 'write'));
+}
+
+/** These come of what one request held, so a resume would meet them again. */
+const FAULTS_OF_REQUEST = ['no_decision', 'context_overflow', 'request_rejected'];
+
+/** How the run stops, if a call failed for want of budget or of a model. */
+function haltFor({ code, reason: message }: Failed, { budget, state }: Run): Halt | undefined {
+  if (code === 'budget_exhausted')
+    return new Halt(code, budget.spent ?? budget.nearlySpent ?? budget.money?.cause ?? { code, message });
+  return state.fault && !FAULTS_OF_REQUEST.includes(code) ? new Halt('failed', { code, message }) : undefined;
 }
 
 /** The paths that a call names, or may. */
@@ -89,7 +101,9 @@ export class Toolbox {
     for (const call of pending.slice(0, MAX_AT_ONCE)) {
       const refusal = this.#refusal(call);
       const permissions = (!refusal && (await ctx.permissionsOf(call.name, inputOf(call)))) || [];
-      const reads = call.name !== askUser.name && permissions.every((permission) => permission === 'read');
+      // Either may stop the run, so nothing runs beside it.
+      const isAlone = call.name === askUser.name || ctx.command(call.name)?.resumable;
+      const reads = !isAlone && permissions.every((permission) => permission === 'read');
       if (!reads && batch.length > 0) break;
       onlyReads = reads;
       const held = await this.#holdOf(call, permissions);
@@ -159,6 +173,8 @@ export class Toolbox {
     if (call.name === askUser.name && outcome.kind === 'produced') {
       return this.#log.record({ type: 'asked', index: call.index, question: outcome.value as Question });
     }
+    const halt = outcome.kind === 'failed' && ctx.command(call.name)?.resumable && haltFor(outcome, this.#run);
+    if (halt) throw halt;
     if (files.size > 0) await secrets.refresh([...files]);
     const limit = outputLimitOf(this.#ctx);
     this.#log.record({

@@ -7,7 +7,6 @@ import {
   Readers,
   RunHooks,
   SearchStage,
-  Workflow,
   warning,
 } from 'heddle/pack';
 import { unknownCollection } from './collections.ts';
@@ -16,6 +15,7 @@ import { evalRetrieval } from './commands/eval-retrieval.ts';
 import { indexDocuments } from './commands/index-documents.ts';
 import { search } from './commands/search.ts';
 import { sourcesCollections, sourcesList, sourcesRemove } from './commands/sources.ts';
+import { answerWithDocument, writeDocument } from './commands/write-document.ts';
 import { writeDocx } from './commands/write-docx.ts';
 import { prompts } from './prompts.ts';
 import { builtInReaders } from './readers/built-in-readers.ts';
@@ -33,30 +33,27 @@ async function warnOfUnknown(ctx: Context): Promise<void> {
   if (unknown?.kind === 'failed') ctx.emit(warning(unknown.reason));
 }
 
-const longDocument: Workflow = {
-  description: 'writing a new long document, of over about 1,000 words or of several sections',
-  isLikely: (goal) => /\d[\s-]*(words?|pages?)\b|\b(sections|chapters)\b/i.test(goal),
-};
-
-const writing: RunHooks = {
-  async beforeRequest(run) {
-    if (run.state.plan?.workflow !== 'document' || run.state.attempt.isAnswer) return undefined;
-    return (await import('./writing/write-document.ts')).writeDocument(run);
-  },
-};
-
 /** Reading files of many formats, indexing and searching them, answers with checked citations, and long documents. */
 export const documentsPack = definePack({
   name: 'documents',
   settings: [readerSettings, searchSettings],
-  commands: [indexDocuments, search, ask, sourcesList, sourcesCollections, sourcesRemove, evalRetrieval, writeDocx],
+  commands: [
+    indexDocuments,
+    search,
+    ask,
+    sourcesList,
+    sourcesCollections,
+    sourcesRemove,
+    evalRetrieval,
+    writeDocument,
+    writeDocx,
+  ],
   provides: [
     provide(Readers, async (ctx) => (await import('./readers/readers.ts')).openReaders(ctx)),
     ...builtInReaders,
     ...STAGES.map((name) => provide(SearchStage, async () => (await import('./search/stages.ts'))[name], { name })),
     provide(RunHooks, () => ({ beforeStart: warnOfUnknown, beforeFinish: checkCitations }), { name: 'citations' }),
-    provide(Workflow, () => longDocument, { name: 'document' }),
-    provide(RunHooks, () => writing, { name: 'writing' }),
+    provide(RunHooks, () => ({ beforeRequest: answerWithDocument }), { name: 'writing' }),
     provide(CollectionOwner, async () => (await import('./store-copy.ts')).owner, { name: 'documents' }),
     ...providePrompts(prompts),
   ],

@@ -1,14 +1,10 @@
 import type { Prompt } from 'heddle/pack';
 
 export const verifyPrompts: Readonly<Record<string, Prompt>> = {
-  'plan.system': ({
-    workflows,
-    context,
-    followUp,
-  }) => `You prepare a request for an agent that has tools. Do not do the work.
+  'plan.system': ({ context, followUp }) => `You prepare a request for an agent that has tools. Do not do the work.
 First sort the request:
 - "task": anything that asks a question, or asks for something to be done, found or changed.
-- "chat": only a greeting, thanks or other small talk. Put your reply to it in "reply".${workflows}
+- "chat": only a greeting, thanks or other small talk. Put your reply to it in "reply".
 For anything but chat, write two to five criteria: short statements that will be true of the files or the answer once the request is met, and that someone can check. Take them from what the user asked, and add nothing. Do not guess at facts that you have not seen.${followUp && '\nSet "corrects" only if the request says that the agent did something wrong in the turn before.'}
 
 For example:

@@ -7,7 +7,6 @@ import {
   renderPrompt,
   textOf,
   toFailure,
-  Workflow,
   warning,
 } from 'heddle/pack';
 import * as z from 'zod';
@@ -38,21 +37,14 @@ async function request(run: Run) {
   const { goal, system: context } = run.state.start;
   const room = Math.max(2000, ctx.bound(OutputLimit) ?? 0);
   const models = await ctx.require(Models);
-  const { isFallback } = await models.prepare('plan');
-  const all = await Promise.all(
-    ctx.names(Workflow).map(async (name) => ({ name, workflow: await ctx.require(Workflow, name) })),
-  );
-  const offered = all.filter(({ workflow }) => !isFallback || workflow.isLikely?.(goal));
-  const names = offered.map(({ name }) => name);
-  const workflows = offered.map(({ name, workflow }) => `\n- "${name}": ${workflow.description}`).join('');
   const sentence = z.string().meta({ ifLocal: { maxLength: 200 } });
   const schema = z.object({
-    kind: z.enum(['task', 'chat', ...names]),
+    kind: z.enum(['task', 'chat']),
     criteria: z.array(sentence).meta({ ifLocal: { maxItems: 3 } }),
     reply: sentence,
   });
   const { value } = await models.structured<z.output<typeof schema> & { corrects?: boolean }>('plan', {
-    system: await renderPrompt(ctx, 'plan.system', { workflows, context, followUp: earlier.length > 0 ? 'yes' : '' }),
+    system: await renderPrompt(ctx, 'plan.system', { context, followUp: earlier.length > 0 ? 'yes' : '' }),
     messages: [
       ...said(earlier, room),
       { role: 'user', text: await renderPrompt(ctx, 'plan.request', { goal: clip(goal, room) }) },
@@ -91,12 +83,10 @@ export async function plan(run: Run): Promise<void> {
   const written = [...new Set(planned.criteria.map((text) => oneLine(text, MAX_CRITERION_LENGTH)).filter(Boolean))];
   const whole = `The request is met: ${oneLine(start.goal, MAX_CRITERION_LENGTH)}`;
   const criteria = written.length < 2 ? [...written, whole] : written.slice(0, MAX_CRITERIA);
-  const isWorkflow = ctx.names(Workflow).includes(planned.kind) && run.state.steps === 0;
   const note = await renderPrompt(ctx, 'plan.note', { criteria: numbered(criteria) });
   run.record({
     type: 'planned',
     criteria,
-    workflow: isWorkflow ? planned.kind : undefined,
     corrects: planned.corrects || undefined,
     note,
   });

@@ -1,5 +1,6 @@
-import { chmodSync, readdirSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, globSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { strFromU8, unzipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { call, hang } from '../../support/model-server.js';
@@ -17,13 +18,19 @@ const asks = (request, field) => request.schema?.properties?.[field] !== undefin
 const headingsIn = (text) => text.match(/^#+ .*/gm);
 
 /**
- * A world whose planner chooses the workflow. `outlines` are laid over a plain outline, one a request. `drafts` has,
+ * A world whose agent makes `calls` of write_document, and answers with the last result. `outlines` are laid over a plain outline, one a request. `drafts` has,
  * by heading, the replies that come before a good one. `other` answers a researcher.
  */
-async function writer({ outlines = [{}], drafts = {}, other = () => 'done', ...options } = {}) {
+async function writer({
+  outlines = [{}],
+  drafts = {},
+  calls = [{ path: '.' }],
+  other = () => 'done',
+  ...options
+} = {}) {
   const seen = { outlines: [], sections: [] };
   const script = (request) => {
-    if (isPlanner(request)) return planned({ kind: 'document' });
+    if (isPlanner(request)) return planned();
     if (isJudge(request)) return approve(request);
     if (asks(request, 'sections')) {
       const changes = outlines[seen.outlines.push(request) - 1] ?? outlines.at(-1);
@@ -31,7 +38,12 @@ async function writer({ outlines = [{}], drafts = {}, other = () => 'done', ...o
       return json({ title: 'The Harbour', ...plain, sections: sectionsOf(HEADINGS), ...changes });
     }
     const [, heading, length] = /Write section \d+, "(.*)", in about ([\d,]+)/.exec(request.said[0]) ?? [];
-    if (!heading) return other(request);
+    if (!heading) {
+      const { results, said } = request;
+      if (said[0].includes('whose writer will see') || said.at(-1).includes('test -f')) return other(request);
+      const input = calls[results.length];
+      return input ? call('write_document', { brief: 'For pilots', ...input }) : results.at(-1);
+    }
     seen.sections.push({ heading, said: request.said, raw: request.raw });
     const draft = drafts[heading]?.shift() ?? prose(heading.toLowerCase(), Number(length.replace(',', '')));
     return json(typeof draft === 'string' ? { text: draft, facts: [`${heading} is settled`] } : draft);
@@ -42,7 +54,7 @@ async function writer({ outlines = [{}], drafts = {}, other = () => 'done', ...o
   return { ...w, seen, write, asked: () => seen.sections.map(({ heading }) => heading) };
 }
 
-describe('the document workflow', () => {
+describe('write_document', () => {
   test('writes each section from the ledger and the end of the one before, and saves a file that undo takes back', async () => {
     const sections = sectionsOf(HEADINGS).with(1, { heading: 'Trade', brief: 'Exports', length: 200 });
     const w = await writer({
@@ -61,7 +73,13 @@ describe('the document workflow', () => {
     expect(events.map(({ message }) => message)).toContain('Writing section 2 of 3: Trade (600 words).');
 
     const [last] = w.seen.sections[2].said;
-    for (const part of ['on the harbour', '2. Trade: Exports', '- Origins is settled\n- Trade is settled', 'trade599.'])
+    for (const part of [
+      'on the harbour',
+      'For pilots',
+      '2. Trade: Exports',
+      '- Origins is settled\n- Trade is settled',
+      'trade599.',
+    ])
       expect(last).toContain(part);
     expect(last).not.toMatch(/origins\d|trade0 /);
 
@@ -136,7 +154,7 @@ describe('the document workflow', () => {
 
   test('research that is refused is said, and the document is still written', async () => {
     const w = await writer({ outlines: [{ questions: ['How long is the quay?'] }] });
-    const result = await (await w.open({ tools: ['write_file'] })).run('Write it', { verify: true });
+    const result = await (await w.open({ tools: ['write_document', 'write_file'] })).run('Write it', { verify: true });
     expect(result.answer).toContain('no answer to "How long is the quay?"');
     expect(result.files).toEqual(['the-harbour.md']);
   });
@@ -165,20 +183,59 @@ describe('the document workflow', () => {
     expect(w.seen.outlines).toHaveLength(1);
     expect(w.seen.sections.at(-1).said[0]).toContain('Origins is settled');
   });
+
+  test('each brief is a document of its own, and the same brief is not paid for twice', async () => {
+    const [a, b] = [{ path: 'a.md' }, { brief: 'For divers', path: 'b.md' }];
+    const w = await writer({ calls: [a, b, a] });
+    expect((await w.write()).result.files).toEqual(['a.md', 'b.md']);
+    expect(w.asked()).toEqual([...HEADINGS, ...HEADINGS]);
+  });
+
+  test('a stored run whose planner chose the document goes on from its drafts', async () => {
+    const w = await writer({ drafts: { Trade: [{ status: 401 }] } });
+    await w.write();
+    {
+      // Such a run has its drafts, and no call that they belong to.
+      using store = new DatabaseSync(globSync(join(w.home, '*.db'))[0]);
+      const events = store.prepare('SELECT run, at, clock, event FROM events ORDER BY seq').all();
+      store.exec('DELETE FROM events');
+      const old = events.filter(({ event }) => !/^\{"type":"(decided|tool\.started|kept","key":"request)"/.test(event));
+      for (const [i, { run, at, clock, event }] of old.entries()) {
+        const text = event.replace('"type":"planned"', '$&,"workflow":"document"');
+        store.prepare('INSERT INTO events VALUES (?, ?, ?, ?, ?)').run(run, i + 1, at, clock, text);
+      }
+    }
+    expect((await w.cli(['runs', 'show'])).stdout).not.toContain('write_document');
+    expect((await w.resume()).result).toMatchObject({ stop: 'answered', files: ['the-harbour.md'] });
+    expect(w.asked()).toEqual(['Origins', 'Trade', 'Trade', 'Outlook']);
+  });
+
+  test.each([
+    ['Write a 4,000-word guide', true],
+    ['Draft a report from notes.md, in five sections', true],
+    ['Sum it up in 50 words', false],
+    ['Fix the sections of the parser', false],
+  ])('for "%s", it is loaded from the start: %s', async (goal, isLoaded) => {
+    const w = await world({ script: ['done'] });
+    await w.cli(['run', goal]);
+    expect(w.requests[0].tools.includes('write_document')).toBe(isLoaded);
+  });
 });
 
 describe('saving', () => {
   const files = { 'the-harbour.md': 'mine', 'docs/old-plan.md': 'mine', 'plan.md': 'mine' };
 
   test.each([
-    ['Write it', { path: 'plan.md' }, 'the-harbour-2.md:'],
-    ['Write it from docs/old-plan.md', { path: 'plan.md' }, 'the-harbour-2.md:'],
+    ['Write it', { path: '.' }, 'the-harbour-2.md:'],
+    ['Write it', { path: 'plan.md' }, 'plan-2.md:'],
+    ['Write it from docs/old-plan.md', { path: 'plan.md' }, 'plan-2.md:'],
+    ['Write it for Word', { format: 'docx' }, 'the-harbour.docx:'],
     ['Write it as plan.md.', { path: 'plan.md' }, 'plan.md, in place of'],
     ['Write it as docs/plan.md', { path: 'plan.md' }, 'docs/plan.md:'],
     ['Write it in docs', { path: 'docs/', format: 'docx' }, 'docs/the-harbour.docx:'],
     ['Write it as plan.pdf', { path: 'plan.pdf' }, 'plan-2.md:'],
   ])('"%s", read as %o, is saved as %s', async (goal, outline, said) => {
-    const w = await writer({ files, outlines: [outline] });
+    const w = await writer({ files, outlines: [outline], calls: [{ path: outline.path }] });
     const { result } = await w.write(goal);
     expect(result.answer).toContain(`" as ${said}`);
     expect(result.files).toEqual([said.split(/[,:]/)[0]]);
@@ -187,12 +244,18 @@ describe('saving', () => {
     expect(text).toContain('## Outlook\n\noutlook0 ');
   });
 
+  test('a file that the user named is written though the call leaves it out', async () => {
+    const w = await writer({ outlines: [{ path: 'plan.md' }], calls: [{}] });
+    expect((await w.write('Write it as plan.md')).result.files).toEqual(['plan.md']);
+  });
+
   test.each([
-    ['--read-only', '', /outlook399\.$/],
-    ['--no-workspace', '', /outlook399\.$/],
+    ['--no-network', '', /outlook399\.$/],
+    ['--read-only', 'a.md', /outlook399\.$/],
+    ['--no-workspace', 'a.md', /outlook399\.$/],
     ['--no-network', '../out.md', /outlook399\.\n\n---\n.*could not be saved.*outside the workspace/s],
   ])('with %s and the path "%s", the answer is the document', async (flag, path, ending) => {
-    const w = await writer({ outlines: [{ path }] });
+    const w = await writer({ calls: [{ path }] });
     const { result } = await w.write(`Write it ${path}`, flag);
     expect(result.answer).toMatch(/^# The Harbour\n\n## Origins\n/);
     expect(result.answer).toMatch(ending);

@@ -1,6 +1,7 @@
 import { defineCommand, failed, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { formatBytes } from '../../../lib/format.ts';
+import { WRITING_GROUP } from './write-document.ts';
 
 const show = ({ path, bytes, created }: { path: string; bytes: number; created: boolean }) =>
   `${created ? 'Created' : 'Replaced'} ${path} (${formatBytes(bytes)}).`;
@@ -10,7 +11,7 @@ export const writeDocx = defineCommand({
   description: 'Create or replace a Word file, from Markdown. Give content or from.',
   permissions: ['write'],
   surfaces: ['model'],
-  group: { name: 'writing', description: 'make a Word file' },
+  group: WRITING_GROUP,
   available: (ctx) => ctx.place.workspace !== null,
   input: () =>
     z.strictObject({

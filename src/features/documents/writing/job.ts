@@ -1,5 +1,5 @@
+import { hash } from 'node:crypto';
 import {
-  type CallResult,
   type ChatRole,
   type Context,
   HeddleError,
@@ -7,6 +7,8 @@ import {
   type MessageInput,
   Models,
   notice,
+  type Outcome,
+  observationOf,
   type Run,
   textOf,
   toFailure,
@@ -40,42 +42,73 @@ export const bullets = (lines: readonly string[]): string => lines.map((line) =>
 
 type Room = Awaited<ReturnType<WritingJob['roomFor']>>;
 
+/** What the agent asked for. */
+export interface DocumentRequest {
+  readonly brief: string;
+  readonly path?: string;
+}
+
+/** Gives what `work` gave under this key before, in this run. Otherwise it does the work, and stores its JSON. */
+async function keep<T>(run: Run, key: string, work: () => T | Promise<T>): Promise<T> {
+  if (!Object.hasOwn(run.state.kept, key)) {
+    run.record({ type: 'kept', key, json: JSON.stringify([await work()]) });
+    await run.flush();
+  }
+  return JSON.parse(run.state.kept[key] ?? '[]')[0];
+}
+
 /**
- * A run in which code writes a document. A resume starts it again from the top, so whatever costs money or has an
- * effect belongs inside `once`.
+ * What the keys of one document start with. The same request gets the same prefix, and so its finished pieces. The
+ * first has none, and so takes over an unfinished document of a stored run whose keys have none. `save` ends one of those.
  */
+async function prefixFor({ brief, path }: DocumentRequest, run: Run): Promise<string> {
+  const digest = hash('sha256', JSON.stringify([brief, path]));
+  for (let number = run.state.kept.save ? 2 : 1; ; number++) {
+    const prefix = number === 1 ? '' : `document ${number}: `;
+    if ((await keep(run, `${prefix}request`, () => digest)) === digest) return prefix;
+  }
+}
+
+/** The writing of one document. A resume starts it again from the top, so whatever costs money belongs inside `once`. */
 export class WritingJob {
   readonly ctx: Context;
+  readonly request: DocumentRequest;
   readonly goal: string;
   /** The conversation before this turn. */
   readonly earlier: readonly Message[];
   readonly #run: Run;
+  readonly #prefix: string;
 
-  constructor(run: Run, earlier: readonly Message[]) {
-    this.ctx = run.ctx;
-    this.goal = run.state.start.goal;
-    this.earlier = earlier;
+  static async open(request: DocumentRequest, run: Run, ctx: Context): Promise<WritingJob> {
+    // A helper's goal is a model's words, and not the user's.
+    const turn = run.parent ?? run;
+    const said = { goal: turn.state.start.goal, earlier: await turn.earlier() };
+    return new WritingJob({ request, ctx, ...said }, run, await prefixFor(request, run));
+  }
+
+  private constructor(parts: Pick<WritingJob, 'ctx' | 'request' | 'goal' | 'earlier'>, run: Run, prefix: string) {
+    this.ctx = parts.ctx;
+    this.request = parts.request;
+    this.goal = parts.goal;
+    this.earlier = parts.earlier;
     this.#run = run;
+    this.#prefix = prefix;
   }
 
-  /** Gives what `work` gave under this key before, in this run. Otherwise it does the work, and stores its JSON. */
-  async once<T>(key: string, work: () => Promise<T>): Promise<T> {
-    const run = this.#run;
-    if (!Object.hasOwn(run.state.kept, key)) {
-      run.record({ type: 'kept', key, json: JSON.stringify([await work()]) });
-      await run.flush();
-    }
-    return JSON.parse(run.state.kept[key] ?? '[]')[0];
+  once<T>(key: string, work: () => T | Promise<T>): Promise<T> {
+    return keep(this.#run, this.#prefix + key, work);
   }
 
-  /** Makes a tool call as a step of the run. Make one at a time. */
-  async call(tool: string, input: object): Promise<CallResult> {
+  /** Puts a question to a helper that can read. */
+  async lookUp(task: string): Promise<{ failed: boolean; text: string }> {
     const run = this.#run;
-    const result = await run.call(tool, input);
-    // An outage or a spent budget is no result to keep. The call is made again after a resume.
-    if (result.failed && run.state.fault) throw new HeddleError('unavailable', run.state.fault);
-    if (result.failed && !run.budget.mayRequest) throw new HeddleError('budget_exhausted', result.text);
-    return result;
+    const outcome: Outcome = await this.ctx.invoke('delegate', { task, mode: 'find' });
+    const failed = outcome.kind === 'failed';
+    const text = observationOf(this.ctx.command('delegate'), outcome);
+    // An outage or a spent budget is no result to keep. The question is asked again after a resume.
+    if (failed && run.state.fault) throw new HeddleError('unavailable', run.state.fault);
+    if (failed && !run.budget.mayRequest) throw new HeddleError('budget_exhausted', text);
+    return { failed, text };
   }
 
   /** How many characters each part of a request may take. Together they are about half of the model's window. */
@@ -83,7 +116,8 @@ export class WritingJob {
     const { contextTokens = ASSUMED_WINDOW } = await (await this.ctx.require(Models)).prepare(role);
     const share = (ofWindow: number, max: number) => Math.max(200, Math.min(max, Math.floor(contextTokens * ofWindow)));
     return {
-      goal: share(0.5, 100_000),
+      goal: share(0.4, 100_000),
+      brief: share(0.2, 20_000),
       earlier: share(0.2, 20_000),
       findings: share(0.4, 24_000),
       outline: share(0.3, 12_000),
@@ -104,7 +138,7 @@ export class WritingJob {
     const each = Math.max(100, Math.floor(room.findings / findings.length));
     return {
       goal: clip(this.goal, room.goal),
-      criteria: bullets(this.#run.state.plan?.criteria ?? []),
+      brief: clip(this.request.brief, room.brief),
       earlier: clip(said.join('\n'), room.earlier),
       findings: findings.map((finding) => clip(finding, each)).join('\n\n'),
     };

@@ -96,7 +96,7 @@ async function draftOutline(job: WritingJob, findings: readonly string[]): Promi
   return outline;
 }
 
-/** Puts the outline's questions to a child that can read. One that fails is only a note in the answer. */
+/** Puts the outline's questions to a child that can read. One that fails is only a note in the result. */
 async function research(job: WritingJob, { title, questions }: Outline) {
   const findings: string[] = [];
   const notes: string[] = [];
@@ -104,10 +104,7 @@ async function research(job: WritingJob, { title, questions }: Outline) {
   for (const [i, question] of asked.entries()) {
     const { failed, text } = await job.once(`question ${i + 1}`, async () => {
       job.ctx.emit(notice(`Looking up ${i + 1} of ${asked.length}: ${question}`));
-      return job.call('delegate', {
-        task: await renderPrompt(job.ctx, 'document.research', { question, title }),
-        mode: 'find',
-      });
+      return job.lookUp(await renderPrompt(job.ctx, 'document.research', { question, title }));
     });
     if (failed) notes.push(`It was written with no answer to "${question}" (${oneLine(text, 200)})`);
     else findings.push(`${question}\n${text}`);

@@ -35,19 +35,20 @@ interface Destination {
   readonly note?: string;
 }
 
-/** The file that the user named, or else a name that nothing has yet. */
-function destinationOf(outline: Outline, job: WritingJob, workspace: string): Destination {
+/** The file that the user named, or else a name that nothing has yet. There is none if no file was asked for. */
+function destinationOf(outline: Outline, job: WritingJob, workspace: string): Destination | null {
   const at = (path: string) => resolve(workspace, expandHome(path));
   const taken = (path: string) => lstatSync(at(path), { throwIfNoEntry: false }) !== undefined;
-  const unused = (stem: string) => {
-    const extension = outline.format === 'docx' ? '.docx' : '.md';
+  const unused = (stem: string, extension = outline.format === 'docx' ? '.docx' : '.md') => {
     let path = stem + extension;
     for (let n = 2; taken(path); n++) path = `${stem}-${n}${extension}`;
     return { path, replaces: false };
   };
 
-  const named = asNamed(outline.path, job);
-  if (!named) return unused(nameFrom(outline.title));
+  // A small model may leave the path out of its call, so the outline's reading of the request stands in.
+  const usersOwn = asNamed(job.request.path || outline.path, job);
+  const named = usersOwn ?? job.request.path;
+  if (!named) return outline.format === 'docx' ? unused(nameFrom(outline.title)) : null;
   if (named.endsWith('/') || statSync(at(named), { throwIfNoEntry: false })?.isDirectory())
     return unused(posix.join(named, nameFrom(outline.title)));
   const { ext, name } = posix.parse(named);
@@ -58,6 +59,7 @@ function destinationOf(outline: Outline, job: WritingJob, workspace: string): De
     };
   // A bare word, unlike README, may be in the request without naming a file.
   if (!ext && (outline.format === 'docx' || !/^[A-Z_]+$/.test(name))) return unused(named);
+  if (!usersOwn) return unused(named.slice(0, named.length - ext.length), ext);
   return { path: named, replaces: taken(named) };
 }
 
@@ -65,16 +67,21 @@ export type Saved = Partial<Destination>;
 
 /** Gives no path if the document was not saved. */
 export async function save(job: WritingJob, outline: Outline, content: string): Promise<Saved> {
-  const { place, guards } = job.ctx;
-  if (place.workspace === null || place.readOnly || guards.readOnly) return {};
-  const unsaved = (reason: string) => ({ note: `It could not be saved. ${reason.replace(/^Error: /, '')}` });
-  let destination: Destination;
-  try {
-    destination = destinationOf(outline, job, place.workspace);
-  } catch (error) {
-    return unsaved(messageOf(error));
-  }
+  const { ctx } = job;
+  const { workspace } = ctx.place;
+  if (workspace === null) return {};
+  const unsaved = (reason: string) => ({ note: `It could not be saved. ${reason}` });
+  // Stored first, so that a resume writes the same file, and not a second one beside it.
+  const destination = await job.once('destination', (): Saved => {
+    try {
+      return destinationOf(outline, job, workspace) ?? {};
+    } catch (error) {
+      return unsaved(messageOf(error));
+    }
+  });
   const { path } = destination;
-  const { failed, text } = await job.call(/\.docx$/i.test(path) ? 'write_docx' : 'write_file', { path, content });
-  return failed ? unsaved(text) : destination;
+  if (!path) return destination;
+  const tool: string = /\.docx$/i.test(path) ? 'write_docx' : 'write_file';
+  const outcome = await ctx.invoke(tool, { path, content });
+  return outcome.kind === 'failed' ? unsaved(outcome.reason) : destination;
 }

@@ -130,7 +130,7 @@ export async function writeSections(
     const length = showLength(planned.length, outline.unit);
     const ledger = settledFacts(written, room.ledger);
     const before = tail(written.at(-1)?.text ?? '', room.before);
-    const values = { ...shared, ledger, before, number, heading, brief, length };
+    const values = { ...shared, ledger, before, number, heading, sectionBrief: brief, length };
     const section = await job.revise({
       key: `section ${number}`,
       role: 'agent',

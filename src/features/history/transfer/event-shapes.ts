@@ -145,7 +145,7 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     answer: text.optional(),
     citations: z.array(citation).optional(),
   },
-  planned: { criteria: texts, workflow: text.optional(), note: text.optional() },
+  planned: { criteria: texts, note: text.optional() },
   compacted: {
     before: amount,
     after: amount,
