@@ -1,10 +1,24 @@
 import { diffArrays } from 'diff';
+import type { Language } from './languages.ts';
+import { codeOf, marginOf } from './tokens.ts';
 
 const MAX_EDITS = 2000;
 
-/** The numbers of the lines of `after` that are new or changed, line ends aside. */
-export function changedLines(before: string, after: string): Set<number> {
-  const [old, fresh] = [before.split(/\r?\n/), after.split(/\r?\n/)];
+/** Each line's tokens, so that a new comment, spacing or line end does not count as a change. */
+function codeLines(text: string, language: Language): string[] {
+  const lines = text.split('\n').map(() => '');
+  for (const token of codeOf(text, language)) {
+    const isFirst = token.previous?.endLine !== token.line;
+    const gap = language.spacesMatter && token.previous?.end === token.start ? '' : ' ';
+    const margin = isFirst && language.blocks === 'indentation' ? marginOf(text, token) : gap;
+    for (const [index, part] of (margin + token.text).split(/\r?\n/).entries()) lines[token.line - 1 + index] += part;
+  }
+  return lines;
+}
+
+/** The numbers of the lines of `after` whose code is new or changed. */
+export function changedLines(before: string, after: string, language: Language): Set<number> {
+  const [old, fresh] = [codeLines(before, language), codeLines(after, language)];
   const changes = diffArrays(old, fresh, { maxEditLength: MAX_EDITS });
   if (!changes) {
     // A full diff of a rewritten file takes quadratic time.

@@ -30,10 +30,11 @@ const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) =>
 
 const SLASHES = /\/\/[^\r\n]*|\/\*[\s\S]*?(?:\*\/|$)/y;
 const HASH = /#[^\r\n]*/y;
-const QUOTED = /"(?:[^"\\\n]|\\\r?[\s\S])*"|'(?:[^'\\\n]|\\\r?[\s\S])*'/y;
+// A string that never closes takes what is left, so that the search for its end is made only once.
+const QUOTED = /"(?:[^"\\\n]|\\\r?[\s\S])*"?|'(?:[^'\\\n]|\\\r?[\s\S])*'?/y;
 const MULTILINE = /"(?:[^"\\]|\\[\s\S])*"|'(?:[^'\\]|\\[\s\S])*'/y;
 const TRIPLE = /"""[\s\S]*?"{3,}/y;
-const HEREDOC = /<<[-~<]? ?['"]?(?<end>[A-Za-z_]\w*)['"]?[^\n]*\n(?:[^\n]*\n)*?[ \t]*\k<end>\b/y;
+const HEREDOC = /<<[-~<]?(?: (?=['"]|[A-Z]+\b))?['"]?(?<end>[A-Za-z_]\w*)['"]?[\s\S]*?(?:\n[ \t]*\k<end>\b|$)/y;
 const BANG = ['!(', ')'] as const;
 
 export const LANGUAGES: readonly Language[] = [
@@ -45,7 +46,7 @@ export const LANGUAGES: readonly Language[] = [
     extras: ['templates', 'regex', 'jsx'],
     blocks: 'braces',
     declaration:
-      /^(?:export )?(?:import [^(.]|(?:type|interface|declare|enum|const enum) \w)|^export [{*]|^.use \w+.(?: ;)?$|= require \(/,
+      /^(?:export )?(?:import [^(.]|(?:type|interface|declare|enum|const enum) \w)|^export (?:type )?[{*]|^.use \w+.(?: ;)?$|= require \(/,
     not: BANG,
     crash: "if (Date.now()) throw new Error('reached');",
   },
@@ -79,7 +80,7 @@ export const LANGUAGES: readonly Language[] = [
     extensions: ['rs'],
     comment: SLASHES,
     string: anyOf(
-      /[bc]?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/,
+      /[bc]?r(?<hashes>#*)"[\s\S]*?(?:"\k<hashes>|$)/,
       /[bc]?"(?:[^"\\]|\\[\s\S])*"/,
       /b?'(?:[^'\\\n]|[\ud800-\udbff].|\\.[^'\n]{0,8})'/,
     ),

@@ -30,7 +30,7 @@ export function piecesOf(path: string, before: string, after: string): Piece[] {
   if (!language || /\.(?:d\.[cm]?ts|pyi)$/.test(path)) return [];
   const tokens = codeOf(withoutTests(path, after), language);
   const statements = statementsOf(after, tokens, language);
-  const changed = changedLines(before, after);
+  const changed = changedLines(before, after, language);
   const pieces: Piece[] = [];
   for (const run of runsOf(tokens, statements, changed)) {
     const from = run.lines[0] ?? 0;
@@ -94,7 +94,7 @@ function mostTelling(mutations: readonly Mutation[]): Mutation[] {
 function canCrashBefore({ place, scope, outer, tokens }: Statement, language: Language): boolean {
   const head = textOf(tokens);
   if (place === 'members' || CONTINUATION.test(head)) return false;
-  if (language.spacesMatter) return outer?.first.text !== 'case' && !/^[^(]*\)/.test(head);
+  if (language.spacesMatter) return outer?.first.text !== 'case' && !/^\(|^[^(]*\)/.test(head);
   // Every test that loads a module runs its definitions, so a crash among them would show nothing.
   return scope !== undefined || (place === 'code' && !/^[\w. ,]+(?:: [^=]*)?= /.test(head));
 }

@@ -55,7 +55,7 @@ export function mutationAt(token: Token, statement: Statement, text: string, lan
     if (token.kind === 'symbol' && !/^(?:&&|\|\||==)$/.test(token.text)) return undefined;
     if (/^[<>&]/.test(next?.text ?? '') || previous?.text === '&') return undefined;
   }
-  if (isInType(token, language)) return undefined;
+  if (isInType(token, language) || isInPattern(token, language) || drivesLoop(token, statement)) return undefined;
   const comparison = COMPARISONS.get(token.text);
   if (comparison && isValue(previous) && (token.text.length > 1 || isSpaced(token)))
     return replace(RANK.comparison, comparison);
@@ -93,6 +93,23 @@ export function mutationAt(token: Token, statement: Statement, text: string, lan
     return replace(MESSAGE.test(head) ? RANK.wording : RANK.call, nothing, token, last);
   }
   return undefined;
+}
+
+/** A changed pattern leaves a case of its match uncovered. */
+function isInPattern(token: Token, language: Language): boolean {
+  if (!language.semicolons || token.kind === 'symbol' || token.kind === 'string') return false;
+  const pattern = token.parent?.text === '(' ? token.parent : token;
+  return /^(?:=>|\||\.\.=)$/.test(skip(pattern)?.text ?? '') || /^(?:case|\.\.=)$/.test(token.previous?.text ?? '');
+}
+
+/** A loop that never ends costs a whole timeout. */
+function drivesLoop(token: Token, statement: Statement): boolean {
+  if (token.text === '&&' || token.text === 'and') return /^(?:while|for)$/.test(statement.first.text);
+  if (!/^[-+]=$/.test(token.text) || token.next?.kind !== 'number') return false;
+  for (let each: Statement | undefined = statement; each; each = each.outer) {
+    if (/^(?:while|loop|do|for(?!.* (?:in|of|range) ))\b/.test(textOf(each.tokens))) return true;
+  }
+  return false;
 }
 
 function isCall({ tokens }: Statement, language: Language): boolean {
@@ -141,7 +158,7 @@ function conditionAfter(token: Token, statement: Statement, language: Language):
   let last = lastOf(first);
   for (let each: Token | undefined = first; each; each = skip(each)) {
     const atLineEnd = language.blocks === 'keywords' && each.line > last.endLine;
-    if (atLineEnd && last.kind === 'symbol' && !last.partner) return undefined;
+    if (atLineEnd && last.kind === 'symbol' && !last.partner && last.text !== '?') return undefined;
     if (atLineEnd || (each.text === stop && (stop !== '{' || each.previous?.end !== each.start))) return [first, last];
     if (/^(?:let|=>|\})$/.test(each.text) || each.parent !== token.parent || each.line > token.line + 8)
       return undefined;

@@ -85,7 +85,7 @@ export function specialCasesIn(
   if (!language) return [];
   const old = codeOf(withoutTests(path, before), language);
   const known = new Set(old.map(literalOf));
-  const changed = changedLines(before, after);
+  const changed = changedLines(before, after, language);
   const added = codeOf(withoutTests(path, after), language).filter(({ line }) => changed.has(line));
   const lines = new Set<number>();
 

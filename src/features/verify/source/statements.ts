@@ -24,7 +24,8 @@ const CONTAINER =
   /^(?:@ \w+ (?:\( [^)]*\) )?|\[ [^\]]*\] |template < [^>]*> |pub \( \w+ \) |\w+ )*?(?:class|interface|enum|struct|record|trait|impl|mod|namespace|object|extern "C") (?![.(=,)])/;
 const FUNCTION =
   /^(?:(?:export|default|async|pub|const|unsafe|private) )*(?:function|fn|fun) |^(?:export )?(?:const|let) \w+ = (?:async )?(?:\(.*=>|function .*) \{$/;
-const BEFORE_DATA = /^(?:return|const|let|var|default|of|in|as|satisfies|extends|yield|await|typeof|throw|new)$/;
+const BEFORE_DATA =
+  /^(?:return|const|let|var|default|of|in|as|readonly|keyof|satisfies|extends|yield|await|typeof|throw|new)$/;
 
 export const textOf = (tokens: readonly Token[]): string =>
   tokens

@@ -22,7 +22,7 @@ const NUMBER = /\d\w*(?:\.\d\w*)*(?:(?<=e)[-+]\d+)?/y;
 const WORD = /[\p{L}_$][\p{L}\p{N}_$]*/uy;
 const SYMBOL =
   /[=!]==?|<=>|\.\.[.=]?|(?:<<|>>|&&|\|\||\?\?|\*\*|\/\/)=?|[-+*/%&|^<>:]=|[-=]>|<-|\+\+|--|::|\?\.|[\s\S]/y;
-const REGEX = /\/(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])+\/[a-z]*/y;
+const REGEX = /\/(?:[^/\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,300}\]){1,500}\/[a-z]*/y;
 const BEFORE_VALUE = /^(?:return|typeof|case|when|default|yield|await|[^\w)\]}'"`<]*[(,=:[!&|?{;>~])$/;
 const MAX_NESTING = 50;
 
