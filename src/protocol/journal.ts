@@ -272,6 +272,8 @@ export interface RunRecord {
   readonly transcript?: true;
   /** Set on a run that only workers drive. */
   readonly queued?: true;
+  /** Given only if it is asked for. A run that has changed nothing and was not assessed has none. */
+  readonly verdict?: Verdict;
 }
 
 /** All that the journal has of a session, with its oldest run first. */

@@ -17,6 +17,8 @@ export interface Filter {
   readonly before?: string;
   /** Leaves out the runs that only hold a transcript. */
   readonly workOnly?: boolean;
+  /** Has `list` give each run's `verdict`, which costs a look at its events. */
+  readonly withVerdicts?: boolean;
   readonly limit?: number;
 }
 

@@ -19,6 +19,9 @@ export interface RunRow {
   readonly transcript: boolean | number;
   readonly queued?: boolean;
   readonly lease_token: string | null;
+  /** The `assessed` event that stands, as JSON. */
+  readonly assessment?: string | null;
+  readonly has_changed?: boolean | number;
 }
 
 export interface SessionRow extends Omit<SessionRecord, 'updatedAt'> {
@@ -42,6 +45,11 @@ export const sessionOf = ({ id, title, turns, latest }: SessionRow): SessionReco
   updatedAt: new Date(latest).toISOString(),
 });
 
+function verdictOf({ assessment, has_changed }: RunRow): Pick<RunRecord, 'verdict'> {
+  if (assessment) return { verdict: JSON.parse(assessment).verdict };
+  return has_changed ? { verdict: 'unchecked' } : {};
+}
+
 export const recordOf = (row: RunRow, holder: Holder | undefined): RunRecord => ({
   id: row.id,
   sessionId: row.session_id,
@@ -53,6 +61,7 @@ export const recordOf = (row: RunRow, holder: Holder | undefined): RunRecord => 
   ...(row.imported_seq !== null && { importedSeq: row.imported_seq }),
   ...(row.transcript ? { transcript: true } : {}),
   ...(row.queued && { queued: true }),
+  ...verdictOf(row),
 });
 
 export const IS_TURN = "runs.id NOT LIKE '%.%'";
@@ -83,10 +92,27 @@ function conditions(filter: Filter, idColumn: 'id' | 'session_id', schema: strin
 
 const limitOf = ({ limit }: Filter) => limit ?? Number.MAX_SAFE_INTEGER;
 
+/**
+ * An event is matched as text, since Postgres's JSON refuses an escaped NUL. Its type comes first, and a quote inside
+ * one of its strings is escaped, so what a model or a file said cannot match.
+ */
+const isOfType = (...types: string[]) => `(${types.map((type) => `event LIKE '{"type":"${type}"%'`).join(' OR ')})`;
+
+/** An assessment stands until the next decision, so the search from the end stops at the first of either. */
+const verdictColumns = (schema: string) => `
+  (SELECT CASE WHEN ${isOfType('assessed')} THEN event END FROM ${schema}.events
+   WHERE run = listed.key AND ${isOfType('assessed', 'decided')} ORDER BY events.seq DESC LIMIT 1) AS assessment,
+  EXISTS (SELECT 1 FROM ${schema}.events WHERE run = listed.key
+   AND ${isOfType('tool.finished', 'child.recorded', 'delegated')} AND event LIKE '%"files":["%') AS has_changed`;
+
 /** `select` gives the rows of the runs in `schema`. */
 export function listRuns(select: string, schema: string, filter: Filter): Statement {
   const [where, ...values] = conditions(filter, 'id', schema);
-  return [`${select} WHERE ${where} ORDER BY key DESC LIMIT ?`, ...values, limitOf(filter)];
+  const runs = `${select} WHERE ${where} ORDER BY key DESC LIMIT ?`;
+  const sql = filter.withVerdicts
+    ? `SELECT *, ${verdictColumns(schema)} FROM (${runs}) AS listed ORDER BY key DESC`
+    : runs;
+  return [sql, ...values, limitOf(filter)];
 }
 
 export function listSessions(schema: string, filter: Filter): Statement {

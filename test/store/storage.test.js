@@ -40,7 +40,9 @@ test('a stored run keeps its receipt and its child, and one that waits keeps its
   const w = await proving([]);
   sql(w.home, dump('1-judged'));
   const [first, second] = (await w.cli(['sessions', 'show', 'judged', '--json'])).json.turns;
-  const { receipt, steps } = (await w.cli(['runs', 'show', first.runId, '--json'])).json;
+  const { verdict, receipt, steps } = (await w.cli(['runs', 'show', first.runId, '--json'])).json;
+  const { runs } = (await w.cli(['runs', 'list', '--all', '--json'])).json;
+  expect(runs.map((run) => run.verdict)).toEqual([null, verdict]);
   expect([receipt.criteria[0], steps[0].calls[0].delegated]).toMatchObject([
     { text: 'The work is done.', status: 'met', steps: [1, 2] },
     [{ name: 'nope' }],

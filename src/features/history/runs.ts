@@ -9,7 +9,7 @@ import { readRun, type Step } from './run-details.ts';
 
 export const runsList = defineCommand({
   name: 'runs list',
-  description: "List this workspace's runs, newest first.",
+  description: "List this workspace's runs and their verdicts, newest first.",
   permissions: ['read'],
   surfaces: ['cli', 'http'],
   input: () =>
@@ -23,12 +23,19 @@ export const runsList = defineCommand({
     const where = session
       ? { sessionId: (await findSession(session, ctx)).id }
       : { workspace: all ? undefined : ctx.place.workspace };
-    return produced({ runs: await journal.list({ limit, workOnly: true, ...where }) });
+    const runs = await journal.list({ limit, workOnly: true, withVerdicts: true, ...where });
+    return produced({ runs: runs.map((run) => ({ ...run, verdict: run.verdict ?? null })) });
   },
   render({ runs }) {
     if (runs.length === 0) return 'No runs yet. Start one with: heddle run "GOAL"';
-    const rows = runs.map(({ id, startedAt, status, goal }) => [id, formatTime(startedAt), status, oneLine(goal, 60)]);
-    return columns([['RUN', 'STARTED', 'STATUS', 'GOAL'], ...rows]);
+    const rows = runs.map(({ id, startedAt, status, verdict, goal }) => [
+      id,
+      formatTime(startedAt),
+      status,
+      verdict ?? '',
+      oneLine(goal, 60),
+    ]);
+    return columns([['RUN', 'STARTED', 'STATUS', 'VERDICT', 'GOAL'], ...rows]);
   },
 });
 

@@ -31,7 +31,9 @@ test('a run that was killed goes on at once from Postgres, and the home holds no
   await w.untilRequests(2);
   child.kill('SIGKILL');
   await done;
-  expect((await w.cli(['runs', 'list', '--json'])).json.runs).toMatchObject([{ status: 'interrupted' }]);
+  expect((await w.cli(['runs', 'list', '--json'])).json.runs).toMatchObject([
+    { status: 'interrupted', verdict: 'unchecked' },
+  ]);
   expect((await w.resume()).result).toMatchObject({ stop: 'answered', files: ['a'] });
   expect((await w.cli(['runs', 'list', '--json'], { env: { HEDDLE_DATABASE_URL: '' } })).json.runs).toEqual([]);
   expect((await w.cli(['doctor'])).stdout).toMatch(/ok +store +Postgres [\d.]+ with pgvector/);
@@ -144,4 +146,11 @@ test.each(MIGRATIONS.map((_, index) => index + 1))('a database of format %i open
   expect(t.requests[0].results.at(-1)).toBe('blue');
   const { hits } = (await t.cli(['search', 'flamingos', '--collection', 'team', '--json'])).json;
   expect(hits).toMatchObject([{ source: 'birds.md', section: 'Birds' }]);
+});
+
+test('runs list gives verdicts from Postgres', async () => {
+  const w = await on(await database(), { script: () => 'done\0' });
+  await w.run('--no-verify');
+  await w.run('--check', 'false');
+  expect((await w.cli(['runs', 'list', '--json'])).json.runs.map(({ verdict }) => verdict)).toEqual(['rejected', null]);
 });
