@@ -25,6 +25,7 @@ export { observationOf, toolSpecOf } from './engine/tools/catalogue.ts';
 export { type Resumption, recordEvents, resumeRun } from './engine/turn.ts';
 export {
   API_VERSION,
+  assessCall,
   attest,
   CallHook,
   Cleanup,

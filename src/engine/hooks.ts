@@ -46,7 +46,7 @@ export interface RunHooks {
   reminder?(opening: Opening, ctx: Context): Awaitable<string | undefined>;
   /** Before the model is asked. If it records anything, the loop chooses its next step afresh. */
   beforeRequest?(run: Run): Awaitable<void>;
-  /** Before each of the model's calls is gated. To wrap the call itself, provide a `CallHook`. */
+  /** Before each of the model's calls is gated, unless a guard forbids it. To wrap the call itself, provide a `CallHook`. */
   beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Awaitable<Hold | undefined>;
   /** Looks at the best answer before the run stops. Later packs see it first, so verification has the last word. */
   beforeFinish?(finishing: Finishing, run: Run): Awaitable<Review | undefined>;

@@ -32,7 +32,7 @@ export interface Command<Input extends z.ZodObject = z.ZodObject, Value = unknow
   paths?(input: z.output<Input>, ctx: Context): readonly string[] | Promise<readonly string[]>;
   /** For a command with no `paths`: words of a call that may be paths. It is a guess, and no guard relies on it. */
   mentions?(input: z.output<Input>): readonly string[];
-  /** What a call acts on outside the workspace, such as a host. By default that is the command itself, if the call needs consent. */
+  /** What a call changes that undo cannot take back, such as a host, if anything. It names what the call is held for. */
   target?(input: z.output<Input>, permissions: readonly Permission[]): string | undefined;
   /** Set on a command that acts only by invoking others, each of which is gated and recorded by itself. */
   readonly nests?: boolean;

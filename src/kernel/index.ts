@@ -10,7 +10,7 @@ export * from './front-end.ts';
 export * from './guards.ts';
 export * from './hooks.ts';
 export * from './http.ts';
-export { parseInput, vetoOf } from './invoke.ts';
+export { assessCall, parseInput, vetoOf } from './invoke.ts';
 export { API_VERSION, definePack, type Pack } from './pack.ts';
 export * from './place.ts';
 export * from './prompt.ts';

@@ -55,7 +55,8 @@ export function parseInput({ input }: Command, raw: unknown) {
   return input.safeParse(Object.fromEntries(meant));
 }
 
-async function assess(command: Command, input: Input, ctx: Context): Promise<Assessment> {
+/** The classes of a call, and those of them that need consent. */
+export async function assessCall(command: Command, input: Input, ctx: Context): Promise<Assessment> {
   const further = (await command.permissionsFor?.(input, ctx)) ?? [];
   const { permissions, ask, why } =
     'ask' in further ? further : { permissions: further, ask: further.filter(needsConsent), why: undefined };
@@ -74,7 +75,7 @@ export async function permissionsOf(ctx: Context, name: string, input: unknown) 
   if (!command || !parsed) return undefined;
   if (forbiddenBy(ctx.guards, command.permissions)) return command.permissions;
   // If the assessment fails, `invoke` will report that. Until then the call counts as what it always is.
-  return assess(command, parsed, ctx).then(
+  return assessCall(command, parsed, ctx).then(
     ({ permissions }) => permissions,
     () => command.permissions,
   );
@@ -151,7 +152,7 @@ async function gateAndRun(command: Command, ctx: Context, raw: unknown): Promise
   // The guards are applied before the assessment too, because that may start a sandbox.
   const never = forbiddenBy(ctx.guards, command.permissions);
   if (never) return refuse(never);
-  const { permissions, ask, why = command.description } = await assess(command, input, ctx);
+  const { permissions, ask, why = command.description } = await assessCall(command, input, ctx);
   const forbidden = forbiddenBy(ctx.guards, permissions);
   if (forbidden) return refuse(forbidden);
   // Before consent, so that nobody is asked about a call that would not run.

@@ -21,7 +21,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
   const replies = [
     { reasoning: 'Look first.', text: 'I will read it.', ...call('read_file', { path: 'a.txt' }) },
     edit,
-    ...['old.txt', 'old.txt', 'keep.txt'].map(shred),
+    ...['old.txt', 'keep.txt'].map(shred),
     call('ask_user', { question: 'Which colour?', choices: ['red', 'blue'] }),
     'It is blue now.',
     hang,
@@ -43,11 +43,6 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
       status: 'completed',
       content: [{ type: 'diff', path, oldText: files['a.txt'], newText: 'one\nTWO\nthree\n' }, {}],
     },
-    {
-      title: 'shred old.txt',
-      status: 'failed',
-      content: [{ content: { text: expect.stringContaining('Held back') } }],
-    },
     { title: 'shred old.txt', status: 'completed', content: [{ type: 'diff', oldText: 'old\n', newText: '' }, {}] },
     { title: 'shred keep.txt', status: 'failed' },
     { agent: expect.stringMatching(/Which colour\?\n\n1\. red\n2\. blue$/) },
@@ -55,7 +50,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
   expect(editor.asked.map(({ toolCall }) => toolCall.toolCallId)).toEqual(
     session
       .calls()
-      .slice(3)
+      .slice(2)
       .map(({ toolCallId }) => toolCallId),
   );
   expect(textOf(editor.asked[0].toolCall)).toMatch(/path: old\.txt.*needs your consent \(destroy\)/s);

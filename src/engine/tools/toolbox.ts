@@ -1,4 +1,4 @@
-import { type CallEvent, type Context, defineContextKey, type Event } from '../../kernel/index.ts';
+import { type CallEvent, type Context, defineContextKey, type Event, forbiddenBy } from '../../kernel/index.ts';
 import { clip } from '../../lib/clip.ts';
 import { bracketedSpans, parseJson } from '../../lib/json.ts';
 import { describeCall } from '../../lib/run.ts';
@@ -106,7 +106,7 @@ export class Toolbox {
       const reads = !isAlone && permissions.every((permission) => permission === 'read');
       if (!reads && batch.length > 0) break;
       onlyReads = reads;
-      const held = await this.#holdOf(call, permissions);
+      const held = forbiddenBy(ctx.guards, permissions) ? undefined : await this.#holdOf(call, permissions);
       this.#log.record({ type: 'tool.started', index: call.index, permissions: held ? [] : permissions });
       batch.push({ call, refusal: refusal ?? held?.outcome, memory: held?.memory });
       if (!onlyReads) break;

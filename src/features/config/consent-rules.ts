@@ -61,6 +61,10 @@ const isAbout = (named: string | undefined, command: string) =>
 export const mentions = (rules: readonly Rule[], command: string): boolean =>
   rules.some((rule) => isAbout(rule.command, command) || mcpServerOf(rule.command ?? '') === command);
 
+/** Whether a rule is about one action or one tool. A class, a whole MCP server and the whole shell are blanket grants. */
+export const isSpecific = ({ command, words, input }: Rule): boolean =>
+  words !== undefined || input !== undefined || (!!command && command !== SHELL && command !== mcpServerOf(command));
+
 function partsOf({ command, input }: ApprovalRequest): string[][] | undefined {
   return command === SHELL && isTable(input) && typeof input.command === 'string'
     ? parseCommand(input.command)

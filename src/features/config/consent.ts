@@ -50,18 +50,25 @@ export const consentSettings = defineSettings({
   needsTrust: () => true,
 });
 
-export async function standingConsent(ctx: Context): Promise<StandingConsent> {
+/** `all` adds the saved approvals to the rules `given` in the settings, and reads them afresh each time. */
+export async function rulesInForce(ctx: Context) {
   const isTool = (name: string) =>
     [ctx.command(name) ?? []].flat().some((command) => surfacesOf(command).includes('model'));
   const given = (await ctx.settings(consentSettings)).allow.map((text) => parseRule(text, isTool));
   const { workspace } = ctx.place;
-  const sessionId = () => ctx.bound(CurrentRun)?.sessionId;
-  const rules = () => [
+  const all = (): Rule[] => [
     ...given,
     ...readSaved(ctx).filter(
-      (rule) => rule.workspace === workspace && [undefined, sessionId()].includes(rule.sessionId),
+      (rule) => rule.workspace === workspace && [undefined, ctx.bound(CurrentRun)?.sessionId].includes(rule.sessionId),
     ),
   ];
+  return { given, all };
+}
+
+export async function standingConsent(ctx: Context): Promise<StandingConsent> {
+  const { given, all: rules } = await rulesInForce(ctx);
+  const { workspace } = ctx.place;
+  const sessionId = () => ctx.bound(CurrentRun)?.sessionId;
   return {
     covers: (request) => covers(rules(), request),
     mentions: (command) => mentions(rules(), command),

@@ -1,9 +1,19 @@
 import { existsSync } from 'node:fs';
-import { Cleanup, definePack, HealthCheck, provide, RunHooks, StandingConsent, settingsFiles } from 'heddle/pack';
+import {
+  Cleanup,
+  definePack,
+  HealthCheck,
+  provide,
+  providePrompts,
+  RunHooks,
+  StandingConsent,
+  settingsFiles,
+} from 'heddle/pack';
 import { config } from './config.ts';
 import { configSet } from './config-set.ts';
 import { approvals, consentInstructions, consentSettings, forgetSession, standingConsent } from './consent.ts';
 import { doctor } from './doctor.ts';
+import { holdOf, holdPrompts } from './hold-outside-actions.ts';
 import { init } from './init.ts';
 import { trust } from './trust.ts';
 
@@ -21,7 +31,8 @@ export const configPack = definePack({
   provides: [
     provide(HealthCheck, () => checkSettings, { name: 'settings' }),
     provide(StandingConsent, standingConsent, { lifetime: 'run' }),
-    provide(RunHooks, () => ({ instructions: consentInstructions }), { name: 'consent' }),
+    provide(RunHooks, () => ({ instructions: consentInstructions, beforeCall: holdOf }), { name: 'consent' }),
     provide(Cleanup, () => ({ session: forgetSession }), { name: 'consent' }),
+    ...providePrompts(holdPrompts),
   ],
 });

@@ -1,6 +1,5 @@
 import { definePack, isRemote, provide, providePrompts, RunHooks, renderPrompt } from 'heddle/pack';
 import { exercise } from './exercise/index.ts';
-import { holdOf } from './hold-outside-actions.ts';
 import { verifyPrompts } from './prompts.ts';
 import { runsVerify } from './runs-verify.ts';
 import { verifySettings } from './settings.ts';
@@ -21,7 +20,6 @@ const hooks: RunHooks = {
     if (terms.verify && !plan && !run.parent) await (await import('./write-criteria.ts')).plan(run);
     return undefined;
   },
-  beforeCall: holdOf,
   async beforeFinish(finishing, run) {
     const { terms, plan, attempt } = run.state;
     const canAssess = plan?.criteria.length || plan?.failed || terms.checks?.length || attempt.reviewed?.citations;

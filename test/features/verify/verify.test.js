@@ -1,7 +1,5 @@
 import { join } from 'node:path';
-import { defineCommand, definePack, produced } from 'heddle';
 import { beforeEach, describe, expect, test } from 'vitest';
-import * as z from 'zod';
 import { call, hang } from '../../support/model-server.js';
 import { approve, CRITERIA, finds, isJudge, isPlanner, planned, proving } from '../../support/proof.js';
 import { sh } from '../../support/steps.js';
@@ -196,47 +194,6 @@ describe('holds', () => {
     const toolless = await proving([write('a.sh', 'true')]);
     await (await toolless.open({ tools: ['write_file'] })).run('the goal', { verify: true });
     expect(toolless.agentRequests()).toHaveLength(2);
-  });
-
-  test('the first action on each outside target is held, and still needs consent after that', async () => {
-    const dropped = [];
-    const drop = defineCommand({
-      name: 'drop',
-      description: 'Drop a database.',
-      permissions: ['destroy'],
-      surfaces: ['model'],
-      input: z.strictObject({ name: z.string() }),
-      target: ({ name }) => `the database ${name}`,
-      run: ({ name }) => produced(dropped.push(name)),
-    });
-    const [a, b] = ['a', 'b'].map((name) => call('drop', { name }));
-    const w = await proving([{ calls: [...a.calls, ...a.calls] }, a, b, b]);
-    const asked = [];
-    const approveCall = ({ input }) => asked.push(input.name) && input.name === 'a';
-    await (await w.open({ packs: [definePack({ name: 'p', commands: [drop] })], approve: approveCall })).run(
-      'the goal',
-      { verify: true },
-    );
-    expect(w.agentRequests().at(-1).results).toEqual(
-      [/first action on the database a/, /database a/, /^1$/, /database b/, /refused/].map((pattern) =>
-        expect.stringMatching(pattern),
-      ),
-    );
-    expect([asked, dropped]).toEqual([['a', 'b'], ['a']]);
-  });
-
-  test('a shell command is held for the hosts that it names, and only if it has the network', async () => {
-    const replies = () => [
-      sh('echo https://one.example/a'),
-      sh('echo https://one.example/b'),
-      sh('echo http://localhost:1'),
-    ];
-    const held = async (...flags) =>
-      (await (await proving(replies())).run(...flags)).events
-        .filter(({ type }) => type === 'tool.finished')
-        .map(({ code }) => code);
-    expect(await held('--sandbox-network')).toEqual(['held', undefined, undefined]);
-    expect(await held()).toEqual([undefined, undefined, undefined]);
   });
 });
 

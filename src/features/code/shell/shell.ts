@@ -16,21 +16,8 @@ import {
 import * as z from 'zod';
 import { head } from '../../../lib/clip.ts';
 import { hintFor, offerDisplay } from './hints.ts';
+import { irreversibleTarget } from './irreversible.ts';
 import { jobs, takeUnread, waitOn } from './jobs.ts';
-
-const HOST = /\b[a-z][a-z\d+]*:\/\/(?:[^\s/@]*@)?([\w.-]+)|\b(?:ssh|scp|rsync)\s[^;|&\n]*?\b\w+@([\w.-]+)/gi;
-const LOOPBACK = /^(localhost|127\.[\d.]+|0\.0\.0\.0)$/i;
-
-/**
- * What a command that has the network acts on: the hosts that it names, or else its first words if it `asked` to
- * reach outside. It is a guess, which decides only whether the model is asked to think twice.
- */
-function targetOf(command: string, asked: boolean): string | undefined {
-  const hosts = Array.from(command.matchAll(HOST), ([, inUrl, afterUser]) => (inUrl ?? afterUser ?? '').toLowerCase());
-  const outside = [...new Set(hosts)].filter((host) => !LOOPBACK.test(host));
-  if (outside.length > 0) return outside.sort().join(' and ');
-  return asked ? `whatever "${command.trim().split(/\s+/, 2).join(' ')}" acts on` : undefined;
-}
 
 export const DEFAULT_SECONDS = 120;
 /** Long enough to see a background job fail at once, or say where it listens. */
@@ -83,8 +70,7 @@ export const shell = defineCommand({
       overwrite: z.boolean().optional().describe('Ask the user to change what undo cannot keep'),
     }),
   mentions: ({ command }) => command.match(/[^\s'"`;|&<>()=]+/g)?.slice(0, 200) ?? [],
-  target: ({ command, network, unsandboxed }, permissions) =>
-    permissions.includes('network') ? targetOf(command, Boolean(network || unsandboxed)) : undefined,
+  target: ({ command }, permissions) => irreversibleTarget(command, permissions),
   async run({ command, timeoutSeconds, background, network, unsandboxed, overwrite }, ctx) {
     const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed, overwrite });
     const lasting = background || LEAVES_RUNNING.test(command);
