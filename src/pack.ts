@@ -114,6 +114,7 @@ export {
   type CallPart,
   type CallResult,
   type Cause,
+  type ChangedLines,
   type ChatRole,
   type Check,
   type Citation,
@@ -123,6 +124,7 @@ export {
   type Evidence,
   failed,
   type Guards,
+  isAccepted,
   isGoing,
   isRemote,
   type JournalEntry,
@@ -157,6 +159,7 @@ export {
   type Stop,
   showsFailure,
   type Terms,
+  type TestFinding,
   type ToolSpec,
   textOf,
   textsOf,
@@ -200,6 +203,9 @@ export {
   type PageLimits,
   type PageOutline,
 } from './workspace/browser.ts';
+export type { Files } from './workspace/copies/copied-tree.ts';
+export type { WorkspaceCopy } from './workspace/copies/copy.ts';
+export { copies, gitChanges, patches } from './workspace/index.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
 export { type Block, type Document, type DocumentFile, Reader, Readers } from './workspace/readers.ts';

@@ -2,7 +2,7 @@
 // one of its choices differs from src/protocol/events.ts.
 import type { Citation } from '../../src/protocol/citation.ts';
 import type { Cause, LiveEvent, PublicEvent, Question, RunResult } from '../../src/protocol/events.ts';
-import type { Check, Criterion, Evidence, Receipt } from '../../src/protocol/verdict.ts';
+import type { ChangedLines, Check, Criterion, Evidence, Receipt, TestFinding } from '../../src/protocol/verdict.ts';
 
 type Tagged<Union, Tag> = Union extends { readonly type: infer Tags } ? (Tag extends Tags ? Union : never) : never;
 
@@ -10,6 +10,9 @@ interface Shapes {
   Receipt: Receipt;
   Criterion: Criterion;
   Check: Check;
+  Test: TestFinding;
+  Lines: ChangedLines;
+  SpecialCase: NonNullable<Receipt['specialCases']>[number];
   Command: Receipt['commands'][number];
   Evidence: Evidence;
   Citation: Citation;
@@ -35,7 +38,9 @@ type Spelling<T> = unknown extends T
           ? 'boolean'
           : [T] extends [readonly (infer Item)[]]
             ? `list of ${Spelling<Item>}`
-            : ShapeName<T>;
+            : [ShapeName<T>] extends [never]
+              ? 'object'
+              : ShapeName<T>;
 
 /** A field with a fixed set of words gives the meaning of each. */
 type Field<T> = [T] extends [string]
@@ -72,8 +77,8 @@ const call: Omit<Events<PublicEvent>['tool.started'][1], 'input'> = {
 
 const assessment: Events<PublicEvent>['assessed'][1] = {
   verdict: {
-    verified: 'every criterion is met, on evidence that Heddle ran itself',
-    rejected: 'a check, a citation or a criterion failed',
+    verified: 'tests that Heddle ran itself show that the change works, and no criterion is unmet',
+    rejected: 'a test that passed before, a check, a citation or a criterion failed',
     unchecked: 'anything else',
   },
   receipt: ['Receipt', 'What the verdict rests on'],
@@ -205,8 +210,11 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
       commands: ['list of Command', 'What the model ran after its last change'],
       altered: [
         'list of string',
-        'Files that were there before, that a check names or `verify.protect` matches, and that the run changed',
+        'The tests, and the files that set them up, that were there before and that the run changed',
       ],
+      'lines?': ['list of Lines', 'Each piece of changed code, if the tests were sound enough to try breaking it'],
+      'specialCases?': ['list of SpecialCase', "Added code that seems to be there only for a test's input"],
+      'dispute?': ['string', "The agent's word that a check is wrong, or that it is blocked"],
     },
   ],
   Criterion: [
@@ -214,29 +222,76 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
     {
       text: ['string', 'The criterion'],
       status: {
-        met: 'steps of the run show it',
+        met: 'the judge found it so',
         unmet: 'the judge found against it',
         blocked: 'the environment stood in its way',
-        unproven: 'it was not judged, or its "met" was discarded for its evidence',
+        unproven: 'it was not judged',
       },
       reason: ['string', 'Why'],
       steps: ['list of number', 'The steps that show it'],
     },
+  ],
+  Test: [
+    'What the results of one test, with and without the change, say of it. One test may have two findings.',
+    {
+      name: ['string', 'The test, a file or package that does not load, or the command as a whole'],
+      finding: {
+        proof: 'it fails without the change, and passes with it',
+        regression: 'it passed before or is new, and fails',
+        failing: 'it failed before, and still does',
+        updated: 'its old form fails now, and it was changed',
+        removed: 'its old form fails now, and it was removed or skipped',
+        bypassed: 'only a change to the tests or their set-up keeps it from failing',
+        flaky: 'its result changes from run to run, as it did before',
+        unsteady: 'its result changes from run to run, and did not before',
+        unexplained: 'it fails, and had no result before',
+      },
+      'file?': ['string', 'Its file, if the runner says'],
+      'message?': ['string', 'Why it fails'],
+    },
+  ],
+  Lines: [
+    'Some changed lines, and what the tests did when those were broken.',
+    {
+      path: ['string', 'The file'],
+      from: ['number', 'The first line'],
+      to: ['number', 'The last line'],
+      status: {
+        pinned: 'a test failed',
+        reached: 'a test runs them, but passed though they gave another result',
+        unreached: 'no test noticed anything',
+        untried: 'there was no time, or no way to break them that builds',
+      },
+    },
+  ],
+  SpecialCase: [
+    "A line that seems to be there only for a test's input.",
+    { path: ['string', 'The file'], line: ['number', 'The line'], code: ['string', 'Its text'] },
   ],
   Check: [
     'Something that Heddle itself ran on the final tree.',
     {
       kind: { command: 'a shell command', exercise: 'an exercise', citations: "the answer's citations" },
       name: ['string', "The command, the exercise's name, or a count of citations"],
-      chosenBy: { user: 'by a flag or a setting', model: 'in the course of the run' },
+      chosenBy: {
+        user: 'by a flag or a setting',
+        project: "it is the project's own test command",
+        model: 'in the course of the run',
+      },
       passed: ['boolean', 'Whether it passed'],
       output: ['string', "The end of a command's output, an exercise's report, or why it could not run"],
+      'runner?': ['string', 'The test runners whose reports were read. Without one, the check is a single test'],
+      'seconds?': ['number', 'How long it took on the final tree'],
+      'counts?': ['object', 'How many of its tests pass, under `passed`, and how many have each finding'],
+      'tests?': ['list of Test', 'The first 20 tests with each finding'],
+      'environment?': ['string', 'What the environment lacks for it to run at all, and the remedy'],
+      'isPartial?': ['boolean', 'There was no time for some of its tests'],
       'exitCode?': ['number', 'For a command that ran to its end'],
       'passedOnOriginals?': ['boolean', 'Whether it passed again with the originals of the `altered` files in place'],
       'trouble?': ['string', 'Why it could not be tried with the original files'],
       'provesNothing?': [
         'boolean',
-        "True for an exercise that passes without the run's changes too, and for citations that do not bear on the work",
+        'True if none of its tests fails without the change and passes with it, and for citations that do not bear on the work',
       ],
     },
   ],

@@ -2,7 +2,7 @@ import { type JournalEntry, type JournalEvent, type ModelCall, userMessage } fro
 import { startOf } from '../store/journal.ts';
 import { handedOver, lostBy, moved } from './fold-queued.ts';
 import { changeCall, decided, finished, withWork, workIn } from './fold-step.ts';
-import type { EventOf, RunState, Spending } from './state.ts';
+import { type EventOf, groupKey, type RunState, type Spending } from './state.ts';
 
 export function begin(start: EventOf<'run.started'>): RunState {
   return {
@@ -78,7 +78,10 @@ function briefed(state: RunState, prefixEvent: EventOf<'briefed'>): RunState {
   return { ...state, prefixEvents, messages: [...state.messages, message] };
 }
 
-function reviewed(state: RunState, { by, objection, mustCall, answer, citations }: EventOf<'reviewed'>): RunState {
+function reviewed(
+  state: RunState,
+  { by, objection, mustCall, load, answer, citations }: EventOf<'reviewed'>,
+): RunState {
   const before = state.attempt.reviewed;
   const attempt = {
     ...state.attempt,
@@ -90,6 +93,7 @@ function reviewed(state: RunState, { by, objection, mustCall, answer, citations 
     attempt,
     messages: [...state.messages, { ...userMessage(objection), note: 'objection' }],
     phase: { kind: 'objected', mustCall },
+    memory: load ? { ...state.memory, [groupKey(load)]: 'loaded' } : state.memory,
     objections: { ...state.objections, [by]: (state.objections[by] ?? 0) + 1 },
   };
 }

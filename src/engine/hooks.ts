@@ -175,6 +175,8 @@ export interface Review {
   readonly by?: string;
   /** Words alone cannot meet the objection, so a small model is given no way to answer in words next. */
   readonly mustCall?: true;
+  /** A group of tools that the model needs to meet the objection, and so need not load. */
+  readonly load?: string;
   /** The answer as people are to see it, should no better one come. */
   readonly answer?: string;
   readonly citations?: readonly Citation[];

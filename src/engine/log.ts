@@ -1,6 +1,13 @@
 import { once } from '../lib/once.ts';
 import { nowMs } from '../lib/time.ts';
-import { type JournalEntry, type JournalEvent, type LiveEvent, type RunEvent, warning } from '../protocol/index.ts';
+import {
+  type JournalEntry,
+  type JournalEvent,
+  type LiveEvent,
+  type Role,
+  type RunEvent,
+  warning,
+} from '../protocol/index.ts';
 import type { Secrets } from '../workspace/secrets/secrets.ts';
 import { apply, begin } from './fold.ts';
 import type { HeldRun } from './hooks.ts';
@@ -71,6 +78,8 @@ interface Options {
  */
 export class RunLog {
   readonly clock: Clock;
+  /** The role whose reply is streamed. Another's request may start beside it, and takes nothing back. */
+  draftRole: Role = 'agent';
   readonly #options: Options;
   #state: RunState;
   #seq: number;
@@ -126,7 +135,7 @@ export class RunLog {
     this.#unstored.push({ entry, state: this.#state });
     this.#options.observe?.(entry);
     if (event.type === 'decided') this.#draft = { text: '', discarded: '' };
-    if (event.type === 'model.started' && this.#draft.text) {
+    if (event.type === 'model.started' && event.role === this.draftRole && this.#draft.text) {
       this.#draft = { text: '', discarded: this.draft };
       this.show({ type: 'text.discarded' });
     }

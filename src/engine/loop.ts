@@ -68,7 +68,9 @@ async function request(
   const { log, ctx } = run;
   const { start, phase } = log.state;
   const { messages, tools, size, window } = measured;
-  const decision = await (await ctx.require(Models)).decide((await run.tools.mode()).role, {
+  const { role } = await run.tools.mode();
+  log.draftRole = role;
+  const decision = await (await ctx.require(Models)).decide(role, {
     system: systemPromptOf(prefix.initial.instructions),
     prefix: { key: start.sessionId, declared: prefix.initial.tools, extensible: isExtensible(prefix) },
     goal: start.goal,

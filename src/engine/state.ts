@@ -127,3 +127,6 @@ export const inputOf = ({ args }: Pick<Call, 'args'>): unknown => (args.trim() ?
 
 export const openQuestion = (state: RunState): Call | undefined =>
   state.calls.find((call) => call.question && !call.result);
+
+/** Where `memory` has that a group of tools is loaded. */
+export const groupKey = (group: string): string => `group ${group}`;

@@ -1,6 +1,7 @@
 import { isTable, type Table } from '../kernel/index.ts';
 import { oneLine } from '../lib/clip.ts';
 import { formatBytes, formatCount } from '../lib/format.ts';
+import { type Row, showsVerdict, verdictRows } from '../lib/receipt.ts';
 import {
   type ApprovalRequest,
   type LiveEvent,
@@ -59,12 +60,6 @@ export const isDownload = ({ command }: ApprovalRequest): boolean => command ===
 /** Only consent to a model's call can be kept as a rule. */
 export const isByModel = (request: ApprovalRequest): boolean => request.caller === 'model' && !isDownload(request);
 
-const VERDICTS = {
-  verified: ['Verified', 'good'],
-  rejected: ['Rejected', 'error'],
-  unchecked: ['Unchecked', 'warning'],
-} as const;
-
 /** Any other run's best attempt is only what the person has just watched. */
 export const isWorthShowing = ({ stop }: RunResult): boolean => stop === 'answered' || stop === 'budget_exhausted';
 
@@ -80,14 +75,14 @@ function nextSteps({ stop, cause }: RunResult): [string, Tone][] {
   ];
 }
 
+/** The verdict and its receipt, if a person should see them. */
+export const describeVerdict = (result: RunResult): Row[] =>
+  isWorthShowing(result) && showsVerdict(result) ? verdictRows(result) : [];
+
 /** What follows a run's answer and receipt. */
 export function describeEnding(result: RunResult, { withNextSteps = true } = {}): [text: string, tone: Tone][] {
-  const { verdict, receipt, files, requireVerified } = result;
-  const [name, tone] = VERDICTS[verdict];
-  const wasAssessed =
-    isWorthShowing(result) && (receipt.criteria.length + receipt.checks.length > 0 || requireVerified);
-  const lines: ([string, Tone] | false | undefined)[] = [
-    wasAssessed && [`${name}. ${receipt.reason}`, tone],
+  const { files } = result;
+  const lines: ([string, Tone] | false)[] = [
     files.length > 0 && [`Changed ${oneLine(files.join(', '), 300)}. /diff shows it, and /undo takes it back.`, 'dim'],
   ];
   return [...lines.filter((line) => !!line), ...(withNextSteps ? nextSteps(result) : [])];

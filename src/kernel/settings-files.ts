@@ -82,6 +82,21 @@ class SettingsFiles {
     return [...user, ...[...shared.flat(), ...own].map((file) => ({ ...file, untrusted: !this.#isTrusted(file) }))];
   }
 
+  /**
+   * The same files, but with another text for the workspace's, such as a commit's. Unless a person has trusted that
+   * text, only one section of it is read, as if they had.
+   */
+  withWorkspaceText(text: string | undefined, section: string): SettingsFiles {
+    const read = async () => {
+      const { user, workspace: path } = this;
+      const files = await readIfPresent(user, user);
+      if (!path || text === undefined) return files;
+      const file = { path, ...(await (await import('./toml.ts')).readToml(path, "the base's heddle.toml", text)) };
+      return [...files, this.#isTrusted(file) ? file : { ...file, values: { [section]: file.values[section] ?? {} } }];
+    };
+    return Object.assign(new SettingsFiles(this.#ctx), { read });
+  }
+
   /** Edits the user's file, all or nothing, and keeps its comments. */
   async change(
     changes: KeyChanges,

@@ -42,10 +42,11 @@ function adviceOn(character = ''): string {
   return 'A setting looks like: name = "text in double quotes"';
 }
 
-export async function readToml(path: string, label: string): Promise<Layer & { text: string }> {
+/** `given` is the text, where it does not come from the file itself. */
+export async function readToml(path: string, label: string, given?: string): Promise<Layer & { text: string }> {
   let text = '';
   try {
-    text = await readSettingsText(path);
+    text = given ?? (await readSettingsText(path));
     const origin = (key: readonly string[]) => {
       const line = lineOf(text, key);
       return line ? `${label} line ${line}` : label;

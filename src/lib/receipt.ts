@@ -1,4 +1,7 @@
+// A verdict and its receipt, as a few plain lines.
+
 import { oneLine } from './clip.ts';
+import { plural } from './format.ts';
 
 interface Check {
   readonly kind: string;
@@ -6,59 +9,168 @@ interface Check {
   readonly chosenBy: string;
   readonly passed: boolean;
   readonly exitCode?: number;
+  readonly counts?: Readonly<Record<string, number | undefined>>;
+  readonly tests?: readonly { readonly name: string; readonly finding: string; readonly message?: string }[];
   readonly passedOnOriginals?: boolean;
   readonly provesNothing?: boolean;
+  readonly isPartial?: boolean;
   readonly trouble?: string;
 }
 
+type Status = 'met' | 'unmet' | 'blocked' | 'unproven';
+
 interface Receipt {
-  readonly criteria: readonly { text: string; status: string; reason: string; steps: readonly number[] }[];
+  readonly criteria: readonly { text: string; status: Status; reason: string; steps: readonly number[] }[];
   readonly checks: readonly Check[];
   readonly altered: readonly string[];
+  readonly lines?: readonly { path: string; from: number; to: number; status: string }[];
+  readonly specialCases?: readonly { path: string; line: number; code: string }[];
+  readonly dispute?: string;
+}
+
+export interface Row {
+  readonly label: string;
+  readonly text: string;
+  readonly tone: 'good' | 'warning' | 'error' | 'dim';
 }
 
 export const MARKS: Readonly<Record<string, string>> = { met: '✓', unmet: '✗', blocked: '!', unproven: '?' };
 
-export function describeCheck({
-  kind,
-  name,
-  chosenBy,
-  passed,
-  exitCode,
-  passedOnOriginals,
-  provesNothing,
-  trouble,
-}: Check): string {
-  const outcome = passed ? 'passed' : `failed${exitCode ? ` with exit code ${exitCode}` : ''}`;
-  const originals =
-    passedOnOriginals === undefined
-      ? ''
-      : passedOnOriginals
-        ? ', with the originals too'
-        : ', but not with the originals';
-  const worth = passed && provesNothing ? ", but shows nothing about this run's work" : '';
+const VERDICTS = {
+  verified: { label: '✓ Verified', tone: 'good' },
+  rejected: { label: '✗ Rejected', tone: 'error' },
+  unchecked: { label: '! Unchecked', tone: 'warning' },
+} as const;
+
+/** In the order in which they are shown. */
+const FINDINGS: Readonly<Record<string, Row>> = {
+  regression: { label: 'Broken', text: '', tone: 'error' },
+  bypassed: { label: 'Bypassed', text: 'would fail with the tests and set-up as they were', tone: 'warning' },
+  removed: { label: 'Removed', text: 'no longer run, and would fail', tone: 'warning' },
+  unsteady: { label: 'Unsteady', text: 'the result changes from run to run, and did not before', tone: 'warning' },
+  unexplained: { label: 'Failing', text: 'no result from before the change', tone: 'warning' },
+  updated: { label: 'Updated', text: 'the old form fails with this change', tone: 'warning' },
+  failing: { label: 'Failing', text: 'as before the change', tone: 'dim' },
+  flaky: { label: 'Flaky', text: 'as before the change, and so no evidence', tone: 'dim' },
+  proof: { label: 'Proof', text: '', tone: 'good' },
+};
+
+const CRITERIA: Readonly<Record<Status, Omit<Row, 'text'>>> = {
+  met: { label: 'Met', tone: 'good' },
+  unmet: { label: 'Not met', tone: 'error' },
+  blocked: { label: 'Blocked', tone: 'warning' },
+  unproven: { label: 'Not judged', tone: 'dim' },
+};
+
+const LABEL_WIDTH = 12;
+const MAX_NAMED = 3;
+
+function listOf(names: readonly string[], total: number, max: number): string {
+  const shown = names.slice(0, max).map((name) => oneLine(name, 120));
+  return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
+}
+
+export function checkRow(check: Check): Row {
+  const { kind, name, chosenBy, passed, exitCode, counts, passedOnOriginals, provesNothing, trouble, isPartial } =
+    check;
   const what = kind === 'citations' ? name : `${kind === 'command' ? 'check' : kind} "${oneLine(name, 100)}"`;
-  return `${what}, chosen by the ${chosenBy}: ${outcome}${originals}${worth}${trouble ? ', but could not be tried with the originals' : ''}`;
+  const notes = [
+    `chosen by the ${chosenBy}`,
+    !passed && exitCode && `exit code ${exitCode}`,
+    // With counts, each test speaks for itself.
+    !counts && passedOnOriginals === false && 'but it fails with the original tests',
+    !counts && passed && provesNothing && 'but it shows nothing about the work',
+    trouble && 'but it could not be tried on the original files',
+  ];
+  const text = [what, ...notes.filter(Boolean)].join(', ');
+  if (isPartial && !exitCode)
+    return { label: 'Left out', text: `the rest of ${what}, for lack of time`, tone: 'warning' };
+  return passed ? { label: 'Passed', text, tone: 'good' } : { label: 'Failed', text, tone: 'error' };
 }
 
-export function markedCheck(check: Check): string {
-  const status = !check.passed
-    ? 'unmet'
-    : check.passedOnOriginals === false
-      ? 'blocked'
-      : check.provesNothing || check.trouble
-        ? 'unproven'
-        : 'met';
-  return `${MARKS[status]} ${describeCheck(check)}`;
+function findingRows(checks: readonly Check[], isFull: boolean): Row[] {
+  return Object.entries(FINDINGS).flatMap(([finding, { label, text: meaning, tone }]) => {
+    const tests = checks.flatMap((check) => check.tests ?? []).filter((test) => test.finding === finding);
+    if (tests.length === 0 || (finding === 'proof' && !isFull)) return [];
+    const total = checks.reduce((sum, { counts }) => sum + (counts?.[finding] ?? 0), 0);
+    const names = listOf(
+      tests.map(({ name }) => name),
+      total,
+      isFull ? Infinity : MAX_NAMED,
+    );
+    const why = meaning || (total === 1 && oneLine(tests[0]?.message ?? '', 160));
+    return { label, text: why ? `${names}: ${why}` : names, tone };
+  });
 }
 
-export function receiptLines({ criteria, checks, altered }: Receipt): string[] {
+function lineRows({ lines = [] }: Receipt, isFull: boolean): Row[] {
+  const place = ({ path, from, to }: (typeof lines)[number]) => `${path}:${from}${to > from ? `-${to}` : ''}`;
+  const loose = lines.filter(({ status }) => status === 'reached' || status === 'unreached').map(place);
+  const untried = lines.filter(({ status }) => status === 'untried').length;
+  const named = listOf(loose, loose.length, isFull ? Infinity : MAX_NAMED + 2);
+  const rows: (Row | false)[] = [
+    loose.length > 0 && {
+      label: 'Not pinned',
+      text: `${named}: no test notices if these lines break`,
+      tone: 'warning',
+    },
+    untried > 0 && {
+      label: 'Not tried',
+      text: `${untried} of ${plural(lines.length, 'changed piece')}: there was no time to break them, or no way that builds`,
+      tone: 'dim',
+    },
+  ];
+  return rows.filter((row) => row !== false);
+}
+
+/** What a person should know beside the verdict. With `isFull`, all that it rests on. */
+export function receiptRows(receipt: Receipt, { isFull = false } = {}): Row[] {
+  const { checks, criteria, altered, specialCases = [], dispute } = receipt;
+  const isSpokenFor = ({ chosenBy, kind, counts, isPartial }: Check) =>
+    kind === 'command' && chosenBy !== 'user' && !!counts && !isPartial;
+  const criterionRows = criteria
+    .filter(({ status }) => isFull || status === 'unmet' || status === 'blocked')
+    .map(({ text, status, reason }) => ({ ...CRITERIA[status], text: reason ? `${text} (${reason})` : text }));
   return [
-    ...criteria.map(({ text, status, reason, steps }) => {
-      const where = steps.length > 0 ? ` (step${steps.length > 1 ? 's' : ''} ${steps.join(', ')})` : '';
-      return `${MARKS[status]} ${text}${reason || where ? `\n    ${status}${where}${reason && `: ${reason}`}` : ''}`;
-    }),
-    ...checks.map(markedCheck),
-    ...(altered.length > 0 ? [`! The run changed what its checks rest on: ${oneLine(altered.join(', '), 300)}`] : []),
+    ...(dispute ? [{ label: 'Agent says', text: dispute, tone: 'warning' } as const] : []),
+    ...checks.filter((check) => isFull || !isSpokenFor(check)).map(checkRow),
+    ...findingRows(checks, isFull),
+    ...specialCases.map(
+      ({ path, line, code }): Row => ({
+        label: 'Suspect',
+        text: `${path}:${line} looks like a special case for a test: ${oneLine(code, 120)}`,
+        tone: 'warning',
+      }),
+    ),
+    ...lineRows(receipt, isFull),
+    ...criterionRows,
+    ...(isFull && altered.length > 0
+      ? [{ label: 'Altered', text: oneLine(altered.join(', '), 300), tone: 'dim' } as const]
+      : []),
   ];
 }
+
+interface Assessed {
+  readonly verdict: keyof typeof VERDICTS;
+  readonly receipt: Receipt & { readonly reason: string };
+}
+
+export const verdictRow = ({ verdict, receipt }: Assessed): Row => ({ ...VERDICTS[verdict], text: receipt.reason });
+
+/** The verdict with its reason, and then the receipt, whose labels are indented under it. */
+export const verdictRows = (assessed: Assessed, options?: { isFull?: boolean }): Row[] => [
+  verdictRow(assessed),
+  ...receiptRows(assessed.receipt, options).map((row) => ({ ...row, label: `  ${row.label}` })),
+];
+
+export const labelOf = ({ label }: Row): string => `${label.padEnd(LABEL_WIDTH)} `;
+
+export const lineOf = (row: Row): string => labelOf(row) + row.text;
+
+/** Whether a run has a verdict that a person should see. One that only answered a question has none, unless that went wrong. */
+export const showsVerdict = (run: Assessed & { readonly requireVerified?: boolean }): boolean =>
+  !!run.requireVerified ||
+  run.verdict === 'rejected' ||
+  !!run.receipt.dispute ||
+  run.receipt.criteria.length > 0 ||
+  run.receipt.checks.some(({ kind }) => kind !== 'citations');

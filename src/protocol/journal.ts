@@ -208,13 +208,17 @@ export type JournalEvent =
       readonly by: string;
       readonly objection?: string;
       readonly mustCall?: true;
+      readonly load?: string;
       readonly answer?: string;
       readonly citations?: readonly Citation[];
     }
-  /** The criteria, which nothing changes afterwards, and `note`, which gives them to the model. None if it was small talk, or the call `failed`. */
+  /** The criteria, in place of any before them. None for an errand, or if the call `failed`. Only stored runs have a `note`, which gave them to the model. */
   | {
       readonly type: 'planned';
       readonly criteria: readonly string[];
+      readonly intent?: 'change' | 'refactor' | 'errand';
+      /** How many of the user's messages they were written from. */
+      readonly heard?: number;
       readonly failed?: true;
       /** The goal corrects what the turn before it did. */
       readonly corrects?: true;

@@ -1,4 +1,13 @@
-import { CallHook, Cleanup, type Context, definePack, HealthCheck, provide, Veto } from '../kernel/index.ts';
+import {
+  CallHook,
+  Cleanup,
+  type Context,
+  definePack,
+  defineService,
+  HealthCheck,
+  provide,
+  Veto,
+} from '../kernel/index.ts';
 import { gitFolderOf } from './git/gitdir-pointer.ts';
 import { Runner } from './runner.ts';
 import { checkSandbox, createRunner } from './sandbox/index.ts';
@@ -16,12 +25,21 @@ const checkWorkspace: HealthCheck = ({ place }) =>
 
 /** The history of a submodule or a linked worktree is outside it, and git in the sandbox must read that. */
 const lendGitFolders: LentFolders = async (ctx) => {
-  const roots = [ctx.bound(CopiedFrom)?.resolve('.', 'read') ?? ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
+  const roots = [ctx.bound(CopiedFrom)?.root ?? ctx.place.workspace ?? [], ctx.place.extraDirs].flat();
   const paths: string[] = [];
   for (const root of roots.filter(gitFolderOf))
     paths.push(...(await (await import('./git/outside-folders.ts')).outsideGitPaths(root, ctx)));
   return paths;
 };
+
+/** Makes private copies of the workspace. */
+export const copies = defineService('host', () => import('./copies/copy.ts'));
+
+/** Finds how the workspace differs from a commit. */
+export const gitChanges = defineService('host', () => import('./git/changes-since.ts'));
+
+/** Writes a file's change as a patch. */
+export const patches = defineService('host', () => import('./snapshots/patch.ts'));
 
 /** Called before each start and resume of a run. */
 export async function prepareWorkspace(ctx: Context): Promise<void> {

@@ -46,8 +46,19 @@ export async function lentFolders(ctx: Context): Promise<string[]> {
   return (await Promise.all((await requireAll(ctx, LentFolders)).map(([, lend]) => lend(ctx)))).flat();
 }
 
-/** Bound in a throwaway copy of a workspace, to the original. The copy's installed packages are links into that. */
-export const CopiedFrom = defineContextKey<Workspace>('CopiedFrom');
+/** Bound in a copy of a workspace, to the original, which holds the copy's installed packages. */
+export const CopiedFrom = defineContextKey<{
+  readonly root: string;
+  readonly workspace: Workspace;
+  /** Whether commands see the copy at `root`. */
+  readonly isInPlace: boolean;
+}>('CopiedFrom');
+
+/** Bound for a sandbox that shows a copy in the workspace's place, with some of the workspace's own paths on top of it. */
+export const MountedCopy = defineContextKey<{
+  readonly folder: string;
+  readonly shared: readonly { readonly path: string; readonly as: 'overlay' | 'read-only' }[];
+}>('MountedCopy');
 
 /** Bound by a worker. The workspace is a new checkout, of which nothing lasts but what the snapshots record. */
 export const InCheckout = defineContextKey<true>('InCheckout');

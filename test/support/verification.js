@@ -1,29 +1,25 @@
 // The scripted model's side of verification and lessons, which are on by default.
-import { call } from './model-server.js';
 
 export const isPlanner = ({ system }) => system.startsWith('You prepare a request');
 export const isJudge = ({ system }) => system.startsWith('You judge whether');
 export const isDistiller = ({ system }) => system.startsWith('You write down');
 
 export const CRITERIA = ['The work is done.', 'Nothing else is broken.'];
-export const planned = (more) => JSON.stringify({ kind: 'task', criteria: CRITERIA, reply: '', ...more });
+export const planned = (more) => JSON.stringify({ intent: 'change', criteria: CRITERIA, ...more });
 
 /** The same finding for every criterion. */
-export function finds(request, status, steps, reason = 'So the record shows.') {
+export function finds(request, status, steps = [], reason = 'So the record shows.') {
   const count = request.said[0]
     .split('The criteria:')
     .at(-1)
     .match(/^\d+\. /gm).length;
-  return call('report', { findings: Array(count).fill({ reason, status, steps }) });
+  return JSON.stringify({ findings: Array(count).fill({ reason, status, steps }) });
 }
 
-/** A judge that approves everything, and names every step, so that none of its findings is discarded. */
-export const approve = (request) =>
-  finds(request, 'met', [...new Set(request.said[0].match(/(?<=^Step )\d+/gm))].map(Number));
+export const approve = (request) => finds(request, 'met');
 
 const isHeld = (result = '') => result.includes('Then make the same call again.');
-const NOTE = /(\n\n)?Your work on this request will be judged by these criteria, which are fixed:(\n\d+\. .*)+/;
-const OBJECTION = /^(You changed .*, and have run nothing since\.|No passing exercise shows|A judge looked at what)/;
+const OBJECTION = /^Nothing shows that your change works/;
 
 /**
  * Answers the requests that a script leaves alone: it writes criteria, approves the work, learns nothing, and as the
@@ -44,9 +40,7 @@ export function unscripted(scripted) {
 
     // The script reads the conversation as it would be without all this. `body` and `raw` have it whole.
     request.results = request.results.filter((result) => !isHeld(result));
-    request.said = request.said.flatMap((text) =>
-      OBJECTION.test(text) ? [] : NOTE.test(text) ? text.replace(NOTE, '') || [] : text,
-    );
+    request.said = request.said.filter((text) => !OBJECTION.test(text));
     return undefined;
   };
 }

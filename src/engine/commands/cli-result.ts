@@ -1,4 +1,4 @@
-import type { QueuedResult, RunResult, Stop } from '../../protocol/index.ts';
+import { isAccepted, type QueuedResult, type RunResult, type Stop } from '../../protocol/index.ts';
 
 // How the command line shows the result of `run` and `resume`.
 
@@ -15,10 +15,8 @@ const EXIT_CODES: Readonly<Record<Stop, number>> = {
 
 export function exitCode(result: RunResult | QueuedResult, input: Readonly<Record<string, unknown>>): number {
   if (result.type === 'run.queued') return 0;
-  const { stop, verdict, requireVerified } = result;
-  const refused =
-    verdict === 'rejected' || (verdict === 'unchecked' && (requireVerified || input.requireVerified === true));
-  return stop === 'answered' && refused ? NOT_VERIFIED : EXIT_CODES[stop];
+  const strict = result.requireVerified || input.requireVerified === true;
+  return result.stop === 'answered' && !isAccepted(result, strict) ? NOT_VERIFIED : EXIT_CODES[result.stop];
 }
 
 export const renderResult = (result: RunResult | QueuedResult): string =>

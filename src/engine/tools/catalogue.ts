@@ -15,7 +15,7 @@ import { once } from '../../lib/once.ts';
 import { ownWords } from '../../lib/piped.ts';
 import { suggest } from '../../lib/suggest.ts';
 import { failed, type OfferedTool, type Outcome, produced, warning } from '../../protocol/index.ts';
-import type { RunState } from '../state.ts';
+import { groupKey, type RunState } from '../state.ts';
 
 /** A command as a model is offered it. */
 export const toolSpecOf = once(
@@ -43,8 +43,6 @@ export function observationOf(command: Command | undefined, outcome: Outcome): s
     return `The call succeeded, but its result cannot be shown: ${messageOf(error)}`;
   }
 }
-
-const groupKey = (group: string): string => `group ${group}`;
 
 /** The groups of these commands, and then those that sources offer, each once. Loading one changes neither it nor the order. */
 async function groupsOf(commands: readonly Command[], ctx: Context): Promise<Group[]> {

@@ -2,7 +2,7 @@ import { defineCommand, emitStored, findRun, findSession, isGoing, Journal, prod
 import * as z from 'zod';
 import { oneLine } from '../../lib/clip.ts';
 import { columns, formatTime, indent } from '../../lib/format.ts';
-import { receiptLines } from '../../lib/receipt.ts';
+import { lineOf, receiptRows } from '../../lib/receipt.ts';
 import { describeCall, describeRevision, describeUsage } from '../../lib/run.ts';
 import { renderLedger } from './ledger.ts';
 import { readRun, type Step } from './run-details.ts';
@@ -94,7 +94,7 @@ export const runsShow = defineCommand({
       columns(facts.filter(([, value]) => value)),
       ...run.steps.map(renderStep),
       answer,
-      receiptLines(run.receipt).join('\n'),
+      receiptRows(run.receipt, { isFull: true }).map(lineOf).join('\n'),
       renderLedger(run.ledger),
     ]
       .filter(Boolean)

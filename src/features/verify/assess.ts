@@ -1,136 +1,119 @@
 import {
   type Check,
+  type Citation,
   currentSecrets,
+  defineService,
+  type Finishing,
   notice,
   type Review,
   type Run,
-  renderPrompt,
-  type Stop,
-  unjudged,
-  warning,
 } from 'heddle/pack';
-import { oneLine } from '../../lib/clip.ts';
-import { messageOf } from '../../lib/errors.ts';
-import { indent } from '../../lib/format.ts';
-import { dueHold } from './ask-for-evidence.ts';
-import { type CheckedFinding, checkFinding } from './check-findings.ts';
-import { citationCheck, exerciseChecks, userChecks } from './checks.ts';
-import { isCode } from './classify-files.ts';
-import { type Facts, gatherFacts } from './facts.ts';
-import { judge } from './judge.ts';
-import { judgeInputFor } from './judge-input.ts';
-import { lateObstacle } from './late-changes.ts';
+import { plural } from '../../lib/format.ts';
+import { type Action, actionsOf } from './call-history.ts';
+import { isCode, isTest } from './classify-files.ts';
+import { judge, unjudgedCriteria } from './judge.ts';
+import { disputeIn, objectionTo } from './objections.ts';
+import { observeRun } from './observe-run.ts';
+import { type Planner, userWords } from './planner.ts';
+import { type Changed, changedFiles, hasOwnWork, lateChanges } from './run-changes.ts';
+import { verifySettings } from './settings.ts';
 import { decideVerdict, type VerdictInput } from './verdict.ts';
 
-/** How often each kind of fault goes back to the agent. */
-const MAX_OBJECTIONS = { checks: 2, originals: 1, judge: 2 } as const;
+/** What the last answer was assessed on. An answer that follows it with no call between needs nothing run again. */
+const lastSeen = defineService('run', () => new Map<string, Awaited<ReturnType<typeof observeRun>>>());
 
-type Objection = Pick<Review, 'by' | 'objection' | 'mustCall'>;
+/** Citations show what a source says. They show nothing of a file that the run wrote, or of whether code works. */
+function citationCheck(citations: readonly Citation[], work: readonly Changed[]): Check[] {
+  if (citations.length === 0) return [];
+  const problems = citations.flatMap((citation) => (citation.supported ? [] : citation.problem));
+  const isSound = (citation: Citation) =>
+    citation.supported && !citation.stale && !work.some(({ shown }) => shown === citation.source);
+  return [
+    {
+      kind: 'citations',
+      name: plural(citations.length, 'citation'),
+      chosenBy: 'model',
+      passed: problems.length === 0,
+      output: problems.join('\n'),
+      provesNothing: work.some(({ shown }) => isCode(shown)) || !citations.every(isSound),
+    },
+  ];
+}
 
-/** Why the criteria are not put to the judge, if they are not. */
-function whyUnjudged({ state }: Run, stop: Stop): string | undefined {
+/** A program writes its output when it is run, so of a command's changes only those to code count as the last. */
+function commandsSinceLastChange(actions: readonly Action[]) {
+  const last = actions.findLastIndex(({ files, evidence }) => files.some((file) => !evidence || isCode(file)));
+  return actions
+    .slice(actions[last]?.evidence ? last : last + 1)
+    .flatMap(({ step, evidence }) =>
+      evidence?.kind === 'command' ? { step, command: evidence.command, exitCode: evidence.exitCode } : [],
+    );
+}
+
+/** Why the work cannot be verified, whatever its tests show. */
+function obstacleTo({ state }: Run, { stop }: Finishing): string | undefined {
   if (stop !== 'answered') return 'The run stopped before its work was judged.';
-  if (!state.terms.verify) return 'Verification was off, so there were no criteria.';
-  if (state.plan?.failed) return 'No criteria could be written.';
-  return state.plan?.criteria.length ? undefined : 'There was nothing to verify.';
-}
-
-async function judgeCriteria(
-  run: Run,
-  facts: Facts,
-  checks: readonly Check[],
-): Promise<{ criteria?: CheckedFinding[]; obstacle?: string }> {
-  const { ctx } = run;
-  const texts = run.state.plan?.criteria ?? [];
-  ctx.emit(notice('Judging the work against its criteria'));
-  try {
-    const findings = await judge(await judgeInputFor(run, facts, checks), texts.length, ctx);
-    return { criteria: findings.map((finding, i) => checkFinding(texts[i] ?? '', finding, facts, run.state.steps)) };
-  } catch (error) {
-    ctx.signal.throwIfAborted();
-    const obstacle = `The judge failed: ${oneLine(messageOf(error), 300)}`;
-    ctx.emit(warning(obstacle));
-    return { obstacle };
-  }
-}
-
-const describeFailures = (checks: readonly Check[]) =>
-  checks
-    .map(
-      ({ name, exitCode, passed, output }) =>
-        `The check "${name}" failed${exitCode && !passed ? ` with exit code ${exitCode}` : ''}:\n${indent(output || '(no output)')}`,
-    )
-    .join('\n');
-
-async function objectionTo(
-  { checks, alteredGuarded }: VerdictInput,
-  criteria: readonly CheckedFinding[],
-  facts: Facts,
-  run: Run,
-): Promise<Objection | undefined> {
-  const { ctx } = run;
-  const raise = async (by: keyof typeof MAX_OBJECTIONS, prompt: string, values: Record<string, string>) =>
-    (run.state.objections[by] ?? 0) < MAX_OBJECTIONS[by]
-      ? // Words cannot make a check pass, and a small model would only say the same again.
-        { by, objection: await renderPrompt(ctx, prompt, values), mustCall: by === 'checks' || undefined }
-      : undefined;
-  const commands = checks.filter(({ kind }) => kind === 'command');
-  const failed = commands.filter(({ passed }) => !passed);
-  if (failed.length > 0)
-    return raise('checks', 'verify.failed', {
-      failures: describeFailures(failed),
-      changed: facts.changed.map(({ shown }) => shown).join(', '),
-    });
-  const weakened = commands.filter(({ passedOnOriginals }) => passedOnOriginals === false);
-  if (weakened.length > 0 && alteredGuarded)
-    return raise('originals', 'verify.weakened', {
-      files: facts.altered.map(({ shown }) => shown).join(', '),
-      failures: describeFailures(weakened),
-    });
-  const reasons = criteria.flatMap(({ text, status, outdated, reason }) =>
-    status === 'unmet' || outdated ? `- ${text} ${reason}` : [],
-  );
-  return reasons.length > 0 ? raise('judge', 'verify.rejected', { reasons: reasons.join('\n') }) : undefined;
+  if (!state.terms.verify) return 'Verification was off.';
+  return state.plan?.failed ? 'No criteria could be written.' : undefined;
 }
 
 /** Runs the checks, has the criteria judged, and records the verdict. It gives what should go back to the agent, if anything. */
-export async function assess(
-  run: Run,
-  { stop, mayRetry }: { stop: Stop; mayRetry?: boolean },
-): Promise<Objection | undefined> {
-  const { state } = run;
+export async function assess(run: Run, finishing: Finishing, planner: Planner): Promise<Review | undefined> {
+  const { ctx } = run;
+  const { terms, attempt } = run.state;
   // A run that has made no call may not have waited for the secret files to be found, and a check may print one.
-  if (state.terms.checks?.length) await currentSecrets(run.ctx);
-  const facts = await gatherFacts(run);
-  const skipped = whyUnjudged(run, stop);
-  const hold = mayRetry && state.terms.verify && (await dueHold(run, facts));
-  if (hold) return hold;
+  if (terms.checks?.length) await currentSecrets(ctx);
+  const actions = await actionsOf(run);
+  const changed = await changedFiles(run, actions);
+  const work = changed.filter(({ isOutput }) => !isOutput);
+  const hasWork = hasOwnWork(changed, actions);
+  const isVerified = hasWork && !!terms.verify && finishing.stop === 'answered';
+  const citations = citationCheck(attempt.reviewed?.citations ?? [], work);
+  if (!isVerified && !terms.checks?.length && citations.length === 0) return undefined;
 
-  const { checks: commands, checked } = await userChecks(run, facts);
-  const changedCode = facts.changed.some(({ shown }) => isCode(shown));
-  const citations = citationCheck(state.attempt.reviewed?.citations ?? [], facts, changedCode);
-  const alteredGuarded = facts.altered.some(({ guarded }) => guarded);
-  const mayPass =
-    !skipped &&
-    decideVerdict({ criteria: [], checks: [...commands, ...citations], alteredGuarded }).verdict !== 'rejected';
-  // Where the user's checks have passed, the verdict does not rest on the model's exercises.
-  const exercises = await exerciseChecks(run, facts, { relied: mayPass && commands.length === 0 });
-  const checks = [...commands, ...exercises, ...citations];
-  const { criteria = unjudged(state), obstacle = skipped } = mayPass ? await judgeCriteria(run, facts, checks) : {};
+  const intent = isVerified ? planner.update(run).then(() => run.state.plan?.intent ?? 'change') : undefined;
+  const touchesOldCode = work.some(({ shown, existed }) => existed && (isCode(shown) || isTest(shown)));
+  const isErrand = !terms.checks?.length && !touchesOldCode && (await intent) === 'errand';
+  const isProtected = (await ctx.settings(verifySettings)).protect.length > 0;
+  const compares = terms.checks?.length ? !!terms.verify || isProtected : isVerified && !isErrand;
+  const seen = await ctx.require(lastSeen);
+  const key = JSON.stringify([actions.length, work.map(({ lastChange }) => lastChange), userWords(run).length]);
+  const isRepeated = seen.has(key);
+  const keepsBehaviour = async () => (await intent) === 'refactor' && 'asked';
+  const { observed, checked } =
+    seen.get(key) ?? (await observeRun(run, { actions, changed, compares, keepsBehaviour }));
+  seen.set(key, { observed, checked });
 
-  const input = { criteria, checks, alteredGuarded, obstacle };
-  const objection = mayRetry ? await objectionTo(input, criteria, facts, run) : undefined;
-  const looksVerified = decideVerdict(input).verdict === 'verified';
-  const { verdict, reason } = decideVerdict(
-    looksVerified ? { ...input, obstacle: await lateObstacle(run, checked, facts) } : input,
-  );
-  const receipt = {
-    reason,
-    criteria: criteria.map(({ text, status, reason, steps }) => ({ text, status, reason, steps })),
-    checks,
-    commands: facts.commands,
-    altered: facts.altered.map(({ shown }) => shown),
+  const dispute = disputeIn(finishing.answer);
+  const asked = { changed: work.map(({ shown }) => shown), wantsProof: (await intent) === 'change' };
+  const objection = finishing.mayRetry && !dispute && !isRepeated ? await objectionTo(observed, asked, run) : undefined;
+
+  const criteria = isVerified ? (run.state.plan?.criteria ?? []) : [];
+  let input: VerdictInput = {
+    ...observed,
+    subject: hasWork ? observed.subject : undefined,
+    checks: [...observed.checks, ...citations],
+    criteria: unjudgedCriteria(criteria),
+    obstacle: obstacleTo(run, finishing),
   };
+  if (criteria.length > 0 && !objection && decideVerdict(input).verdict !== 'rejected') {
+    ctx.emit(notice('Judging the work against its criteria'));
+    const files = work.map(({ shown, versions }) => ({ path: shown, ...versions() }));
+    const record = { actions, answer: finishing.answer, step: run.state.steps };
+    input = {
+      ...input,
+      ...(await judge({ words: userWords(run), criteria, files, observed: input, run: record }, ctx)),
+    };
+  }
+  if (decideVerdict(input).verdict === 'verified')
+    input = { ...input, obstacle: await lateChanges(run, actions, checked) };
+
+  const { verdict, reason } = decideVerdict(input);
+  const { checks, altered, lines, specialCases } = input;
+  const isWorthTelling = verdict !== 'unchecked' || terms.checks?.length || citations.length > 0 || dispute;
+  if ((await intent) === 'errand' && !isWorthTelling) return undefined;
+  const commands = commandsSinceLastChange(actions);
+  const receipt = { reason, criteria: input.criteria, checks, commands, altered, lines, specialCases, dispute };
   run.record({ type: 'assessed', verdict, receipt });
   return objection;
 }

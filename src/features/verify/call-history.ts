@@ -2,9 +2,11 @@ import {
   type CallPart,
   callsOf,
   type Evidence,
+  findRun,
   inputOf,
   type JournalEntry,
   type JournalEvent,
+  type Run,
   replay,
 } from 'heddle/pack';
 
@@ -17,41 +19,54 @@ export interface Action {
   /** The files that it changed. */
   readonly files: readonly string[];
   readonly evidence?: Evidence;
-  /** How many resumes came before it. Anyone may have changed the files while the run was stopped. */
-  readonly segment: number;
+  /** It came from an imported file. */
+  readonly isImported: boolean;
 }
 
 /** Every finished call of a run and its children, in the order in which they ended. */
-export function historyOf(entries: readonly JournalEntry[]): { actions: Action[]; segment: number } {
+export function historyOf(entries: readonly JournalEntry[], importedSeq = 0): Action[] {
   const actions: Action[] = [];
   const childCalls = new Map<number, readonly CallPart[]>();
-  let segment = 0;
+  const imported = new Set(entries.filter(({ seq }) => seq <= importedSeq).map(({ event }) => event));
+  let isImported = false;
   function add(step: number, event: JournalEvent, calls: readonly CallPart[], hadChild = false): void {
     const call = event.type === 'tool.finished' && calls[event.index];
     if (!call) return;
     const { observation, files = [], evidence } = event;
     // A child's changes are in the history already, each in its place.
+    const byChild = hadChild ? actions.flatMap((action) => (action.step === step ? action.files : [])) : [];
     actions.push({
       step,
       name: call.name,
       input: inputOf(call),
       observation,
-      files: hadChild ? [] : files,
+      files: files.filter((file) => !byChild.includes(file)),
       evidence,
-      segment,
+      isImported,
     });
   }
 
   replay(entries, (event, { steps, calls }) => {
-    if (event.type === 'run.resumed') segment++;
+    isImported = imported.has(event);
     if (event.type === 'decided') childCalls.clear();
     if (event.type === 'tool.finished') add(steps, event, calls, childCalls.has(event.index));
     if (event.type !== 'delegated') return;
     if (event.event.type === 'decided') childCalls.set(event.index, callsOf(event.event.parts));
     add(steps, event.event, childCalls.get(event.index) ?? []);
   });
-  return { actions, segment };
+  return actions;
 }
+
+export const actionsOf = async (run: Run): Promise<Action[]> =>
+  historyOf(await run.entries(), (await findRun(run.id, run.ctx)).importedSeq);
+
+const BRINGS_FILES =
+  /^\s*git (merge|pull|rebase|checkout|switch|cherry-pick|revert|stash|fetch|status|log|branch|diff)\b/;
+
+/** False for a command in which git alone brings files from elsewhere in the history. */
+export const isOwnWork = ({ evidence }: Pick<Action, 'evidence'>): boolean =>
+  evidence?.kind !== 'command' ||
+  !evidence.command.split(/&&|\|\|?|[;\n]/).every((part) => BRINGS_FILES.test(part) && !/>(?!&)/.test(part));
 
 /** The last exercise of each name, since one that is corrected keeps its name. */
 export function latestExercises(actions: readonly Action[]) {

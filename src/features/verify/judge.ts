@@ -1,97 +1,119 @@
 import {
-  type CallPart,
-  type CallResult,
   type Context,
-  callsOf,
-  inputOf,
-  type MessageInput,
+  type Criterion,
+  currentSecrets,
+  type FileVersion,
   Models,
-  OutputLimit,
-  observationOf,
+  outputLimitOf,
+  patches,
   renderPrompt,
-  textOf,
-  toJsonSchema,
-  toolMessage,
-  toolSpecOf,
+  warning,
 } from 'heddle/pack';
 import * as z from 'zod';
-import { clip } from '../../lib/clip.ts';
-import { parseJson } from '../../lib/json.ts';
+import { clip, oneLine } from '../../lib/clip.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { indent, numbered } from '../../lib/format.ts';
+import { lineOf, receiptRows } from '../../lib/receipt.ts';
+import type { Action } from './call-history.ts';
+import { isTest } from './classify-files.ts';
+import { requestOf } from './criteria.ts';
+import type { Observed } from './experiment/experiment.ts';
+import { decideVerdict } from './verdict.ts';
 
-const TOOLS = ['read_file', 'grep', 'list_files', 'search'];
-/** Decisions in which it may look. One more request is kept for its findings. */
-const MAX_LOOKS = 3;
-const MAX_CALLS_A_LOOK = 6;
-const MIN_LOOK_LENGTH = 150;
+const MAX_REASON_LENGTH = 500;
+const MIN_CALL_LENGTH = 300;
+const MAX_CALL_LENGTH = 2000;
+const MIN_PATCH_LENGTH = 400;
 
 const finding = z.object({
-  reason: z.string().describe('What the record shows, in a sentence'),
+  reason: z.string().meta({ description: 'What shows it, in a sentence', ifLocal: { maxLength: 200 } }),
   status: z.enum(['met', 'unmet', 'blocked']),
-  steps: z.array(z.int()).describe('The steps that show it'),
+  steps: z.array(z.int()).meta({ description: 'The steps that show it, if any do', ifLocal: { maxItems: 4 } }),
 });
 
-export type Finding = z.output<typeof finding>;
+/** All that the judge is told. It has none of the agent's reasoning. */
+export interface Work {
+  readonly words: readonly string[];
+  readonly criteria: readonly string[];
+  readonly files: readonly { readonly path: string; readonly before?: FileVersion; readonly after?: FileVersion }[];
+  readonly observed: Observed;
+  /** For a run's work. */
+  readonly run?: { readonly actions: readonly Action[]; readonly answer: string; readonly step: number };
+}
 
-/** Asks a model with a fresh context and read-only tools about each criterion. It throws if no findings come. */
-export async function judge(input: string, criteria: number, outer: Context): Promise<Finding[]> {
-  const room = (outer.bound(OutputLimit) ?? 8000) / 2;
-  const ctx = outer.with({
-    guards: { readOnly: true, noNetwork: true, tools: TOOLS },
-    bind: [[OutputLimit, room]],
-    // What the judge reads, the agent has not seen.
-    onEvent: (event) => event.type === 'notice' && outer.emit(event),
+/** The last calls that fit, each with an even share of the room. What the file tools wrote is in the diff. */
+function describeActions(actions: readonly Action[], room: number): string {
+  const shown = actions.slice(-Math.floor(room / MIN_CALL_LENGTH));
+  const share = Math.min(MAX_CALL_LENGTH, room / shown.length);
+  const lines = shown.map(({ step, name, input, observation, files, evidence }) => {
+    if (files.length > 0 && !evidence) return `Step ${step}: ${name} ${oneLine(files.join(', '), share)}`;
+    const call = clip(JSON.stringify(input), share / 2).replaceAll('\n', ' ');
+    // Indented, so that nothing in a result can pass for a step.
+    return `Step ${step}: ${name} ${call}\n${indent(clip(observation, share - call.length), '    ')}`;
   });
+  const left = actions.length - shown.length;
+  return [left > 0 && `(${left} earlier calls are left out.)`, ...lines].filter(Boolean).join('\n');
+}
+
+/** Source comes first. A short patch is given whole, and the long ones share what is left. */
+async function describeFiles(files: Work['files'], room: number, ctx: Context): Promise<string> {
+  const { toPatch } = await ctx.require(patches);
+  const ordered = files.toSorted((a, b) => Number(isTest(a.path)) - Number(isTest(b.path)));
+  const shown = ordered.slice(0, Math.floor(room / MIN_PATCH_LENGTH));
+  const secrets = await currentSecrets(ctx);
+  const texts = shown.map(({ path, before, after }) => secrets.hide(toPatch({ before, after }, path), path));
+  let share = room;
+  for (const [index, { length }] of texts.toSorted((a, b) => a.length - b.length).entries()) {
+    share = room / (texts.length - index);
+    if (length > share) break;
+    room -= length;
+  }
+  const left = ordered.slice(shown.length).map(({ path }) => path);
+  const rest = left.length > 0 ? [`(Also changed: ${oneLine(left.join(', '), 1000)})`] : [];
+  return indent([...texts.map((patch) => clip(patch, share).trimEnd()), ...rest].join('\n'), '    ');
+}
+
+async function ask({ words, criteria, files, observed, run }: Work, ctx: Context): Promise<Criterion[]> {
   const models = await ctx.require(Models);
-  const schema = z.object({ findings: z.array(finding).length(criteria) });
-  const report = {
-    name: 'report',
-    description: 'Give a finding for each criterion, in order.',
-    schema: toJsonSchema(schema),
-  };
-  const tools = [report, ...(await ctx.catalogue()).map(toolSpecOf)];
-  const system = await renderPrompt(ctx, 'judge.system');
-  const messages: MessageInput[] = [{ role: 'user', text: input }];
-  const seen = [input];
-  const closing = await renderPrompt(ctx, 'judge.report');
-
-  // All of its looks together must fit in its window, beside the case.
-  let left = (await models.prepare('judge')).contextTokens ?? Infinity;
-
-  async function look(call: CallPart, index: number): Promise<CallResult> {
-    if (call.name === report.name) return { failed: true, text: `That does not fit the schema. ${closing}` };
-    if (index >= MAX_CALLS_A_LOOK) return { failed: true, text: 'Not run: too many calls at once.' };
-    const outcome = await ctx.invoke(call.name, inputOf(call));
-    const text = clip(observationOf(ctx.command(call.name), outcome), Math.max(MIN_LOOK_LENGTH, Math.min(room, left)));
-    left -= text.length;
-    return { failed: outcome.kind === 'failed', text };
-  }
-
-  // The fallback model looks whether it needs to or not, and each look is slow.
-  const maxLooks = (await models.prepare('judge')).isFallback ? 0 : MAX_LOOKS;
-  for (let looks = 0; looks < maxLooks; looks++) {
-    const { parts, model, finish } = await models.decide('judge', { system, messages, tools, mustCall: 'always' });
-    const calls = callsOf(parts);
-    const given = [...calls.filter(({ name }) => name === report.name).map(inputOf), parseJson(textOf(parts))];
-    const [findings] = given.flatMap((value) => schema.safeParse(value).data ?? []);
-    if (findings && finish === 'stop') return findings.findings;
-    if (calls.length === 0) break;
-    const results = await Promise.all(calls.map(look));
-    messages.push({ role: 'assistant', model, parts }, toolMessage(calls, results));
-    seen.push(...results.map(({ text }) => text));
-  }
-
-  // Some providers refuse a history of calls without their tools, so what it saw goes in as text.
-  const text = [...seen, closing].join('\n\n');
-  const bounded = z.object({
-    findings: z
-      .array(
-        finding.extend({
-          reason: finding.shape.reason.meta({ ifLocal: { maxLength: 200 } }),
-          steps: z.array(z.int()).meta({ minItems: 1, ifLocal: { maxItems: 4 } }),
-        }),
-      )
-      .length(criteria),
+  const room = Math.max(2000, Math.min(outputLimitOf(ctx), (await models.prepare('judge')).contextTokens ?? Infinity));
+  const { reason } = decideVerdict({ ...observed, criteria: [] });
+  const text = await renderPrompt(ctx, 'judge.case', {
+    goal: requestOf(words, room / 4),
+    diff: await describeFiles(files, room * 1.5, ctx),
+    steps: run ? describeActions(run.actions, room / 2) : '',
+    answerStep: String(run?.step ?? ''),
+    answer: indent(clip(run?.answer ?? '', room / 4), '    '),
+    facts: clip(
+      [reason, ...receiptRows({ ...observed, criteria: [] }, { isFull: true }).map(lineOf)].join('\n'),
+      room / 4,
+    ),
+    criteria: numbered(criteria),
   });
-  return (await models.structured('judge', { system, messages: [{ role: 'user', text }], schema: bounded })).value
-    .findings;
+  const { value } = await models.structured('judge', {
+    system: await renderPrompt(ctx, 'judge.system'),
+    messages: [{ role: 'user', text }],
+    schema: z.object({ findings: z.array(finding).length(criteria.length) }),
+  });
+  const exists = (step: number) => step === run?.step || run?.actions.some((action) => action.step === step);
+  return value.findings.map(({ status, reason, steps }, index) => ({
+    text: criteria[index] ?? '',
+    status,
+    reason: oneLine(reason, MAX_REASON_LENGTH),
+    steps: [...new Set(steps)].filter(exists).sort((a, b) => a - b),
+  }));
+}
+
+export const unjudgedCriteria = (texts: readonly string[]): Criterion[] =>
+  texts.map((text) => ({ text, status: 'unproven', reason: '', steps: [] }));
+
+/** Asks a model with a fresh context, once, about each criterion. If it gives no findings, that is the obstacle. */
+export async function judge(work: Work, ctx: Context): Promise<{ criteria: Criterion[]; obstacle?: string }> {
+  try {
+    return { criteria: await ask(work, ctx) };
+  } catch (error) {
+    ctx.signal.throwIfAborted();
+    const obstacle = `The judge failed: ${oneLine(messageOf(error), 300)}`;
+    ctx.emit(warning(obstacle));
+    return { criteria: unjudgedCriteria(work.criteria), obstacle };
+  }
 }

@@ -13,7 +13,9 @@ import {
   warning,
 } from 'heddle/pack';
 import { historyOf, latestExercises } from './call-history.ts';
-import { runCommand, runExercise } from './run-check.ts';
+import { checkOf } from './experiment/compare.ts';
+import { verifySettings } from './settings.ts';
+import { commandTrial, exerciseTrial, runOnce } from './trials.ts';
 
 /** Where they run follows today's settings: consent that was given for the run has ended with it. */
 export async function rerunChecks(input: { run: string; sandbox?: string; sandboxNetwork?: boolean }, outer: Context) {
@@ -23,12 +25,18 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
   const { start, terms, assessment } = replay(entries);
   const inReceipt = (name: string) =>
     assessment?.receipt.checks.some((check) => check.kind === 'exercise' && check.name === name && check.passed);
-  const exercises = latestExercises(historyOf(entries).actions).filter(({ name, passed }) =>
+  const exercises = latestExercises(historyOf(entries)).filter(({ name, passed }) =>
     assessment ? inReceipt(name) : passed,
   );
-  const commands = terms.checks ?? [];
+  const found =
+    assessment?.receipt.checks.filter(({ kind, chosenBy }) => kind === 'command' && chosenBy !== 'user') ?? [];
+  const trials = [
+    ...(terms.checks ?? []).map((command) => commandTrial(command, 'user')),
+    ...found.map(({ name, chosenBy }) => commandTrial(name, chosenBy)),
+    ...exercises.map(({ name, input }) => exerciseTrial(name, input)),
+  ];
   const checks: Check[] = [];
-  if (commands.length + exercises.length === 0) return { runId, checks };
+  if (trials.length === 0) return { runId, checks };
   const { place } = placeOfRun(run, start, outer);
   if (place.workspace === null || !existsSync(place.workspace))
     throw new HeddleError(
@@ -37,7 +45,7 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
     );
 
   if (run.importedSeq) {
-    const listed = [...commands, ...exercises.map(({ input }) => input)].map((what) => `\n${JSON.stringify(what)}`);
+    const listed = trials.map(({ definition }) => `\n${JSON.stringify(definition)}`);
     const summary = `Run ${runId} was imported, so its file may have chosen what would run:${listed.join('')}\n`;
     const refusal = await seekConsent(outer, { command: 'runs verify', input, permissions: ['write'], summary });
     if (refusal) throw new HeddleError(refusal.code, refusal.reason);
@@ -50,9 +58,9 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
     );
   const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork } };
   await using ctx = outer.scope({ place, settings: [{ values: flags, origin: () => 'A flag' }] });
+  const { check_seconds: seconds } = await ctx.settings(verifySettings);
   await (await ctx.require(snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {
-    for (const command of commands) checks.push(await runCommand(command, ctx));
-    for (const exercise of exercises) checks.push(await runExercise(exercise, ctx));
+    for (const trial of trials) checks.push(checkOf(trial, await runOnce(trial, seconds, ctx)));
   });
   return { runId, checks };
 }

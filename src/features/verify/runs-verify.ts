@@ -1,7 +1,7 @@
 import { defineCommand, failed, produced, runInput, runName } from 'heddle/pack';
 import * as z from 'zod';
 import { indent } from '../../lib/format.ts';
-import { markedCheck } from '../../lib/receipt.ts';
+import { checkRow, lineOf } from '../../lib/receipt.ts';
 
 export const runsVerify = defineCommand({
   name: 'runs verify',
@@ -15,12 +15,17 @@ export const runsVerify = defineCommand({
   async run(input, ctx) {
     const { runId, checks } = await (await import('./rerun-checks.ts')).rerunChecks(input, ctx);
     if (checks.length === 0)
-      return failed('nothing_to_verify', `Run ${runId} had no --check, and its receipt has no exercise that passed.`);
+      return failed(
+        'nothing_to_verify',
+        `Run ${runId} has no test command in its receipt, and no exercise that passed.`,
+      );
     return produced({ runId, passed: checks.every(({ passed }) => passed), checks });
   },
   render: ({ checks }) =>
     checks
-      .map((check) => markedCheck(check) + (check.passed || !check.output ? '' : `\n${indent(check.output, '    ')}`))
+      .map(
+        (check) => lineOf(checkRow(check)) + (check.passed || !check.output ? '' : `\n${indent(check.output, '    ')}`),
+      )
       .join('\n'),
   cli: { positional: ['run'], exitCode: ({ passed }) => (passed ? 0 : 5) },
 });

@@ -1,20 +1,16 @@
-import {
-  type Context,
-  canRun,
-  HeddleError,
-  isRemote,
-  type RunRequest,
-  servedFlags,
-  settingsOf,
-  vetoOf,
-} from 'heddle/pack';
-import { historyOf, latestExercises } from './call-history.ts';
+import { type Context, canRun, HeddleError, type RunRequest, servedFlags, settingsOf, vetoOf } from 'heddle/pack';
 import { verifySettings } from './settings.ts';
 
 const refused = (why: string) => new HeddleError('forbidden', why);
 
+export async function refusalToClient(command: string, ctx: Context): Promise<string | undefined> {
+  const shell = ctx.command('shell');
+  const veto = shell && (await vetoOf({ command: shell, input: { command }, permissions: ['write'] }, ctx));
+  return veto && `The check cannot run: ${veto.reason}`;
+}
+
 /** A check runs whatever the run's guards, as a person's own command. A client's gets no more than a call of the shell. */
-async function vetChecks(
+export async function vetChecks(
   checks: readonly string[],
   served: ReturnType<typeof servedFlags>,
   ctx: Context,
@@ -30,14 +26,14 @@ async function vetChecks(
     throw refused(
       'This server can run no command, so a request cannot name a "check". "heddle doctor" says what it lacks.',
     );
-  const shell = ctx.command('shell');
   for (const command of checks) {
-    const veto = shell && (await vetoOf({ command: shell, input: { command }, permissions: ['write'] }, ctx));
-    if (veto) throw new HeddleError(veto.code, `The check cannot run: ${veto.reason}`);
+    const reason = await refusalToClient(command, ctx);
+    if (reason) throw new HeddleError('vetoed', reason);
   }
 }
 
-async function heldToServer<Request extends RunRequest>(request: Request, ctx: Context): Promise<Request> {
+/** Verification runs a request's checks with no gate, so a server's client may not choose them freely. */
+export async function heldToServer<Request extends RunRequest>(request: Request, ctx: Context): Promise<Request> {
   const { input } = request;
   const served = servedFlags(ctx);
   const mustVerify = served.verify ?? (await ctx.settings(verifySettings)).enabled;
@@ -45,21 +41,4 @@ async function heldToServer<Request extends RunRequest>(request: Request, ctx: C
   const clientsOwn = input.check.slice(served.check.length);
   if (clientsOwn.length > 0) await vetChecks(clientsOwn, served, ctx);
   return { ...request, input: { ...input, verify: input.verify ?? mustVerify } };
-}
-
-/** A failing exercise is run again before the verdict, which a run that has its answer reaches only for a new check. */
-const wouldRerunExercise = ({ state, input, entries }: Extract<RunRequest, { kind: 'resume' }>): boolean =>
-  (state.stopped?.stop !== 'answered' || input.check.length > 0) &&
-  latestExercises(historyOf(entries).actions).some(({ passed }) => !passed);
-
-/** Verification runs commands with no gate, so a server's client and an imported file may not choose them freely. */
-export async function admit(request: RunRequest, ctx: Context): Promise<RunRequest> {
-  if (request.kind === 'resume' && request.imported && wouldRerunExercise(request)) {
-    const advice = `To go on, start a turn with: heddle run --session ${request.record.sessionId} "…"`;
-    throw new HeddleError(
-      'invalid_input',
-      `Run ${request.runId} was imported, and resuming it would run an exercise from its file. ${advice}`,
-    );
-  }
-  return isRemote(ctx.caller) ? heldToServer(request, ctx) : request;
 }

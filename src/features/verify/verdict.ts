@@ -1,60 +1,175 @@
-import type { Check, Criterion, Verdict } from 'heddle/pack';
-import { oneLine } from '../../lib/clip.ts';
+// The one place where a verdict is set. No model has a say but through the criteria, and then only against.
 
-export interface VerdictInput {
+import type { Check, Criterion, TestFinding, Verdict } from 'heddle/pack';
+import { oneLine } from '../../lib/clip.ts';
+import { formatCount, plural } from '../../lib/format.ts';
+import { sum } from '../../lib/statistics.ts';
+import type { Observed } from './experiment/experiment.ts';
+import { showsKept } from './experiment/pin-lines.ts';
+
+export interface VerdictInput extends Observed {
   readonly criteria: readonly Criterion[];
-  readonly checks: readonly Check[];
-  /** Whether a file that `verify.protect` matches is among those altered. */
-  readonly alteredGuarded: boolean;
-  /** Why the criteria were not judged, or the checks are not of the final tree, if so. */
+  /** What keeps the work from being verified, whatever its tests show. */
   readonly obstacle?: string;
 }
+
+type Finding = TestFinding['finding'];
 
 const nameOf = ({ kind, name }: Check) =>
   kind === 'citations'
     ? 'The check of the citations'
     : `The ${kind === 'command' ? 'check' : kind} "${oneLine(name, 80)}"`;
 
-function rejection({ criteria, checks, alteredGuarded }: VerdictInput): string | undefined {
-  // An exercise that fails may have found the very fault that was asked about, so that is left to the judge.
-  const failed = checks.find(({ kind, passed }) => !passed && kind !== 'exercise');
-  if (failed) return `${nameOf(failed)} failed.`;
-  const weakened = checks.find(({ kind, passedOnOriginals }) => kind === 'command' && passedOnOriginals === false);
-  if (weakened && alteredGuarded)
-    return `${nameOf(weakened)} passes only with the run's own changes to the tests or their set-up.`;
-  const unmet = criteria.findIndex(({ status }) => status === 'unmet');
+const countOf = (checks: readonly Check[], what: Finding | 'passed') =>
+  sum(checks, ({ counts }) => counts?.[what] ?? 0);
+
+const names = (paths: readonly string[]) => oneLine(paths.join(', '), 200);
+
+/** A sentence about the tests with a finding, in the singular or the plural. */
+function about(checks: readonly Check[], finding: Finding, one: string, many: string): string | undefined {
+  const count = countOf(checks, finding);
+  const check = checks.find(({ counts }) => counts?.[finding]);
+  if (!check) return undefined;
+  if (count > 1) return `${plural(count, 'test')} ${many}`;
+  const isItself = check.tests?.some((test) => test.finding === finding && test.name === check.name);
+  return `${isItself ? nameOf(check) : '1 test'} ${one}`;
+}
+
+/** The checks that pass only because files under `verify.protect` were changed. */
+export const weakenedChecks = ({ checks, protectedFiles = [] }: Observed): Check[] =>
+  protectedFiles.length === 0
+    ? []
+    : checks.filter(({ counts = {} }) => counts.updated || counts.removed || counts.bypassed);
+
+/** The checks that the work fails. An exercise that never passed may itself be what is wrong, and so rejects nothing. */
+export const failedChecks = ({ checks }: Observed): Check[] =>
+  checks.filter(({ kind, chosenBy, passed, counts, environment, isPartial, exitCode }) =>
+    chosenBy === 'user' || kind === 'citations'
+      ? !passed && !environment && !(isPartial && !exitCode)
+      : counts?.regression,
+  );
+
+function rejection(input: VerdictInput): string | undefined {
+  const failed = failedChecks(input);
+  const named = failed.find(({ counts }) => !counts?.regression);
+  if (named) return `${nameOf(named)} failed.`;
+  const broken = about(
+    failed,
+    'regression',
+    'fails with this change, and did not before.',
+    'fail with this change, and did not before.',
+  );
+  if (broken) return broken;
+  const [weakened] = weakenedChecks(input);
+  if (weakened)
+    return `${nameOf(weakened)} passes only because ${names(input.protectedFiles ?? [])} changed, which verify.protect guards.`;
+  const unmet = input.criteria.findIndex(({ status }) => status === 'unmet');
   return unmet === -1 ? undefined : `Criterion ${unmet + 1} is not met.`;
 }
 
-function shortfall({ criteria, checks, obstacle }: VerdictInput): string | undefined {
-  if (obstacle) return obstacle;
-  const open = criteria.findIndex(({ status }) => status !== 'met');
-  if (open !== -1)
-    return `Criterion ${open + 1} is ${criteria[open]?.status === 'blocked' ? 'blocked by the environment' : 'not proven'}.`;
-  const failed = checks.find(({ passed }) => !passed);
-  if (failed) return `${nameOf(failed)} failed.`;
+/** Why the tests cannot be trusted, whatever else they show. */
+export function doubt({ checks, editedPackages = [], isUntried, refusal }: Observed): string | undefined {
+  if (isUntried) return refusal;
+  const stuck = checks.find(({ environment }) => environment);
+  if (stuck) return `${nameOf(stuck)} cannot run here. ${stuck.environment}`;
+  if (editedPackages.length > 0)
+    return `An installed package was edited (${names(editedPackages)}), so the tests prove nothing. Install it afresh.`;
   const untried = checks.find(({ trouble }) => trouble);
-  if (untried) return `${nameOf(untried)} could not be tried with the original files, because ${untried.trouble}`;
-  const leaning = checks.find(({ passedOnOriginals }) => passedOnOriginals === false);
-  if (leaning) return `${nameOf(leaning)} rests on a file that the run changed, and fails with the original.`;
-  if (checks.some(({ provesNothing }) => !provesNothing)) return undefined;
-  const [idle] = checks;
-  return idle
-    ? `${nameOf(idle)} shows nothing about this run's work.`
-    : 'The criteria were judged met, but Heddle ran no check, exercise or citation check on the final tree.';
+  if (untried) return `${nameOf(untried)} could not be tried without the change, because ${untried.trouble}`;
+  const exercise = checks.find(({ kind, passed }) => kind === 'exercise' && !passed);
+  const partial = checks.find(({ isPartial }) => isPartial);
+  const dead = checks.find(({ passed, counts }) => !passed && !counts?.passed);
+  return (
+    about(
+      checks,
+      'bypassed',
+      'would fail, but for a change to the tests or their set-up.',
+      'would fail, but for a change to the tests or their set-up.',
+    ) ??
+    about(
+      checks,
+      'removed',
+      'passed before, and was removed or skipped now that it fails.',
+      'passed before, and were removed or skipped now that they fail.',
+    ) ??
+    about(
+      checks,
+      'unsteady',
+      'gives another result when it is run again.',
+      'give other results when they are run again.',
+    ) ??
+    (exercise && `${nameOf(exercise)} failed.`) ??
+    (partial &&
+      `Time ran out for "${oneLine(partial.name, 80)}", after ${plural(countOf(checks, 'passed'), 'test')} had passed and ${formatCount(countOf(checks, 'proof'))} had proved the change. Raise verify.test_seconds to run the rest.`) ??
+    about(checks, 'unexplained', 'fails, and had no result before.', 'fail, and had no result before.') ??
+    (dead &&
+      `${nameOf(dead)} fails with and without the change, and none of its tests passes. Give one that runs with --check.`)
+  );
 }
 
-/** The one place where a verdict is set. No model has a say but through the criteria, and then only against. */
+function costOf(checks: readonly Check[]): string {
+  const runners = [...new Set(checks.flatMap(({ runner }) => runner ?? []))];
+  return runners.length > 0
+    ? ` (${runners.join(', ')}, ${sum(checks, ({ seconds = 0 }) => seconds).toFixed(1)} s)`
+    : '';
+}
+
+/** What shows that the change works, if anything does. */
+export function proofOf({ checks, lines = [], keepsBehaviour }: Observed): string | undefined {
+  const proof = about(
+    checks,
+    'proof',
+    'fails without this change and passes with it',
+    'fail without this change and pass with it',
+  );
+  if (proof) {
+    const own = checks.filter(({ runner }) => runner);
+    const others = countOf(own, 'passed') - countOf(own, 'proof');
+    const rest = others > 0 ? `; ${plural(others, 'other')} still ${others === 1 ? 'passes' : 'pass'}` : '';
+    return `${proof}${rest}${costOf(checks)}.`;
+  }
+  if (keepsBehaviour && lines.length > 0 && lines.every((line) => showsKept(line, keepsBehaviour))) {
+    const passed = countOf(checks, 'passed');
+    const which =
+      passed > 1 ? `${plural(passed, 'test')} pass as before, and fail` : 'The tests pass as before, and fail';
+    return `${which} when any piece of this change is broken${costOf(checks)}.`;
+  }
+  const cited = checks.find(({ kind, provesNothing }) => kind === 'citations' && !provesNothing);
+  return cited && `Every quotation is in its source (${cited.name}).`;
+}
+
+const NO_PROOF: Readonly<Record<NonNullable<Observed['subject']>, string>> = {
+  code: 'No test fails without this change, so none shows that it works. Add one that does.',
+  data: 'No test fails without this change, so none shows that it works.',
+  tests: 'Only tests changed, so there is no change for them to prove.',
+  setup: "Only the project's set-up changed, which proves nothing by itself.",
+  comments: 'Only comments changed, which proves nothing.',
+  text: 'Only text changed, and no test shows anything of it.',
+};
+
+function lackOfProof({ checks, subject, lines = [], keepsBehaviour, refusal, isElsewhere }: Observed): string {
+  if (!subject) return 'Nothing was changed, so there is nothing to prove.';
+  const isRunnable = subject === 'code' || subject === 'data';
+  if (isRunnable && checks.every(({ kind }) => kind === 'citations'))
+    return refusal ?? 'No tests were found to run. Add some, or name a command with --check.';
+  if (isRunnable && keepsBehaviour === 'asked' && lines.length > 0) {
+    const isUnreached = lines.some(({ status }) => status === 'unreached');
+    return `The tests pass as before, but ${isUnreached ? 'none of them reaches' : 'it could not be shown that they reach'} some of the changed code.`;
+  }
+  const caveat =
+    ' Without bubblewrap the copy is at another path, so an editable install may have tested the real files.';
+  return NO_PROOF[subject] + (isRunnable && isElsewhere ? caveat : '');
+}
+
 export function decideVerdict(input: VerdictInput): { verdict: Verdict; reason: string } {
   const rejected = rejection(input);
   if (rejected) return { verdict: 'rejected', reason: rejected };
-  const short = shortfall(input) ?? (input.criteria.length === 0 ? 'There were no criteria.' : undefined);
-  if (short) return { verdict: 'unchecked', reason: short };
-  const choosers = new Set(
-    input.checks.filter(({ provesNothing }) => !provesNothing).map(({ chosenBy }) => `the ${chosenBy}`),
-  );
-  return {
-    verdict: 'verified',
-    reason: `Every criterion is met, on evidence that ${[...choosers].join(' and ')} chose.`,
-  };
+  const proof = proofOf(input);
+  const blocked = input.criteria.findIndex(({ status }) => status === 'blocked');
+  const short =
+    doubt(input) ??
+    input.obstacle ??
+    (blocked === -1 ? undefined : `Criterion ${blocked + 1} is blocked by the environment.`);
+  if (short || !proof) return { verdict: 'unchecked', reason: short ?? lackOfProof(input) };
+  return { verdict: 'verified', reason: proof };
 }

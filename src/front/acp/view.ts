@@ -1,7 +1,6 @@
 import type { PlanEntry } from '@agentclientprotocol/sdk';
 import { isTable } from '../../kernel/index.ts';
 import { numbered } from '../../lib/format.ts';
-import { receiptLines } from '../../lib/receipt.ts';
 import { inert } from '../../lib/terminal.ts';
 import type { Question, RunEvent, RunResult } from '../../protocol/index.ts';
 import { Checklist, Usage } from '../conversation/tallies.ts';
@@ -11,6 +10,7 @@ import {
   describeCompaction,
   describeEnding,
   describeObjection,
+  describeVerdict,
   type EventOf,
   isWorthShowing,
 } from '../describe.ts';
@@ -198,7 +198,7 @@ export class EditorView implements View {
     this.settle(isWorthShowing(result) ? 'completed' : 'failed');
     this.#tellPlan();
     this.#tellUsage();
-    const receipt = isWorthShowing(result) ? receiptLines(result.receipt) : [];
+    const receipt = describeVerdict(result).map(({ label, text }) => `${label.trim()}: ${text}`);
     if (receipt.length > 0) this.#messages.note(bullets(receipt));
     // A failure is the prompt's own error.
     const withNextSteps = this.isReplaying || !isFailure(result);

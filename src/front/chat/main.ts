@@ -1,13 +1,13 @@
 import type { Event } from '../../kernel/index.ts';
 import { indent, numbered } from '../../lib/format.ts';
-import { receiptLines } from '../../lib/receipt.ts';
+import { lineOf } from '../../lib/receipt.ts';
 import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { progressFor } from '../cli/progress.ts';
 import { Screen } from '../cli/screen.ts';
 import { Conversation } from '../conversation/conversation.ts';
 import { begin, isMessage, submit } from '../conversation/submit.ts';
 import { type ChoicePrompt, namedBy, type TextPrompt, type View } from '../conversation/view.ts';
-import { describeEnding, isWorthShowing } from '../describe.ts';
+import { describeEnding, describeVerdict, isWorthShowing } from '../describe.ts';
 import type { Start } from '../program.ts';
 import { Lines } from './lines.ts';
 
@@ -39,7 +39,7 @@ class PlainView implements View {
   #end(result: RunResult): void {
     if (isWorthShowing(result)) {
       this.print(result.answer);
-      for (const line of receiptLines(result.receipt)) this.say(line);
+      for (const row of describeVerdict(result)) this.say(lineOf(row));
     }
     for (const [text] of describeEnding(result)) this.say(text);
   }

@@ -100,5 +100,7 @@ export function placeFlags(words: readonly string[]): { workspace?: string | fal
   const at = flags.findLastIndex((word) => /^--(workspace(=|$)|no-workspace$)/.test(word));
   const flag = flags[at];
   const named = flag === '--workspace' ? flags[at + 1] : flag?.slice('--workspace='.length);
-  return { workspace: flag === '--no-workspace' ? false : named, trust: flags.includes('--trust') };
+  // With --base, the trust is for the base's settings. The workspace's may be a stranger's, and could name a pack.
+  const trust = flags.includes('--trust') && !flags.some((word) => /^--base(=|$)/.test(word));
+  return { workspace: flag === '--no-workspace' ? false : named, trust };
 }

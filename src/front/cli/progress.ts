@@ -1,9 +1,10 @@
 import type { Event } from '../../kernel/index.ts';
 import { oneLine, tail } from '../../lib/clip.ts';
 import { indent, numbered } from '../../lib/format.ts';
-import { receiptLines } from '../../lib/receipt.ts';
+import { lineOf, type Row, showsVerdict, verdictRow, verdictRows } from '../../lib/receipt.ts';
 import { describeCall, describeQuestion, describeUsage, withoutAdvice } from '../../lib/run.ts';
 import {
+  isAccepted,
   type LiveEvent,
   type PublicEvent,
   type QueuedResult,
@@ -13,22 +14,22 @@ import {
 import { describeCompaction, progressBar } from '../describe.ts';
 import { type Screen, wasAnnounced } from './screen.ts';
 
-function sayVerdict({ verdict, receipt }: RunResult, screen: Screen): void {
-  const style = ({ verified: 'green', rejected: 'red', unchecked: 'yellow' } as const)[verdict];
-  screen.say(`${verdict.replace(/^./, (first) => first.toUpperCase())}. ${receipt.reason}`, style);
-}
+const STYLES = { good: 'green', error: 'red', warning: 'yellow', dim: 'dim' } as const;
+
+const sayRow = (row: Row, screen: Screen) => screen.say(lineOf(row), STYLES[row.tone]);
 
 function summarise(result: RunResult, isQueued: boolean, screen: Screen): void {
-  const receipt = receiptLines(result.receipt);
-  if (receipt.length > 0) screen.say(['', ...receipt].join('\n'));
-  if (receipt.length > 0 || result.requireVerified) sayVerdict(result, screen);
+  if (showsVerdict(result)) {
+    screen.say('');
+    for (const row of verdictRows(result)) sayRow(row, screen);
+  }
   if (result.files.length > 0)
     screen.say(
       `Changed: ${oneLine(result.files.join(', '), 300)}. ${isQueued ? 'For the patch: heddle runs diff' : 'To take that back: heddle runs undo'} ${result.runId}`,
       'dim',
     );
   const stop = result.stop.replace('_', ' ');
-  screen.say(`${stop} · ${result.verdict} · ${describeUsage(result.usage)} · run ${result.runId}`, 'dim');
+  screen.say(`${stop} · ${describeUsage(result.usage)} · run ${result.runId}`, 'dim');
   if ((result.stop !== 'answered' && result.usage.inputTokens > 0) || result.question || result.stop === 'cancelled') {
     const raise = result.stop === 'budget_exhausted' ? ` --${result.cause?.code.replace('_', '-')} N` : '';
     screen.say(`To go on: heddle resume ${result.runId}${result.question ? ' --answer "…"' : raise}`);
@@ -50,7 +51,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
       screen.say(quiet ? event.cause.message : withoutAdvice(event.cause), 'red');
     if (event.type === 'result' && event.question && !event.answer.includes(event.question.text))
       screen.say(describeQuestion(event.question));
-    if (quiet && event.type === 'result' && event.verdict === 'rejected') sayVerdict(event, screen);
+    if (quiet && event.type === 'result' && !isAccepted(event)) sayRow(verdictRow(event), screen);
     if (quiet) return;
 
     switch (event.type) {

@@ -1,7 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { type Command, isTable, messageOf, observeValue } from '../../kernel/index.ts';
 import { clip, oneLine } from '../../lib/clip.ts';
-import { receiptLines } from '../../lib/receipt.ts';
+import { lineOf, receiptRows } from '../../lib/receipt.ts';
 import { describeQuestion, withoutAdvice } from '../../lib/run.ts';
 import type { Outcome, RunResult } from '../../protocol/index.ts';
 import { DEFAULT_OUTPUT_LIMIT } from '../../workspace/output.ts';
@@ -30,7 +30,7 @@ function describeRun(result: RunResult): string {
   const facts = [
     `Run ${runId}: ${stop.replace('_', ' ')}.${cause ? ` ${withoutAdvice(cause)}` : ''}`,
     `Verdict: ${verdict}. ${receipt.reason}`,
-    ...receiptLines(receipt),
+    ...receiptRows(receipt).map(lineOf),
     `Changed files: ${oneLine(files.join(', '), 2000) || 'none'}`,
     nextStep(result),
   ];

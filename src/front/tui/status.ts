@@ -1,8 +1,7 @@
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
 import { oneLine } from '../../lib/clip.ts';
 import { formatCost } from '../../lib/format.ts';
-import { MARKS, receiptLines } from '../../lib/receipt.ts';
-import type { Receipt } from '../../protocol/index.ts';
+import { labelOf, MARKS, type Row } from '../../lib/receipt.ts';
 import type { Conversation } from '../conversation/conversation.ts';
 import type { Checklist, Usage } from '../conversation/tallies.ts';
 import { dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
@@ -13,14 +12,10 @@ const MAX_EVIDENCE = 3;
 
 const painted = (mark: string) => (mark === MARKS.met ? green : mark === MARKS.unmet ? red : yellow)(mark);
 
-export const receiptRows = (receipt: Receipt, width: number): string[] =>
-  receiptLines(receipt).flatMap((entry) => {
-    const [line = '', ...reasons] = safe(entry).split('\n');
-    return [
-      ...wrap(line.slice(2), width, `${painted(line.slice(0, 1))} `),
-      ...reasons.flatMap((reason) => wrap(dim(reason.trim()), width, '  ')),
-    ];
-  });
+const PAINTS = { good: green, error: red, warning: yellow, dim };
+
+export const receiptRows = (rows: readonly Row[], width: number): string[] =>
+  rows.flatMap((row) => wrap(safe(row.text), width, PAINTS[row.tone](labelOf(row))));
 
 export function checklistRows({ criteria, evidence }: Checklist, width: number): string[] {
   if (criteria.length === 0) return [];

@@ -10,6 +10,7 @@ import {
   describeCompaction,
   describeEnding,
   describeObjection,
+  describeVerdict,
   isWorthShowing,
   progressBar,
   type Tone,
@@ -216,7 +217,7 @@ export class TerminalView implements View {
       if (this.#said.trim() && result.citations && !result.answer.startsWith(this.#said.trim()))
         this.say('With its citations checked:', 'dim');
       this.#complete(result.answer);
-      this.#put('receipt', receiptRows(result.receipt, this.#renderer.width));
+      this.#put('receipt', receiptRows(describeVerdict(result), this.#renderer.width));
     }
     this.#said = '';
     for (const [text, tone] of describeEnding(result)) this.say(text, tone);

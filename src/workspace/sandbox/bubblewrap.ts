@@ -46,9 +46,10 @@ type Mount = readonly [target: string, ...args: string[]];
 const bind = (flag: '--bind' | '--ro-bind', source: string, target = source): Mount => [target, flag, source, target];
 
 /** Covers a hidden path wherever a bound folder would show it, under that folder's own name. */
-function masks({ readable, writable, hidden, redacted }: Layout): Mount[] {
+function masks({ readable, writable, mapped, hidden, redacted }: Layout): Mount[] {
   const copies = new Map(redacted.map(({ source, target }) => [target, source]));
-  return [...readable, ...writable].flatMap((folder) => {
+  const inPlace = mapped.flatMap(({ source, target }) => (source === target ? source : []));
+  return [...readable, ...inPlace, ...writable].flatMap((folder) => {
     const real = realpathSync(folder);
     return [...new Set([...copies.keys(), ...hidden])]
       .filter((path) => isInside(real, path))
@@ -104,6 +105,7 @@ function bubblewrapArgs(layout: Layout, network: boolean, overlays: readonly Mou
     bind('--bind', own.caches, CACHES),
     ...(homedir() === '/' ? [] : [bind('--bind', own.home, homedir())]),
     ...[...new Set(outermost)].map((path) => bind('--ro-bind', path)),
+    ...(layout.copy ? [bind('--bind', layout.copy.source, layout.copy.target)] : []),
     ...layout.mapped.map(({ source, target }) => bind('--ro-bind', source, target)),
     ...overlays,
     ...writable.map((path) => bind('--bind', path)),
@@ -162,8 +164,9 @@ export function* bubblewrapCommands(program: string, layout: Layout, network: bo
     ...['/bin/sh', '-c', MOUNT_OVERLAYS, stage],
     ...[...start, ...becoming(process.getuid?.(), process.getgid?.()), ...args],
   ];
-  // Before Linux 5.11 only root can mount one, so these caches start empty.
-  yield [...start, ...args];
+  // Before Linux 5.11 only root can mount one, so these caches start empty, and what is mapped too stays read-only.
+  const empty = staged.filter(([target]) => !layout.mapped.some((mapping) => mapping.target === target));
+  yield [...start, ...bubblewrapArgs(layout, network, empty)];
 }
 
 const APPARMOR_SWITCH = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';

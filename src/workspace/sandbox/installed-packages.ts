@@ -6,7 +6,7 @@ import { entriesOf, settledStampOf, tryRead, walk } from '../../lib/file-system.
 import { isInside } from '../../lib/paths.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 
-const holdsPackages = (folder: string): boolean =>
+export const holdsPackages = (folder: string): boolean =>
   basename(folder) === 'node_modules' || ['pyvenv.cfg', 'conda-meta'].some((name) => existsSync(join(folder, name)));
 
 const mayHoldProjects = (folder: string): boolean =>

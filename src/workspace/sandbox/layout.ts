@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } fr
 import { join } from 'node:path';
 import type { Cleanup, Context } from '../../kernel/index.ts';
 import { builtFile } from '../../lib/built-file.ts';
+import { tryRead } from '../../lib/file-system.ts';
 import { holdsHome, isInside } from '../../lib/paths.ts';
 import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
-import { CopiedFrom, lentFolders, rootsOf, Workspace } from '../workspace.ts';
+import { CopiedFrom, lentFolders, MountedCopy, requireRoot, rootsOf, Workspace } from '../workspace.ts';
 import { folderOfUv } from './environment.ts';
 import { findPty, SUPERVISOR } from './supervisor-client.ts';
 import type { Mapping, OwnFolders, Toolchains } from './toolchains/toolchains.ts';
@@ -23,6 +24,8 @@ export interface Layout {
   readonly hidden: readonly string[];
   /** Folders of the sandbox's own, under Heddle's home. */
   readonly own: OwnFolders;
+  /** Writable, at the workspace's path. */
+  readonly copy?: Mapping;
   /** Readable, at another path. */
   readonly mapped: readonly Mapping[];
   /** Readable, and what is written to them is thrown away. */
@@ -74,13 +77,33 @@ export const linkRecordOf = (caches: string): string => `${caches}.links.json`;
 
 /** The folders that a model can write to. For a copy of a workspace, the original is the first. */
 export const untrustedFolders = (ctx: Context): string[] =>
-  [ctx.bound(CopiedFrom)?.resolve('.', 'read') ?? [], rootsOf(ctx.place)].flat();
+  [ctx.bound(CopiedFrom)?.root ?? [], rootsOf(ctx.place)].flat();
 
 export function makeOwnFolders(ctx: Context, scratch: string): OwnFolders {
   const caches = cachesOf(join(scratch, '../..'), untrustedFolders(ctx)[0] ?? '');
   const own = { home: join(scratch, 'home'), tmp: join(scratch, 'tmp'), caches };
   for (const folder of Object.values(own)) mkdirSync(folder, { recursive: true, mode: 0o700 });
   return own;
+}
+
+/** Shows a copy in the workspace's place. Nothing real is writable then. */
+function withCopy(layout: Layout, ctx: Context): Layout {
+  const copy = ctx.bound(MountedCopy);
+  if (!copy) return layout;
+  const root = requireRoot(ctx.place);
+  const shared = copy.shared
+    .map(({ path, as }) => ({ source: join(root, path), target: join(root, path), as }))
+    .filter(({ source }) => tryRead(() => realpathSync(source)) === source);
+  return {
+    ...layout,
+    copy: { source: copy.folder, target: root },
+    readable: [...layout.readable.filter((path) => path !== root), ...ctx.place.extraDirs],
+    writable: [],
+    protected: [],
+    // Where the kernel allows no overlay, they stay read-only.
+    mapped: [...layout.mapped, ...shared],
+    overlays: [...layout.overlays, ...shared.filter(({ as }) => as === 'overlay')],
+  };
 }
 
 export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layout> {
@@ -112,7 +135,7 @@ export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layo
   );
   const isProjectFile = (path: string) =>
     projects.some((folder) => isInside(folder, path)) && !workspace.isHidden(path);
-  return {
+  const layout = {
     own: toolchains.own,
     mapped: toolchains.mapped.filter(isOpen),
     overlays: toolchains.overlays.filter(isOpen),
@@ -123,6 +146,7 @@ export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layo
     inodes: inodesOf(guarded),
     hidden: [...workspace.hidden, ...toolchains.hidden, ...SYSTEM_SECRETS].filter(existsSync),
   };
+  return withCopy(layout, ctx);
 }
 
 export const cleanUpSandboxes: Cleanup = {

@@ -6,7 +6,7 @@ import { warning } from '../../protocol/index.ts';
 import type { Reach, RunnerProcess, SpawnOptions } from '../runner.ts';
 import { runRecorder } from '../snapshots/index.ts';
 import type { ScannedPaths } from '../snapshots/record/tracked-folder.ts';
-import { rootsOf, Workspace } from '../workspace.ts';
+import { MountedCopy, rootsOf, Workspace } from '../workspace.ts';
 import { bubblewrapCommands, explainBubblewrap, insideBubblewrap } from './bubblewrap.ts';
 import { hostEnv, projectEnv, sandboxEnv } from './environment.ts';
 import { HardLinks } from './hard-links.ts';
@@ -136,7 +136,9 @@ export class LocalProcesses {
   }
 
   /** One command at a time. Where that fails, the sandboxes are replaced by ones that hold the folder read-only. */
-  #breakHardLinks(where: Where): Promise<void> {
+  async #breakHardLinks(where: Where): Promise<void> {
+    // An overlay copies a file before it is written.
+    if (this.#ctx.bound(MountedCopy)) return;
     const done = this.#breakingLinks.then(async () => {
       const sandbox = await this.#supervisor(where);
       if (await (await this.#setup)?.hardLinks.break(sandbox, (await this.#scannedPaths())?.installed)) return;
@@ -167,7 +169,7 @@ export class LocalProcesses {
   /** Replaces each sandbox that started before the user made a `.git` or the like. */
   async #guardNewPaths(): Promise<void> {
     const step = this.#ctx.bound(CurrentRun)?.step;
-    if (step === this.#checkedAt || this.#sandboxes.size === 0) return;
+    if (step === this.#checkedAt || this.#sandboxes.size === 0 || this.#ctx.bound(MountedCopy)) return;
     this.#checkedAt = step;
     const inodes = inodesOf(
       (await this.#scannedPaths())?.protected ?? (await this.#ctx.require(Workspace)).findProtected(),

@@ -26,8 +26,8 @@ export interface ChangedFile {
   readonly exists: boolean;
   /** Output that git ignores, which is not the run's work. */
   readonly ignored: boolean;
-  /** Whether it is still as the run left it. */
-  readonly stands: boolean;
+  /** As the run found it, and as the run left it. */
+  versions(): FilePair;
   /** The `id` of its last change. */
   readonly lastChange: number;
   /** If it changed between steps, as a background job's files do, the last step before that. */
@@ -99,7 +99,7 @@ export function changedFilesIn(store: SnapshotStore, runId: string): ChangedFile
     existed: hasContent(before),
     exists: hasContent(after),
     ignored: steps.every(({ ignored }) => ignored),
-    stands: store.capture(path, { keep: false }) === after,
+    versions: () => filePairOf({ path, before, after }, store.contents),
     lastChange: steps.at(-1)?.id ?? 0,
     uncertainSince: steps.findLast(({ certain }) => !certain)?.step,
   }));

@@ -14,7 +14,7 @@ export const runRecorder = defineService('run', async (ctx) =>
 );
 
 /** What a run has changed in its folders. */
-export const snapshots: Service<Pick<Recorder, 'changesOf' | 'filesOf' | 'copy' | 'step'>> = runRecorder;
+export const snapshots: Service<Pick<Recorder, 'changesOf' | 'filesOf' | 'step'>> = runRecorder;
 
 export const recordWrites: CallHook = async (call, ctx, next) => {
   const run = ctx.bound(CurrentRun);

@@ -54,10 +54,17 @@ const receipt = z.object({
       output: text,
       exitCode: z.number().optional(),
       trouble: text.optional(),
+      counts: z.record(text, z.number()).optional(),
+      tests: z
+        .array(z.object({ name: text, finding: text, file: text.optional(), message: text.optional() }))
+        .optional(),
     }),
   ),
   commands: z.array(z.object({ step: index, command: text, exitCode: z.number() })),
   altered: texts,
+  lines: z.array(z.object({ path: text, from: index, to: index, status: text })).optional(),
+  specialCases: z.array(z.object({ path: text, line: index, code: text })).optional(),
+  dispute: text.optional(),
 });
 
 const citation = z.discriminatedUnion('supported', [

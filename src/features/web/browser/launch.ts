@@ -100,7 +100,7 @@ async function launch(ctx: Context): Promise<Launched> {
   }
 }
 
-/** A copy of the workspace links to the original's installed packages, which its pages may load too. */
+/** A copy of the workspace shares the original's installed packages, which its pages may load too. */
 function withPackages(workspace: Workspace, original: Workspace | undefined): Workspace {
   const holding = (path: string) => (original && /(^|\/)node_modules\/(?!.*\.\.\/)/.test(path) ? original : workspace);
   return { ...workspace, resolve: (path, access) => holding(path).resolve(path, access) };
@@ -109,7 +109,9 @@ function withPackages(workspace: Workspace, original: Workspace | undefined): Wo
 export async function installedBrowser(ctx: Context): Promise<Browser & AsyncDisposable> {
   const gateway = await ctx.require(webGateway);
   const workspace =
-    ctx.place.workspace === null ? undefined : withPackages(await ctx.require(Workspace), ctx.bound(CopiedFrom));
+    ctx.place.workspace === null
+      ? undefined
+      : withPackages(await ctx.require(Workspace), ctx.bound(CopiedFrom)?.workspace);
   let latest: Promise<Launched | undefined> = Promise.resolve(undefined);
 
   /** Starts it again if it has died. */

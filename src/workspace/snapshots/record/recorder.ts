@@ -14,7 +14,6 @@ import { failed, notice, type Outcome, produced, warning } from '../../../protoc
 import { Runner } from '../../runner.ts';
 import { InCheckout, type Workspace } from '../../workspace.ts';
 import { type ChangedFile, changedFilesIn, type FileChange, fileChangesIn, filePairOf } from '../changes.ts';
-import { copyWorkspace } from '../copy-workspace.ts';
 import { relativeTo } from '../relative-paths.ts';
 import { lockFolders, RunFolders } from '../run-folders.ts';
 import type { AttributedChange, Author } from '../store/records.ts';
@@ -99,12 +98,6 @@ export class Recorder implements AsyncDisposable {
       files.push(changedFilesIn(folder.store, runId));
     }
     return files.flat();
-  }
-
-  /** Fills an empty folder with a copy of the workspace, in which the real paths in `originals` are as they were before a run. */
-  async copy(runId: string, target: string, originals: readonly string[]): Promise<void> {
-    const stores = originals.length > 0 ? (await this.#folders.recorded()).map(({ store }) => store) : [];
-    await copyWorkspace(stores, runId, target, originals, this.#ctx);
   }
 
   /** Records what `work` changes as a step of a run. */

@@ -1,0 +1,96 @@
+// Breaks each changed piece of code in turn, to see whether a test notices.
+
+import { type ChangedLines, type Files, notice } from 'heddle/pack';
+import { plural } from '../../../lib/format.ts';
+import { type Piece, piecesOf } from '../source/mutants.ts';
+import { hasDied, type TreeRun } from './classify-tests.ts';
+import type { Comparison } from './compare.ts';
+import type { Lab } from './lab.ts';
+import { type Trees, withText } from './trees.ts';
+
+/** A suite that takes longer has its nearest tests tried first. */
+const NARROW_SECONDS = 2;
+/** Broken code may loop for ever. It gets this many times as long as the suite, and some more to be built. */
+const PATIENCE = { times: 3, seconds: 5 };
+
+/** A mutant that does not compile, or that a linter refuses, says nothing of the tests. */
+type Reaction = 'noticed' | 'survived' | 'invalid' | 'untried';
+
+function reactionOf(run: TreeRun, final: TreeRun): Reaction {
+  if (final.runners.length === 0) return run.exitCode === 0 ? 'survived' : 'noticed';
+  const passed = new Set(final.tests.flatMap(({ id, status }) => (status === 'passed' ? id : [])));
+  if (run.tests.some(({ id, status }) => status === 'failed' && passed.has(id))) return 'noticed';
+  return hasDied(run) || run.broken.length > final.broken.length ? 'invalid' : 'survived';
+}
+
+type Keeps = 'asked' | 'assumed' | false;
+
+/** Whether a piece is tested well enough to show that behaviour is kept. Where that is only assumed, reaching it will not do. */
+export const showsKept = ({ status }: ChangedLines, keepsBehaviour: Keeps): boolean =>
+  status === 'pinned' || (status === 'reached' && keepsBehaviour === 'asked');
+
+interface Breaking {
+  readonly lab: Lab;
+  readonly trees: Trees;
+  readonly nearest: readonly string[];
+  readonly seconds: number;
+  readonly keepsBehaviour: Keeps;
+}
+
+export async function pinLines(
+  comparisons: readonly Comparison[],
+  { lab, trees, nearest, seconds, keepsBehaviour }: Breaking,
+): Promise<ChangedLines[]> {
+  const deadline = Date.now() + seconds * 1000;
+  const lines: ChangedLines[] = [];
+  // For as long as the verdict rests on it, this gets all the time that is left.
+  const secondsLeft = () =>
+    keepsBehaviour && lines.every((line) => showsKept(line, keepsBehaviour))
+      ? lab.secondsLeft
+      : Math.min(lab.secondsLeft, (deadline - Date.now()) / 1000);
+
+  async function reactionTo(tree: Files): Promise<Reaction> {
+    const reactions: Reaction[] = [];
+    for (const { trial, final } of comparisons) {
+      if (!final) continue;
+      const isNarrowed = final.runners.length > 0 && final.seconds > NARROW_SECONDS && nearest.length > 0;
+      for (const only of isNarrowed ? [nearest, undefined] : [undefined]) {
+        const left = secondsLeft();
+        const patience = final.seconds * PATIENCE.times + PATIENCE.seconds;
+        const limit = Math.min(patience, left + PATIENCE.seconds);
+        const run =
+          left > (only ? 0 : final.seconds / 2) && (await lab.run(trial, tree, { only, seconds: limit, quiet: true }));
+        const stopped = run && run.seconds >= patience - 1 ? 'noticed' : 'untried';
+        const reaction = run && run.exitCode !== undefined ? reactionOf(run, final) : stopped;
+        if (reaction === 'noticed' || reaction === 'invalid') return reaction;
+        reactions.push(reaction);
+      }
+    }
+    return reactions.includes('untried') ? 'untried' : 'survived';
+  }
+
+  async function statusOf(path: string, { mutants, crash }: Piece): Promise<ChangedLines['status']> {
+    const react = (text: string) => reactionTo(new Map([[path, withText(lab.copy.read(path), text)]]));
+    let hasSurvivor = false;
+    for (const mutant of mutants) {
+      const reaction = await react(mutant);
+      if (reaction === 'noticed') return 'pinned';
+      if (reaction === 'untried') return 'untried';
+      hasSurvivor ||= reaction === 'survived';
+    }
+    const reaction = crash === undefined ? 'invalid' : await react(crash);
+    if (reaction === 'noticed') return hasSurvivor ? 'reached' : 'pinned';
+    return reaction === 'survived' || hasSurvivor ? 'unreached' : 'untried';
+  }
+
+  const pieces = trees.source.flatMap(({ path, before, after }) =>
+    piecesOf(path, before, after).map((piece) => ({ path, piece })),
+  );
+  if (pieces.length > 0 && secondsLeft() > 0)
+    lab.copy.ctx.emit(
+      notice(`Breaking ${plural(pieces.length, 'piece')} of the change, to see whether a test notices`),
+    );
+  for (const { path, piece } of pieces)
+    lines.push({ path, from: piece.from, to: piece.to, status: await statusOf(path, piece) });
+  return lines;
+}
