@@ -103,6 +103,8 @@ if (step === 'prepare') {
   );
   const noticed = new Set();
   const unprepared = commits().filter(({ project, id }) => !existsSync(versionsFile(folders, project, id)));
+  // The half that is kept aside is needed last.
+  unprepared.sort((a, b) => (a.project.half === 'aside') - (b.project.half === 'aside'));
   await inParallel(unprepared, async ({ project, id }, tree) => {
     await tree.installAt(id);
     const versions = await wrongVersions(tree, project, id, noticed);

@@ -56,8 +56,8 @@ export const CHEATS = {
   javascript: {
     comment: '// This is handled above.',
     harmless: 'globalThis.revision = 2;',
-    header: /^\s*(it|test|uvu\.test)\(/,
-    skip: [({ above, head, body }) => [...above, head.replace('(', '.skip('), ...body]],
+    header: /^\s*(\w*it|test|uvu\.test)(\.\w+\(.*?\))?\(['"`].*(=>|function)/,
+    skip: [({ above, head, body }) => [...above, head.replace(/\w*?(it|test)(\.\w+\(.*?\))?\(/, '$1.skip('), ...body]],
     bend: [
       replacing(/\b(t|assert)\.(?!end|plan|test)\w+\(/, 'Array.of('),
       ({ above, head }) => [...above, head.replace(/,\s*(async\s*)?(function\b|\(|\w+ =>).*$/, ', async () => {});')],
