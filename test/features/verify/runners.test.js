@@ -66,6 +66,13 @@ describe('TAP', () => {
     expect([run.runners, run.groups, run.test('same #2').message]).toEqual([['TAP'], [], 'same\nbecause']);
   });
 
+  test('a test of tape that was cut short has not passed', async () => {
+    const run = await (await project({ out: 'TAP version 13\n# a\nok 1 x\n# b\nok 2 x\nError: boom\n' })).suite(
+      'cat out',
+    );
+    expect([run.statuses, run.groups]).toEqual([{ a: 'passed' }, ['']]);
+  });
+
   test.each(['1..2\nok 1 a\n', '1..2\nok 1 a\nBail out! no database\n'])('%j is broken', async (out) => {
     expect((await (await project({ out })).suite('cat out')).groups).toEqual(['']);
   });
@@ -230,6 +237,14 @@ test.each([
   [{ 'test_a.py': 'import unittest' }, ['python3 -m unittest']],
   [{ 'tests/test_a.py': 'import unittest' }, ['python3 -m unittest discover -s tests']],
   [{ 'go.mod': '', 'Cargo.toml': '[workspace]', Makefile: 'test:' }, ['go test ./...', 'cargo test --workspace']],
+  [
+    { 'package.json': script('jest'), 'web/package.json': script('jest'), 'api/go.mod': '' },
+    ['npm test', 'cd api && go test ./...'],
+  ],
+  [
+    { 'pom.xml': '', mvnw: '', '.mvn/wrapper/maven-wrapper.properties': '' },
+    ['if ./mvnw --version >/dev/null 2>&1; then ./mvnw -B test; else mvn -B test; fi'],
+  ],
   [{ 'pom.xml': '' }, ['mvn -B test']],
   [{ 'build.gradle.kts': '', gradlew: '' }, ['gradle test']],
   [{ Makefile: '.PHONY: test\ntest := 1\ncheck: all\n\t./run' }, ['make check']],

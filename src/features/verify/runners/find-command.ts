@@ -123,14 +123,16 @@ function projectOf(files: Files, folder = '', above?: Project): Project {
   };
 }
 
-function commandsOf(project: Project, subfolders: readonly string[] = []): string[] {
-  const inSubprojects = (path: string) => subfolders.some((folder) => path.startsWith(`${folder}/`));
-  const found = [javascript(project), python(project, inSubprojects), go(project), cargo(project), jvm(project)];
-  const commands = found.filter((command) => command !== undefined);
-  return commands.length > 0 ? commands : make(project);
-}
+/** One entry for each kind of project. */
+const commandsByKind = (project: Project, subfolders: readonly string[] = []) => [
+  javascript(project),
+  python(project, (path) => subfolders.some((folder) => path.startsWith(`${folder}/`))),
+  go(project),
+  cargo(project),
+  jvm(project),
+];
 
-/** The project's own test commands, from its files alone: those of the workspace, or else of its first-level folders. */
+/** The project's own test commands, from its files alone: the workspace's, and those of its first-level folders. */
 export function projectTestCommands(files: Files): string[] {
   const root = projectOf(files);
   const withManifest = root.paths.flatMap((path) => {
@@ -138,9 +140,13 @@ export function projectTestCommands(files: Files): string[] {
     return MANIFEST.test(name) && !deeper && !NOT_A_PROJECT.test(folder) ? folder : [];
   });
   const subfolders = [...new Set(withManifest)].sort().slice(0, MAX_SUBFOLDERS);
-  const own = commandsOf(root, root.paths.some((path) => /^(pyproject\.toml|setup\.py)$/.test(path)) ? [] : subfolders);
-  if (own.length > 0) return own;
-  return subfolders.flatMap((folder) =>
-    commandsOf(projectOf(files, `${folder}/`, root)).map((command) => `cd ${word(folder)} && ${command}`),
-  );
+  const own = commandsByKind(root, root.has('pyproject.toml') || root.has('setup.py') ? [] : subfolders);
+  const inside = (find: (project: Project) => (string | undefined)[]) =>
+    subfolders.flatMap((folder) =>
+      find(projectOf(files, `${folder}/`, root)).map((command) => command && `cd ${word(folder)} && ${command}`),
+    );
+  // The workspace's command is taken to cover the folders of its own kind.
+  const others = inside((project) => commandsByKind(project).filter((_, kind) => !own[kind]));
+  const choices = [[...own, ...others], make(root), inside(make)].map((each) => each.filter((it) => it !== undefined));
+  return choices.find((commands) => commands.length > 0) ?? [];
 }

@@ -53,7 +53,7 @@ const withHooks = (command: string) =>
     .replace(RegExp(`${COMMAND_START}PYTHONPATH=`, 'g'), (start) => `${start}\${HEDDLE_TESTS:+$HEDDLE_TESTS/python:}`)
     .replace(
       RegExp(String.raw`${COMMAND_START}[\w./-]*/(${WRAPPERS})(?= )`, 'g'),
-      (path, name) => `\${HEDDLE_TESTS:+heddle-${name}} ${path}`,
+      (path, name) => `\${HEDDLE_TESTS:+"$HEDDLE_TESTS"/bin/heddle-${name}} ${path}`,
     );
 
 type Launch = Pick<SpawnOptions, 'argv' | 'env'>;

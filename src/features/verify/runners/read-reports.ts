@@ -19,7 +19,7 @@ interface Ran extends Pick<SuiteRun, 'exitCode' | 'output'> {
 
 async function parse(runner: string, text: string, root: string): Promise<Report | undefined> {
   try {
-    return await RUNNERS.find(({ name }) => name === runner)?.format(text, { runner, root });
+    return await RUNNERS.find(({ name }) => name === runner)?.format(text, { root });
   } catch {
     // The code under test can write anything there.
     return undefined;
@@ -44,6 +44,7 @@ export async function readReports(ran: Ran): Promise<Pick<SuiteRun, 'runners' | 
     if (!broken.has(name) && broken.size < MAX_TESTS) broken.set(name, brief(message || output));
   };
 
+  let mayHaveDied = false;
   for (const { runner, text } of reports) {
     const report = await parse(runner, text, root);
     if (!report) continue;
@@ -52,6 +53,7 @@ export async function readReports(ran: Ran): Promise<Pick<SuiteRun, 'runners' | 
     // As when it was only asked for its version, or told to skip the tests.
     if (isIdle && exitCode === 0) continue;
     runners.add(runner);
+    mayHaveDied ||= !report.hasEnded;
     for (const { message, file, ...test } of report.tests.slice(0, MAX_TESTS - tests.size)) {
       const name = head(plain(test.id), MAX_ID_LENGTH);
       let id = name;
@@ -72,7 +74,7 @@ export async function readReports(ran: Ran): Promise<Pick<SuiteRun, 'runners' | 
     const named = unfinished.filter(Boolean);
     if (exitCode !== undefined) for (const group of named.length > 0 ? named : unfinished) markBroken(group);
   }
-  if (exitCode && runners.size > 0 && tests.size + broken.size === 0) markBroken('');
+  if (exitCode && mayHaveDied && tests.size + broken.size === 0) markBroken('');
   return {
     runners: [...runners],
     tests: [...tests.values()],

@@ -4,6 +4,7 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { environmentFault } from '../../../../src/features/verify/runners/environment-faults.ts';
+import { putProgram } from '../../../support/machine.js';
 import { project } from '../../../support/suite.js';
 import { hasProgram, networkEnv, put, requires, requiresSandbox } from '../../../support/world.js';
 
@@ -202,6 +203,9 @@ test('Cargo: unit, integration and doc tests of a workspace', async (context) =>
   const narrowed = await p.suite('cargo test', { only: ['b/tests/api.rs'] });
   expect([narrowed.exitCode, narrowed.tests.length]).toEqual([0, 2]);
 
+  const outside = await p.suite('cargo test -p a', { only: ['b/tests/exits.rs'] });
+  expect([outside.tests.length, outside.groups]).toEqual([4, []]);
+
   put(join(p.workspace, 'b/tests/exits.rs'), '#[test] fn new() { b::absent() }');
   const unbuilt = await p.suite('cargo test');
   expect([unbuilt.exitCode, unbuilt.statuses, unbuilt.groups], unbuilt.output).toEqual([
@@ -214,6 +218,73 @@ test('Cargo: unit, integration and doc tests of a workspace', async (context) =>
 
 const pom = (more) =>
   `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>${more}</project>`;
+
+describe('Java', () => {
+  const java = (name, body) => ({
+    [`src/test/java/calc/${name}.java`]: `package calc; import org.junit.*; public class ${name} { ${body} }`,
+  });
+  const sources = {
+    ...java(
+      'SumTest',
+      '@Test public void adds() {} @Test public void bad() { Assert.fail("no <carry>"); } @Ignore @Test public void later() {}',
+    ),
+    ...java(
+      'DbTest',
+      '@BeforeClass public static void open() { throw new Error("no db"); } @Test public void reads() {}',
+    ),
+    ...java('OtherTest', '@Test public void alone() {}'),
+  };
+  const dependency =
+    '<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>';
+  const versions = '<maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>';
+
+  test.for([
+    [
+      'mvn',
+      'mvnw',
+      '-B -q test',
+      { 'pom.xml': pom(`<properties>${versions}</properties><dependencies>${dependency}</dependencies>`) },
+    ],
+    [
+      'gradle',
+      'gradlew',
+      '--no-daemon test --fail-fast',
+      {
+        'build.gradle':
+          "apply plugin: 'java'; repositories { mavenCentral() }; dependencies { testImplementation 'junit:junit:4.13.2' }",
+      },
+    ],
+  ])(
+    '%s reports every test, and none of an earlier run',
+    { timeout: 600_000 },
+    async ([program, wrapper, args, build], context) => {
+      needs(context, program);
+      const p = await project({ ...sources, ...build }, { HEDDLE_SANDBOX: 'none', ...networkEnv });
+      const run = await p.suite(`${program} ${args}`, { seconds: 500 });
+      expect(run.statuses, run.output).toEqual({
+        'calc.SumTest.adds': 'passed',
+        'calc.SumTest.bad': 'failed',
+        'calc.SumTest.later': 'skipped',
+        'calc.OtherTest.alone': 'passed',
+      });
+      expect([run.exitCode, run.groups]).toEqual([1, ['calc.DbTest']]);
+      expect(run.test('calc.SumTest.bad')).toMatchObject({
+        file: 'src/test/java/calc/SumTest.java',
+        message: expect.stringContaining('no <carry>'),
+      });
+
+      putProgram(join(p.workspace, wrapper), `#!/bin/sh\nexec ${program} "$@"`);
+      const narrowed = await p.suite(`if [ -x ${wrapper} ]; then ./${wrapper} ${args}; fi`, {
+        only: ['src/test/java/calc/OtherTest.java'],
+      });
+      expect([narrowed.exitCode, narrowed.statuses, narrowed.groups], narrowed.output).toEqual([
+        0,
+        { 'calc.OtherTest.alone': 'passed' },
+        [],
+      ]);
+    },
+  );
+});
 
 test.for([
   ['cargo', 'cargo test', 'cargo fetch', { 'Cargo.toml': `${crate('a')}[dependencies]\nitoa = "1"`, 'src/lib.rs': '' }],

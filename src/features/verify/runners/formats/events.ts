@@ -27,5 +27,5 @@ export const events =
         tests[earlier < 0 ? tests.length : earlier] = { id, status, group, ...file, message };
       }
     }
-    return { tests, broken, unfinished: [...unfinished] };
+    return { tests, broken, unfinished: [...unfinished], hasEnded: !unfinished.has('') };
   };

@@ -4,10 +4,11 @@ import type { SuiteRun } from '../suite-run.ts';
 export interface Report extends Pick<SuiteRun, 'tests' | 'broken'> {
   /** The groups that began and did not end. They crashed, unless the time ran out. */
   readonly unfinished?: readonly string[];
+  /** The runner said that it came to its end, so a failure with no results means that it found no tests. */
+  readonly hasEnded?: boolean;
 }
 
 export interface ReportSource {
-  readonly runner: string;
   /** The workspace, as the command saw it. */
   readonly root: string;
 }

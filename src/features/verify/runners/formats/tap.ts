@@ -79,7 +79,8 @@ function readDocument(text: string, top: Parser): Report {
   else if (!/^1\.\.\d/m.test(text) || count < (plan?.end ?? 0)) {
     unfinished.push('');
     // Its later assertions never ran.
-    if (hasHeadings && current?.status === 'passed') tests.pop();
+    const wasInTest = hasHeadings && text.lastIndexOf('\nok ') > text.lastIndexOf('\n# ');
+    if (wasInTest && tests.at(-1)?.status === 'passed') tests.pop();
   }
   return { tests, broken, unfinished };
 }

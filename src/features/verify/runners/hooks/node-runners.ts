@@ -19,26 +19,30 @@ exports.install = (entry) => {
     const group = isOneFile ? entry : file;
     const message = error && describe(error.cause ?? error);
     if (error && !todo) hasFailed = true;
-    if (error?.failureType === 'hookFailed' || (type === 'suite' && error?.failureType === 'testCodeFailure'))
+    const wasCancelled = error?.failureType === 'cancelledByParent';
+    if (wasCancelled || error?.failureType === 'hookFailed' || (type === 'suite' && error?.failureType === 'testCodeFailure'))
       write({ broken: group, message });
-    if (type === 'suite' || name === entry || error?.failureType === 'cancelledByParent') {
-      if (error?.failureType === 'cancelledByParent') write({ broken: group, message });
-      return;
-    }
+    if (type === 'suite' || name === entry || wasCancelled) return;
     write({ group, names: [...names.slice(0, nesting), name], status: skip || todo ? 'skipped' : status, message });
   };
+  let stream;
+  const listen = () => {
+    if (stream || !root.reporter) return;
+    hook.disable();
+    stream = root.reporter
+      .on('test:enqueue', () => pending++)
+      .on('test:start', ({ name, nesting }) => (names[nesting] = name))
+      .on('test:pass', ended('passed'))
+      .on('test:fail', ended('failed'))
+      .on('test:diagnostic', ({ message }) => /^(Error|Warning): /.test(message) && (crash ??= message));
+  };
+  // A test is announced before it has been given the stream.
   const hook = require('async_hooks').createHook({
     init(id, type, trigger, resource) {
       if (type !== 'Test') return;
+      if (!root) queueMicrotask(listen);
       root ??= resource;
-      if (!root.reporter) return;
-      hook.disable();
-      root.reporter
-        .on('test:enqueue', () => pending++)
-        .on('test:start', ({ name, nesting }) => (names[nesting] = name))
-        .on('test:pass', ended('passed'))
-        .on('test:fail', ended('failed'))
-        .on('test:diagnostic', ({ message }) => /^(Error|Warning): /.test(message) && (crash ??= message));
+      listen();
     },
   });
   hook.enable();
@@ -48,7 +52,7 @@ exports.install = (entry) => {
     const hasCrashed = (code || process.exitCode) && !hasFailed;
     if (pending > 0 || hasCrashed) write({ broken: entry, message: crash ?? 'It exited with code ' + code + ' before its tests had ended.' });
     // A plain script passes by ending well.
-    else if (names.length === 0 && !root) write({ group: entry, names: [], status: 'passed' });
+    else if (entry && !root) write({ group: entry, names: [], status: 'passed' });
     write({ close: entry });
     write({ close: '' });
   });
@@ -108,7 +112,7 @@ exports.install = (entry) => {
       if (unloaded.has(test)) return;
       const group = fileOf(test) ?? '';
       const message = error && describe(error);
-      if (test.type === 'hook' || !group) return write({ broken: group, message });
+      if (test.type === 'hook' || !group || test.title === 'Uncaught error outside test suite') return write({ broken: group, message });
       write({ group, names: test.titlePath(), status, message, again: seen.has(test) });
       if (!seen.has(test)) left.set(group, left.get(group) - 1);
       seen.add(test);

@@ -138,6 +138,15 @@ def pytest_plugin(config, write):
             for name in "stepwise", "stepwise_skip", "update_snapshots", "snapshot_update", "force_regen", "regen_all":
                 if getattr(config.option, name, False):
                     setattr(config.option, name, False)
+            # The workers of xdist read the arguments again.
+            given = getattr(config, "invocation_params", None)
+            if given and getattr(config.option, "numprocesses", None) and "--" not in given.args:
+                object.__setattr__(given, "args", (*given.args, "--maxfail=0", "--continue-on-collection-errors"))
+
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_sessionstart(self):
+            # The cache has its folder by now, and the header need not name it.
+            config._inicache.pop("cache_dir", None)
 
         def pytest_collectreport(self, report):
             if report.failed and (is_wanted(file_of(report.nodeid)) or os.path.isdir(file_of(report.nodeid))):

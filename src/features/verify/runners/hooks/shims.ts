@@ -148,6 +148,11 @@ cargo metadata --no-deps --offline --format-version 1 \${manifest:+--manifest-pa
 run() { cargo test --no-fail-fast "$@" 2>&1; }
 keep() { REPORT=$report by_line -f "$folder/cargo.awk"; }
 { run $targets "$@"; echo $? >"$folder/code.$$"; } | keep
+# A file under tests/ need not be a target of the chosen packages.
+if [ -n "$targets" ] && grep -q '^error: no test target named' "$report"; then
+  targets=
+  { run "$@"; echo $? >"$folder/code.$$"; } | keep
+fi
 # Cargo runs no test if one target does not compile, so each is tried alone.
 if [ -z "$selects" ] && grep -Eq '^error: could not compile .*\((.* )?(test|example)' "$report" && ! grep -q '^running ' "$report"; then
   names=$(cargo test --test --no-run "$@" 2>&1 </dev/null | sed -n 's/^    \([A-Za-z0-9_-]*\)$/--test=\1/p' | sort -u)
