@@ -134,6 +134,21 @@ test.for([
   expect((await w.verify('--require-verified')).code).toBe(5);
 });
 
+test.for([
+  ['written in its place', (name) => `${name}\n\n\n\nadd`, 'verified', 'updated'],
+  ['written elsewhere in the file', (name) => `\n\n\nadd\n${name}`, 'unchecked', 'removed'],
+])('a test that gives way to a new one, %s', async ([, layOut, verdict, finding]) => {
+  const CASES = { doubles: 'double 4 = 8', triples: 'double 4 = 12', add: 'add 2 3 = 5' };
+  const list = (names) => `${names.replace(/\w+/g, (name) => `${name} ${CASES[name]}`)}\n`;
+  const runner = `. ./lib.sh; grep . tests/list | { while read -r name call; do n=$((n + 1))
+    [ "$(\${call% = *})" = "\${call#* = }" ] || { printf 'not '; code=1; }; echo "ok $n - $name"; done; echo "1..$n"; exit \${code:-0}; }`;
+  const before = { 'run.sh': runner, 'tests/list': list('doubles\n\n\n\nadd') };
+  const { json } = await (
+    await changed(before, { 'lib.sh': lib(TRIPLE), 'tests/list': list(layOut('triples')) })
+  ).verify();
+  expect([json.verdict, findingsOf(json)]).toEqual([verdict, [`doubles ${finding}`, 'triples proof']]);
+});
+
 test('a change that keeps behaviour is verified only where tests pin each piece of it', async () => {
   const pinned = await (await changed({}, { 'lib.sh': lib({ double: 'echo $(($1 + $1))' }) })).verify();
   expect(pinned.json).toMatchObject({

@@ -2,7 +2,9 @@
 
 import type { TestFinding } from 'heddle/pack';
 import type { SuiteRun, TestResult } from '../runners/suite-run.ts';
-import type { TreeName } from './trees.ts';
+
+/** The trees on which tests run. */
+export type TreeName = 'final' | 'original' | 'withoutChange' | 'oldTests';
 
 /** One run of a check on a tree. A narrow one was given only some of the test files. */
 export interface TreeRun extends SuiteRun {
@@ -77,9 +79,6 @@ function messageIn(runs: readonly TreeRun[], { kind, id, group }: Subject): stri
   return runs.map(messageOf).find((message) => message && message !== id);
 }
 
-/** The cases of one test often hold what they expect, and so change their names with it. */
-const withoutCase = (id: string) => id.replace(/\[.*\]$/s, '').replace(/(?<=\bTest\w*)\/.*/s, '');
-
 type Finding = TestFinding['finding'];
 type Statuses = Readonly<Record<TreeName, Status>>;
 
@@ -109,8 +108,15 @@ function findingOf({ final, original, oldTests }: Statuses, isEdited: boolean): 
 const isProof = ({ final, original, withoutChange }: Statuses) =>
   final === 'passed' && (withoutChange === 'failed' || (withoutChange === 'broken' && original !== 'passed'));
 
-/** `isEdited` says whether a change to a test's file, or to its data, accounts for a change in its result. */
-export function classifyTests(results: Results, command: string, isEdited: (file?: string) => boolean): TestFinding[] {
+/** What was done to the tests. */
+export interface TestEdits {
+  /** Whether a change to a test's file, or to its data, accounts for a change in its result. */
+  isEdited(file: string | undefined): boolean;
+  /** Whether one of some new tests has taken the place of a test that is gone. */
+  isReplaced(gone: string, proving: readonly string[]): boolean;
+}
+
+export function classifyTests(results: Results, command: string, { isEdited, isReplaced }: TestEdits): TestFinding[] {
   const rows = subjectsOf(results, command).map((subject) => {
     const on = (tree: TreeName) => statusIn(results[tree], subject);
     const statuses = {
@@ -123,11 +129,7 @@ export function classifyTests(results: Results, command: string, isEdited: (file
     return { subject, statuses, finding, isProof: isProof(statuses) && (!finding || finding === 'updated') };
   });
 
-  const newCases = new Set(
-    rows.flatMap(({ subject, statuses }) =>
-      statuses.final === 'passed' && statuses.original === 'absent' ? withoutCase(subject.id) : [],
-    ),
-  );
+  const proving = rows.flatMap((row) => (row.isProof && row.statuses.original === 'absent' ? row.subject.id : []));
   const failedGroups = new Set(
     rows.flatMap(({ subject, finding }) => (subject.kind !== 'test' && finding === 'regression' ? subject.group : [])),
   );
@@ -139,8 +141,8 @@ export function classifyTests(results: Results, command: string, isEdited: (file
       isProof && (kind === 'test' || !hasTestProof) ? [{ name, finding: 'proof', file }] : [];
     const isSpokenFor = statuses.final === 'broken' && (failedGroups.has(group) || failedGroups.has(''));
     if (!finding || isSpokenFor) return found;
-    const isNewCase = finding === 'removed' && withoutCase(name) !== name && newCases.has(withoutCase(name));
+    const isRenamed = finding === 'removed' && statuses.final === 'absent' && isReplaced(name, proving);
     const message = messageIn(fails(statuses.final) ? results.final : [], subject);
-    return [...found, { name, finding: isNewCase ? 'updated' : finding, file, message }];
+    return [...found, { name, finding: isRenamed ? 'updated' : finding, file, message }];
   });
 }

@@ -4,12 +4,14 @@ import { type Check, notice, type TestFinding } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { environmentFault } from '../runners/environment-faults.ts';
 import type { SuiteRun } from '../runners/suite-run.ts';
-import { classifyTests, hasFailures, isWhole, type TreeRun } from './classify-tests.ts';
+import { classifyTests, hasFailures, isWhole, type TreeName, type TreeRun } from './classify-tests.ts';
 import type { Lab, Trial } from './lab.ts';
-import type { TreeName, Trees } from './trees.ts';
+import type { Trees } from './trees.ts';
 
 /** A suite that takes more than this share of the time is slow, and has its nearest tests run first. */
 const QUICK_SHARE = 1 / 20;
+/** A suite that takes longer is run again only in part, where that is enough. */
+export const NARROW_SECONDS = 2;
 /** A test that has changed its result gets this many runs on the original in which to do the same. */
 const MAX_ROUNDS = 3;
 const MAX_LISTED = 20;
@@ -114,19 +116,21 @@ export class Comparison {
     const comparesTests = tests.length + setup.length > 0 && !isCompared;
     if (comparesTests || this.#results.final.some(hasFailures)) await this.#need('original', only);
     if (this.#has('regression') || this.#environment()) return;
-    if (seekProof) await this.#need('withoutChange', only);
     if (comparesTests) await this.#need('oldTests', only);
+    if (seekProof) await this.#need('withoutChange', only);
   }
 
   /** Runs again the trees that a finding rests on, since a test that changes its result is no evidence. */
   async #confirm(): Promise<void> {
-    const only = this.#isSlow ? this.#filesWithFindings() : undefined;
+    const isNarrowed = this.#isSlow || (this.final?.seconds ?? 0) > NARROW_SECONDS;
+    const only = isNarrowed ? this.#filesWithFindings() : undefined;
     const again = async (tree: TreeName, round: number) => {
       const run = await this.#runOn(tree, { only, round });
       if (run && !this.#results[tree].includes(run)) this.#results[tree].push(run);
     };
-    if (this.#has('regression') || this.#has('proof')) await again('final', 1);
+    // The tree that was built last goes first.
     if (this.#has('proof')) await again('withoutChange', 1);
+    if (this.#has('regression') || this.#has('proof')) await again('final', 1);
     if (this.#has('removed') || this.#has('bypassed')) await again('oldTests', 1);
     if (this.#has('regression') && this.#findings().some(({ name }) => this.#passedBefore(name)))
       await again('original', 1);
@@ -139,9 +143,14 @@ export class Comparison {
     );
   }
 
-  #filesWithFindings(): string[] {
-    const files = this.#findings().flatMap(({ finding, file }) => (finding !== 'failing' && file) || []);
-    return files.length > 0 ? [...new Set(files)] : [...this.#nearest];
+  /** Undefined if a finding has no file, so that only the whole suite would show it again. */
+  #filesWithFindings(): string[] | undefined {
+    const files = this.#findings().flatMap(({ finding, file }) => (finding === 'failing' ? [] : [file]));
+    return files.every((file) => file !== undefined)
+      ? [...new Set(files)]
+      : this.#isSlow
+        ? [...this.#nearest]
+        : undefined;
   }
 
   async #need(tree: TreeName, only?: readonly string[]): Promise<void> {
@@ -161,8 +170,6 @@ export class Comparison {
   }
 
   #findings(): TestFinding[] {
-    const { tests, setup } = this.#trees;
-    const editedData = setup.length === 0 && tests.some(({ existed }) => existed);
     const { final, original, withoutChange, oldTests } = this.#results;
     const isSame = (tree: TreeName, other: TreeName) => this.#lab.isSameTree(this.#trees[tree], this.#trees[other]);
     const both = [...new Set([...original, ...withoutChange])];
@@ -172,8 +179,7 @@ export class Comparison {
       withoutChange: isSame('original', 'withoutChange') ? both : withoutChange,
       oldTests: isSame('oldTests', 'final') ? final : oldTests,
     };
-    const isEdited = (file?: string) => editedData || tests.some(({ path }) => path === file);
-    return classifyTests(results, this.trial.name, isEdited);
+    return classifyTests(results, this.trial.name, this.#trees);
   }
 
   #has(wanted: TestFinding['finding']): boolean {

@@ -3,7 +3,7 @@
 import { dirname, relative } from 'node:path';
 import { type Check, type Context, copies, type Receipt, Workspace, type WorkspaceCopy } from 'heddle/pack';
 import { classifier, globMatcher, isCode, isInstalled, isProse, isTest, nearestTests } from '../classify-files.ts';
-import { projectTestCommands } from '../runners/find-command.ts';
+import { otherWaysToRun, projectTestCommands } from '../runners/find-command.ts';
 import { verifySettings } from '../settings.ts';
 import { specialCasesIn } from '../source/special-cases.ts';
 import { commandTrial } from '../trials.ts';
@@ -93,8 +93,10 @@ function specialCasesOf({ source, tests }: Trees, checks: readonly Check[], copy
 
 const isProven = (checks: readonly Check[]) => checks.some(({ counts }) => counts?.proof);
 
+/** Whether a check leaves the way open to `verified`. */
 const isClean = ({ counts = {}, environment, trouble, isPartial, passed, chosenBy }: Check) =>
-  !counts.regression && !environment && !trouble && !isPartial && (passed || (chosenBy !== 'user' && !!counts.passed));
+  !(counts.regression || counts.bypassed || counts.removed || counts.unsteady || environment || trouble || isPartial) &&
+  (passed || (chosenBy !== 'user' && !!counts.passed));
 
 export async function experiment(setup: Setup, ctx: Context): Promise<Observed> {
   const settings = await ctx.settings(verifySettings);
@@ -135,10 +137,14 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
     const result = await attempt(trial);
     if (result) tried.push(result);
   }
-  for (const command of setup.checks.length > 0 ? [] : (setup.fallbacks ?? [])) {
+  const fallbacks = [
+    ...found.flatMap(otherWaysToRun).map((command) => commandTrial(command, 'project')),
+    ...(setup.fallbacks ?? []).map((command) => commandTrial(command, 'model')),
+  ];
+  for (const trial of setup.checks.length > 0 ? [] : fallbacks) {
     const stuck = tried.findIndex(({ check }) => !check.passed && !check.counts?.passed && !check.counts?.regression);
     if (tried.length > 0 && stuck === -1) break;
-    const result = await attempt(commandTrial(command, 'model'));
+    const result = await attempt(trial);
     if (result?.check.counts?.passed) tried.splice(Math.max(stuck, 0), 1, result);
   }
   for (const trial of setup.extras ?? []) {
@@ -148,7 +154,7 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
       tried.push(result);
   }
 
-  const isSound = tried.length > 0 && checks().every(isClean);
+  const isSound = tried.length > 0 && packages.edited.length === 0 && checks().every(isClean);
   const keepsBehaviour = isSound && !isProven(checks()) && (await setup.keepsBehaviour());
   const comparisons = tried.map(({ comparison }) => comparison);
   const breaking = { lab, trees, nearest, seconds: settings.mutation_seconds, keepsBehaviour };

@@ -4,12 +4,10 @@ import { type ChangedLines, type Files, notice } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
 import { type Piece, piecesOf } from '../source/mutants.ts';
 import { hasDied, type TreeRun } from './classify-tests.ts';
-import type { Comparison } from './compare.ts';
+import { type Comparison, NARROW_SECONDS } from './compare.ts';
 import type { Lab } from './lab.ts';
 import { type Trees, withText } from './trees.ts';
 
-/** A suite that takes longer has its nearest tests tried first. */
-const NARROW_SECONDS = 2;
 /** Broken code may loop for ever. It gets this many times as long as the suite, and some more to be built. */
 const PATIENCE = { times: 3, seconds: 5 };
 

@@ -2,6 +2,8 @@ import type { Files, FileVersion, WorkspaceCopy } from 'heddle/pack';
 import { isProse, type Role } from '../classify-files.ts';
 import { changesOnlyComments } from '../source/comments.ts';
 import { withTestsOf } from '../source/inline-tests.ts';
+import type { TestEdits, TreeName } from './classify-tests.ts';
+import { replacementsIn } from './replaced-tests.ts';
 
 /** A file that differs from the original, by its path from the workspace. */
 export interface Change {
@@ -10,9 +12,6 @@ export interface Change {
   /** It was built from the other files, and so goes back with the source. */
   readonly isOutput?: boolean;
 }
-
-/** The trees on which tests run. Each is given by how it differs from the final one. */
-export type TreeName = 'final' | 'original' | 'withoutChange' | 'oldTests';
 
 interface SourceChange {
   readonly path: string;
@@ -25,7 +24,8 @@ interface TestChange {
   readonly existed: boolean;
 }
 
-export interface Trees extends Readonly<Record<TreeName, Files>> {
+/** Each tree is given by how it differs from the final one. */
+export interface Trees extends Readonly<Record<TreeName, Files>>, TestEdits {
   /** The source files that changed in more than comments and inline tests. */
   readonly source: readonly SourceChange[];
   /** The files whose tests changed. */
@@ -97,5 +97,10 @@ export function treesOf(changes: readonly Change[], roleOf: (path: string) => Ro
   if (found.source.some(({ path }) => !isProse(path)))
     for (const { path, before, isOutput } of changes)
       if (isOutput && !oldTests.has(path)) withoutChange.set(path, before);
-  return { final: new Map(), original, withoutChange, oldTests, ...found };
+  const editedData = found.setup.length === 0 && found.tests.some(({ existed }) => existed);
+  const isEdited = (file?: string) => editedData || found.tests.some(({ path }) => path === file);
+  const isReplaced = replacementsIn(
+    found.tests.map(({ path }) => ({ before: textOf(original.get(path)) ?? '', after: textOf(copy.read(path)) ?? '' })),
+  );
+  return { final: new Map(), original, withoutChange, oldTests, ...found, isEdited, isReplaced };
 }

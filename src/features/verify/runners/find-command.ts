@@ -150,3 +150,9 @@ export function projectTestCommands(files: Files): string[] {
   const choices = [[...own, ...others], make(root), inside(make)].map((each) => each.filter((it) => it !== undefined));
   return choices.find((commands) => commands.length > 0) ?? [];
 }
+
+/** A package manager may be missing, or want a version of itself from the network. npm can run the same script. */
+export function otherWaysToRun(command: string): string[] {
+  const withNpm = command.replace(/\b(pnpm|yarn|bun run) test$/, 'npm test');
+  return withNpm === command ? [] : [withNpm];
+}

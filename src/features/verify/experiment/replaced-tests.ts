@@ -1,0 +1,33 @@
+// A test whose expectation changes often gets another name with it, and must not be taken for one that was removed.
+
+import { structuredPatch } from 'diff';
+
+const CONTEXT_LINES = 1;
+const MAX_EDITS = 5000;
+
+const lettersOf = (text: string) => text.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
+
+/** The cases of one test are named by their values. */
+const withoutCase = (id: string) => id.replace(/\[.*\]$/s, '').replace(/(?<=\bTest\w*)\/.*/s, '');
+
+/** The part of an id that stands in the test's own text. */
+const titleOf = (id: string) => lettersOf(id.split(/ > |::|^\S+ (?=Test)|(?<=\bTest\w*)\//).at(-1) ?? '');
+
+/** Gives whether a test that is gone has one of some new tests in its place: another case of it, or one that the same edit wrote. */
+export function replacementsIn(files: readonly { readonly before: string; readonly after: string }[]) {
+  let edits: { removed: string; added: string }[] | undefined;
+  const editsIn = ({ before, after }: (typeof files)[number]) =>
+    (
+      structuredPatch('', '', before, after, '', '', { context: CONTEXT_LINES, maxEditLength: MAX_EDITS })?.hunks ?? []
+    ).map(({ lines }) => {
+      const side = (sign: string) => lettersOf(lines.filter((line) => line.startsWith(sign)).join(''));
+      return { removed: side('-'), added: side('+') };
+    });
+
+  return (gone: string, proving: readonly string[]): boolean => {
+    if (withoutCase(gone) !== gone && proving.some((id) => withoutCase(id) === withoutCase(gone))) return true;
+    edits ??= files.flatMap(editsIn);
+    const holds = (text: string, id: string) => titleOf(id) !== '' && text.includes(titleOf(id));
+    return edits.some(({ removed, added }) => holds(removed, gone) && proving.some((id) => holds(added, id)));
+  };
+}
