@@ -1,9 +1,9 @@
 // Replays real commits, and wrong versions of them, through `heddle run` with models that approve everything.
 //   node bench/verdicts.js prepare|run|report --clones FOLDER --data FOLDER [--list FILE] [--results FILE]
 //     [--half tuning|aside] [--projects A,B] [--kinds real,comment] [--limit COMMITS_EACH] [--jobs 2]
-// The list, by default commits.json in the data folder, is an array of
-//   { name, address, language, half, tip, wanted, setup? }
-// where `setup` installs the dependencies. `prepare` adds `commits` and `excluded` to each by the rule in
+// The list, by default verdicts/commits.json, is an array of { name, address, language, half, tip, wanted }. For a
+// project with dependencies, setup.json in the data folder gives your command that installs them, under its name.
+// `prepare` adds `commits` and `excluded` to each project by the rule in
 // verdicts/pick.js, and makes the wrong versions. `prepare` and `run` go on from where they were stopped.
 // The half that is kept aside is run only with `--half aside`.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
@@ -35,7 +35,7 @@ const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const [step] = chosen(positionals[0] ?? '', ['prepare', 'run', 'report']);
 if (!values.data) fail('Name a folder for work trees, patches and results with --data.');
 const folders = { data: resolve(values.data), clones: resolve(values.clones ?? join(values.data, 'clones')) };
-const listFile = values.list ?? join(folders.data, 'commits.json');
+const listFile = values.list ?? join(import.meta.dirname, 'verdicts/commits.json');
 const resultsFile = values.results ?? join(folders.data, 'results.jsonl');
 const list = readJson(listFile) ?? fail(`There is no list of projects at ${listFile}. Name one with --list.`);
 const halves = chosen(values.half ?? (step === 'run' ? 'tuning' : undefined), Object.keys(HALVES));

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setup as buildSideParts, launcher } from '../../test/support/build.js';
 import { startAgreeableModel } from './model.js';
@@ -27,6 +28,8 @@ export async function replay({ data }, project, tree, { id, kind, version }) {
   const goal = tree.git(['log', '-1', '--format=%B', id]).trim();
   const model = await startAgreeableModel(patch, ROLES);
   const env = { ...tree.env, ...model.env, HEDDLE_HOME: join(data, 'homes', project.name) };
+  // One commit's final tree is often the next one's original, and a kept result would flatter the time.
+  if (kind === 'real') rmSync(join(env.HEDDLE_HOME, 'test-results'), { recursive: true, force: true });
   // A goal that starts with a dash would be read as a flag.
   const command = [process.execPath, launcher(), 'run', goal.replace(/^[-\s]+/, ''), '--json'];
   const { code, stdout, stderr, ended } = await execute(command, { cwd: tree.cwd, env, seconds: RUN_SECONDS });

@@ -21,7 +21,7 @@ const tableRow = (cells) => `| ${cells.join(' | ')} |`;
 const listed = (title, items) => (items.length > 0 ? ['', title, '', ...items.map((item) => `- ${item}`)] : []);
 
 function explain({ project, id, kind, verdict, error, receipt }) {
-  const reason = error ?? receipt?.reasons?.join(' ') ?? receipt?.reason ?? JSON.stringify(receipt ?? 'no receipt');
+  const reason = error ?? receipt?.reason ?? JSON.stringify(receipt ?? 'no receipt');
   return `${project} ${id.slice(0, 8)}, ${kind}, ${verdict}: ${reason.replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH)}`;
 }
 

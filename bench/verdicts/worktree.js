@@ -98,7 +98,8 @@ export async function withWorktree(folders, project, work) {
 }
 
 function openWorktree({ clones, data }, project) {
-  const { name, language, setup } = project;
+  const { name, language } = project;
+  const setup = readJson(join(data, 'setup.json'))?.[name];
   const { installed, suite, forget } = TOOLCHAINS[language];
   const cwd = join(data, 'trees', name);
   const cache = join(data, 'installs', name);
