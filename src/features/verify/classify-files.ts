@@ -62,22 +62,7 @@ export const isInstalled = (path: string): boolean =>
   INSTALLED.test(path) && !isInTestFolder(`${path.split(INSTALLED)[0]}/x`);
 
 /** What running a program leaves behind is no part of a change. */
-export const isByProduct = (path: string): boolean => BY_PRODUCT.test(path) && !isTest(path);
-
-/** The commands, and the scripts of package.json that they run, directly or through each other. */
-function withScripts(commands: readonly string[], packageJson: string): string[] {
-  const manifest = parseJson(packageJson);
-  const scripts = isTable(manifest) && isTable(manifest.scripts) ? manifest.scripts : {};
-  const reached = new Set(commands);
-  for (const command of reached) {
-    for (const [, name] of command.matchAll(/\b(?:npm|pnpm|yarn|bun) +(?:-\S+ +|run +)*([\w:.-]+)/g))
-      for (const prefix of ['pre', '', 'post']) {
-        const script = scripts[prefix + name];
-        if (typeof script === 'string') reached.add(script);
-      }
-  }
-  return [...reached];
-}
+export const isByProduct = (path: string): boolean => BY_PRODUCT.test(path) && !isInTestFolder(path);
 
 /**
  * A program at the start of a command, or the first file after an interpreter. One whose output is piped or captured is
@@ -86,17 +71,54 @@ function withScripts(commands: readonly string[], packageJson: string): string[]
 const EXECUTED =
   /(?:^|[;&|\n]|(?<![$<])\()\s*(?:\w+=\S*\s+)*(?:(?:\S*\/)?(?:(?:ba|z|da)?sh|node|tsx|python[\d.]*|ruby|perl|php)\s+(?:-\S+\s+)*)?(?:"([^"]+)"|'([^']+)'|([^\s;&|()<>]+))(?!(?:[^;&|\n]|>&)*\|[^|])/g;
 
-/** Whether some commands run a file as their script, from the workspace or from a folder that they enter. */
-function executedBy(commands: readonly string[]): (path: string) => boolean {
-  const words = commands.flatMap((command) =>
-    Array.from(command.matchAll(EXECUTED), (match) => posix.normalize(match.slice(1).find(Boolean) ?? '')),
+const programsIn = (command: string) =>
+  Array.from(command.matchAll(EXECUTED), (match) => posix.normalize(match.slice(1).find(Boolean) ?? ''));
+
+/** Gives the text of a file as it was before the change, or '' if there was none. */
+type ReadOriginal = (path: string) => string;
+
+function packageScriptsRunBy(command: string, read: ReadOriginal): string[] {
+  const manifest = parseJson(read('package.json'));
+  const scripts = isTable(manifest) && isTable(manifest.scripts) ? manifest.scripts : {};
+  return [...command.matchAll(/\b(?:npm|pnpm|yarn|bun) +(?:-\S+ +|run +)*([\w:.-]+)/g)]
+    .flatMap(([, name]) => ['pre', '', 'post'].map((prefix) => scripts[prefix + name]))
+    .filter((script) => typeof script === 'string');
+}
+
+/** The recipes of the targets that a command names, and their prerequisites as a further command. */
+function recipesRunBy(command: string, read: ReadOriginal): string[] {
+  const targets = [...command.matchAll(/(?:\bmake|\$\(MAKE\)) ([^;&|\n]*)/g)].flatMap(
+    ([, words = '']) => words.match(/\S+/g) ?? [],
   );
+  const rules = (read('GNUmakefile') || read('Makefile') || read('makefile')).matchAll(
+    /^([^\s:=#][^:=\n]*):(?!:?=)(.*)((?:\n\t.*)*)/gm,
+  );
+  return [...rules].flatMap(([, names = '', prerequisites, recipe = '']) =>
+    names.split(' ').some((name) => targets.includes(name))
+      ? [`make ${prerequisites}`, recipe.replace(/^\t[@+-]*/gm, '')]
+      : [],
+  );
+}
+
+/** What a test starts is what it tests, and so is what has its output put in a file. */
+const shellScriptsRunBy = (command: string, read: ReadOriginal): string[] =>
+  programsIn(command)
+    .filter((path) => !isTest(path) && /\.(ba|z)?sh$|(^|\/)[^./]+$/.test(path))
+    .map((path) => read(path).replace(/^.*(?<![2&>])>(?![>&]|\s*\/dev\/null).*$/gm, ''));
+
+/** Whether some commands run a file as their script, directly or through other scripts, from the workspace or from a folder that they enter. */
+function executedBy(commands: readonly string[], read: ReadOriginal): (path: string) => boolean {
+  const reached = new Set(commands);
+  for (const command of reached)
+    for (const runBy of [packageScriptsRunBy, recipesRunBy, shellScriptsRunBy])
+      for (const next of runBy(command, read)) reached.add(next);
+  const words = [...reached].flatMap(programsIn);
   return (path) => words.some((word) => word === path || path.endsWith(`/${word}`) || word.endsWith(`/${path}`));
 }
 
-/** `protect` is the user's setting, and `packageJson` the text of the original one. */
-export function classifier(commands: readonly string[], packageJson: string, protect: readonly string[]) {
-  const [isExecuted, isProtected] = [executedBy(withScripts(commands, packageJson)), globMatcher(protect)];
+/** `protect` is the user's setting. */
+export function classifier(commands: readonly string[], read: ReadOriginal, protect: readonly string[]) {
+  const [isExecuted, isProtected] = [executedBy(commands, read), globMatcher(protect)];
   return (path: string): Role => {
     if (isManifest(path) && !isProtected(path) && !isInTestFolder(path)) return 'manifest';
     if (isTest(path)) return 'test';

@@ -106,12 +106,15 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
     changes.flatMap(({ path, isOutput }) => (isOutput ? [] : path)),
   );
   const found = setup.checks.length > 0 ? [] : testCommandsOf(changes, copy, ctx.place.workspace ?? '');
-  const packageJson = changes.find(({ path }) => path === 'package.json')?.before ?? copy.read('package.json');
+  const before = new Map(changes.map(({ path, before }) => [path, before]));
+  const readOriginal = (path: string) =>
+    textOf(before.get(path) ?? (copy.digests.has(path) ? copy.read(path) : undefined)) ?? '';
   const commands = [...setup.checks.map(({ name }) => name), ...found];
-  const trees = treesOf(changes, classifier(commands, textOf(packageJson) ?? '', settings.protect), copy);
+  const trees = treesOf(changes, classifier(commands, readOriginal, settings.protect), copy);
   const altered = [...trees.tests, ...trees.setup].flatMap(({ path, existed }) => (existed ? path : []));
   const subject = subjectOf(trees, changes);
-  if (subject === 'text' && setup.checks.length === 0 && !setup.extras?.length) return { checks: [], altered, subject };
+  const isOnlyText = subject === 'text' && setup.changes.every(({ path, isOutput }) => isOutput || !isInstalled(path));
+  if (isOnlyText && setup.checks.length === 0 && !setup.extras?.length) return { checks: [], altered, subject };
 
   const packages = surveyPackages(copy.installed, setup.since);
   const { sandbox } = (await ctx.configuration()).values;
