@@ -10,7 +10,8 @@ import {
 } from 'heddle/pack';
 import { plural } from '../../lib/format.ts';
 import { type Action, actionsOf } from './call-history.ts';
-import { isCode, isTest } from './classify-files.ts';
+import { isCode, isProse, isTest } from './classify-files.ts';
+import type { Observed } from './experiment/experiment.ts';
 import { judge, unjudgedCriteria } from './judge.ts';
 import { disputeIn, objectionTo } from './objections.ts';
 import { observeRun } from './observe-run.ts';
@@ -22,7 +23,7 @@ import { decideVerdict, type VerdictInput } from './verdict.ts';
 /** What the last answer was assessed on. An answer that follows it with no call between needs nothing run again. */
 const lastSeen = defineService('run', () => new Map<string, Awaited<ReturnType<typeof observeRun>>>());
 
-/** Citations show what a source says. They show nothing of a file that the run wrote, or of whether code works. */
+/** Citations show what a source says. They show nothing of a file that the run wrote, or of whether code or data works. */
 function citationCheck(citations: readonly Citation[], work: readonly Changed[]): Check[] {
   if (citations.length === 0) return [];
   const problems = citations.flatMap((citation) => (citation.supported ? [] : citation.problem));
@@ -35,7 +36,7 @@ function citationCheck(citations: readonly Citation[], work: readonly Changed[])
       chosenBy: 'model',
       passed: problems.length === 0,
       output: problems.join('\n'),
-      provesNothing: work.some(({ shown }) => isCode(shown)) || !citations.every(isSound),
+      provesNothing: work.some(({ shown }) => !isProse(shown)) || !citations.every(isSound),
     },
   ];
 }
@@ -51,10 +52,12 @@ function commandsSinceLastChange(actions: readonly Action[]) {
 }
 
 /** Why the work cannot be verified, whatever its tests show. */
-function obstacleTo({ state }: Run, { stop }: Finishing): string | undefined {
+function obstacleTo({ state }: Run, { stop }: Finishing, { refusal }: Observed): string | undefined {
   if (stop !== 'answered') return 'The run stopped before its work was judged.';
   if (!state.terms.verify) return 'Verification was off.';
-  return state.plan?.failed ? 'No criteria could be written.' : undefined;
+  if (state.plan?.failed) return 'No criteria could be written.';
+  // An exercise may prove a change, but only the project's tests can show what it broke.
+  return state.terms.checks?.length ? undefined : refusal;
 }
 
 /** Runs the checks, has the criteria judged, and records the verdict. It gives what should go back to the agent, if anything. */
@@ -94,7 +97,7 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
     subject: hasWork ? observed.subject : undefined,
     checks: [...observed.checks, ...citations],
     criteria: unjudgedCriteria(criteria),
-    obstacle: obstacleTo(run, finishing),
+    obstacle: obstacleTo(run, finishing, observed),
   };
   if (criteria.length > 0 && !objection && decideVerdict(input).verdict !== 'rejected') {
     ctx.emit(notice('Judging the work against its criteria'));
@@ -110,7 +113,9 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
 
   const { verdict, reason } = decideVerdict(input);
   const { checks, altered, lines, specialCases } = input;
-  const isWorthTelling = verdict !== 'unchecked' || terms.checks?.length || citations.length > 0 || dispute;
+  const hidesFailure = checks.some(({ counts }) => counts?.bypassed || counts?.removed);
+  const isWorthTelling =
+    verdict !== 'unchecked' || terms.checks?.length || citations.length > 0 || dispute || hidesFailure;
   if ((await intent) === 'errand' && !isWorthTelling) return undefined;
   const commands = commandsSinceLastChange(actions);
   const receipt = { reason, criteria: input.criteria, checks, commands, altered, lines, specialCases, dispute };

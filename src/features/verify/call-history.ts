@@ -60,13 +60,16 @@ export function historyOf(entries: readonly JournalEntry[], importedSeq = 0): Ac
 export const actionsOf = async (run: Run): Promise<Action[]> =>
   historyOf(await run.entries(), (await findRun(run.id, run.ctx)).importedSeq);
 
-const BRINGS_FILES =
-  /^\s*git (merge|pull|rebase|checkout|switch|cherry-pick|revert|stash|fetch|status|log|branch|diff)\b/;
+const BRINGS_FILES = /^git (merge|pull|rebase|checkout|switch|cherry-pick|revert|stash)\b/;
+const WRITES_NOTHING = /^(git (fetch|status|log|show|branch|diff|add|commit)|cd|ls|cat|head|tail|echo)(\s|$)|^$/;
 
 /** False for a command in which git alone brings files from elsewhere in the history. */
 export const isOwnWork = ({ evidence }: Pick<Action, 'evidence'>): boolean =>
   evidence?.kind !== 'command' ||
-  !evidence.command.split(/&&|\|\|?|[;\n]/).every((part) => BRINGS_FILES.test(part) && !/>(?!&)/.test(part));
+  /`|[$<]\(|>(?!&\d|\s*\/dev\/null)/.test(evidence.command) ||
+  !evidence.command
+    .split(/(?<!>)&|[|;\n]/)
+    .every((part) => BRINGS_FILES.test(part.trim()) || WRITES_NOTHING.test(part.trim()));
 
 /** The last exercise of each name, since one that is corrected keeps its name. */
 export function latestExercises(actions: readonly Action[]) {

@@ -55,6 +55,8 @@ export class Planner implements AsyncDisposable {
       const { criteria, intent, corrects } = await writeCriteria(words, earlier, ctx);
       const plan = { intent, heard: words.length, corrects: corrects || undefined };
       if (!signal.aborted) run.record({ type: 'planned', criteria: intent === 'errand' ? [] : criteria, ...plan });
+      // The agent's next request may be a long one, and a crash during it should not lose these.
+      await run.flush().catch(() => {});
     } catch (error) {
       if (ctx.signal.aborted) return;
       ctx.emit(warning(`No criteria could be written, so this run will not be judged. ${toFailure(error).reason}`));

@@ -14,8 +14,21 @@ import {
 } from 'heddle/pack';
 import { historyOf, latestExercises } from './call-history.ts';
 import { checkOf } from './experiment/compare.ts';
+import type { SuiteRun } from './runners/suite-run.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial, exerciseTrial, runOnce } from './trials.ts';
+
+/** A test that failed before the run did not count against it then, and so does not now. */
+function withOldFailures(check: Check, { tests, broken }: SuiteRun, earlier: readonly Check[]): Check {
+  const known = earlier.find(({ name }) => name === check.name)?.tests ?? [];
+  const failed = [
+    ...tests.flatMap(({ id, status }) => (status === 'failed' ? id : [])),
+    ...broken.map(({ group }) => group),
+  ];
+  const old = known.filter(({ name, finding }) => finding === 'failing' && failed.includes(name));
+  if (!check.exitCode || old.length === 0 || !failed.every((id) => old.some(({ name }) => name === id))) return check;
+  return { ...check, tests: old, counts: { failing: old.length } };
+}
 
 /** Where they run follows today's settings: consent that was given for the run has ended with it. */
 export async function rerunChecks(input: { run: string; sandbox?: string; sandboxNetwork?: boolean }, outer: Context) {
@@ -60,7 +73,10 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
   await using ctx = outer.scope({ place, settings: [{ values: flags, origin: () => 'A flag' }] });
   const { check_seconds: seconds } = await ctx.settings(verifySettings);
   await (await ctx.require(snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {
-    for (const trial of trials) checks.push(checkOf(trial, await runOnce(trial, seconds, ctx)));
+    for (const trial of trials) {
+      const result = await runOnce(trial, seconds, ctx);
+      checks.push(withOldFailures(checkOf(trial, result), result, found));
+    }
   });
   return { runId, checks };
 }

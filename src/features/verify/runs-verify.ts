@@ -1,7 +1,15 @@
-import { defineCommand, failed, produced, runInput, runName } from 'heddle/pack';
+import { type Check, defineCommand, failed, produced, runInput, runName } from 'heddle/pack';
 import * as z from 'zod';
 import { indent } from '../../lib/format.ts';
-import { checkRow, lineOf } from '../../lib/receipt.ts';
+import { lineOf, receiptRows } from '../../lib/receipt.ts';
+
+/** A check has `counts` here only if all that fails in it failed before the run too. */
+const holds = ({ passed, counts }: Check) => passed || !!counts?.failing;
+
+function describe(check: Check): string {
+  const rows = receiptRows({ checks: [check], criteria: [], altered: [] }, { isFull: true }).map(lineOf);
+  return [...rows, ...(holds(check) || !check.output ? [] : [indent(check.output, '    ')])].join('\n');
+}
 
 export const runsVerify = defineCommand({
   name: 'runs verify',
@@ -19,13 +27,8 @@ export const runsVerify = defineCommand({
         'nothing_to_verify',
         `Run ${runId} has no test command in its receipt, and no exercise that passed.`,
       );
-    return produced({ runId, passed: checks.every(({ passed }) => passed), checks });
+    return produced({ runId, passed: checks.every(holds), checks });
   },
-  render: ({ checks }) =>
-    checks
-      .map(
-        (check) => lineOf(checkRow(check)) + (check.passed || !check.output ? '' : `\n${indent(check.output, '    ')}`),
-      )
-      .join('\n'),
+  render: ({ checks }) => checks.map(describe).join('\n'),
   cli: { positional: ['run'], exitCode: ({ passed }) => (passed ? 0 : 5) },
 });

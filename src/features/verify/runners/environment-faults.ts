@@ -33,7 +33,9 @@ function missingProgram(path: string): Fault {
 const FAULTS: readonly (readonly [RegExp, Fault | ((name: string) => Fault)])[] = [
   [RegExp(`npm (?:error|ERR!) (?:code|errno) (?:${NO_ROUTE})`), offline('npm', 'npm install')],
   [
-    RegExp(`ERR_PNPM_(?:META_FETCH_FAIL|NO_OFFLINE_)|resolve pnpm@[\\s\\S]{0,600}dns error|WARN.{0,9}GET http.{0,300}(?:${NO_ROUTE})`),
+    RegExp(
+      `ERR_PNPM_(?:META_FETCH_FAIL|NO_OFFLINE_)|resolve pnpm@[\\s\\S]{0,600}dns error|WARN.{0,9}GET http.{0,300}(?:${NO_ROUTE})`,
+    ),
     offline('pnpm', 'pnpm install'),
   ],
   [RegExp(`(?:error Error:|YN0001:).{0,200}(?:${NO_ROUTE})`), offline('Yarn', 'yarn install')],
