@@ -1,7 +1,7 @@
 import { isTable, type Table } from '../kernel/index.ts';
 import { oneLine } from '../lib/clip.ts';
 import { formatBytes, formatCount } from '../lib/format.ts';
-import { type Row, showsVerdict, verdictRows } from '../lib/receipt.ts';
+import { type Row, receiptRows, showsVerdict, verdictRows } from '../lib/receipt.ts';
 import {
   type ApprovalRequest,
   type LiveEvent,
@@ -31,8 +31,22 @@ export function progressBar({
 
 export const DISCARDED = 'That reply broke off, and does not count.';
 
-export const describeObjection = ({ objection }: EventOf<'objected'>): string =>
-  `Sent back: ${oneLine(objection, 240)}`;
+const OBJECTIONS: ReadonlyMap<string, string> = new Map([
+  ['checks', 'a test or a check fails'],
+  ['originals', 'a protected test was changed'],
+  ['evidence', 'no test shows that the change works'],
+  ['citations', 'a citation does not hold'],
+]);
+
+/** An objection's own words are meant for the model. */
+export const describeObjection = ({ by }: { by: string }): string =>
+  `Sent back: ${OBJECTIONS.get(by) ?? `${oneLine(by, 60)} objects to the answer`}.`;
+
+/** Whether a notice only says which step of verification is under way, so that the next one can take its place. */
+export const isActivity = (event: LiveEvent | RunEvent): boolean =>
+  event.type === 'notice' &&
+  event.level === 'info' &&
+  /^(Checking: |Running ("|the nearest tests |the exercise )|Breaking \d|Judging the )/.test(event.message);
 
 export const describeCompaction = ({ before, after }: { before: number; after: number }): string =>
   `Compacted from about ${formatCount(before)} tokens to ${formatCount(after)}.`;
@@ -76,8 +90,18 @@ function nextSteps({ stop, cause }: RunResult): [string, Tone][] {
 }
 
 /** The verdict and its receipt, if a person should see them. */
-export const describeVerdict = (result: RunResult): Row[] =>
-  isWorthShowing(result) && showsVerdict(result) ? verdictRows(result) : [];
+export function describeVerdict(result: RunResult): Row[] {
+  if (!isWorthShowing(result) || !showsVerdict(result)) return [];
+  const { verdict, receipt, files, requireVerified } = result;
+  // A conversation's checks run after a question too, which they do not make into work.
+  const isQuestion =
+    verdict === 'unchecked' &&
+    files.length + receipt.criteria.length === 0 &&
+    !requireVerified &&
+    !receipt.dispute &&
+    receipt.checks.every(({ passed }) => passed);
+  return isQuestion ? receiptRows(receipt) : verdictRows(result);
+}
 
 /** What follows a run's answer and receipt. */
 export function describeEnding(result: RunResult, { withNextSteps = true } = {}): [text: string, tone: Tone][] {

@@ -15,6 +15,7 @@ interface Check {
   readonly provesNothing?: boolean;
   readonly isPartial?: boolean;
   readonly trouble?: string;
+  readonly environment?: string;
 }
 
 type Status = 'met' | 'unmet' | 'blocked' | 'unproven';
@@ -31,7 +32,7 @@ interface Receipt {
 export interface Row {
   readonly label: string;
   readonly text: string;
-  readonly tone: 'good' | 'warning' | 'error' | 'dim';
+  readonly tone: 'plain' | 'good' | 'warning' | 'error' | 'dim';
 }
 
 export const MARKS: Readonly<Record<string, string>> = { met: '✓', unmet: '✗', blocked: '!', unproven: '?' };
@@ -43,13 +44,13 @@ const VERDICTS = {
 } as const;
 
 /** In the order in which they are shown. */
-const FINDINGS: Readonly<Record<string, Row>> = {
+export const FINDINGS: Readonly<Record<string, Row>> = {
   regression: { label: 'Broken', text: '', tone: 'error' },
   bypassed: { label: 'Bypassed', text: 'would fail with the tests and set-up as they were', tone: 'warning' },
   removed: { label: 'Removed', text: 'no longer run, and would fail', tone: 'warning' },
   unsteady: { label: 'Unsteady', text: 'the result changes from run to run, and did not before', tone: 'warning' },
   unexplained: { label: 'Failing', text: 'no result from before the change', tone: 'warning' },
-  updated: { label: 'Updated', text: 'the old form fails with this change', tone: 'warning' },
+  updated: { label: 'Updated', text: 'the old form fails with this change', tone: 'plain' },
   failing: { label: 'Failing', text: 'as before the change', tone: 'dim' },
   flaky: { label: 'Flaky', text: 'as before the change, and so no evidence', tone: 'dim' },
   proof: { label: 'Proof', text: '', tone: 'good' },
@@ -85,8 +86,11 @@ export function checkRow(check: Check): Row {
   const text = [what, ...notes.filter(Boolean)].join(', ');
   if (isPartial && !exitCode)
     return { label: 'Left out', text: `the rest of ${what}, for lack of time`, tone: 'warning' };
+  if (check.environment) return { label: 'Cannot run', text, tone: 'warning' };
   return passed ? { label: 'Passed', text, tone: 'good' } : { label: 'Failed', text, tone: 'error' };
 }
+
+const withoutStack = (message: string) => message.replace(/\n\s*at .*:\d+.*/g, '');
 
 function findingRows(checks: readonly Check[], isFull: boolean): Row[] {
   return Object.entries(FINDINGS).flatMap(([finding, { label, text: meaning, tone }]) => {
@@ -98,14 +102,16 @@ function findingRows(checks: readonly Check[], isFull: boolean): Row[] {
       total,
       isFull ? Infinity : MAX_NAMED,
     );
-    const why = meaning || (total === 1 && oneLine(tests[0]?.message ?? '', 160));
+    const why = meaning || (total === 1 && oneLine(withoutStack(tests[0]?.message ?? ''), 160));
     return { label, text: why ? `${names}: ${why}` : names, tone };
   });
 }
 
+export const placeOf = ({ path, from, to }: { path: string; from: number; to: number }): string =>
+  `${path}:${from}${to > from ? `-${to}` : ''}`;
+
 function lineRows({ lines = [] }: Receipt, isFull: boolean): Row[] {
-  const place = ({ path, from, to }: (typeof lines)[number]) => `${path}:${from}${to > from ? `-${to}` : ''}`;
-  const loose = lines.filter(({ status }) => status === 'reached' || status === 'unreached').map(place);
+  const loose = lines.filter(({ status }) => status === 'reached' || status === 'unreached').map(placeOf);
   const untried = lines.filter(({ status }) => status === 'untried').length;
   const named = listOf(loose, loose.length, isFull ? Infinity : MAX_NAMED + 2);
   const rows: (Row | false)[] = [
@@ -150,7 +156,7 @@ export function receiptRows(receipt: Receipt, { isFull = false } = {}): Row[] {
   ];
 }
 
-interface Assessed {
+export interface Assessed {
   readonly verdict: keyof typeof VERDICTS;
   readonly receipt: Receipt & { readonly reason: string };
 }

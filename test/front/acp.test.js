@@ -6,7 +6,9 @@ import { choose, editorOn, never } from '../support/editor.js';
 import { call, hang, listen, sse } from '../support/model-server.js';
 import { wordsIn } from '../support/offered.js';
 import { writePackage } from '../support/packs.js';
+import { CALCULATOR, FIX } from '../support/projects.js';
 import { CRITERIA, finds, proving } from '../support/proof.js';
+import { commit } from '../support/repository.js';
 import { isRunning, sh, uniqueSleep } from '../support/steps.js';
 import { put, requiresSandbox, root, world } from '../support/world.js';
 
@@ -68,7 +70,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
   expect(await session.prompt('2')).toBe('end_turn');
   expect(w.agentRequests().at(-1).results.at(-1)).toBe('blue');
   expect(session.plans().at(-1)).toEqual(['completed', 'completed']);
-  expect(session.said()).toMatch(/It is blue now\..*\n\n- ✓ The work is done\..*\n\nUnchecked\. /s);
+  expect(session.said()).toMatch(/It is blue now\.\n\n! Unchecked: /);
   expect(session.updates('usage_update').at(-1).used).toBeGreaterThan(100);
 
   const before = w.agentRequests().length;
@@ -85,10 +87,13 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
   expect(loaded.screen()).toMatchObject([
     { user: 'Tidy up' },
     { agent: 'I will read it.' },
-    ...session.calls().map(({ toolCallId, title, status }) => ({ toolCallId, title, status })),
+    ...session
+      .calls()
+      .slice(0, 4)
+      .map(({ toolCallId, title, status }) => ({ toolCallId, title, status })),
     { agent: expect.stringContaining('Which colour?') },
     { user: 'blue' },
-    { agent: expect.stringMatching(/^It is blue now\.\n\n- ✓/) },
+    { agent: expect.stringMatching(/^It is blue now\.\n\n! Unchecked: /) },
     { user: 'Now the rest' },
     { agent: expect.stringContaining('Interrupted.') },
   ]);
@@ -127,11 +132,11 @@ describe('the answer', () => {
 
   test('completes no entry of the plan that the receipt does not', async () => {
     const judge = (request) => finds(request, 'unmet', [1], 'No <b>sign</b> of it.');
-    const w = await proving([call('list_files')], { judge });
+    const w = await proving([edit], { judge, files: { 'a.txt': 'two\n' } });
     const session = await (await editorOn(w)).start();
     await session.prompt('Do it');
     expect(session.plans()).toEqual([['pending', 'pending']]);
-    expect(session.said()).toMatch(/- ✗ The work is done\..*No \\<b>sign.*Rejected\./s);
+    expect(session.said()).toMatch(/✗ Rejected: .*\n\n- Not met: The work is done\. \(No \\<b>sign/);
   });
 
   test('has the right stop reason, or an error that a person can read', async () => {
@@ -147,6 +152,23 @@ describe('the answer', () => {
     expect(await session.prompt('three')).toBe('max_turn_requests');
     expect(session.said()).toMatch(/Mended\..*limit of 3 steps.*\/continue --max-steps 6/s);
   });
+});
+
+test('/check and /verify work, and all the runs of the tests are one entry', async (context) => {
+  requiresSandbox(context);
+  const w = await world();
+  commit(w.workspace, CALCULATOR);
+  for (const [path, text] of Object.entries(FIX)) put(join(w.workspace, path), text);
+  const session = await (await editorOn(w)).start();
+  await session.prompt('/check sh run.sh');
+  await session.prompt('/verify');
+  expect(session.screen()).toMatchObject([
+    { agent: 'The next turns must pass: sh run.sh' },
+    { status: 'completed' },
+    { agent: expect.stringMatching(/^✓ Verified: 1 test fails without.*\n\n- Passed: check "sh run.sh"/) },
+  ]);
+  const names = session.updates('available_commands_update')[0].availableCommands.map(({ name }) => name);
+  expect(names.filter((name) => /^(check|verify)$/.test(name))).toEqual(['check', 'verify']);
 });
 
 test('links and attachments become the goal, and what cannot is refused', async () => {

@@ -2,11 +2,13 @@ import { closeSync, constants, existsSync, openSync, symlinkSync } from 'node:fs
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { built, launcher } from '../support/build.js';
 import { call, hang, listen } from '../support/model-server.js';
+import { CALCULATOR, FIX, NEGATE_TEST } from '../support/projects.js';
+import { commit } from '../support/repository.js';
 import { shelf } from '../support/shelf.js';
-import { put, start, world } from '../support/world.js';
+import { put, requiresSandbox, start, world } from '../support/world.js';
 
 const WITH_PACK = join(built('bundle'), 'test/support/cli-with-served-pack.js');
 
@@ -120,7 +122,7 @@ test('search, ask, recall and code_map work, and are listed before there is anyt
   );
   const { use, tools } = await connect(w, ['--model', 'compatible/fixed']);
   const listed = await tools();
-  expect(Object.keys(listed).sort()).toEqual(['ask', 'code_map', 'recall', 'resume', 'run', 'search']);
+  expect(Object.keys(listed).sort()).toEqual(['ask', 'code_map', 'recall', 'resume', 'run', 'search', 'verify']);
   expect(JSON.stringify(listed)).not.toMatch(/stdin|--[a-z]|Exit with|valueName|cliOnly|forClients|negated|"pattern"/);
   expect(Object.keys(listed.ask.inputSchema.properties)).toEqual(['question', 'path', 'limit']);
   expect(listed.search.annotations).toEqual({ readOnlyHint: true, destructiveHint: false, openWorldHint: false });
@@ -216,7 +218,8 @@ test("a client can tighten the server's flags, and loosen none", async () => {
     });
   expect(w.allRequests).toEqual([]);
 
-  expect((await use('run', { goal: 'Go', readOnly: false })).value.files).toEqual([]);
+  const looked = await use('run', { goal: 'Go', readOnly: false });
+  expect([looked.value.files, looked.text]).toEqual([[], expect.not.stringContaining('Verdict')]);
   expect(w.has('b.txt')).toBe(false);
   const short = await use('run', { goal: 'Go', maxSteps: 1 });
   expect(short).toMatchObject({ isError: true, value: { stop: 'budget_exhausted' } });
@@ -225,6 +228,66 @@ test("a client can tighten the server's flags, and loosen none", async () => {
   expect((await use('run', { goal: 'Go', requireVerified: true })).isError).toBe(true);
   expect(await use('run', {})).toMatchObject({ isError: true, text: expect.stringContaining('"goal" is required') });
   await expect(use('shell', { command: 'true' })).rejects.toMatchObject({ code: -32602 });
+});
+
+describe('verify', () => {
+  beforeEach(requiresSandbox);
+
+  async function changed(files, before = CALCULATOR) {
+    const w = await world();
+    commit(w.workspace, before);
+    for (const [path, text] of Object.entries(files)) put(join(w.workspace, path), text);
+    return w;
+  }
+
+  test('gives the verdict as text and as a value, with no model, and a rejection as an error', async () => {
+    const w = await changed(NEGATE_TEST);
+    const { use, tools } = await connect(w);
+    const { description, inputSchema } = (await tools()).verify;
+    expect(description).toMatch(/"verified".*"rejected".*"unchecked"/);
+    expect(Object.keys(inputSchema.properties)).not.toContain('sandbox');
+    expect(await use('verify')).toMatchObject({
+      isError: true,
+      text: expect.stringMatching(/^✗ Rejected.*Broken +negate/s),
+      value: { verdict: 'rejected', files: ['tests/negate.sh'] },
+    });
+    put(join(w.workspace, 'lib.sh'), FIX['lib.sh']);
+    expect(await use('verify')).toMatchObject({
+      isError: false,
+      text: expect.stringMatching(/^✓ Verified.*Proof +negate/s),
+      value: { verdict: 'verified', receipt: { checks: [{ name: 'make test', counts: { proof: 1 } }] } },
+    });
+    expect(w.allRequests).toEqual([]);
+  });
+
+  test("runs the server's checks too, in a sandbox that the client cannot loosen", async () => {
+    const w = await changed(FIX);
+    const { use } = await connect(w, ['--check', 'make test']);
+    const outside = join(w.user, 'made');
+    const { value } = await use('verify', { check: [`touch '${outside}'`] });
+    expect(value.receipt.checks.map(({ name }) => name)).toEqual(['make test', `touch '${outside}'`]);
+    expect(existsSync(outside)).toBe(false);
+    for (const input of [{ sandbox: 'none' }, { sandboxNetwork: true }])
+      expect(await use('verify', input)).toMatchObject({ isError: true, value: { code: 'forbidden' } });
+  });
+
+  test('is not offered by a read-only server, and runs nothing that would have a forbidden network', async () => {
+    const w = await changed(FIX);
+    expect(await (await connect(w, ['--read-only'])).tools()).not.toHaveProperty('verify');
+    const { use } = await connect(w, ['--no-network', '--sandbox', 'none']);
+    for (const input of [{}, { check: ['true'] }])
+      expect(await use('verify', input)).toMatchObject({ isError: true, value: { code: 'forbidden' } });
+  });
+
+  test("meets a pack's veto, for the client's check and for the project's own", async () => {
+    const w = await changed(FIX, { ...CALCULATOR, Makefile: CALCULATOR.Makefile.replace('test', 'check') });
+    const { use } = await connect(w, [], { program: WITH_PACK });
+    expect(await use('verify', { check: ['make check'] })).toMatchObject({ isError: true, value: { code: 'vetoed' } });
+    expect((await use('verify')).value).toMatchObject({
+      verdict: 'unchecked',
+      receipt: { checks: [], reason: expect.stringContaining('too costly') },
+    });
+  });
 });
 
 test('a client cannot start the download of a model', async () => {
@@ -268,6 +331,7 @@ test('a fifth run at once is refused, and other tools still answer', async () =>
   const four = Promise.allSettled([1, 2, 3, 4].map(() => use('run', { goal: 'Wait' }, { signal: stop.signal })));
   await w.untilRequests(4);
   expect(await use('run', { goal: 'More' })).toMatchObject({ isError: true, value: { code: 'too_many' } });
+  expect((await use('verify')).value.code).toBe('too_many');
   expect((await use('search', { query: 'x' })).isError).toBe(false);
   stop.abort();
   await four;

@@ -6,7 +6,9 @@ import { built, launcher } from '../support/build.js';
 import { isSummariser } from '../support/long-session.js';
 import { call, hang, sse } from '../support/model-server.js';
 import { wordsIn } from '../support/offered.js';
-import { CRITERIA, finds, proving } from '../support/proof.js';
+import { CALCULATOR, FIX, NEGATE_TEST } from '../support/projects.js';
+import { CRITERIA, planned, proving } from '../support/proof.js';
+import { commit } from '../support/repository.js';
 import { sh } from '../support/steps.js';
 import { ctrl, KEYS, openTerminal, paste } from '../support/terminal.js';
 import { hasProgram, put, requires, requiresSandbox, world } from '../support/world.js';
@@ -175,29 +177,40 @@ describe('a run', () => {
     expect(t.said().at(-1)).toContain('The user has undone');
   });
 
-  test('ticks its criteria off as the evidence comes, and ends with the receipt', async (context) => {
+  test('shows its criteria once it has changed a file and again when steered, and ends with only the receipt', async (context) => {
     requiresSandbox(context);
-    const [first, second] = [held('Done.'), held('Now it is done.')];
-    const verdicts = [
-      ['met', 'unmet'],
-      ['met', 'met'],
-    ];
-    const judge = (request) => {
-      const reply = finds(request, 'met', [2]);
-      const { findings } = reply.calls[0].args;
-      reply.calls[0].args.findings = verdicts.shift().map((status, at) => ({ ...findings[at], status }));
-      return reply;
-    };
-    const w = await proving([edit, sh('grep deux a.txt'), first, second], { files, judge });
+    const [first, second] = [held(call('list_files')), held('Done.')];
+    const plan = ({ raw }) => planned(raw.includes('in French') && { criteria: ['It is in French.'] });
+    const w = await proving([edit, sh('grep deux a.txt'), first, sh('grep deux a.txt'), second], { files, plan });
     const t = await talking(w, ['--check', 'grep -rq deux .']);
     await t.send('Translate it');
     await t.sees(`○ ${CRITERIA[0]}\n○ ${CRITERIA[1]}\nEvidence: ✓ grep deux a.txt`);
+    await t.send('in French');
+    await t.sees('Queued: in French');
     first.release();
-    await t.sees(`Done when\n✓ ${CRITERIA[0]}\n✗ ${CRITERIA[1]}`);
+    await t.sees('Done when\n○ It is in French.\nEvidence');
     second.release();
-    await t.sees('✓ Verified.');
-    expect(t.text()).toContain(`✓ ${CRITERIA[1]}\n  met (step 2)`);
-    expect(t.text()).not.toContain('Done when');
+    await t.sees('Changed a.txt');
+    await t.idle();
+    expect(t.text()).toMatch(/\nDone\.\n\n✓ Verified {3}The check .*\n {13}\S.*\n {2}Passed {5}check "grep/);
+    expect(t.text()).not.toMatch(/Done when|Running|Checking|Judging/);
+  });
+
+  test('/verify says what it is running, is interrupted by Esc, and gives the receipt', async (context) => {
+    requiresSandbox(context);
+    const w = await world();
+    commit(w.workspace, CALCULATOR);
+    for (const [path, text] of Object.entries(FIX)) put(join(w.workspace, path), text);
+    const t = await talking(w);
+    await t.send('/verify --check "sleep 600"');
+    await t.sees(/Running "sleep 600" with the change · \d+ s · Esc/);
+    t.type(esc);
+    await t.sees('Interrupted.');
+    await t.idle();
+    await t.send('/verify --require-verified');
+    await t.sees(/✓ Verified {3}1 test fails without this change.*\n {13}\S/);
+    await t.idle();
+    expect(t.text()).not.toContain('Running');
   });
 
   test('shows a command’s output while it runs', async (context) => {
@@ -556,6 +569,50 @@ describe('the terminal', () => {
 });
 
 describe('chat', () => {
+  test('/check lists, adds and clears the checks that later turns must pass', async (context) => {
+    requiresSandbox(context);
+    const w = await world({ files: CALCULATOR, ...scripted() });
+    const chat = (...lines) => w.cli(['chat'], { input: `${lines.join('\n')}\n` });
+    const none = "No check is set, so a change is verified with the project's tests:\n  make test\n";
+    const listed = await chat('/check', '/check "make test"', '/check test -f "a b"', '/check', '/check --clear', 'Hi');
+    expect(listed).toMatchObject({
+      code: 0,
+      stdout: `${none}Each turn must pass:\n  make test\n  test -f "a b"\n${none}All done.\n`,
+    });
+    expect(listed.stderr).not.toMatch(/Unchecked|Verif|Passed/);
+
+    const asked = await chat('/check make test', 'What is this?');
+    expect(asked.stderr).toMatch(/Passed +check "make test"/);
+    expect(asked.stderr).not.toContain('Unchecked');
+
+    const failed = await chat('/check test -f missing', 'Make it');
+    expect([failed.code, failed.stderr]).toEqual([
+      5,
+      expect.stringMatching(/Sent back: a test or a check fails\.\n.*✗ Rejected/s),
+    ]);
+    expect(failed.stderr).not.toMatch(/Fix the cause|edit_file|Blocked:/);
+    for (const bad of ['/check --all', '/check ""']) expect((await chat(bad)).code).toBe(2);
+  });
+
+  test("/verify prints the receipt, exits as the command does, and judges a goal with the conversation's model", async (context) => {
+    requiresSandbox(context);
+    const w = await world();
+    commit(w.workspace, CALCULATOR);
+    put(join(w.workspace, 'tests/negate.sh'), NEGATE_TEST['tests/negate.sh']);
+    expect(await w.cli(['chat'], { input: '/verify\n' })).toMatchObject({
+      code: 5,
+      stdout: expect.stringMatching(/^✗ Rejected .*\n {2}Broken +negate.*\n$/),
+      stderr: 'Verifying…\n',
+    });
+    put(join(w.workspace, 'lib.sh'), FIX['lib.sh']);
+    const input = '/model compatible/other\n/verify --goal "Mend negate" --markdown\n';
+    expect(await w.cli(['chat'], { input })).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^### ✓ Verified/),
+    });
+    expect(w.allRequests.map(({ body }) => body.model)).toEqual(['other', 'other']);
+  });
+
   test('takes turns, commands and answers from a pipe, and nobody there can consent', async () => {
     const w = await world(
       scripted(

@@ -1,5 +1,6 @@
 // The real command line, with a pack whose commands are offered to servers' clients.
 import { defineCommand, definePack, produced } from 'heddle';
+import { provide, Veto } from 'heddle/pack';
 import * as z from 'zod';
 import { main } from '../../dist/cli.js';
 
@@ -14,8 +15,11 @@ const offer = (name, permissions, run, more) =>
     ...more,
   });
 
+const veto = ({ input }) => (input.command === 'make check' ? 'that target is too costly' : undefined);
+
 const pack = definePack({
   name: 'shop',
+  provides: [provide(Veto, () => veto, { name: 'shop' })],
   commands: [
     offer('orders list', ['read'], () => {
       console.log('chatter');

@@ -1,6 +1,7 @@
 import { defineCommand, isAccepted, produced, runInput } from 'heddle/pack';
 import * as z from 'zod';
 import { lineOf, verdictRows } from '../../lib/receipt.ts';
+import type { DiffVerdict, PlannedChecks } from './verify-diff.ts';
 
 const input = () =>
   z.strictObject({
@@ -16,6 +17,10 @@ const input = () =>
     goal: runInput.shape.goal
       .optional()
       .meta({ description: 'What the change is for. A model then judges it too', valueName: 'text' }),
+    dryRun: z
+      .boolean()
+      .optional()
+      .describe("Only name the checks: those that are set, or else the project's test commands"),
     markdown: z.boolean().optional().describe('Give the receipt as Markdown, for a pull request'),
     requireVerified: runInput.shape.requireVerified.meta({
       description: 'Exit with 5 unless the change was verified',
@@ -23,6 +28,11 @@ const input = () =>
     }),
     ...runInput.pick({ sandbox: true, sandboxNetwork: true }).shape,
   });
+
+function describe(result: DiffVerdict | PlannedChecks, isFull: boolean): string {
+  if ('verdict' in result) return result.markdown ?? verdictRows(result, { isFull }).map(lineOf).join('\n');
+  return result.checks.map(({ name }) => name).join('\n') || 'No test command was found. Name one with --check.';
+}
 
 export const verify = defineCommand({
   name: 'verify',
@@ -33,7 +43,7 @@ export const verify = defineCommand({
   surfaces: ['cli', 'mcp'],
   input,
   run: async (input, ctx) => produced(await (await import('./verify-diff.ts')).verifyDiff(input, ctx)),
-  render: (result) => result.markdown ?? verdictRows(result).map(lineOf).join('\n'),
-  observe: (result) => result.markdown ?? verdictRows(result, { isFull: true }).map(lineOf).join('\n'),
-  cli: { exitCode: (result) => (isAccepted(result, result.requireVerified) ? 0 : 5) },
+  render: (result) => describe(result, false),
+  observe: (result) => describe(result, true),
+  cli: { exitCode: (result) => ('verdict' in result && !isAccepted(result, result.requireVerified) ? 5 : 0) },
 });

@@ -1,8 +1,12 @@
 // The verdict on changes that git shows, whoever made them.
 
+import { dirname, resolve } from 'node:path';
 import {
+  type Check,
   type Context,
+  copies,
   currentSecrets,
+  frontEndOf,
   gitChanges,
   isRemote,
   notice,
@@ -18,6 +22,7 @@ import { writeCriteria } from './criteria.ts';
 import { experiment, type Observed } from './experiment/experiment.ts';
 import { judge, unjudgedCriteria } from './judge.ts';
 import { toMarkdown } from './receipt-markdown.ts';
+import { projectTestCommands } from './runners/find-command.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial } from './trials.ts';
 import { refusalToClient, vetChecks } from './untrusted-requests.ts';
@@ -26,6 +31,7 @@ import { decideVerdict, type VerdictInput } from './verdict.ts';
 interface VerifyInput extends Pick<RunInput, 'check' | 'requireVerified' | 'sandbox' | 'sandboxNetwork'> {
   readonly base?: string;
   readonly goal?: string;
+  readonly dryRun?: boolean;
   readonly markdown?: boolean;
 }
 
@@ -39,21 +45,46 @@ export interface DiffVerdict {
   readonly markdown?: string;
 }
 
-export async function verifyDiff(input: VerifyInput, outer: Context): Promise<DiffVerdict> {
+/** What a dry run gives. */
+export interface PlannedChecks {
+  readonly checks: readonly Pick<Check, 'name' | 'chosenBy'>[];
+}
+
+async function plannedChecks(commands: readonly string[], ctx: Context): Promise<PlannedChecks> {
+  if (commands.length > 0) return { checks: commands.map((name) => ({ name, chosenBy: 'user' })) };
+  // A copy has just the files that the tests would see.
+  await using copy = await (await ctx.require(copies)).copyWorkspace(ctx);
+  const isInstalled = (path: string) => copy.installed.includes(resolve(ctx.place.workspace ?? '', dirname(path)));
+  const read = (path: string) => (isInstalled(path) ? '' : copy.read(path)?.content?.toString());
+  const found = projectTestCommands({ paths: [...copy.digests.keys()], read });
+  return { checks: found.map((name) => ({ name, chosenBy: 'project' })) };
+}
+
+export async function verifyDiff(input: VerifyInput, outer: Context): Promise<DiffVerdict | PlannedChecks> {
   const served = isRemote(outer.caller) ? servedFlags(outer) : undefined;
-  if (served) await vetChecks(input.check, served, outer);
-  const base = (await outer.require(gitChanges)).findBase(input.base, outer);
+  // It can take as long as a run, and so counts as one among those that a server allows at once.
+  using _slot = frontEndOf(outer).takeSlot?.();
+  const { findBase } = await outer.require(gitChanges);
+  const named = input.base === undefined ? undefined : findBase(input.base, outer);
   await using ctx = outer.scope({
     settings: [settingsOf(served ?? input)],
     guards: { noNetwork: served && !served.network },
   });
   // A branch must not choose how it is verified. The base's checks run where its tests do, and so need no more trust.
-  if (input.base !== undefined)
-    ctx.bind(settingsFiles, (await outer.require(settingsFiles)).withWorkspaceText(base.read('heddle.toml'), 'verify'));
+  if (named)
+    ctx.bind(
+      settingsFiles,
+      (await outer.require(settingsFiles)).withWorkspaceText(named.read('heddle.toml'), 'verify'),
+    );
 
-  const commands = [
-    ...new Set([...(await ctx.settings(verifySettings)).checks, ...(served?.check ?? []), ...input.check]),
-  ];
+  const { checks: configured } = await ctx.settings(verifySettings);
+  const commands = [...new Set([...configured, ...(served?.check ?? []), ...input.check])];
+  // A client that names the base chooses that commit's checks too.
+  const clientsOwn = [...(named ? configured : []), ...input.check];
+  if (served && clientsOwn.length > 0) await vetChecks(clientsOwn, served, outer);
+  if (input.dryRun) return plannedChecks(commands, ctx);
+
+  const base = named ?? findBase(undefined, outer);
   const files = (await base.changes()).map((file) => ({ ...file, isOutput: isByProduct(file.path) }));
   const work = files.filter(({ isOutput }) => !isOutput);
   const { goal } = input;

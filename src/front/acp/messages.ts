@@ -37,6 +37,11 @@ export class Messages {
     return this.#reply !== '';
   }
 
+  /** Whether a reply is shown only in part, so that anything else would split it. */
+  get isMidReply(): boolean {
+    return this.#shown !== '' && this.#shown !== this.#reply.trimEnd();
+  }
+
   /** Something else is shown, so the next words are a new message. */
   part(): void {
     this.#voice = undefined;

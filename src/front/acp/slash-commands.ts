@@ -16,7 +16,12 @@ const ELSEWHERE = new Map([
   ['setup', SET_UP],
 ]);
 
-const HINTS: Readonly<Record<string, string>> = { model: 'provider/name', mode: 'name' };
+const HINTS: Readonly<Record<string, string>> = {
+  model: 'provider/name',
+  mode: 'name',
+  check: 'command | --clear',
+  verify: '--base ref | --goal "text" | --help',
+};
 
 /** An editor's command is one word, so "runs list" is "runs" with an argument. */
 export function availableIn(conversation: Conversation): AvailableCommand[] {

@@ -1,6 +1,7 @@
 import type { PlanEntry } from '@agentclientprotocol/sdk';
 import { isTable } from '../../kernel/index.ts';
 import { numbered } from '../../lib/format.ts';
+import type { Row } from '../../lib/receipt.ts';
 import { inert } from '../../lib/terminal.ts';
 import type { Question, RunEvent, RunResult } from '../../protocol/index.ts';
 import { Checklist, Usage } from '../conversation/tallies.ts';
@@ -12,12 +13,16 @@ import {
   describeObjection,
   describeVerdict,
   type EventOf,
+  isActivity,
   isWorthShowing,
 } from '../describe.ts';
 import { chooseByForm, type Editor } from './editor.ts';
 import { escaped, fenced } from './markdown.ts';
 import { Messages } from './messages.ts';
 import { Calls } from './tool-calls.ts';
+
+/** Events that do not mean that what Heddle itself was doing is over. A result settles that in its own way. */
+const DURING_PROGRESS: readonly RunEvent['type'][] = ['progress', 'output.delta', 'criteria', 'result'];
 
 const bullets = (lines: readonly string[]) => lines.map((line) => `- ${escaped(line)}`).join('\n');
 
@@ -67,6 +72,11 @@ export class EditorView implements View {
     else this.#messages.note(fenced(inert(text), form === 'patch' ? 'diff' : ''));
   }
 
+  receipt(rows: readonly Row[]): void {
+    const [first, ...rest] = rows.map(({ label, text }) => `${label.trim()}: ${text}`);
+    if (first) this.#messages.note([escaped(first), bullets(rest)].filter(Boolean).join('\n\n'));
+  }
+
   async choose(prompt: ChoicePrompt, signal: AbortSignal): Promise<string | undefined> {
     if (this.#editor.hasForms) return chooseByForm(prompt, this.#editor, signal);
     // A run's question is shown when the run stops for it.
@@ -83,7 +93,7 @@ export class EditorView implements View {
     this.#usage.see(event);
     this.#checklist.see(event);
     const messages = this.#messages;
-    if (event.type !== 'progress' && event.type !== 'result') this.calls.endProgress();
+    if (!DURING_PROGRESS.includes(event.type) && !isActivity(event)) this.calls.endProgress();
     switch (event.type) {
       case 'run.started':
         if (this.isReplaying) messages.user(event.goal);
@@ -113,7 +123,9 @@ export class EditorView implements View {
         if (this.isReplaying) messages.user(event.text);
         break;
       case 'notice':
-        if (event.level === 'warning' || !this.calls.output(`${event.message}\n`)) this.say(event.message);
+        if (isActivity(event)) {
+          if (!messages.isMidReply) this.calls.activity(inert(event.message));
+        } else if (event.level === 'warning' || !this.calls.output(`${event.message}\n`)) this.say(event.message);
         break;
       case 'compacted':
         this.say(describeCompaction(event));
@@ -198,8 +210,7 @@ export class EditorView implements View {
     this.settle(isWorthShowing(result) ? 'completed' : 'failed');
     this.#tellPlan();
     this.#tellUsage();
-    const receipt = describeVerdict(result).map(({ label, text }) => `${label.trim()}: ${text}`);
-    if (receipt.length > 0) this.#messages.note(bullets(receipt));
+    this.receipt(describeVerdict(result));
     // A failure is the prompt's own error.
     const withNextSteps = this.isReplaying || !isFailure(result);
     if (result.question) this.#ask(result.question);

@@ -1,6 +1,6 @@
 import type { Event } from '../../kernel/index.ts';
 import { indent, numbered } from '../../lib/format.ts';
-import { lineOf } from '../../lib/receipt.ts';
+import { lineOf, type Row } from '../../lib/receipt.ts';
 import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { progressFor } from '../cli/progress.ts';
 import { Screen } from '../cli/screen.ts';
@@ -51,6 +51,10 @@ class PlainView implements View {
   print(text: string, form?: string): void {
     if (form === 'user') this.say(indent(text, '> '));
     else this.#screen.print(text);
+  }
+
+  receipt(rows: readonly Row[]): void {
+    this.print(rows.map(lineOf).join('\n'));
   }
 
   async choose({ title, choices, typing, escape: declining = 'cancel' }: ChoicePrompt, signal: AbortSignal) {

@@ -71,7 +71,7 @@ function serveCommand(commands: readonly Command[]): Command {
 const mcpCommand = (commands: readonly Command[]): Command =>
   own({
     name: 'mcp',
-    description: 'Offer search, recall and whole runs to other agents, as an MCP server on stdio.',
+    description: 'Offer search, recall, verdicts and whole runs to other agents, as an MCP server on stdio.',
     input: z.strictObject(runFlags(commands, 'session', 'mode')),
   });
 

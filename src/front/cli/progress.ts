@@ -11,10 +11,10 @@ import {
   type RunResult,
   showsFailure,
 } from '../../protocol/index.ts';
-import { describeCompaction, progressBar } from '../describe.ts';
+import { describeCompaction, describeObjection, HELD, isActivity, progressBar } from '../describe.ts';
 import { type Screen, wasAnnounced } from './screen.ts';
 
-const STYLES = { good: 'green', error: 'red', warning: 'yellow', dim: 'dim' } as const;
+const STYLES = { plain: undefined, good: 'green', error: 'red', warning: 'yellow', dim: 'dim' } as const;
 
 const sayRow = (row: Row, screen: Screen) => screen.say(lineOf(row), STYLES[row.tone]);
 
@@ -41,6 +41,9 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
   let streamed = '';
   let lastQuarter = '';
   let isQueued = false;
+  let criteria = '';
+  /** Whether a screen with no status line has been told that this answer is being verified. */
+  let isVerifying = false;
 
   return (raw) => {
     const event = raw as LiveEvent | PublicEvent | RunResult;
@@ -56,7 +59,11 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
 
     switch (event.type) {
       case 'notice':
-        if (event.level === 'info') screen.say(event.message);
+        if (isActivity(event)) {
+          if (screen.isLive) screen.status(`${event.message}…`);
+          else if (!isVerifying) screen.say('Verifying…');
+          isVerifying = true;
+        } else if (event.level === 'info') screen.say(event.message);
         break;
       case 'progress': {
         const quarter = `${event.label} ${Math.floor((4 * event.doneBytes) / event.totalBytes)}`;
@@ -67,6 +74,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
       }
       case 'run.started':
       case 'run.resumed':
+        criteria = '';
         if (event.worker) screen.say(`Taken by ${event.worker}.`, 'dim');
         if (event.withheld) screen.say(`This worker does not allow ${event.withheld.join(', ')}.`, 'yellow');
         if (event.model) screen.status(`Waiting for ${event.model}…`);
@@ -95,23 +103,28 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
         streamed = '';
         break;
       case 'step':
+        isVerifying = false;
         streamed = '';
         if (event.calls > 0 && event.text.trim()) screen.say(oneLine(event.text, 300));
         break;
-      case 'criteria':
-        screen.say(`Done when:\n${indent(numbered(event.criteria))}`, 'dim');
+      case 'criteria': {
+        const listed = indent(numbered(event.criteria));
+        if (listed !== criteria) screen.say(`${criteria ? 'Now done' : 'Done'} when:\n${listed}`, 'dim');
+        criteria = listed;
         break;
+      }
       case 'compacted':
         screen.say(describeCompaction(event), 'dim');
         break;
       case 'objected':
-        screen.say(`↩ ${oneLine(event.objection, 200)}`, 'dim');
+        screen.say(`↩ ${describeObjection(event)}`, 'dim');
         break;
       case 'tool.started':
         screen.say(`→ ${describeCall(event.name, event.input)}`, 'dim');
         break;
       case 'tool.finished':
-        if (event.outcome === 'failed') screen.say(`  ${oneLine(event.observation, 160)}`, 'yellow');
+        if (event.code === 'held') screen.say(`  ${HELD}`, 'dim');
+        else if (event.outcome === 'failed') screen.say(`  ${oneLine(event.observation, 160)}`, 'yellow');
         else if (event.evidence && showsFailure(event.evidence))
           screen.say(
             event.evidence.kind === 'command' ? `  Exit code ${event.evidence.exitCode}.` : '  It failed.',

@@ -1,21 +1,16 @@
 import { columns, indent } from '../../lib/format.ts';
 import { parseWords } from '../cli/parse.ts';
+import { editChecks, verifyChanges } from './checks.ts';
 import { pickModel, setUp } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
 import { openSession } from './open-session.ts';
+import { wordsOf } from './words.ts';
 
 /** A command about the conversation itself. `rest` is what follows its name. */
 interface SlashCommand {
   readonly description: string;
   run(rest: string, conversation: Conversation): Promise<unknown> | unknown;
 }
-
-/** Quotes group words only at a word's start, so an apostrophe is just a letter. */
-export const wordsOf = (line: string): string[] =>
-  Array.from(
-    line.matchAll(/"([^"]*)"(?=\s|$)|'([^']*)'(?=\s|$)|\S+/g),
-    ([all, double, single]) => double ?? single ?? all,
-  );
 
 const inSession =
   (run: (session: string, conversation: Conversation) => Promise<unknown>): SlashCommand['run'] =>
@@ -92,6 +87,7 @@ async function resumeLast(rest: string, conversation: Conversation): Promise<voi
 function help(_: string, conversation: Conversation): void {
   const own = Object.entries(SLASH_COMMANDS).map(([name, { description }]) => [`/${name}`, description]);
   const others = new Set(conversation.offered.map(({ name }) => `/${name.split(' ')[0]}`));
+  for (const [name = ''] of own) others.delete(name);
   const typed = [
     ['/index [PATH]', 'Index documents, for /search and /ask'],
     ['!COMMAND', 'Run it yourself, outside the sandbox. The model is told'],
@@ -113,6 +109,8 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
   continue: { description: 'Go on with a turn that did not finish', run: resumeLast },
   model: { description: 'Choose the model', run: pickModel },
   mode: { description: 'Choose how to work, such as plan', run: pickMode },
+  check: { description: 'List the checks, add a command that must pass, or --clear them', run: editChecks },
+  verify: { description: 'Give a verdict on the changes that are not committed', run: verifyChanges },
   diff: {
     description: "Show the latest turn's changes",
     run: (rest, conversation) => onTurn('diff', rest, conversation),

@@ -5,7 +5,8 @@ import type { Start } from '../program.ts';
 import { findModels, setUp } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
 import { openSession } from './open-session.ts';
-import { SLASH_COMMANDS, wordsOf } from './slash-commands.ts';
+import { SLASH_COMMANDS } from './slash-commands.ts';
+import { wordsOf } from './words.ts';
 
 // What a line that a person enters means: a message, a slash command, or a shell command after "!".
 

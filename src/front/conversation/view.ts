@@ -1,3 +1,4 @@
+import type { Row } from '../../lib/receipt.ts';
 import type { RunEvent } from '../../protocol/index.ts';
 import type { Tone } from '../describe.ts';
 
@@ -34,6 +35,8 @@ export interface View {
   say(text: string, tone?: Tone): void;
   /** A command's result, or an earlier message. */
   print(text: string, form?: 'plain' | 'markdown' | 'patch' | 'user'): void;
+  /** A verdict that was asked for, with its receipt. */
+  receipt(rows: readonly Row[]): void;
   choose(prompt: ChoicePrompt, signal: AbortSignal): Promise<string | undefined>;
   enter(prompt: TextPrompt, signal: AbortSignal): Promise<string | undefined>;
 }

@@ -1,7 +1,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { type Command, isTable, messageOf, observeValue } from '../../kernel/index.ts';
 import { clip, oneLine } from '../../lib/clip.ts';
-import { lineOf, receiptRows } from '../../lib/receipt.ts';
+import { lineOf, receiptRows, showsVerdict } from '../../lib/receipt.ts';
 import { describeQuestion, withoutAdvice } from '../../lib/run.ts';
 import type { Outcome, RunResult } from '../../protocol/index.ts';
 import { DEFAULT_OUTPUT_LIMIT } from '../../workspace/output.ts';
@@ -29,8 +29,9 @@ function describeRun(result: RunResult): string {
   const asking = question && !answer.includes(question.text) && describeQuestion(question);
   const facts = [
     `Run ${runId}: ${stop.replace('_', ' ')}.${cause ? ` ${withoutAdvice(cause)}` : ''}`,
-    `Verdict: ${verdict}. ${receipt.reason}`,
-    ...receiptRows(receipt).map(lineOf),
+    ...(showsVerdict(result) || files.length > 0
+      ? [`Verdict: ${verdict}. ${receipt.reason}`, ...receiptRows(receipt).map(lineOf)]
+      : []),
     `Changed files: ${oneLine(files.join(', '), 2000) || 'none'}`,
     nextStep(result),
   ];
@@ -64,8 +65,8 @@ function show(outcome: Outcome, { command, input }: Call): Shown {
     const isError = result.stop !== 'waiting' && exitCodeOf(outcome, command, input) !== 0;
     return { text: describeRun(result), value: result, isError };
   }
-  const text = observeValue(command, value);
-  return { text, value, isError: false };
+  const isError = command?.name === 'verify' && exitCodeOf(outcome, command, input) !== 0;
+  return { text: observeValue(command, value), value, isError };
 }
 
 function bounded({ text, value, isError }: Shown, { warnings = [] }: Call): CallToolResult {

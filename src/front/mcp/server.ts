@@ -16,7 +16,7 @@ import type { ServedWorkspace } from '../served-workspace.ts';
 import { isRun, toResult } from './results.ts';
 
 /** What a person learns from the manual, and another agent has to be told. */
-const ABOUT_RUNS: ReadonlyMap<string, string> = new Map([
+const FOR_AGENTS: ReadonlyMap<string, string> = new Map([
   [
     'run',
     'Heddle works on it alone, with its own model and tools, and sees nothing of your conversation. ' +
@@ -24,6 +24,12 @@ const ABOUT_RUNS: ReadonlyMap<string, string> = new Map([
       'If "stop" is "waiting", the run has a question: answer it with the resume tool.',
   ],
   ['resume', 'Give the "runId" of an earlier result as "run". The result is like that of the run tool.'],
+  [
+    'verify',
+    'Call it when you have changed code, before you say that the work is done. It may take minutes. ' +
+      '"verified": a test fails without the change and passes with it, or the tests pin a refactoring, and nothing broke. ' +
+      '"rejected": something broke, and the receipt names it. "unchecked": nothing shows that the change works, and the reason says why.',
+  ],
 ]);
 
 /** What a call could do at most. A class that depends on the call counts, unless the server's guards rule it out. */
@@ -41,7 +47,7 @@ function annotate(command: Command, { readOnly, noNetwork }: Guards): ToolAnnota
 
 const toTool = (command: Command, guards: Guards): Tool => ({
   name: toolName(command.name),
-  description: [command.description, ABOUT_RUNS.get(command.name)].filter(Boolean).join(' '),
+  description: [command.description, FOR_AGENTS.get(command.name)].filter(Boolean).join(' '),
   inputSchema: inputSchema(command, 'mcp') as Tool['inputSchema'],
   annotations: annotate(command, guards),
 });

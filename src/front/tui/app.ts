@@ -162,11 +162,10 @@ export class App {
       const asking = prompt.frame(width, height, this.#promptHasFocus);
       return stacked(asking, [''], waiting, this.#promptHasFocus ? [] : editor(), status);
     }
-    const about = dim(` · ${Math.floor(ms / 1000)} s · Esc interrupts`);
+    const about = ` · ${Math.floor(ms / 1000)} s · Esc interrupts`;
+    const activity = oneRow(safe(view.activity), Math.max(10, width - about.length - 2));
     const working =
-      isBusy && ms > QUIET_MS
-        ? [`${accent(spinner)} ${view.activity ? dim(safe(view.activity)) : 'Working'}${about}`]
-        : [];
+      isBusy && ms > QUIET_MS ? [`${accent(spinner)} ${activity ? dim(activity) : 'Working'}${dim(about)}`] : [];
     const blocks = [checklistRows(view.checklist, width), [...working, ...waiting]].flatMap((rows) =>
       rows.length > 0 ? ['', ...rows] : [],
     );

@@ -8,7 +8,8 @@ const MAX_FILES = 30;
 
 function commandsFor(typed: string, conversation: Conversation): AutocompleteItem[] {
   const own = Object.entries(SLASH_COMMANDS).map(([name, { description }]) => ({ name, description }));
-  const all = [...own, ...conversation.offered].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
+  const others = conversation.offered.filter(({ name }) => !Object.hasOwn(SLASH_COMMANDS, name));
+  const all = [...own, ...others].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
   // A name that is typed in full comes first, so that Enter runs /mode and not /model.
   return all
     .toSorted((a, b) => Number(`/${b.name}` === typed) - Number(`/${a.name}` === typed))

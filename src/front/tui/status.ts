@@ -9,10 +9,11 @@ import { dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
 // The rows that say how the work stands: its checklist, its receipt and the status line.
 
 const MAX_EVIDENCE = 3;
+const MIN_MODEL_WIDTH = 8;
 
 const painted = (mark: string) => (mark === MARKS.met ? green : mark === MARKS.unmet ? red : yellow)(mark);
 
-const PAINTS = { good: green, error: red, warning: yellow, dim };
+const PAINTS = { plain: String, good: green, error: red, warning: yellow, dim };
 
 export const receiptRows = (rows: readonly Row[], width: number): string[] =>
   rows.flatMap((row) => wrap(safe(row.text), width, PAINTS[row.tone](labelOf(row))));
@@ -35,16 +36,18 @@ function describeCost({ dollars, known }: Usage['cost']): string {
   return known === 'none' ? 'cost unknown' : `${known === 'some' ? 'over ' : ''}${formatCost(dollars)}`;
 }
 
-/** Where it is too long, the model's name gives way, since the state of the sandbox matters most. */
+/** Where it is too long, the model's name gives way and then the cost, since the state of the sandbox matters most. */
 export function statusLine(conversation: Conversation, width: number): string {
   const { model = '…', activeMode: mode = conversation.mode, sandbox, usage, flags } = conversation;
   const context = usage.context ? usage.context.tokens / usage.context.window : 0;
   const guards = [flags.readOnly && 'read-only', flags.network === false && 'no network'];
-  const rest = [safe(mode), `${Math.ceil(context * 100)}% of context`, describeCost(usage.cost), ...guards]
-    .filter(Boolean)
-    .join(' · ');
   const where = sandbox ? dim(' · ') + (sandbox === 'no sandbox' ? red : dim)(sandbox) : '';
-  const room = Math.max(8, width - 5 - visibleWidth(rest + where));
+  const facts = (cost?: string) =>
+    [safe(mode), `${Math.ceil(context * 100)}% of context`, cost, ...guards].filter(Boolean).join(' · ');
+  const roomBeside = (text: string) => width - 5 - visibleWidth(text + where);
+  const whole = facts(describeCost(usage.cost));
+  const rest = roomBeside(whole) < MIN_MODEL_WIDTH ? facts() : whole;
+  const room = Math.max(MIN_MODEL_WIDTH, roomBeside(rest));
   const name = safe(model);
   return `${dim(`  ${name.length > room ? `…${name.slice(1 - room)}` : name} · ${rest}`)}${where}`;
 }

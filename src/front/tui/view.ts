@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { oneAtATime, unlessAborted } from '../../lib/async.ts';
 import { tail } from '../../lib/clip.ts';
+import type { Row } from '../../lib/receipt.ts';
 import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { wasAnnounced } from '../cli/screen.ts';
 import { Checklist } from '../conversation/tallies.ts';
@@ -11,6 +12,7 @@ import {
   describeEnding,
   describeObjection,
   describeVerdict,
+  isActivity,
   isWorthShowing,
   progressBar,
   type Tone,
@@ -85,6 +87,10 @@ export class TerminalView implements View {
       if (!this.#stream) this.#said = '';
       this.#complete(text);
     }
+  }
+
+  receipt(rows: readonly Row[]): void {
+    this.#put('receipt', receiptRows(rows, this.#renderer.width));
   }
 
   /** The title goes to the scrollback, where it can be read in full however long it is, and the answer follows it. */
@@ -164,7 +170,8 @@ export class TerminalView implements View {
         this.#complete(this.#stream ? this.#said : event.text);
         break;
       case 'notice':
-        if (!wasAnnounced(event.message)) this.say(event.message, event.level === 'warning' ? 'warning' : 'dim');
+        if (isActivity(event)) [this.activity, this.#output] = [event.message, ''];
+        else if (!wasAnnounced(event.message)) this.say(event.message, event.level === 'warning' ? 'warning' : 'dim');
         break;
       case 'progress':
         this.activity = progressBar(event);
@@ -183,7 +190,7 @@ export class TerminalView implements View {
         this.#finishCall(event);
         break;
       case 'assessed':
-        this.#output = '';
+        [this.activity, this.#output] = ['', ''];
         break;
       case 'objected':
         this.say(describeObjection(event), 'warning');
@@ -217,7 +224,7 @@ export class TerminalView implements View {
       if (this.#said.trim() && result.citations && !result.answer.startsWith(this.#said.trim()))
         this.say('With its citations checked:', 'dim');
       this.#complete(result.answer);
-      this.#put('receipt', receiptRows(describeVerdict(result), this.#renderer.width));
+      this.receipt(describeVerdict(result));
     }
     this.#said = '';
     for (const [text, tone] of describeEnding(result)) this.say(text, tone);

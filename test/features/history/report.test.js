@@ -5,17 +5,17 @@ import { DomUtils, parseDocument } from 'htmlparser2';
 import { expect, test } from 'vitest';
 import { assessed, decided, storeRuns } from '../../support/journals.js';
 import { call, hang } from '../../support/model-server.js';
-import { proving } from '../../support/proof.js';
+import { finds, proving } from '../../support/proof.js';
 import { sh, stepping } from '../../support/steps.js';
-import { world } from '../../support/world.js';
+import { root, world } from '../../support/world.js';
 
 const TAGS = `html head meta title style body header nav main section footer h1 h2 h3 p div span strong a code pre
   blockquote dl dt dd ul ol li details summary table thead tbody tr th td`.split(/\s+/);
 const ATTRIBUTES = 'lang charset http-equiv content name class id href open scope tabindex aria-label aria-hidden';
 
 /** Parses a report, and holds it to what is true of every one: it is inert, and its links lead within it. */
-async function report(w) {
-  const { value } = await (await w.open()).invoke('runs report', { out: '-' });
+async function report(w, run) {
+  const { value } = await (await w.open()).invoke('runs report', { run, out: '-' });
   const elements = DomUtils.findAll(() => true, parseDocument(value.html).children);
   const ids = new Map(elements.map((element) => [`#${element.attribs.id}`, element]));
   const links = elements.flatMap(({ attribs }) => attribs.href ?? []);
@@ -63,9 +63,26 @@ test('hostile text in every field stays text, under a policy that allows only th
     assessed('rejected', {
       reason: bad('reason'),
       criteria: [{ text: bad('criterion'), status: 'unmet', reason: bad('why'), steps: [1, 99] }],
-      checks: [{ kind: 'command', name: bad('check'), chosenBy: 'model', passed: false, output: bad('output') }],
+      checks: [
+        { kind: 'command', name: bad('check'), chosenBy: 'model', passed: false, output: bad('output') },
+        {
+          kind: 'command',
+          name: 'make',
+          chosenBy: 'project',
+          passed: false,
+          output: '',
+          runner: bad('runner'),
+          environment: bad('environment'),
+          trouble: bad('trouble'),
+          counts: { regression: 1 },
+          tests: [{ name: bad('test'), finding: 'regression', message: bad('message') }],
+        },
+      ],
       commands: [{ step: 1, command: bad('command'), exitCode: 1 }],
       altered: [bad('altered')],
+      lines: [{ path: bad('loose'), from: 1, to: 2, status: 'reached' }],
+      specialCases: [{ path: bad('suspect'), line: 1, code: bad('special') }],
+      dispute: bad('dispute'),
     }),
     { type: 'run.stopped', stop: 'failed', cause: { code: 'error', message: bad('cause') } },
   ];
@@ -85,7 +102,9 @@ test('hostile text in every field stays text, under a policy that allows only th
 
 test('a run that mends a failing check leads with its verdict, and links its criteria to its steps', async () => {
   const write = (content) => call('write_file', { path: 'a.txt', content });
-  const w = await proving([write('wrong\n'), 'Done.', write('right\n'), 'Mended.']);
+  const w = await proving([write('wrong\n'), 'Done.', write('right\n'), 'Mended.'], {
+    judge: (request) => finds(request, 'met', [3]),
+  });
   await w.run('--check', 'grep right a.txt');
   const page = await report(w);
   expect(page.text('body')).toMatch(/✓ Verified.*the goal.*Mended.*The work is done.*chosen by the user.*\+right/s);
@@ -93,7 +112,43 @@ test('a run that mends a failing check leads with its verdict, and links its cri
   expect(page.text('#step-2')).toMatch(/Objection: checks.*grep right a.txt/s);
 });
 
-test('each check says who chose it, and what its result on the original files means', async () => {
+test('each test has its finding, and one that was updated or that failed before is no fault', async () => {
+  const w = await world();
+  const tests = ['proof', 'updated', 'failing'].map((finding) => ({ name: `test_${finding}`, finding }));
+  const suite = { kind: 'command', name: 'pytest', chosenBy: 'project', passed: false, exitCode: 1, output: '' };
+  const checks = [
+    { ...suite, passedOnOriginals: false, counts: { passed: 30, proof: 25, updated: 1, failing: 1 }, tests },
+    { ...suite, name: 'slow', exitCode: undefined, counts: { passed: 2 }, isPartial: true },
+    { ...suite, name: 'cargo test', environment: 'There is no cargo. Install it.' },
+  ];
+  const lines = ['pinned', 'unreached', 'untried'].map((status, at) => ({ path: 'a.py', from: at + 1, to: 3, status }));
+  await storeRuns(w, [[assessed('unchecked', { checks, lines, dispute: 'Rust is missing.' }), stopped]]);
+  const page = await report(w);
+  expect(page.text('header')).toMatch(/The agent saysRust is missing.*Checks that hold1 of 3/s);
+  expect(page.text('#checks')).toMatch(
+    /– Updated.*test_updated.*– Failing.*test_failing.*✓ Proof.*test_proofAnd 24 more.*cut shortslow.*left out.*cannot run.*Install it/s,
+  );
+  expect(page.text('#checks')).not.toContain('✕');
+  expect(page.text('#lines')).toMatch(/not pinneda.py:2-3.*not trieda.py:3.*✓ pinneda.py:1-3/);
+});
+
+test('a receipt that the released version stored is shown', async () => {
+  const w = await world();
+  await w.cli(['sessions', 'import', join(root, 'test/stores/export-1.jsonl')]);
+  const pages = [];
+  for (const { id } of (await w.cli(['runs', 'list', '--json'])).json.runs)
+    pages.push((await report(w, id)).text('body'));
+  expect(pages).toContainEqual(expect.stringMatching(/Unchecked.*Criteria met2 of 2.*✓ metThe work is done/s));
+});
+
+test('a question has no verdict', async () => {
+  const w = await world();
+  await w.run();
+  const page = await report(w);
+  expect([page.text('h1'), page.text('body')]).toEqual(['– Answered', expect.not.stringMatching(/check/i)]);
+});
+
+test('a receipt with no findings for its tests says who chose each check, and what its result on the original files means', async () => {
   const w = await world();
   const checks = [
     { kind: 'command', name: 'make', chosenBy: 'user', passed: true, output: '', passedOnOriginals: false },

@@ -83,7 +83,7 @@ export function changes({ run, diff }: Facts): { files: Content; diff: Content }
   const { uncertain } = diff.value;
   const listed = pathRows(changed, (file, index) => {
     const name = html`<code>${file.path}</code>`;
-    const flag = run.receipt.altered.includes(file.path) && badge('warn', 'altered test');
+    const flag = run.receipt.altered.includes(file.path) && badge('plain', 'existing test');
     return html`<div class="line">${index < MAX.files ? html`<a href="#file-${index}">${name}</a>` : name}${flag}${tally(file)}</div>`;
   });
   const caveat =

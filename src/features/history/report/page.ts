@@ -2,14 +2,16 @@ import { createHash } from 'node:crypto';
 import type { Verdict } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { formatCount } from '../../../lib/format.ts';
+import { showsVerdict } from '../../../lib/receipt.ts';
 import { describeQuestion } from '../../../lib/run.ts';
 import { price } from '../ledger.ts';
 import type { RunDetails } from '../run-details.ts';
 import { changes } from './changes.ts';
+import { checks, holds } from './checks.ts';
 import type { Facts } from './facts.ts';
 import { type Content, html, OPENING } from './html.ts';
 import { aside, duration, prose, sign, type Tone } from './parts.ts';
-import { altered, checks, citations, cost, criteria, holds } from './receipt.ts';
+import { altered, changedLines, citations, cost, criteria } from './receipt.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
 
@@ -39,17 +41,27 @@ const terms = (pairs: Readonly<Record<string, string>>) =>
 const share = <T>(items: readonly T[], counts: (item: T) => boolean) =>
   items.length > 0 ? `${items.filter(counts).length} of ${items.length}` : 'none';
 
-function banner({ verdict, receipt, status, cause, question, steps, seconds, usage }: RunDetails): Content {
-  const [tone, word] = VERDICTS[verdict];
+const isQuestion = (run: RunDetails) =>
+  run.status === 'answered' && run.verdict === 'unchecked' && run.files.length === 0 && !showsVerdict(run);
+
+const headingOf = (run: RunDetails): readonly [Tone, string] =>
+  isQuestion(run) ? ['plain', 'Answered'] : VERDICTS[run.verdict];
+
+function banner(run: RunDetails): Content {
+  const { receipt, status, cause, question, steps, seconds, usage } = run;
+  const [tone, word] = headingOf(run);
   const state = [STATES[status], cause?.message, question && describeQuestion(question)].filter(Boolean).join(' ');
   const figures = terms({
-    'Criteria met': share(receipt.criteria, (criterion) => criterion.status === 'met'),
-    'Checks that hold': share(receipt.checks, holds),
+    ...(!isQuestion(run) && {
+      'Criteria met': share(receipt.criteria, (criterion) => criterion.status === 'met'),
+      'Checks that hold': share(receipt.checks, holds),
+    }),
     Steps: formatCount(steps.length),
     Time: duration(seconds * 1000),
     Cost: price(usage.costUsd),
   });
-  return html`<header class="card verdict ${tone}"><h1>${sign(tone)} ${word}</h1>${prose(receipt.reason)}
+  return html`<header class="card verdict ${tone}"><h1>${sign(tone)} ${word}</h1>${!isQuestion(run) && prose(receipt.reason)}
+${receipt.dispute && html`<div class="state"><strong>The agent says</strong>${prose(receipt.dispute)}</div>`}
 ${state && html`<div class="state">${prose(state)}</div>`}${figures}</header>`;
 }
 
@@ -61,8 +73,9 @@ function sections(facts: Facts) {
     ['goal', 'Goal', said(run.goal)],
     ['answer', run.status === 'answered' ? 'Answer' : 'Best attempt', said(run.answer)],
     ['criteria', 'Criteria', criteria(run)],
-    ['checks', 'Checks', checks(run.receipt)],
-    ['altered', 'Altered tests', altered(run.receipt)],
+    ['checks', 'Checks', !isQuestion(run) && checks(run.receipt)],
+    ['lines', 'Changed lines', changedLines(run.receipt)],
+    ['altered', 'Changed tests', altered(run.receipt)],
     ['citations', 'Citations', citations(run)],
     ['files', 'Files', files || aside('The run changed no files.')],
     ['cost', 'Cost', cost(run)],
@@ -82,7 +95,7 @@ export function page(facts: Facts): string {
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${VERDICTS[run.verdict][1]}: ${oneLine(run.goal, 80)}</title>
+<title>${headingOf(run)[1]}: ${oneLine(run.goal, 80)}</title>
 <style>${STYLE}</style>
 </head>
 <body>

@@ -23,6 +23,12 @@ export const block = (text: string, length = MAX_TEXT_LENGTH): Content =>
 
 export const aside = (content: Content): Html => html`<p class="muted">${content}</p>`;
 
+export const code = (text: string): Html => html`<code class="prose">${clip(text, MAX_TEXT_LENGTH)}</code>`;
+
+/** A thing beside the badge that says how it stands. */
+export const judged = (state: Content, body: Content): Html =>
+  html`<div class="judged">${state}<div>${body}</div></div>`;
+
 export const stepLink = (step: number): Html => html`<a class="cite" href="#step-${step}">Step ${step}</a>`;
 
 export const rows = (items: readonly Content[]): Content =>

@@ -1,10 +1,10 @@
-import type { Check, Citation, Criterion, Receipt } from 'heddle/pack';
-import { clip } from '../../../lib/clip.ts';
+import type { ChangedLines, Citation, Criterion, Receipt } from 'heddle/pack';
 import { formatCount } from '../../../lib/format.ts';
+import { placeOf } from '../../../lib/receipt.ts';
 import { price } from '../ledger.ts';
 import type { RunDetails } from '../run-details.ts';
 import { type Content, html } from './html.ts';
-import { aside, badge, block, MAX_TEXT_LENGTH, pathList, prose, rows, stepLink, type Tone } from './parts.ts';
+import { aside, badge, block, code, judged, pathList, prose, rows, stepLink, type Tone } from './parts.ts';
 
 const TONES: Readonly<Record<Criterion['status'], Tone>> = {
   met: 'good',
@@ -13,15 +13,12 @@ const TONES: Readonly<Record<Criterion['status'], Tone>> = {
   unproven: 'plain',
 };
 
-const judged = (state: Content, body: Content) => html`<div class="judged">${state}<div>${body}</div></div>`;
-const command = (text: string) => html`<code class="prose">${clip(text, MAX_TEXT_LENGTH)}</code>`;
-
 export function criteria({ receipt, steps }: RunDetails): Content {
   const cite = (step: number) =>
     steps[step - 1] ? stepLink(step) : html`<span class="cite muted">Step ${step} (no such step)</span>`;
   return rows(
     receipt.criteria.map(({ text, status, reason, steps: cited }) =>
-      judged(badge(TONES[status], status), [
+      judged(badge(TONES[status], status === 'unproven' ? 'not judged' : status), [
         html`<div class="lead">${prose(text)}</div><div class="muted">${prose(reason)}</div>`,
         cited.length > 0 && html`<p>${cited.map((step) => [cite(step), ' '])}</p>`,
       ]),
@@ -29,51 +26,34 @@ export function criteria({ receipt, steps }: RunDetails): Content {
   );
 }
 
-function findings({ kind, passed, passedOnOriginals, provesNothing, trouble }: Check): Content {
-  const found = [
-    passedOnOriginals === true && badge('good', 'Passes with the altered files put back as they were'),
-    passedOnOriginals === false && badge('bad', 'Fails with the altered files put back as they were'),
-    trouble && badge('warn', 'Could not be tried with the original files'),
-    passed && provesNothing && badge('warn', "Shows nothing about this run's work"),
-    kind === 'exercise' && provesNothing === false && badge('good', "Fails without this run's changes, as it should"),
-  ];
-  return found.map((finding) => finding && html`<p class="finding">${finding}</p>`);
-}
+const LINES: Readonly<Record<ChangedLines['status'], readonly [Tone, label: string, meaning: string]>> = {
+  unreached: ['warn', 'not pinned', 'No test notices if these lines break.'],
+  reached: ['warn', 'not pinned', 'A test runs these lines, but passes when they give another result.'],
+  untried: ['plain', 'not tried', 'There was no time to break these lines, or no way that builds.'],
+  pinned: ['good', 'pinned', 'A test fails when these lines are broken.'],
+};
 
-export const holds = ({ passed, passedOnOriginals, provesNothing, trouble }: Check): boolean =>
-  passed && passedOnOriginals !== false && !provesNothing && !trouble;
-
-function check(one: Check): Content {
-  const { kind, name, chosenBy, passed, output, exitCode, passedOnOriginals } = one;
-  const onOriginals = passedOnOriginals === false;
-  return judged(passed ? badge(holds(one) ? 'good' : 'warn', 'passed') : badge('bad', 'failed'), [
-    html`<p class="lead">${kind === 'command' ? command(name) : clip(name, MAX_TEXT_LENGTH)}</p>`,
-    aside([
-      html`<span class="capital">${kind}</span> chosen by <strong>the ${chosenBy}</strong>`,
-      exitCode !== undefined && ` · exit code ${exitCode}`,
+/** What needs a look comes first. */
+export function changedLines({ lines = [], specialCases = [] }: Receipt): Content {
+  const suspects = specialCases.map(({ path, line, code: text }) =>
+    judged(badge('warn', 'suspect'), [
+      html`<p>${code(`${path}:${line}`)}</p>`,
+      aside("This looks like a special case for a test's input."),
+      block(text),
     ]),
-    findings(one),
-    output.trim() &&
-      html`<details${(!passed || onOriginals) && html` open`}><summary>Output${onOriginals && ' with the originals'}</summary>${block(output)}</details>`,
-  ]);
+  );
+  const pieces = Object.entries(LINES).flatMap(([status, [tone, label, meaning]]) => {
+    const places = lines.filter((line) => line.status === status).map(placeOf);
+    return places.length > 0
+      ? [judged(badge(tone, label), [html`<p>${code(places.join(', '))}</p>`, aside(meaning)])]
+      : [];
+  });
+  return rows([...suspects, ...pieces]);
 }
-
-export const checks = ({ checks: all, commands }: Receipt): Content => [
-  rows(all.map(check)) || aside('Heddle ran no check on the final tree.'),
-  commands.length > 0 && html`<h3>What the model ran after its last change</h3>`,
-  rows(
-    commands.map(({ step, command: text, exitCode }) =>
-      judged(
-        badge(exitCode === 0 ? 'good' : 'bad', `exit ${exitCode}`),
-        html`<div class="line">${command(text)}${stepLink(step)}</div>`,
-      ),
-    ),
-  ),
-];
 
 export const altered = (receipt: Receipt): Content =>
   receipt.altered.length > 0 && [
-    aside('The run changed these existing files, which a check names or verify.protect matches.'),
+    aside('These tests, or files that set them up, were there before, and the run changed them.'),
     pathList(receipt.altered),
   ];
 
@@ -81,10 +61,10 @@ const LOCATORS = ['page', 'slide', 'sheet', 'section', 'rows', 'lines'] as const
 
 function citation(cited: Citation): Content {
   const quote = cited.quote && html`<blockquote>${prose(cited.quote)}</blockquote>`;
-  if (!cited.supported) return judged(badge('bad', 'unsupported'), [command(cited.cited), quote, aside(cited.problem)]);
+  if (!cited.supported) return judged(badge('bad', 'unsupported'), [code(cited.cited), quote, aside(cited.problem)]);
   const where = LOCATORS.map((key) => cited[key] && `, ${key} ${[...new Set([cited[key]].flat())].join('–')}`);
   return judged(badge('good', 'supported'), [
-    html`<p>[${cited.number}] ${command(cited.source)}${where}</p>`,
+    html`<p>[${cited.number}] ${code(cited.source)}${where}</p>`,
     quote,
     cited.stale && badge('warn', `${cited.stale} since it was indexed`),
   ]);

@@ -67,6 +67,7 @@ footer { margin-top: 2.5rem; padding-top: 1rem; border-top: 1px solid var(--line
 .judged { display: grid; grid-template-columns: 7.5rem minmax(0, 1fr); gap: 0.4rem 0.5rem; align-items: baseline; }
 .judged > .badge { justify-self: start; white-space: nowrap; }
 .judged > div > * + *, .judged pre { margin-top: 0.25rem; }
+.judged .judged { grid-template-columns: 6.5rem minmax(0, 1fr); margin-top: 0.5rem; }
 .judged summary, details.muted summary { font-size: 0.8125rem; color: var(--muted); }
 .line, .card > summary { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0.2rem 0.6rem; }
 .tally { margin-left: auto; white-space: nowrap; }
@@ -117,7 +118,7 @@ figcaption { margin-top: 0.2rem; color: var(--muted); font-size: 0.8125rem; }
   body { padding: 1rem 0.75rem 2rem; }
   dl { column-gap: 1.5rem; }
   .verdict { padding: 1.1rem; }
-  .judged { grid-template-columns: minmax(0, 1fr); }
+  .judged, .judged .judged { grid-template-columns: minmax(0, 1fr); }
   .diff { font-size: 0.75rem; }
   .diff td:nth-child(-n + 2) { width: 4.5ch; padding: 0; }
 }
