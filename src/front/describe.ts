@@ -48,6 +48,9 @@ export const isActivity = (event: LiveEvent | RunEvent): boolean =>
   event.level === 'info' &&
   /^(Checking: |Running ("|the nearest tests |the exercise )|Breaking \d|Judging the )/.test(event.message);
 
+/** Said once in place of those, where nothing can be taken back. */
+export const VERIFYING = 'Verifying…';
+
 export const describeCompaction = ({ before, after }: { before: number; after: number }): string =>
   `Compacted from about ${formatCount(before)} tokens to ${formatCount(after)}.`;
 

@@ -87,10 +87,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
   expect(loaded.screen()).toMatchObject([
     { user: 'Tidy up' },
     { agent: 'I will read it.' },
-    ...session
-      .calls()
-      .slice(0, 4)
-      .map(({ toolCallId, title, status }) => ({ toolCallId, title, status })),
+    ...session.calls().map(({ toolCallId, title, status }) => ({ toolCallId, title, status })),
     { agent: expect.stringContaining('Which colour?') },
     { user: 'blue' },
     { agent: expect.stringMatching(/^It is blue now\.\n\n! Unchecked: /) },
@@ -154,7 +151,7 @@ describe('the answer', () => {
   });
 });
 
-test('/check and /verify work, and all the runs of the tests are one entry', async (context) => {
+test('/check and /verify work, and all the runs of the tests are one line', async (context) => {
   requiresSandbox(context);
   const w = await world();
   commit(w.workspace, CALCULATOR);
@@ -164,7 +161,7 @@ test('/check and /verify work, and all the runs of the tests are one entry', asy
   await session.prompt('/verify');
   expect(session.screen()).toMatchObject([
     { agent: 'The next turns must pass: sh run.sh' },
-    { status: 'completed' },
+    { thought: 'Verifying…' },
     { agent: expect.stringMatching(/^✓ Verified: 1 test fails without.*\n\n- Passed: check "sh run.sh"/) },
   ]);
   const names = session.updates('available_commands_update')[0].availableCommands.map(({ name }) => name);

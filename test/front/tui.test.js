@@ -599,10 +599,10 @@ describe('chat', () => {
     const w = await world();
     commit(w.workspace, CALCULATOR);
     put(join(w.workspace, 'tests/negate.sh'), NEGATE_TEST['tests/negate.sh']);
-    expect(await w.cli(['chat'], { input: '/verify\n' })).toMatchObject({
+    expect(await w.cli(['chat'], { input: '/verify\n/verify\n' })).toMatchObject({
       code: 5,
-      stdout: expect.stringMatching(/^✗ Rejected .*\n {2}Broken +negate.*\n$/),
-      stderr: 'Verifying…\n',
+      stdout: expect.stringMatching(/^(✗ Rejected .*\n {2}Broken +negate.*\n){2}$/),
+      stderr: 'Verifying…\nVerifying…\n',
     });
     put(join(w.workspace, 'lib.sh'), FIX['lib.sh']);
     const input = '/model compatible/other\n/verify --goal "Mend negate" --markdown\n';

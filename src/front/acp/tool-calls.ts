@@ -74,7 +74,7 @@ export class Calls {
   readonly #unfinished = new Map<string, Call>();
   readonly #listed = new Set<string>();
   readonly #running = new Set<Call>();
-  #progress: { id: string; stage: string } | undefined;
+  #progress: { id: string; label: string; percent: number } | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(editor: Editor, folder: string, onListed: () => void) {
@@ -168,16 +168,11 @@ export class Calls {
   progress(event: EventOf<'progress'>): void {
     const { label, doneBytes, totalBytes } = event;
     const percent = totalBytes > 0 ? Math.floor((100 * doneBytes) / totalBytes) : 100;
-    this.activity(progressBar(event), `${label} ${percent}`);
-  }
-
-  /** Lists what Heddle itself is doing as one call, whose title changes with each new `stage`. */
-  activity(title: string, stage = title): void {
-    if (this.#progress?.stage === stage) return;
+    if (this.#progress?.label === label && this.#progress.percent === percent) return;
     const toolCallId = this.#progress?.id ?? randomUUID();
-    if (this.#progress) this.update({ toolCallId, title });
-    else this.list({ toolCallId, title, kind: 'other', status: 'in_progress' });
-    this.#progress = { id: toolCallId, stage };
+    if (this.#progress) this.update({ toolCallId, title: progressBar(event) });
+    else this.list({ toolCallId, title: progressBar(event), kind: 'other', status: 'in_progress' });
+    this.#progress = { id: toolCallId, label, percent };
   }
 
   endProgress(status: 'completed' | 'failed' = 'completed'): void {

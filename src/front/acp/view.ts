@@ -15,14 +15,12 @@ import {
   type EventOf,
   isActivity,
   isWorthShowing,
+  VERIFYING,
 } from '../describe.ts';
 import { chooseByForm, type Editor } from './editor.ts';
 import { escaped, fenced } from './markdown.ts';
 import { Messages } from './messages.ts';
 import { Calls } from './tool-calls.ts';
-
-/** Events that do not mean that what Heddle itself was doing is over. A result settles that in its own way. */
-const DURING_PROGRESS: readonly RunEvent['type'][] = ['progress', 'output.delta', 'criteria', 'result'];
 
 const bullets = (lines: readonly string[]) => lines.map((line) => `- ${escaped(line)}`).join('\n');
 
@@ -42,6 +40,7 @@ export class EditorView implements View {
   #plan = '[]';
   /** Set while a whole reply waits to be rewritten, sent back or let stand. */
   #isHolding = false;
+  #isVerifying = false;
   #question: { text: string; isShown: boolean } | undefined;
 
   constructor(editor: Editor, folder: string) {
@@ -93,7 +92,7 @@ export class EditorView implements View {
     this.#usage.see(event);
     this.#checklist.see(event);
     const messages = this.#messages;
-    if (!DURING_PROGRESS.includes(event.type) && !isActivity(event)) this.calls.endProgress();
+    if (event.type !== 'progress' && event.type !== 'result') this.calls.endProgress();
     switch (event.type) {
       case 'run.started':
         if (this.isReplaying) messages.user(event.goal);
@@ -123,9 +122,8 @@ export class EditorView implements View {
         if (this.isReplaying) messages.user(event.text);
         break;
       case 'notice':
-        if (isActivity(event)) {
-          if (!messages.isMidReply) this.calls.activity(inert(event.message));
-        } else if (event.level === 'warning' || !this.calls.output(`${event.message}\n`)) this.say(event.message);
+        if (isActivity(event)) this.#tellVerifying();
+        else if (event.level === 'warning' || !this.calls.output(`${event.message}\n`)) this.say(event.message);
         break;
       case 'compacted':
         this.say(describeCompaction(event));
@@ -155,12 +153,20 @@ export class EditorView implements View {
     this.#tellPlan();
   }
 
+  /** An editor has no status line, and its list of calls is the model's. A thought is what it shows while it waits. */
+  #tellVerifying(): void {
+    if (!this.#isVerifying && !this.#messages.isMidReply) this.#messages.think(VERIFYING);
+    this.#isVerifying = true;
+  }
+
   #letStand(): void {
+    this.#isVerifying = false;
     this.#isHolding = false;
     this.#messages.finish();
   }
 
   #step({ text, calls }: EventOf<'step'>): void {
+    this.#isVerifying = false;
     if (this.#isHolding) this.#letStand();
     this.#messages.hold(text);
     if (calls > 0) this.#letStand();

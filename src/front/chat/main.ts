@@ -22,12 +22,19 @@ class PlainView implements View {
   ];
   readonly #screen: Screen;
   readonly #lines: Lines;
-  readonly #progress: (event: Event) => void;
+  readonly #quiet: boolean;
+  #progress: (event: Event) => void;
 
   constructor(screen: Screen, lines: Lines, quiet: boolean) {
     this.#screen = screen;
     this.#lines = lines;
+    this.#quiet = quiet;
     this.#progress = progressFor(screen, quiet);
+  }
+
+  /** Forgets what was under way. */
+  settle(): void {
+    this.#progress = progressFor(this.#screen, this.#quiet);
   }
 
   show(event: RunEvent): void {
@@ -123,6 +130,7 @@ export async function chat(start: Start): Promise<number> {
     });
     if (line === undefined) break;
     if (!line) continue;
+    view.settle();
     await submit(line, conversation);
   }
   if (conversation.session && view.isAttended) view.say(`To go on: heddle chat --resume ${conversation.session}`);
