@@ -167,6 +167,7 @@ export {
   totalOf,
   type Usage,
   type Verdict,
+  verifying,
   type WholeSession,
   warning,
 } from './protocol/index.ts';

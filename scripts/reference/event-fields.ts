@@ -187,7 +187,11 @@ export const LIVE: Events<LiveEvent> = {
   ],
   notice: [
     'Something for a person to read.',
-    { level: { info: 'news', warning: 'something is amiss' }, message: ['string', 'The words'] },
+    {
+      level: { info: 'news', warning: 'something is amiss' },
+      message: ['string', 'The words'],
+      'verifying?': ['boolean', 'It only says which step of verification is under way'],
+    },
   ],
   progress: [
     'How far long work has come, such as a download.',

@@ -42,13 +42,7 @@ const OBJECTIONS: ReadonlyMap<string, string> = new Map([
 export const describeObjection = ({ by }: { by: string }): string =>
   `Sent back: ${OBJECTIONS.get(by) ?? `${oneLine(by, 60)} objects to the answer`}.`;
 
-/** Whether a notice only says which step of verification is under way, so that the next one can take its place. */
-export const isActivity = (event: LiveEvent | RunEvent): boolean =>
-  event.type === 'notice' &&
-  event.level === 'info' &&
-  /^(Checking: |Running ("|the nearest tests |the exercise )|Breaking \d|Judging the )/.test(event.message);
-
-/** Said once in place of those, where nothing can be taken back. */
+/** Said once in place of each step of verification, where nothing can be taken back. */
 export const VERIFYING = 'Verifying…';
 
 export const describeCompaction = ({ before, after }: { before: number; after: number }): string =>

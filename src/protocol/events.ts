@@ -53,7 +53,7 @@ export interface QueuedResult extends Pick<RunResult, 'runId' | 'seq' | 'session
 
 /** Events that any command may emit. They are live only, and never stored. */
 export type LiveEvent =
-  | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string }
+  | { readonly type: 'notice'; readonly level: 'info' | 'warning'; readonly message: string; readonly verifying?: true }
   | {
       readonly type: 'progress';
       readonly label: string;
@@ -82,6 +82,8 @@ export type LiveEvent =
     };
 
 export const notice = (message: string): LiveEvent => ({ type: 'notice', level: 'info', message });
+/** Says which step of verification is under way, so that a front end can put the next in its place. */
+export const verifying = (message: string): LiveEvent => ({ type: 'notice', level: 'info', message, verifying: true });
 export const warning = (message: string): LiveEvent => ({ type: 'notice', level: 'warning', message });
 
 interface AboutCall {

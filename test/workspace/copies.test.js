@@ -69,12 +69,12 @@ test('a reset takes back what commands did, and writes through no link that they
         ['a.txt', undefined],
       ]),
     );
-    const list = 'grep -r --exclude-dir=node_modules . . | sort; ls -d out 2>/dev/null';
+    const list = 'grep -r --exclude-dir=node_modules . . | sort; ls -d out new src 2>/dev/null';
     const replaced = await sh(list);
     copy.reset(new Map());
     return [replaced, await sh(list)];
   });
-  expect(outputs).toEqual(['./new/c.txt:new\n./src/b.txt:old\n', './a.txt:one\n./src/b.txt:two\n']);
+  expect(outputs).toEqual(['./new/c.txt:new\n./src/b.txt:old\nnew\nsrc\n', './a.txt:one\n./src/b.txt:two\nsrc\n']);
   expect(w.read('../outside/b.txt')).toBe('not yours\n');
 });
 

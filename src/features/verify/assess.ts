@@ -4,9 +4,9 @@ import {
   currentSecrets,
   defineService,
   type Finishing,
-  notice,
   type Review,
   type Run,
+  verifying,
 } from 'heddle/pack';
 import { plural } from '../../lib/format.ts';
 import { type Action, actionsOf } from './call-history.ts';
@@ -100,7 +100,7 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
     obstacle: obstacleTo(run, finishing, observed),
   };
   if (criteria.length > 0 && !objection && decideVerdict(input).verdict !== 'rejected') {
-    ctx.emit(notice('Judging the work against its criteria'));
+    ctx.emit(verifying('Judging the work against its criteria'));
     const files = work.map(({ shown, versions }) => ({ path: shown, ...versions() }));
     const record = { actions, answer: finishing.answer, step: run.state.steps };
     input = {

@@ -1,6 +1,6 @@
 // Runs all that can be run of a run's work: the user's checks on the workspace, and the experiment on a copy.
 
-import { assessReach, type Check, copies, Journal, notice, type Run, snapshots, vetoOf } from 'heddle/pack';
+import { assessReach, type Check, copies, Journal, type Run, snapshots, verifying, vetoOf } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { type Action, latestExercises } from './call-history.ts';
@@ -28,7 +28,7 @@ async function runChecks({ id, ctx, state }: Run): Promise<Ran[]> {
     ctx.guards.readOnly && commands.length > 0 ? await (await ctx.require(copies)).copyWorkspace(ctx) : undefined;
   const ran: Ran[] = [];
   for (const trial of commands.map((command) => commandTrial(command, 'user'))) {
-    ctx.emit(notice(`Checking: ${oneLine(trial.name, 200)}`));
+    ctx.emit(verifying(`Checking: ${oneLine(trial.name, 200)}`));
     const once = () => runOnce(trial, seconds, copy?.ctx ?? ctx);
     const result = await (copy
       ? once()

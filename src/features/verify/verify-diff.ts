@@ -1,6 +1,5 @@
 // The verdict on changes that git shows, whoever made them.
 
-import { dirname, resolve } from 'node:path';
 import {
   type Check,
   type Context,
@@ -9,20 +8,19 @@ import {
   frontEndOf,
   gitChanges,
   isRemote,
-  notice,
   type Receipt,
   type RunInput,
   servedFlags,
   settingsFiles,
   settingsOf,
   type Verdict,
+  verifying,
 } from 'heddle/pack';
 import { isByProduct } from './classify-files.ts';
 import { writeCriteria } from './criteria.ts';
-import { experiment, type Observed } from './experiment/experiment.ts';
+import { experiment, type Observed, testCommandsOf } from './experiment/experiment.ts';
 import { judge, unjudgedCriteria } from './judge.ts';
 import { toMarkdown } from './receipt-markdown.ts';
-import { projectTestCommands } from './runners/find-command.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial } from './trials.ts';
 import { refusalToClient, vetChecks } from './untrusted-requests.ts';
@@ -54,9 +52,7 @@ async function plannedChecks(commands: readonly string[], ctx: Context): Promise
   if (commands.length > 0) return { checks: commands.map((name) => ({ name, chosenBy: 'user' })) };
   // A copy has just the files that the tests would see.
   await using copy = await (await ctx.require(copies)).copyWorkspace(ctx);
-  const isInstalled = (path: string) => copy.installed.includes(resolve(ctx.place.workspace ?? '', dirname(path)));
-  const read = (path: string) => (isInstalled(path) ? '' : copy.read(path)?.content?.toString());
-  const found = projectTestCommands({ paths: [...copy.digests.keys()], read });
+  const found = testCommandsOf([], copy, ctx.place.workspace ?? '');
   return { checks: found.map((name) => ({ name, chosenBy: 'project' })) };
 }
 
@@ -111,7 +107,7 @@ export async function verifyDiff(input: VerifyInput, outer: Context): Promise<Di
     criteria: unjudgedCriteria(criteria),
   };
   if (goal && plan && decideVerdict(all).verdict !== 'rejected') {
-    ctx.emit(notice('Judging the change against its goal'));
+    ctx.emit(verifying('Judging the change against its goal'));
     all = { ...all, ...(await judge({ words: [goal], criteria, files: work, observed: all }, ctx)) };
   }
   const { verdict, reason } = decideVerdict(all);

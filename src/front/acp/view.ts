@@ -13,7 +13,6 @@ import {
   describeObjection,
   describeVerdict,
   type EventOf,
-  isActivity,
   isWorthShowing,
   VERIFYING,
 } from '../describe.ts';
@@ -122,7 +121,7 @@ export class EditorView implements View {
         if (this.isReplaying) messages.user(event.text);
         break;
       case 'notice':
-        if (isActivity(event)) this.#tellVerifying();
+        if (event.verifying) this.#tellVerifying();
         else if (event.level === 'warning' || !this.calls.output(`${event.message}\n`)) this.say(event.message);
         break;
       case 'compacted':

@@ -11,7 +11,7 @@ import {
   type RunResult,
   showsFailure,
 } from '../../protocol/index.ts';
-import { describeCompaction, describeObjection, HELD, isActivity, progressBar, VERIFYING } from '../describe.ts';
+import { describeCompaction, describeObjection, HELD, progressBar, VERIFYING } from '../describe.ts';
 import { type Screen, wasAnnounced } from './screen.ts';
 
 const STYLES = { plain: undefined, good: 'green', error: 'red', warning: 'yellow', dim: 'dim' } as const;
@@ -59,7 +59,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
 
     switch (event.type) {
       case 'notice':
-        if (isActivity(event)) {
+        if (event.verifying) {
           if (screen.isLive) screen.status(`${event.message}…`);
           else if (!isVerifying) screen.say(VERIFYING);
           isVerifying = true;

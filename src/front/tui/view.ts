@@ -12,7 +12,6 @@ import {
   describeEnding,
   describeObjection,
   describeVerdict,
-  isActivity,
   isWorthShowing,
   progressBar,
   type Tone,
@@ -170,7 +169,7 @@ export class TerminalView implements View {
         this.#complete(this.#stream ? this.#said : event.text);
         break;
       case 'notice':
-        if (isActivity(event)) [this.activity, this.#output] = [event.message, ''];
+        if (event.verifying) [this.activity, this.#output] = [event.message, ''];
         else if (!wasAnnounced(event.message)) this.say(event.message, event.level === 'warning' ? 'warning' : 'dim');
         break;
       case 'progress':

@@ -8,6 +8,7 @@ import {
   mkdirSync,
   readFileSync,
   readlinkSync,
+  rmdirSync,
   rmSync,
   type Stats,
   symlinkSync,
@@ -154,6 +155,10 @@ export class CopiedTree {
       writeVersion(join(this.#folder, path), versionFor(path));
       this.#noteWritten(path);
     }
+    // A suite may make a test of each folder that it finds, so one that a missing file leaves empty goes too.
+    for (const path of [...this.#overrides.keys(), ...overrides.keys()].filter((path) => !versionFor(path)))
+      if (!isBehindLink(this.#folder, path))
+        for (const parent of parentsOf(path)) tryRead(() => rmdirSync(join(this.#folder, parent)));
     this.#overrides = overrides;
   }
 

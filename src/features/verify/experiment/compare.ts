@@ -1,6 +1,6 @@
 // Runs one check on as many trees as its results call for.
 
-import { type Check, notice, type TestFinding } from 'heddle/pack';
+import { type Check, type TestFinding, verifying } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { environmentFault } from '../runners/environment-faults.ts';
 import type { SuiteRun } from '../runners/suite-run.ts';
@@ -165,7 +165,7 @@ export class Comparison {
   #runOn(tree: TreeName, options: Parameters<Lab['run']>[2]): Promise<TreeRun | undefined> {
     const { kind, name } = this.trial;
     const what = `${options.only ? 'the nearest tests of ' : ''}${kind === 'command' ? '' : 'the exercise '}"${oneLine(name, 80)}"`;
-    if (!options.round) this.#lab.copy.ctx.emit(notice(`Running ${what} ${WHERE[tree]}`));
+    if (!options.round) this.#lab.copy.ctx.emit(verifying(`Running ${what} ${WHERE[tree]}`));
     return this.#lab.run(this.trial, this.#trees[tree], { ...options, quiet: tree !== 'final' || !!options.round });
   }
 

@@ -56,7 +56,7 @@ function subjectOf({ source, tests, setup, hasComments }: Trees, changes: readon
 }
 
 /** As they stood before the change. A project that had none then may have them now. */
-function testCommandsOf(changes: readonly Change[], copy: WorkspaceCopy, root: string): string[] {
+export function testCommandsOf(changes: readonly Change[], copy: WorkspaceCopy, root: string): string[] {
   const installed = copy.installed.map((folder) => relative(root, folder));
   const commandsIn = (differences: Trees['original']) => {
     const versionOf = (path: string) => (differences.has(path) ? differences.get(path) : copy.read(path));

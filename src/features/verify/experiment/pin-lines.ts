@@ -1,6 +1,6 @@
 // Breaks each changed piece of code in turn, to see whether a test notices.
 
-import { type ChangedLines, type Files, notice } from 'heddle/pack';
+import { type ChangedLines, type Files, verifying } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
 import { type Piece, piecesOf } from '../source/mutants.ts';
 import { hasDied, type TreeRun } from './classify-tests.ts';
@@ -86,7 +86,7 @@ export async function pinLines(
   );
   if (pieces.length > 0 && secondsLeft() > 0)
     lab.copy.ctx.emit(
-      notice(`Breaking ${plural(pieces.length, 'piece')} of the change, to see whether a test notices`),
+      verifying(`Breaking ${plural(pieces.length, 'piece')} of the change, to see whether a test notices`),
     );
   for (const { path, piece } of pieces)
     lines.push({ path, from: piece.from, to: piece.to, status: await statusOf(path, piece) });
