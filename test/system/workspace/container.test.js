@@ -253,6 +253,7 @@ test('a check is tried with the original tests inside the container too', async 
   const { workspace, options } = boxed(t);
   put(join(workspace, 'test.sh'), 'false');
   const w = await proving([call('write_file', { path: 'test.sh', content: 'true' })], { env: options.env });
+  put(join(w.env.HEDDLE_HOME, 'config.toml'), '[verify]\nprotect = ["test.sh"]\n');
   const { result } = await w.run('--workspace', workspace, '--sandbox', 'container:box', '--check', 'sh test.sh');
   expect(result).toMatchObject({
     verdict: 'rejected',

@@ -58,10 +58,13 @@ const withHooks = (command: string) =>
 
 type Launch = Pick<SpawnOptions, 'argv' | 'env'>;
 
-/** Scripts go in a variable, since the sandbox prepares the caches of every toolchain that the arguments name. */
+/**
+ * Scripts go in a variable, since the sandbox prepares the caches of every toolchain that the arguments name. If that
+ * is lost on the way, the shell must fail: an empty script would pass every check.
+ */
 const launch = (script: string, argv: readonly string[] = []): Launch => ({
-  argv: ['sh', '-c', 'script=$HEDDLE_SCRIPT; unset HEDDLE_SCRIPT; eval "$script"', 'sh', ...argv],
-  env: { HEDDLE_SCRIPT: script },
+  argv: ['sh', '-c', `script=\${HEDDLE_LAUNCH:?}; unset HEDDLE_LAUNCH; eval "$script"`, 'sh', ...argv],
+  env: { HEDDLE_LAUNCH: script },
 });
 
 export class HookFolder {
