@@ -4,7 +4,7 @@ import { defineCommand, definePack, produced } from 'heddle';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { call, hang } from '../../support/model-server.js';
-import { approve, isJudge, isPlanner, planned } from '../../support/proof.js';
+import { approve, finds, isJudge, isPlanner, planned } from '../../support/proof.js';
 import { sh } from '../../support/steps.js';
 import { put, root, world } from '../../support/world.js';
 
@@ -15,6 +15,7 @@ const [HEADER, FIRST] = EXPORT.split('\n');
 const LESSON = { topic: 'building', text: 'Generate the zebra tables with sh gen.sh before building.' };
 const FILES = { 'build.sh': 'test -f /no/such/place || test -n "$READY" || test -f made', 'gen.sh': 'touch made' };
 const RECOVERY = [sh('sh build.sh'), sh('READY=1 sh build.sh')];
+const MISSING = sh('sh build.sh || cat made');
 const write = (path, content = '') => call('write_file', { path, content });
 
 const isDistiller = ({ system }) => system.startsWith('You write down');
@@ -86,6 +87,15 @@ describe('learning', () => {
     ['bad arguments', [call('shell', { cmd: 'sh gen.sh' }), sh('sh gen.sh')]],
     ['a search that finds nothing', [sh('grep zebra gen.sh'), sh('sh gen.sh')]],
     ['a failure whose fixing was the task', [sh('sh build.sh'), write('made'), sh('sh build.sh')]],
+    [
+      'a new test that fails before its code is written',
+      [write('a.test.sh'), MISSING, write('made'), sh('sh build.sh')],
+    ],
+    [
+      'a new test whose code a program writes',
+      [write('a_test.txt'), sh('sh build.sh'), sh('sh gen.sh'), sh('sh build.sh')],
+    ],
+    ['a test that is run with the work stashed', [sh('git stash; sh build.sh'), RECOVERY[1]]],
     ['a failure that stays', [sh('sh build.sh'), sh('cat build.sh')]],
     ['a rejected run', RECOVERY, { check: ['false'] }],
   ])('%s costs no call', async ([, replies, flags]) => {
@@ -101,8 +111,8 @@ describe('learning', () => {
 
   test("the call counts in the run's usage, and a run with none left makes none", async () => {
     const w = await learning();
-    expect((await w.turn(RECOVERY, { verify: false })).usage.modelCalls).toBe(4);
-    expect(await w.turn(RECOVERY, { maxCalls: 3, verify: false })).toMatchObject({
+    expect((await w.turn(RECOVERY)).usage.modelCalls).toBe(4);
+    expect(await w.turn(RECOVERY, { maxCalls: 3 })).toMatchObject({
       distilled: [],
       usage: { modelCalls: 3 },
     });
@@ -132,31 +142,48 @@ describe('learning', () => {
     expect(distilled[0].raw).not.toContain('PRINTED');
   });
 
-  test("a judge's objection that was met teaches, without its words", async () => {
+  test('a new test teaches when it fails for want of a program', async () => {
     const w = await learning();
-    const unmet = () => call('report', { findings: Array(2).fill({ reason: 'OPINION', status: 'unmet', steps: [] }) });
-    const { distilled } = await w.turn([write('a.txt'), 'done', sh('sh gen.sh')], { verify: true, judges: [unmet] });
-    expect(distilled[0].said[0]).toMatch(/A judge.*\n- shell `sh gen.sh`: passed$/);
-    expect(distilled[0].raw).not.toContain('OPINION');
+    const { distilled } = await w.turn([write('a_test.txt'), sh('no-such-runner'), write('made'), sh('sh build.sh')]);
+    expect(distilled[0].said[0]).toContain('(a program was not found)');
+  });
+
+  test('an answer that is sent back for proof, or that the judge finds against, costs no call', async () => {
+    const w = await learning();
+    const unproven = await w.turn([write('a.sh', 'echo a'), 'done', write('b.sh', 'echo b')]);
+    expect(unproven.requests.some(({ said }) => said.at(-1).startsWith('Nothing shows'))).toBe(true);
+    expect(unproven.distilled).toEqual([]);
+    const judges = [(request) => finds(request, 'unmet')];
+    expect(await w.turn([write('a.txt'), ...RECOVERY], { judges })).toMatchObject({
+      verdict: 'rejected',
+      distilled: [],
+    });
   });
 
   test('a correction teaches from both requests, but not under --read-only', async () => {
     const w = await learning();
     const { sessionId: session } = await w.turn(['PROSE'], { goal: 'Write the date' });
-    const correction = { session, verify: true, plan: planned({ corrects: true }) };
-    expect((await w.turn([], { ...correction, goal: 'No, the date', readOnly: true })).distilled).toEqual([]);
-    const { distilled } = await w.turn([], { ...correction, goal: 'No, dates go day first' });
+    const correction = { session, plan: planned({ corrects: true }) };
+    expect((await w.turn([write('a.txt')], { ...correction, goal: 'No, the date', readOnly: true })).distilled).toEqual(
+      [],
+    );
+    const { distilled } = await w.turn([write('a.txt')], { ...correction, goal: 'No, dates go day first' });
     expect(distilled[0].said[0]).toMatch(/No, dates go day first.*corrects the turn before.*No, the date/s);
     expect(distilled[0].raw).not.toContain('PROSE');
   });
 
-  test('with no planner, a turn after a cancelled one may be a correction', async () => {
+  test('with no planner, a turn after a cancelled one may be a correction, and otherwise a question is none', async () => {
     const w = await learning();
-    const stop = new AbortController();
-    const interrupt = { raw: (response) => hang.raw(response) ?? stop.abort() };
-    const { sessionId: session } = await w.turn([interrupt], { signal: stop.signal, verify: false });
-    const { distilled } = await w.turn([sh('true')], { session, goal: 'Stop, generate first', verify: false });
-    expect(distilled[0].said[0]).toContain('follows a turn that was cancelled');
+    async function afterCancelled(flags) {
+      const stop = new AbortController();
+      const interrupt = { raw: (response) => hang.raw(response) ?? stop.abort() };
+      const { sessionId: session } = await w.turn([interrupt], { signal: stop.signal });
+      return w.turn([sh('true')], { session, goal: 'Stop, generate first', ...flags });
+    }
+    expect((await afterCancelled({ verify: false })).distilled[0].said[0]).toContain(
+      'follows a turn that was cancelled',
+    );
+    expect((await afterCancelled()).usage.modelCalls).toBe(2);
   });
 
   test('the request fits a window of 8,000 tokens, and a distiller that fails costs only a warning', async () => {

@@ -22,18 +22,21 @@ export const isRejected = (entries: readonly JournalEntry[]): boolean =>
 
 const passedActions = (calls: readonly CallSummary[]) => calls.filter((call) => call.passed && isAction(call));
 
-/** A planner's word decides. Without one, a turn may correct the one before it if that was cancelled or rejected. */
+/**
+ * The planner's word decides, so a turn that changed nothing corrects nothing. Where no planner can be asked, a turn may
+ * correct the one before it if that was cancelled or rejected.
+ */
 function corrections(
   entries: readonly JournalEntry[],
   previous: readonly JournalEntry[],
   calls: CallSummary[],
 ): Incident[] {
   const planned = lastOf(entries, 'planned');
-  const before = lastOf(previous, 'run.started');
-  if (!before || before.imported || before.goal === lastOf(entries, 'run.started')?.goal) return [];
+  const [before, start] = [lastOf(previous, 'run.started'), lastOf(entries, 'run.started')];
+  if (!before || before.imported || before.goal === start?.goal) return [];
   const fate = lastOf(previous, 'run.stopped')?.stop === 'cancelled' ? 'cancelled' : isRejected(previous) && 'rejected';
-  const isPlanned = planned && !planned.failed;
-  if (!(isPlanned ? planned.corrects : fate)) return [];
+  const isPlanned = planned ? !planned.failed : start?.verify;
+  if (!(isPlanned ? planned?.corrects : fate)) return [];
   const relation = isPlanned ? 'corrects the turn before it' : `follows a turn that was ${fate}, and may correct it`;
   const heading = `That request ${relation}, in which the user had asked:\n${oneLine(before.goal, 400)}`;
   const done = passedActions(calls);
@@ -47,19 +50,17 @@ const steerings = (entries: readonly JournalEntry[], calls: readonly CallSummary
     return [{ heading, calls: passedActions(calls.filter((call) => call.seq > seq)) }];
   });
 
-/** An objection's own words quote output and a judge, so only its kind and the user's checks are told. */
+/** An objection's own words quote output, so only the user's checks are told. A lack of proof or a broken test was the task's own affair. */
 function objections(entries: readonly JournalEntry[], calls: readonly CallSummary[]): Incident[] {
   const last = lastOf(entries, 'assessed');
   return entries.flatMap(({ seq, event }, i): Incident[] => {
-    if (event.type !== 'reviewed' || !event.objection) return [];
+    if (event.type !== 'reviewed' || !event.objection || !['checks', 'originals'].includes(event.by)) return [];
     const after = passedActions(calls.filter((call) => call.seq > seq));
     // An answer that came before any work was only early.
     if (after.length === 0 || passedActions(calls).length === after.length) return [];
-    if (event.by === 'judge' && last?.receipt.criteria.every(({ status }) => status === 'met'))
-      return [{ heading: 'A judge found the request not yet met, and accepted the work after this:', calls: after }];
-    if (event.by !== 'checks' && event.by !== 'originals') return [];
     const failed = (lastOf(entries.slice(0, i), 'assessed')?.receipt.checks ?? [])
-      .filter(({ chosenBy, passed, passedOnOriginals }) => chosenBy === 'user' && !(passedOnOriginals ?? passed))
+      .filter(({ chosenBy }) => chosenBy === 'user')
+      .filter(({ passed, passedOnOriginals }) => (event.by === 'checks' ? !passed : passedOnOriginals === false))
       .map(({ name }) => name);
     const isMet = failed.every((name) => last?.receipt.checks.some((check) => check.name === name && check.passed));
     const heading = `The user's check \`${oneLine(failed.join('; '), 200)}\` failed on the first answer, and passed after this:`;
