@@ -154,7 +154,7 @@ export class Budget {
 
   /** Whether any model request, be it a retry or a tool's, may go out now. */
   get mayRequest(): boolean {
-    // Once there is an answer, the call that was kept for one is free for its judge.
+    // Once there is an answer, the call that was kept for one is free for the hooks that follow it.
     const isLast = this.#state.lastCall || this.#state.phase.kind === 'answer';
     return !this.#gauges.some((gauge) => gauge.code !== 'max_steps' && (isLast ? isSpent : isNearlySpent)(gauge));
   }

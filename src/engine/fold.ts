@@ -34,7 +34,15 @@ export function begin(start: EventOf<'run.started'>): RunState {
   };
 }
 
-function spent(spending: Spending, { role, usage, costUsd, ms, error, inputPrice = 0 }: ModelCall): Spending {
+/** What the next decision is expected to take. */
+function nextAfter({ role, costUsd = 0, ms, inputPrice = 0 }: ModelCall, next: Spending['next']): Spending['next'] {
+  // The request for criteria is small and ends at any time, so it must not make the next decision look cheap.
+  const isAside = role === 'plan' ? costUsd < next.costUsd : ['embedder', 'judge', 'vision'].includes(role);
+  return isAside ? next : { costUsd, ms, inputPrice };
+}
+
+function spent(spending: Spending, call: ModelCall): Spending {
+  const { usage, costUsd, error } = call;
   if (error) return { ...spending, costUsd: spending.costUsd + (costUsd ?? 0) };
   return {
     modelCalls: spending.modelCalls,
@@ -42,7 +50,7 @@ function spent(spending: Spending, { role, usage, costUsd, ms, error, inputPrice
     outputTokens: spending.outputTokens + (usage?.outputTokens ?? 0),
     costUsd: spending.costUsd + (costUsd ?? 0),
     priced: usage && costUsd !== undefined && spending.priced !== 'some' ? 'all' : 'some',
-    next: !['embedder', 'judge', 'vision'].includes(role) ? { costUsd: costUsd ?? 0, ms, inputPrice } : spending.next,
+    next: nextAfter(call, spending.next),
   };
 }
 
@@ -136,12 +144,9 @@ export function apply(state: RunState, event: JournalEvent): RunState {
     case 'noted':
       return noted(state, event);
     case 'planned': {
-      const note = event.note ? [{ ...userMessage(event.note), note: 'criteria' } as const] : [];
-      return {
-        ...state,
-        plan: event,
-        messages: [...state.messages, ...note],
-      };
+      // A stored run's note keeps its place, since stored positions count it, and stays in view as a call's does.
+      const note = event.note ? [{ ...userMessage(event.note), note: 'call' } as const] : [];
+      return { ...state, plan: event, messages: [...state.messages, ...note] };
     }
     case 'steered':
       return steered(state, event);

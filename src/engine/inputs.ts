@@ -43,9 +43,9 @@ const terms = {
     .optional()
     .meta({ description: 'The longest to work in all: seconds, or 20m, or 2h', valueName: 'time' }),
   verify: z.boolean().optional().meta({
-    description: 'Write criteria and judge the work, even with the fallback local model',
-    negated: 'Write no criteria, and use no judge. Checks still run',
-    forClients: 'Whether to write criteria and judge the work by them',
+    description: 'Test and judge each change, even with the fallback local model',
+    negated: 'Do not test or judge a change. Checks still run',
+    forClients: 'Whether to run the tests with and without a change, and judge it',
   }),
   check: z
     .array(checkCommand)

@@ -54,7 +54,7 @@ export interface Spending {
 }
 
 /** What one of Heddle's own messages is, which decides how long it stays in view. A `call` is what a call told the model. */
-export type NoteKind = 'criteria' | 'reminder' | 'call' | 'objection' | 'passing' | 'update';
+export type NoteKind = 'reminder' | 'call' | 'objection' | 'passing' | 'update';
 
 /**
  * A user's message, or a step: the model's reply together with its results. Stored positions count these, and

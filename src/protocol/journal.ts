@@ -29,7 +29,7 @@ export interface Terms {
   readonly guards: Guards;
   readonly limits: Limits;
   readonly requireVerified?: boolean;
-  /** Whether criteria are written and judged, and holds apply. */
+  /** Whether a change is tested and judged, and holds apply. */
   readonly verify?: boolean;
   /** The user's commands, which Heddle runs on the final tree. */
   readonly checks?: readonly string[];

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { apply, begin } from '../../src/engine/fold.ts';
 import { call, hang, sse } from '../support/model-server.js';
 import { testPack } from '../support/pack.js';
 import { put, world } from '../support/world.js';
@@ -27,7 +28,6 @@ test('spending carries across resumes, and only a higher limit buys more', async
   const w = await world({
     files,
     script: (request, index) => (index === 6 ? 'Whole.' : answersWhenTold(request)),
-    verify: false,
   });
   const first = await w.run('--max-steps', '3');
   expect([(await w.resume()).result, w.requests.length]).toEqual([first.result, 3]);
@@ -49,7 +49,7 @@ test('spending carries across resumes, and only a higher limit buys more', async
 });
 
 test('a limit in dollars holds, with its last call kept for an answer', async () => {
-  const w = await world({ files, script: aDollarEach, verify: false });
+  const w = await world({ files, script: aDollarEach });
   const heddle = await w.open({ config: priced });
   const result = await heddle.run('go', { maxCost: 4.5 });
   expect(result).toMatchObject({
@@ -60,6 +60,15 @@ test('a limit in dollars holds, with its last call kept for an answer', async ()
   });
   expect((await heddle.resume(result.runId)).usage.costUsd).toBe(4);
   expect((await heddle.resume(result.runId, { maxCost: 7.5 })).usage.costUsd).toBe(7);
+});
+
+test('a cheap request for criteria that ends last does not make the next decision look cheap', () => {
+  const finished = (role, costUsd) => ({ type: 'model.finished', role, model: 'm', ms: 1, costUsd, usage: {} });
+  const expected = (...events) =>
+    events.reduce(apply, begin({ type: 'run.started', goal: 'go', guards: {}, limits: {} })).spending.next.costUsd;
+  expect(expected(finished('agent', 1), finished('plan', 0.01))).toBe(1);
+  expect(expected(finished('agent', 1), finished('plan', 2))).toBe(2);
+  expect(expected(finished('plan', 2), finished('agent', 1))).toBe(1);
 });
 
 test('a limit in dollars is refused for an unknown price, and estimated if the server reports no usage', async () => {
@@ -173,7 +182,7 @@ test.each([
   ['maxCalls', 7],
   ['maxSteps', 7],
 ])('runs that share a budget never pass its %s together', async (limit, most) => {
-  const w = await world({ files, script: answersWhenTold, verify: false });
+  const w = await world({ files, script: answersWhenTold });
   const heddle = await w.open();
   const budget = { [limit]: most };
   const results = await Promise.all([1, 2, 3].map(() => heddle.run('go', { budget })));
@@ -190,7 +199,6 @@ test('the ledger prices cache reads and writes apart, for a run and for its sess
     format: 'anthropic',
     env: { HEDDLE_MODEL: 'anthropic/claude-haiku-4-5-20251001' },
     script: [{ text: 'a', usage }],
-    verify: false,
   });
   // 0.1 × $1 fresh + 0.6 × $0.10 read + 0.3 × $1.25 written + 0.1 × $5 output
   expect((await w.run('--session', 's')).result.usage).toEqual({

@@ -84,7 +84,7 @@ export class Conversation {
     const { words, summaries } = await this.#compactedMessages(compaction);
     const reduced = recent.flatMap((entry) => {
       const place = this.#compare(entry, compaction.whole);
-      // The notes of a turn that was over by then were about its own criteria, budget and unusable replies.
+      // The notes of a turn that was over by then were about its own objections, budget and unusable replies.
       if (place < 0 && entry.note && entry.runId !== compaction.whole.runId) return [];
       if (place < 0) return { ...entry, message: shrink(entry.message) };
       return place === 0 && compaction.clip ? { ...entry, message: clipStep(entry.message, compaction.clip) } : entry;

@@ -61,13 +61,13 @@ export function userWordsIn({ message, note }: Entry): string[] {
 }
 
 /**
- * What stays of a turn whose first steps have left the view: the user's words, the criteria, what calls have told the
- * model, such as a folder's rules, and the latest objection.
+ * What stays of a turn whose first steps have left the view: the user's words, what calls have told the model,
+ * such as a folder's rules, and the latest objection.
  */
 export function pinnedOf(left: readonly Entry[]): Entry[] {
   const objection = left.findLast(({ note }) => note === 'objection');
   return left.flatMap((entry): Entry[] => {
-    if (entry.note) return entry.note === 'criteria' || entry.note === 'call' || entry === objection ? [entry] : [];
+    if (entry.note) return entry.note === 'call' || entry === objection ? [entry] : [];
     if (entry.message.role === 'user') return [entry];
     return userWordsIn(entry).map((text) => ({ ...entry, message: userMessage(text) }));
   });

@@ -152,7 +152,12 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     answer: text.optional(),
     citations: z.array(citation).optional(),
   },
-  planned: { criteria: texts, note: text.optional() },
+  planned: {
+    criteria: texts,
+    intent: z.enum(['change', 'refactor', 'errand']).optional(),
+    heard: index.optional(),
+    note: text.optional(),
+  },
   compacted: {
     before: amount,
     after: amount,
