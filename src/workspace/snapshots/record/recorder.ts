@@ -4,6 +4,7 @@ import {
   type AllowedCall,
   type Context,
   frontEndOf,
+  HeddleError,
   messageOf,
   StandingConsent,
   seekConsent,
@@ -37,6 +38,16 @@ const CHECK_STEP: Step = { command: { name: 'check', confined: true }, input: {}
 const MAX_DIFFS = 12;
 
 const reasonOf = (error: unknown) => messageOf(error).replace(/\.$/, '');
+
+/** A scan gives only the limit that was passed, as a clause. */
+function explainOversize(error: unknown, root: string): never {
+  if (!(error instanceof HeddleError && error.code === 'too_large')) throw error;
+  const remedy = 'Raise that limit, or list paths in snapshots.exclude.';
+  throw new HeddleError(
+    'too_large',
+    `The changes in ${root} could not be stored, because ${reasonOf(error)}. ${remedy}`,
+  );
+}
 
 /** Tells whoever is watching what a step changed in one folder. */
 async function announce(
@@ -94,7 +105,7 @@ export class Recorder implements AsyncDisposable {
     const files: ChangedFile[][] = [];
     for (const folder of await this.#folders.recorded()) {
       using _lock = await lockFolders(this.#ctx, [folder.store.root], this.#ctx.signal);
-      await folder.settle({ thorough: true });
+      await folder.settle({ thorough: true }).catch((error) => explainOversize(error, folder.store.root));
       files.push(changedFilesIn(folder.store, runId));
     }
     return files.flat();

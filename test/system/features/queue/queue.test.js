@@ -163,7 +163,7 @@ test('a run is cancelled in the queue or on its worker, and can be resumed', asy
 
 test('a run has only what both it and its worker allow', async (context) => {
   requiresSandbox(context);
-  const t = await teamOf({ script: inTurn(sh('touch ../outside; echo ran', { unsandboxed: true })), verify: false });
+  const t = await teamOf({ script: inTurn(sh('touch ../outside; echo ran', { unsandboxed: true })) });
   const outcomeOf = async (...flags) => {
     const { steps, workers } = await t.follow(await t.queue(...flags));
     return [steps[0].calls[0].outcome, workers[0].withheld];
@@ -281,13 +281,17 @@ test('changes past the limit fail the run, and the model and the patch’s reade
 
 test('changes that the snapshots cannot record are never passed over, whatever the consent', async (context) => {
   requiresSandbox(context);
-  const t = await teamOf({ script: ({ results }) => results[0] ?? sh('touch b c'), verify: false });
+  const t = await teamOf({ script: ({ results }) => results[0] ?? sh('touch b c') });
   await t.worker(['--allow', 'overwrite']);
-  const withLimit = async (files) => {
+  const withLimit = async (files, ...flags) => {
     put(join(t.home, 'config.toml'), `[snapshots]\nmax_files = ${files}\n`);
-    return (await t.run('--queue', '--follow', '--allow', 'overwrite')).result;
+    return (await t.run('--queue', '--follow', '--allow', 'overwrite', ...flags)).result;
   };
   expect((await withLimit(2)).cause.message).toContain('The changes of step 1 could not be stored');
+  expect((await withLimit(2, '--check', 'true')).cause).toEqual({
+    code: 'too_large',
+    message: expect.stringMatching(/^The changes in .* because it has over 2 files .*max_files\)\. Raise that limit/),
+  });
   commit(t.workspace, { 'z.txt': '' });
   expect((await withLimit(1)).answer).toContain('was not run, because its changes could not be stored');
 });
