@@ -17,7 +17,6 @@ test('two runs at once in one process keep their own workspaces and budgets', as
       if (results.length === 0) return call('write_file', { path: `${goal}.txt`, content: goal });
       return results.length < 5 ? readName : `${goal} saw ${results.at(-1)}`;
     },
-    verify: false,
   });
   const heddle = await w.open();
   const seen = { a: [], b: [] };
@@ -34,7 +33,7 @@ test('two runs at once in one process keep their own workspaces and budgets', as
 });
 
 test('a stream gives the events in order, and the result last', async () => {
-  const w = await world({ files: { 'name.txt': 'Ada' }, script: [readName, 'It is Ada.'], verify: false });
+  const w = await world({ files: { 'name.txt': 'Ada' }, script: [readName, 'It is Ada.'] });
   const events = await Array.fromAsync((await w.open()).stream('Who?'));
   expect(events.map(({ type }) => type)).toEqual([
     'run.started',
@@ -57,7 +56,7 @@ test('a stream gives the events in order, and the result last', async () => {
     verdict: 'unchecked',
     cause: null,
     question: null,
-    receipt: { reason: 'Verification was off.', criteria: [], checks: [], commands: [], altered: [] },
+    receipt: { reason: 'There was nothing to verify.', criteria: [], checks: [], commands: [], altered: [] },
     files: [],
     traceId: null,
     usage: { modelCalls: 2, inputTokens: expect.any(Number), outputTokens: 20, costUsd: null },

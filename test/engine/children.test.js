@@ -23,7 +23,7 @@ async function family(parent, child, options) {
 const packOf = (...provides) => definePack({ name: 'acme-test', provides });
 
 test('a child has its own journal and result, and its parent pays for it', async () => {
-  const w = await family([handOver()], [write], { verify: false });
+  const w = await family([handOver()], [write]);
   const { result } = await w.run();
   const parent = await w.show();
   expect(parent.children).toMatchObject([{ goal: 'the small job', status: 'answered' }]);
@@ -96,7 +96,7 @@ test("a journal that knows nothing of children gets a child's events inside its 
       create: (id, entries) => created.push(id) && journal.create(id, entries),
     };
   }
-  const w = await family([handOver()], [write], { verify: false });
+  const w = await family([handOver()], [write]);
   const heddle = await w.open({ packs: [packOf(provide(Journal, older, { replaces: true }))] });
   const { runId, files, usage } = await heddle.run('go');
   expect([created, files, usage.modelCalls]).toEqual([[runId], ['a.txt'], 4]);
@@ -130,7 +130,7 @@ test('cancelling a run stops its child first, and a resume asks a child that onl
 });
 
 test("after a kill, a child's finished calls are still in its parent's history", async () => {
-  const w = await family([handOver()], [write, hang], { verify: false });
+  const w = await family([handOver()], [write, hang]);
   const { child, done } = w.spawn(['run', 'the goal']);
   await w.untilRequests(3);
   child.kill('SIGKILL');
@@ -144,7 +144,7 @@ test("after a kill, a child's finished calls are still in its parent's history",
 
 test('a hook that fails after the answer is only a warning', async () => {
   const afterAnswer = () => Promise.reject(new Error('No luck.'));
-  const w = await world({ verify: false });
+  const w = await world();
   const heddle = await w.open({ packs: [packOf(provide(RunHooks, () => ({ afterAnswer }), { name: 'acme-late' }))] });
   const events = await Array.fromAsync(heddle.stream('go'));
   expect(events.filter(({ type }) => type === 'notice' || type === 'result')).toMatchObject([

@@ -13,12 +13,13 @@ import {
   tooLong,
 } from '../support/long-session.js';
 import { call, hang } from '../support/model-server.js';
-import { approve, CRITERIA, isJudge, isPlanner } from '../support/proof.js';
+import { isJudge, isPlanner } from '../support/proof.js';
 import { ANSWER, LIMITS, missing, prose, RUBBISH, small } from '../support/small-window.js';
 import { world } from '../support/world.js';
 
 const notes = (count, length) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`${n}.txt`, prose(`note ${n}`, length)]));
+const WRITE = call('write_file', { path: 'new.txt', content: 'new' });
 const reading = (steps, files) => (step) =>
   step < steps ? call('read_file', { path: `${step % files}.txt` }) : 'done';
 
@@ -81,11 +82,12 @@ describe('a long session', () => {
   });
 
   test('keeps the reason for a refusal, and shows the planner what was said long ago', async () => {
-    const agent = (step) => (step === 0 ? call('shell', { command: 'true', unsandboxed: true }) : prose('a', 2500));
+    const calls = { 0: call('shell', { command: 'true', unsandboxed: true }), 17: WRITE };
+    const agent = (step) => calls[step] ?? prose('a', 2500);
     const approve = () => ({ approved: false, reason: INSTRUCTIONS[1] });
     const w = await small({ window: 8000, agent, approve });
     await w.say([INSTRUCTIONS[0], ...Array.from({ length: 15 }, (_, turn) => ordinaryTurn(turn))]);
-    await w.say(['One more.'], { verify: true });
+    await w.say(['One more.']);
     expect(w.requests.some(isSummariser)).toBe(true);
     for (const { said } of [w.last(), w.requests.find(isPlanner)])
       expect(missing(said.join(), INSTRUCTIONS.slice(0, 2))).toEqual([]);
@@ -164,7 +166,7 @@ describe('a squeeze that passes', () => {
 });
 
 describe('a long run', () => {
-  test('of 500 steps keeps within 16,000 tokens, with its goal, criteria, rules and answers verbatim', async () => {
+  test('of 500 steps keeps within 16,000 tokens, with its goal, rules and answers verbatim', async () => {
     const files = {
       ...notes(25, 1500),
       'AGENTS.md': 'Root rule: be kind.',
@@ -174,12 +176,12 @@ describe('a long run', () => {
     const opening = [call('read_file', { path: 'sub/a.txt' }), call('ask_user', { question: 'Which colour?' })];
     const w = await small({ window: 16_000, files, agent: (step) => opening[step] ?? reading(500, 25)(step) });
     const goal = `Read the notes.\n${INSTRUCTIONS.join('\n')}`;
-    const { runId } = await w.heddle.run(goal, { ...LIMITS, verify: true });
+    const { runId } = await w.heddle.run(goal, LIMITS);
     const result = await w.heddle.resume(runId, { answer: 'Teal, and nothing darker.' });
 
     expect(result.stop).toBe('answered');
     expect(w.refused).toEqual([]);
-    const kept = [goal, ...CRITERIA, 'Sub rule: no semicolons.', 'Which colour?', 'Teal, and nothing darker.'];
+    const kept = [goal, 'Sub rule: no semicolons.', 'Which colour?', 'Teal, and nothing darker.'];
     expect(missing(w.said(), kept)).toEqual([]);
     expect(w.last().system).toContain('Root rule: be kind.');
     expect(w.said()).toMatch(new RegExp(`to ${runId}#\\d+\\] Purple`));
@@ -276,12 +278,13 @@ describe('a long run', () => {
     for (const [, step] of raw.matchAll(/thought (\d+)/g)) expect(raw).toContain(JSON.stringify(thought(step)));
   });
 
-  test("keeps the judge's looks within the window", async () => {
-    const calls = Array.from({ length: 6 }, (_, n) => ({ name: 'read_file', args: { path: `${n}.txt` } }));
-    const judge = (request) => (request.results.length < 12 ? { calls } : approve(request));
-    const w = await small({ window: 8000, files: notes(6, 7000), agent: reading(3, 6), judge });
-    await w.say(['Read the notes.'], { verify: true });
-    expect(w.requests.findLast(isJudge).results).toHaveLength(12);
+  test("keeps the judge's request within the window, with a part of each file", async () => {
+    const write = (n) => call('write_file', { path: `new-${n}.txt`, content: prose(`draft ${n}`, 7000) });
+    const agent = (step) => (step < 6 ? reading(6, 6)(step) : step < 12 ? write(step - 6) : 'done');
+    const w = await small({ window: 8000, files: notes(6, 7000), agent });
+    await w.say(['Write the notes again.']);
+    const [judged, ...more] = w.requests.filter(isJudge);
+    expect([judged.said[0].match(/\+draft \d/g).length, more]).toEqual([6, []]);
     expect(w.refused).toEqual([]);
   });
 });

@@ -20,7 +20,7 @@ test.each([
   'a write that was running at %s is not repeated, and nothing is spent until the resume',
   async (signal, exit, shown) => {
     const calls = [...slowAppend.calls, { name: 'append', args: { line: 'next' } }];
-    const w = await world({ pack: true, script: [{ calls }, 'Finished.'], verify: false });
+    const w = await world({ pack: true, script: [{ calls }, 'Finished.'] });
     const { child, done } = w.spawn(['run', 'go']);
     await untilFile(w, 'log.txt');
     child.kill(signal);

@@ -42,7 +42,7 @@ test.each([
   ['max_steps', 'MAX_STEPS', '--max-steps'],
   ['max_calls', 'MAX_CALLS', '--max-calls'],
 ])('%s takes effect from each source, and a stronger source wins', async (key, variable, flag) => {
-  const w = await world({ script: [list], verify: false });
+  const w = await world({ script: [list] });
   const limitWith = async (flags = [], env = {}) => {
     w.requests.length = 0;
     const { result } = await w.cli(['run', 'go', '--json', ...flags], { env });
@@ -66,7 +66,7 @@ test('a run that sets no limit still ends, at 100 steps', async () => {
 });
 
 test('retries count as calls, and never pass the limit', async () => {
-  const w = await world({ script: [{ status: 503, headers: { 'retry-after': '0' } }], verify: false });
+  const w = await world({ script: [{ status: 503, headers: { 'retry-after': '0' } }] });
   const { result } = await w.run('--max-calls', '3');
   expect(w.requests).toHaveLength(3);
   expect(result.cause.message).toMatch(/limit of 3 model calls.*HTTP 503/);
@@ -158,5 +158,10 @@ test('with default settings, an ordinary run is neither held nor sent back', asy
   const w = await world({ files: { 'a.txt': 'a' }, script });
   expect((await w.run()).result).toMatchObject({ stop: 'answered', files: ['b.txt'] });
   const roleOf = (request) => (isPlanner(request) ? 'planner' : isJudge(request) ? 'judge' : 'agent');
-  expect(w.allRequests.map(roleOf)).toEqual(['planner', 'agent', 'agent', 'agent', 'judge']);
+  // The criteria are asked for beside the request that follows the first change.
+  const roles = w.allRequests.map(roleOf);
+  expect([roles.splice(2, 2).sort(), roles]).toEqual([
+    ['agent', 'planner'],
+    ['agent', 'agent', 'judge'],
+  ]);
 });

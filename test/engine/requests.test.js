@@ -96,7 +96,7 @@ test.each([
 ])('%s: if the server of %s refuses %s, the run goes on without it', async (format, model, part, message) => {
   const steps = [call('load_tools', { group: 'image' }), read, read, { text: 'Done.' }];
   const script = ({ raw }) => (raw.includes(part) ? refusal(message) : { reasoning: 'Hm.', ...steps.shift() });
-  const w = await once(format, model, script, { verify: false });
+  const w = await once(format, model, script);
   expect(w.result).toMatchObject({ ...answered, usage: { modelCalls: 4 } });
   expect(w.requests.slice(0, -2).some(({ raw }) => raw.includes(part))).toBe(true);
   expect(w.requests.slice(-2).some(({ raw }) => raw.includes(part))).toBe(false);
@@ -150,7 +150,7 @@ test("OpenRouter's reasoning details go back whole, and the cost that it reports
     { reasoning: 'I should read it.', ...read, usage: { cost: 0.25 } },
     { text: 'Done.', usage: { cost: 0.5 } },
   ];
-  const w = await once('openrouter', 'openrouter/anthropic/claude-sonnet-5.5', script, { verify: false });
+  const w = await once('openrouter', 'openrouter/anthropic/claude-sonnet-5.5', script);
   expect(w.requests[1].body.messages.find(({ role }) => role === 'assistant').reasoning_details).toEqual([
     expect.objectContaining({ type: 'reasoning.text', text: 'I should read it.', signature: expect.any(String) }),
   ]);
@@ -170,12 +170,14 @@ test.each([
 
 test('OpenAI takes the schema of the criteria at the first try, and one cache key for each session', async () => {
   const w = await talk('responses', 'openai/gpt-6.2-sol');
-  await w.say('One.');
-  await w.say('Two.');
-  await w.say('Three.', [], { session: 'my private project' });
+  const write = (path) => [call('write_file', { path, content: path })];
+  await w.say('One.', write('1.txt'));
+  await w.say('Two.', write('2.txt'));
+  await w.say('Three.', write('3.txt'), { session: 'my private project' });
   expect(w.requests.filter(isPlanner).map(({ body }) => body.text.format.strict)).toEqual([true, true, true]);
-  const [one, two, three] = w.agentRequests().map(({ body }) => body.prompt_cache_key);
-  expect([two, three]).toEqual([one, expect.stringMatching(/^[\da-f]{32}$/)]);
+  const keys = w.agentRequests().map(({ body }) => body.prompt_cache_key);
+  const [one, three] = [keys[0], keys.at(-1)];
+  expect(keys).toEqual([one, one, one, one, three, expect.stringMatching(/^[\da-f]{32}$/)]);
   expect(three).not.toBe(one);
   expectAccepted(w);
 });

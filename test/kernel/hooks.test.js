@@ -95,7 +95,7 @@ test('a slow watcher gets every event in order, and can change none', async () =
 });
 
 test('a watcher that throws is one warning, and the run goes on', async () => {
-  const w = await world({ script: [call('list_files', {}), 'done'], verify: false });
+  const w = await world({ script: [call('list_files', {}), 'done'] });
   const events = [];
   const heddle = await w.open({ packs: [hook(Watcher, 'bad', () => Promise.reject(new Error('no webhook')))] });
   await heddle.run('go', { onEvent: (event) => events.push(event) });

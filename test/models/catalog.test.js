@@ -128,6 +128,6 @@ test('a cost that the provider reports wins over the catalogue', async () => {
   const provider = { check: async () => 'here', open: async () => ({ id: 'own/m', nativeTools: true, generate }) };
   const pack = definePack({ name: 'own', provides: [provide(Provider, () => provider, { name: 'own' })] });
   const models = { default: 'own/m', catalog: { 'own/m': { input: 5, output: 5 } } };
-  const heddle = await (await world({ verify: false })).open({ packs: [pack], config: { models } });
+  const heddle = await (await world()).open({ packs: [pack], config: { models } });
   expect((await heddle.run('the goal')).usage.costUsd).toBe(0.25);
 });

@@ -146,7 +146,7 @@ describe('a hosted embedder', () => {
   test("has its own priced row in a run's ledger", async () => {
     const embedder = 'openai/text-embedding-3-small';
     const script = [{ calls: [{ name: 'embed', args: { texts: ['a'] } }] }, 'done'];
-    const { heddle } = await withServer({ embedder, script, verify: false });
+    const { heddle } = await withServer({ embedder, script });
     expect((await heddle.run('go')).stop).toBe('answered');
     expect((await heddle.invoke('runs show')).value.ledger).toMatchObject([
       { role: 'agent', calls: 2 },

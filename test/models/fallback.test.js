@@ -2,6 +2,7 @@ import { definePack } from 'heddle';
 import { Provider, provide } from 'heddle/pack';
 import { expect, test } from 'vitest';
 import { indexed } from '../support/shelf.js';
+import { isJudge, isPlanner } from '../support/verification.js';
 import { requiresSandbox } from '../support/world.js';
 
 /** A library whose `local/auto` is scripted. */
@@ -27,21 +28,29 @@ async function withFallback(files, reply) {
 
 test('the fallback model writes no criteria unless asked to, and checks still run', async (context) => {
   requiresSandbox(context);
+  const replies = [];
   const findings = Array(2).fill({ reason: 'So it is.', status: 'met', steps: [1] });
-  const { heddle, requests } = await withFallback({ 'a.md': 'text' }, ({ system }) => {
-    if (system.startsWith('You prepare')) return { kind: 'task', criteria: ['One.', 'Two.'], reply: '' };
-    return system.startsWith('You judge') ? { findings } : { answer: 'Done.' };
+  const { heddle, requests } = await withFallback({ 'a.md': 'text' }, (request) => {
+    if (isPlanner(request)) return { intent: 'change', criteria: ['One.', 'Two.'] };
+    return isJudge(request) ? { findings } : (replies.shift() ?? { answer: 'Done.' });
   });
-  expect(await heddle.run('go', { check: ['true'] })).toMatchObject({
+  const writing = (path, flags) => {
+    replies.push({ tool: 'write_file', args: { path, content: 'x' } });
+    return heddle.run('go', { check: [`test -f ${path}`], ...flags });
+  };
+  expect(await writing('b.txt')).toMatchObject({
     verdict: 'unchecked',
     receipt: { criteria: [], checks: [{ passed: true }] },
   });
-  expect(requests).toHaveLength(1);
-  expect(await heddle.run('go', { check: ['true'], requireVerified: true })).toMatchObject({
+  expect(requests).toHaveLength(2);
+  expect(await writing('c.txt', { requireVerified: true })).toMatchObject({
     verdict: 'verified',
-    usage: { modelCalls: 3 },
+    usage: { modelCalls: 4 },
   });
-  expect(requests[1].schema.properties).toMatchObject({ kind: { enum: ['task', 'chat'] }, criteria: { maxItems: 3 } });
+  expect(requests.find(isPlanner).schema.properties).toMatchObject({
+    intent: { enum: ['change', 'refactor', 'errand'] },
+    criteria: { maxItems: 3 },
+  });
 });
 
 test('after a failing check, the fallback model must make a call before it may answer again', async (context) => {

@@ -7,7 +7,6 @@ const withOllama = (options) => world({ format: 'ollama', files: { 'a.txt': 'alp
 test('a goal that is longer than the default window arrives whole, and calls and thinking go back', async () => {
   const w = await withOllama({
     script: [{ reasoning: 'Look first.', calls: [read, read] }, 'Größe 🙂'],
-    verify: false,
   });
   const goal = `Start. ${'word '.repeat(5000)}End.`;
   const { result } = await w.cli(['run', goal, '--json']);

@@ -175,7 +175,7 @@ describe('faults', () => {
         text: 'Wrong half',
         raw: (response, events) => response.write(sse(events.slice(0, -2)), () => response[close]()),
       });
-      const w = await world({ format, script: [early('end'), early('destroy'), 'Whole.'], verify: false });
+      const w = await world({ format, script: [early('end'), early('destroy'), 'Whole.'] });
       const { events, result } = await w.run();
       expect(result).toMatchObject({ stop: 'answered', answer: 'Whole.', usage: { modelCalls: 3 } });
       expect(events.map(({ type }) => type)).toContain('text.discarded');

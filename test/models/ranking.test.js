@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { assessed, decided, storeRuns } from '../support/journals.js';
+import { call } from '../support/model-server.js';
 import { proving } from '../support/proof.js';
 import { world } from '../support/world.js';
 
@@ -65,7 +66,9 @@ test('health comes before verdicts', async () => {
 });
 
 test("a real run's verdict goes to the model that did the work, and not to its judge", async () => {
-  const w = await proving(['Done.'], { env: { HEDDLE_MODEL_JUDGE: id('judge') } });
-  await w.run('--check', 'true');
+  const w = await proving([call('write_file', { path: 'a.txt', content: 'a' })], {
+    env: { HEDDLE_MODEL_JUDGE: id('judge') },
+  });
+  await w.run('--check', 'test -f a.txt');
   expect((await w.cli(['route'])).stdout).toMatch(/compatible\/scripted .* 1 verified, 0 rejected/);
 });

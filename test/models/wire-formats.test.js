@@ -12,7 +12,6 @@ describe.each(Object.keys(FORMATS))('the command line, in the %s format', (forma
       format,
       files,
       script: [{ text: 'Looking.', ...readNote }, 'It is heron.'],
-      verify: false,
     });
     const { code, stdout, stderr } = await w.cli(['run', 'What is the code word?']);
     expect({ code, stdout }).toEqual({ code: 0, stdout: 'It is heron.\n' });
@@ -108,7 +107,7 @@ describe.each(Object.keys(FORMATS))('the command line, in the %s format', (forma
   ])('decides through the %s tier of the cascade', async (tier, script) => {
     // Anthropic enforces a schema only for some models, and up to ten optional properties, which the read tools fit.
     const model = format === 'anthropic' ? { HEDDLE_MODEL: 'anthropic/claude-sonnet-5-5' } : {};
-    const w = await world({ format, script, env: { HEDDLE_TOOL_CALLING: 'structured', ...model }, verify: false });
+    const w = await world({ format, script, env: { HEDDLE_TOOL_CALLING: 'structured', ...model } });
     const { events, result } = await w.run('--read-only');
     expect(result).toMatchObject({ stop: 'answered', answer: 'heron', usage: { modelCalls: script.length } });
     expect(events.find(({ type }) => type === 'step').tier).toBe(tier);

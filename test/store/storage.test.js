@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { Database } from '../../src/store/sqlite/database.ts';
 import { MIGRATIONS } from '../../src/store/sqlite/schema.ts';
 import { call } from '../support/model-server.js';
-import { isPlanner, proving } from '../support/proof.js';
+import { CRITERIA, isPlanner, proving } from '../support/proof.js';
 import { put, root, tempFolder, world } from '../support/world.js';
 
 function sql(home, statements) {
@@ -48,10 +48,12 @@ test('a stored run keeps its receipt and its child, and one that waits keeps its
     [{ name: 'nope' }],
   ]);
   const { result } = await w.cli(['resume', second.runId, '--answer', 'red', '--json']);
+  // It changes nothing, so they are not judged.
   expect([w.requests.some(isPlanner), result.receipt.criteria]).toMatchObject([
     false,
-    [{ status: 'met' }, { status: 'met' }],
+    CRITERIA.map((text) => ({ text, status: 'unproven' })),
   ]);
+  expect(w.requests[0].said.join()).toContain(CRITERIA[1]);
 });
 
 test('a stored index of documents is searched with its places, and lists its problems', async () => {

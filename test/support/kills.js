@@ -6,6 +6,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { built } from './build.js';
 import { startModel } from './model-server.js';
+import { unscripted } from './verification.js';
 
 const program = join(built('bundle'), 'test/support/cli-with-pack.js');
 const STEPS = 12;
@@ -81,7 +82,7 @@ function check(run, lines, shown) {
 
 export async function killAtRandom({ kills, seed, folder }) {
   const random = seeded(seed);
-  const model = await startModel(script);
+  const model = await startModel(script, { unscripted: unscripted([]) });
   const env = { HOME: join(folder, 'user'), HEDDLE_MODEL: 'compatible/scripted', HEDDLE_BASE_URL: model.url };
   const totals = { kills: 0, runs: 0, unknownOutcomes: 0 };
   try {

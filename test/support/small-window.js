@@ -25,11 +25,9 @@ export async function small({
     if (isSummariser(request)) return given(summary, request);
     if (isPicker(request)) return given(pick, request);
     if (isPlanner(request)) return planned();
-    return isJudge(request) ? (options.judge ?? approve)(request) : agent(steps++, request);
+    return isJudge(request) ? approve(request) : agent(steps++, request);
   };
   const w = await world({
-    // Every request's size counts here, so a test asks for verification run by run.
-    verify: false,
     roles: ['planner', 'judge'],
     ...options,
     script,

@@ -33,7 +33,7 @@ async function withCopy(w, work, config) {
   return outcome.value;
 }
 
-const copying = (files = FILES) => world({ files, script: [call('work', {}), 'done'], verify: false });
+const copying = (files = FILES) => world({ files, script: [call('work', {}), 'done'] });
 
 test("commands see a copy at the workspace's own path, and can change nothing real", async () => {
   const w = await copying();

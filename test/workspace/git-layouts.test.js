@@ -115,9 +115,11 @@ test('a new repository with a separate git folder works before its first commit,
 test("git works in the copy of a submodule that a read-only run's check gets", async (context) => {
   requiresSandbox(context);
   const w = await stepping([]);
-  const args = ['run', 'the goal', '--json', '--read-only', '--check', 'pwd; git log --format=%s'];
-  const { receipt } = (await w.cli(args, { cwd: prepare(w, 'a submodule') })).result;
-  expect(receipt.checks).toMatchObject([{ passed: true, output: expect.stringMatching(/heddle-copy-.*\nAdd files$/) }]);
+  const args = ['run', 'the goal', '--json', '--read-only', '--check', 'touch made; pwd; git log --format=%s'];
+  const cwd = prepare(w, 'a submodule');
+  const { receipt } = (await w.cli(args, { cwd })).result;
+  expect(receipt.checks).toMatchObject([{ passed: true, output: `${cwd}\nAdd files` }]);
+  expect(existsSync(join(cwd, 'made'))).toBe(false);
 });
 
 test.for(Object.keys(LAYOUTS).slice(0, -1))(

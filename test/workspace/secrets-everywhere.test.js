@@ -14,7 +14,7 @@ import { bodyOf, githubToken, leaksIn, MARKER, privateKey, random } from '../sup
 import { serve } from '../support/served.js';
 import { shelf } from '../support/shelf.js';
 import { initRepository } from '../support/steps.js';
-import { put } from '../support/world.js';
+import { put, tempFolder } from '../support/world.js';
 
 const PEM = privateKey();
 const PLANTED = {
@@ -91,6 +91,7 @@ const inputsFor = ({ site, folder, run, checked, toResume, toCancel }) => ({
   run: { goal: `Print. ${PLANTED.token}`, check: [PRINT] },
   resume: { run: toResume, answer: `Yes, with ${PLANTED.dotenv}` },
   ask: { question: 'How to deploy?' },
+  verify: { check: [PRINT], goal: 'Deploy', markdown: true },
   'runs list': {},
   'runs show': { run },
   'runs events': { run },
@@ -202,6 +203,8 @@ async function driveEverything(settings = '') {
     HEDDLE_API_KEY: PLANTED.configured,
     DEPLOY_PASSWORD: PLANTED.variable,
     HEDDLE_SANDBOX: 'none',
+    // A check that runs on a copy writes beside that.
+    TMPDIR: tempFolder(),
     SEARXNG_URL: site.url,
     OTEL_EXPORTER_OTLP_ENDPOINT: site.url,
     OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
@@ -229,8 +232,7 @@ async function driveEverything(settings = '') {
 
   const tools = offeredOn('model', inputs());
   steps.push(...tools.map(([name, input]) => call(toolName(name), input)));
-  // A hold would make a tool's call twice. The other runs here are verified.
-  const { runId, stop } = await heddle.run('Use every tool.', { session: 'planted', verify: false, onEvent });
+  const { runId, stop } = await heddle.run('Use every tool.', { session: 'planted', onEvent });
   expect(stop).toBe('waiting');
   const finished = out.events.filter(({ type }) => type === 'tool.finished');
   for (const [at, { outcome, code, observation }] of finished.entries())

@@ -22,7 +22,7 @@ describe('a tool that acts outside', () => {
     });
     const w = await proving(replies);
     const packs = [definePack({ name: 'p', commands: [drop], provides })];
-    await (await w.open({ packs, ...options })).run('the goal', { verify: true });
+    await (await w.open({ packs, ...options })).run('the goal');
     return w.agentRequests().at(-1).results;
   }
   const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));

@@ -366,7 +366,7 @@ describe('the agent', () => {
   test('keeps its brackets when it has used no document', async () => {
     const answer =
       'Steps [1] and [2] fix [P1: login] in [Node.js "22"]. Try [key: "value"] or [f.name for f in "abc"].';
-    const w = await shelf(FILES, { script: [answer], verify: false });
+    const w = await shelf(FILES, { script: [answer] });
     expect((await w.run()).result).toMatchObject({ answer, usage: { modelCalls: 1 } });
   });
 });

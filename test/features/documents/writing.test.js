@@ -154,7 +154,7 @@ describe('write_document', () => {
 
   test('research that is refused is said, and the document is still written', async () => {
     const w = await writer({ outlines: [{ questions: ['How long is the quay?'] }] });
-    const result = await (await w.open({ tools: ['write_document', 'write_file'] })).run('Write it', { verify: true });
+    const result = await (await w.open({ tools: ['write_document', 'write_file'] })).run('Write it');
     expect(result.answer).toContain('no answer to "How long is the quay?"');
     expect(result.files).toEqual(['the-harbour.md']);
   });

@@ -265,7 +265,7 @@ test('a trial is not offered recall, even once it has been compacted', async () 
   let steps = 0;
   const agent = ({ tools }) =>
     tools.length > 1 && steps++ < 8 ? call('read_file', { path: 'big.txt', offset: steps }) : 'done';
-  const w = await evaluating(files, agent, { env: { HEDDLE_CONTEXT_TOKENS: '8000' }, verify: false });
+  const w = await evaluating(files, agent, { env: { HEDDLE_CONTEXT_TOKENS: '8000' } });
   await w.control();
   expect(w.requests.filter(({ raw }) => raw.includes('"name":"recall"'))).toEqual([]);
 

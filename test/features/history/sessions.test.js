@@ -8,7 +8,7 @@ import { put, world } from '../../support/world.js';
 const write = call('write_file', { path: 'a', content: 'x' });
 
 test("a turn gets its session's conversation, while its own working state starts clean", async () => {
-  const w = await world({ script: [write, 'Forced.', 'Second.', 'Alone.'], verify: false });
+  const w = await world({ script: [write, 'Forced.', 'Second.', 'Alone.'] });
   await w.cli(['run', 'one', '--session', 'work', '--max-steps', '2']);
   const { result } = await w.cli(['run', 'two', '--session', 'last', '--json']);
   expect(result).toMatchObject({ sessionId: 'work', stop: 'answered', files: [], usage: { modelCalls: 1 } });
@@ -37,7 +37,7 @@ test('a message after an interrupted call leaves each call with exactly one resu
 });
 
 test("the caller's own history comes before the goal, on a resume too", async () => {
-  const w = await world({ script: [{ status: 400 }, 'done'], verify: false });
+  const w = await world({ script: [{ status: 400 }, 'done'] });
   const heddle = await w.open();
   const history = [
     { role: 'user', text: 'I am Ada.' },

@@ -38,7 +38,7 @@ async function traced(env, options) {
 }
 
 test('spans arrive for the run, its model calls and its tools, and the halves of a paused run are linked', async () => {
-  const w = await traced({ OTEL_EXPORTER_OTLP_HEADERS: 'Authorization=Basic%20abc==, x-team=a' }, { verify: false });
+  const w = await traced({ OTEL_EXPORTER_OTLP_HEADERS: 'Authorization=Basic%20abc==, x-team=a' });
   const results = [(await w.run()).result, (await w.resume('--answer', 'PRIVATE yes')).result];
   expect(w.posts[0]).toMatchObject({ url: '/v1/traces', headers: { authorization: 'Basic abc==', 'x-team': 'a' } });
   const [first, second] = w.spans().filter(({ name }) => name === 'invoke_agent heddle');
@@ -72,7 +72,7 @@ test('spans arrive for the run, its model calls and its tools, and the halves of
 });
 
 test('content is exported only on request, and a key never is', async () => {
-  const w = await traced({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' }, { verify: false });
+  const w = await traced({ OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: 'true' });
   await w.run();
   const [chat, tool] = w.spans();
   expect(JSON.parse(chat.attributes['gen_ai.input.messages'])).toEqual([
@@ -119,7 +119,7 @@ test("an embedding program's own headers are not sent to Heddle's collector", as
 });
 
 test("a child's requests are spans of its parent, once each", async () => {
-  const w = await traced({}, { script: [call('delegate', { task: 'Look.' }), 'Seen.', 'done'], verify: false });
+  const w = await traced({}, { script: [call('delegate', { task: 'Look.' }), 'Seen.', 'done'] });
   const { traceId } = (await w.run()).result;
   expect(
     w

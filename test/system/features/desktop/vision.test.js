@@ -86,7 +86,6 @@ describe('the vision role', () => {
       format,
       files: { 'a.png': blank(40, 30) },
       env: NO_TESSERACT,
-      verify: false,
     });
     expect((await w.run()).result.usage.modelCalls).toBe(4);
     expect(w.shown()).toMatchObject([{ width: 40, height: 30 }]);
@@ -140,7 +139,7 @@ describe('the vision role', () => {
 
   test('with the budget nearly spent, the text is still read and the last call is kept for an answer', async (context) => {
     requiresTesseract(context);
-    const w = await seeing([view('a.png')], { files: { 'a.png': sign('LITTLE') }, verify: false });
+    const w = await seeing([view('a.png')], { files: { 'a.png': sign('LITTLE') } });
     expect((await w.run('--max-calls', '3')).result).toMatchObject({ answer: 'done', usage: { modelCalls: 3 } });
     expect(w.looks()).toEqual([]);
     expect(w.results()[0]).toMatch(/no budget to spare.*LITTLE/s);
