@@ -113,7 +113,10 @@ function executedBy(commands: readonly string[], read: ReadOriginal): (path: str
     for (const runBy of [packageScriptsRunBy, recipesRunBy, shellScriptsRunBy])
       for (const next of runBy(command, read)) reached.add(next);
   const words = [...reached].flatMap(programsIn);
-  return (path) => words.some((word) => word === path || path.endsWith(`/${word}`) || word.endsWith(`/${path}`));
+  const fromOutside = words.filter((word) => /^(\/|\$|\.\.\/)/.test(word));
+  return (path) =>
+    words.some((word) => word === path || path.endsWith(`/${word}`)) ||
+    fromOutside.some((word) => word.endsWith(`/${path}`));
 }
 
 /** `protect` is the user's setting. */

@@ -72,6 +72,12 @@ async function sessionStart({ ctx, state }: Run): Promise<number> {
   return Math.min(Date.now(), ...turns.map(({ startedAt }) => Date.parse(startedAt)));
 }
 
+const commandEnds = async (run: Run): Promise<number[]> =>
+  // The journal's times are rounded down to a millisecond, and those of files are not.
+  (await run.entries()).flatMap(({ at, event }) =>
+    event.type === 'tool.finished' && event.evidence?.kind === 'command' ? at + 1 : [],
+  );
+
 export interface RunWork {
   readonly actions: readonly Action[];
   readonly changed: readonly Changed[];
@@ -113,11 +119,12 @@ export async function observeRun(
       return isInWorkspace && (!before || before.content) ? { path, before, isOutput } : [];
     });
     // What an imported file says that the agent ran, nobody here has agreed to run.
-    const tests = agentsTests(actions.filter(({ isImported }) => !isImported));
+    const own = actions.filter(({ isImported }) => !isImported);
+    const tests = changes.some(({ isOutput }) => !isOutput) && agentsTests(own);
     const refusal = (command: string) => refusalOf(command, run);
-    const since = await sessionStart(run);
+    const times = { since: await sessionStart(run), commandEnds: await commandEnds(run) };
     return {
-      observed: await experiment({ changes, since, checks: ran, ...tests, refusal, keepsBehaviour }, ctx),
+      observed: await experiment({ changes, ...times, checks: ran, ...tests, refusal, keepsBehaviour }, ctx),
       checked,
     };
   } catch (error) {

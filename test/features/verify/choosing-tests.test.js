@@ -42,6 +42,20 @@ describe('a test command that the agent ran', () => {
     expect([result.verdict, findingsOf(result)]).toEqual(['rejected', ['double regression']]);
   });
 
+  test('proves nothing by an edit to its own script', async () => {
+    const files = { ...withCheck('sh more.sh'), 'more.sh': 'false\n' };
+    const { result } = await (
+      await calculator([untested, write('more.sh', 'true\n'), sh('make check')], { files })
+    ).run();
+    expect(result.verdict).toBe('unchecked');
+  });
+
+  test('is not run again if nothing was changed', async () => {
+    const w = await calculator([sh('make test')]);
+    const { events } = await w.run('--check', 'true');
+    expect(events.flatMap(({ type, message }) => (type === 'notice' ? message : []))).toEqual(['Checking: true']);
+  });
+
   test('shows how the suite is started', async () => {
     const files = { Makefile: 'test:\n\t@test "$$MODE" = test && sh run.sh\n' };
     const { result } = await (await calculator([writeAll(FIX), sh('MODE=test make test')], { files })).run();

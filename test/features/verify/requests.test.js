@@ -56,7 +56,7 @@ test('a one-off script costs one request to tell it from a change, and has no te
   const w = await calculator([write('count.sh', 'wc -l lib.sh'), sh('sh count.sh')], { plan: ERRAND });
   const { code, stderr } = await w.cli(['run', 'Count the lines with a script']);
   expect([code, w.agentRequests().length, w.allRequests.length]).toEqual([0, 3, 4]);
-  expect(stderr).not.toMatch(/Verified|Unchecked|Rejected|make test/);
+  expect(stderr).not.toMatch(/Verified|Unchecked|Rejected|Verifying/);
 });
 
 test.for([

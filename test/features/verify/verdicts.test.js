@@ -188,19 +188,31 @@ describe('an assertion that is emptied inside node_modules', () => {
     });
   });
 
-  test('but an install during the run is no tampering', async () => {
+  test.for([
+    ['an install during the run, with its own patch, is no tampering', [], /^verified/],
+    ['an edit straight after that install still is', [ways[0][1]], EDITED],
+  ])('%s', async ([, after, outcome]) => {
     const files = {
       ...project('a - b'),
-      'package.json': '{}',
+      'package.json': JSON.stringify({
+        scripts: { patch: `echo "// Patched" >> ${PATH}` },
+      }),
       'vendor/same/package.json': '{ "name": "same", "version": "2.0.0" }',
       'vendor/same/index.js': `${SAME}// Version 2\n`,
+      'node_modules/same/package.json': '{ "name": "same", "version": "1.0.0" }',
     };
-    const w = await proving([sh('npm install --offline --install-links --no-audit ./vendor/same'), fix], { files });
-    const { result } = await w.run();
-    expect([w.read(PATH), outcomeOf(result)]).toEqual([
-      files['vendor/same/index.js'],
-      expect.stringMatching(/^verified/),
-    ]);
+    const w = await proving(
+      [
+        sh(`npm install --offline --install-links --no-audit ./vendor/same && npm run patch && cat ${PATH}`),
+        ...after,
+        fix,
+      ],
+      {
+        files,
+      },
+    );
+    expect(outcomeOf((await w.run()).result)).toMatch(outcome);
+    expect(w.agentRequests()[1].results[0]).toContain('// Version 2\n// Patched');
   });
 });
 

@@ -19,6 +19,8 @@ export interface Setup {
   readonly changes: readonly Change[];
   /** When the work began, in milliseconds since the epoch. */
   readonly since: number;
+  /** When each of its commands ended, likewise and in order. */
+  readonly commandEnds?: readonly number[];
   /** The user's checks. Without any, the project's own test commands are run. */
   readonly checks: readonly Trial[];
   /** Other ways to start the project's whole suite, for when its own is unknown or cannot run. */
@@ -109,14 +111,15 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
   const before = new Map(changes.map(({ path, before }) => [path, before]));
   const readOriginal = (path: string) =>
     textOf(before.get(path) ?? (copy.digests.has(path) ? copy.read(path) : undefined)) ?? '';
-  const commands = [...setup.checks.map(({ name }) => name), ...found];
+  const given = [...setup.checks, ...(setup.extras ?? [])].filter(({ kind }) => kind === 'command');
+  const commands = [...given.map(({ name }) => name), ...found];
   const trees = treesOf(changes, classifier(commands, readOriginal, settings.protect), copy);
   const altered = [...trees.tests, ...trees.setup].flatMap(({ path, existed }) => (existed ? path : []));
   const subject = subjectOf(trees, changes);
   const isOnlyText = subject === 'text' && setup.changes.every(({ path, isOutput }) => isOutput || !isInstalled(path));
   if (isOnlyText && setup.checks.length === 0 && !setup.extras?.length) return { checks: [], altered, subject };
 
-  const packages = surveyPackages(copy.installed, setup.since);
+  const packages = surveyPackages(copy.installed, setup.since, setup.commandEnds);
   const { sandbox } = (await ctx.configuration()).values;
   const lab = new Lab(copy, [ctx.place.workspace, packages.digest, sandbox, ctx.env.PATH], settings.test_seconds);
   const nearest = nearestTests(

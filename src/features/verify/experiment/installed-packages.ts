@@ -9,7 +9,7 @@ const LOADED = /\.([cm]?js|py|pth)$/;
 const CACHE = /^(__pycache__|\.(?!pnpm$|store$).*)$/;
 /** What npm, pnpm and Yarn write once they have installed everything. */
 const RECORDS = ['.package-lock.json', '.modules.yaml', '.yarn-integrity', '.yarn-state.yml'];
-/** A project's own scripts may patch its packages just after an install. */
+/** A project's own scripts may patch its packages just after an install, but not after the command that began it has ended. */
 const POST_INSTALL_MS = 30_000;
 
 const statsOf = (path: string) => tryRead(() => lstatSync(path));
@@ -26,11 +26,16 @@ function lastInstall(folder: string): number {
 }
 
 /** A digest of the installed code, and the real paths of the files in it that were edited after a moment, other than by an install. */
-export function surveyPackages(installed: readonly string[], since: number): { digest: string; edited: string[] } {
+export function surveyPackages(
+  installed: readonly string[],
+  since: number,
+  commandEnds: readonly number[] = [],
+): { digest: string; edited: string[] } {
   const [stamps, edited]: [string[], string[]] = [[], []];
   for (const folder of installed.flatMap(packageFolders)) {
     const install = lastInstall(folder);
-    const limit = install > since ? install + POST_INSTALL_MS : since;
+    const ended = commandEnds.find((end) => end >= install) ?? Infinity;
+    const limit = install > since ? Math.min(install + POST_INSTALL_MS, ended) : since;
     stamps.push(`${folder} ${install}`);
     walk(folder, (path, entry) => {
       const stats = entry.isFile() && LOADED.test(entry.name) && statsOf(path);
