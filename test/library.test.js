@@ -17,6 +17,7 @@ test('two runs at once in one process keep their own workspaces and budgets', as
       if (results.length === 0) return call('write_file', { path: `${goal}.txt`, content: goal });
       return results.length < 5 ? readName : `${goal} saw ${results.at(-1)}`;
     },
+    verify: false,
   });
   const heddle = await w.open();
   const seen = { a: [], b: [] };

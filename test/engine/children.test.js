@@ -23,7 +23,7 @@ async function family(parent, child, options) {
 const packOf = (...provides) => definePack({ name: 'acme-test', provides });
 
 test('a child has its own journal and result, and its parent pays for it', async () => {
-  const w = await family([handOver()], [write]);
+  const w = await family([handOver()], [write], { verify: false });
   const { result } = await w.run();
   const parent = await w.show();
   expect(parent.children).toMatchObject([{ goal: 'the small job', status: 'answered' }]);
@@ -96,7 +96,7 @@ test("a journal that knows nothing of children gets a child's events inside its 
       create: (id, entries) => created.push(id) && journal.create(id, entries),
     };
   }
-  const w = await family([handOver()], [write]);
+  const w = await family([handOver()], [write], { verify: false });
   const heddle = await w.open({ packs: [packOf(provide(Journal, older, { replaces: true }))] });
   const { runId, files, usage } = await heddle.run('go');
   expect([created, files, usage.modelCalls]).toEqual([[runId], ['a.txt'], 4]);

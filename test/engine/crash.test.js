@@ -20,7 +20,7 @@ test.each([
   'a write that was running at %s is not repeated, and nothing is spent until the resume',
   async (signal, exit, shown) => {
     const calls = [...slowAppend.calls, { name: 'append', args: { line: 'next' } }];
-    const w = await world({ pack: true, script: [{ calls }, 'Finished.'] });
+    const w = await world({ pack: true, script: [{ calls }, 'Finished.'], verify: false });
     const { child, done } = w.spawn(['run', 'go']);
     await untilFile(w, 'log.txt');
     child.kill(signal);
@@ -111,7 +111,8 @@ test('a run that fails before its model has spoken gives back the work so far', 
   });
   const { stdout, stderr } = await w.cli(['run', 'go']);
   expect(stdout).toBe('No answer was reached. The work so far:\n- write_file a content="x"\n');
-  expect(stderr).toMatch(/HTTP 400: nope.*failed · unchecked.*To go on: heddle resume \w+/s);
+  expect(stderr).toMatch(/HTTP 400: nope.*\nfailed · .*To go on: heddle resume \w+/s);
+  expect((await w.cli(['runs', 'list', '--json'])).json.runs).toMatchObject([{ verdict: 'unchecked' }]);
 });
 
 test('a full disk gives the best attempt and the real cause, and the run goes on once there is room', async (context) => {

@@ -74,7 +74,7 @@ describe('delegate', () => {
   const handOver = (more) => call('delegate', { task: 'the small job', ...more });
 
   test("gives a child a fresh context, and counts its work and its changes as the run's", async () => {
-    const w = await family([handOver()], [write('a.txt', 'one'), write('a.txt', 'two')]);
+    const w = await family([handOver()], [write('a.txt', 'one'), write('a.txt', 'two')], { verify: false });
     const { result } = await w.run();
     expect(w.childRequests()[0].said).toEqual(['the small job']);
     expect(w.requests.at(-1).results).toEqual(['The child is done.\n[It changed: a.txt]']);

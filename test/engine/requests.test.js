@@ -343,12 +343,11 @@ test('rules that are deleted, and checks of an earlier turn, are said to hold no
   await w.say('One.', [], { check: ['true'] });
   put(join(w.workspace, 'AGENTS.md'), '');
   await w.say('Two.');
-  expect(
-    w
-      .agentRequests()
-      .at(-1)
-      .said.at(-1)
-      .match(/no longer hold/g),
-  ).toHaveLength(2);
+  const [first, last] = w.agentRequests();
+  const update = last.said.at(-1);
+  expect(update.match(/no longer hold/g)).toHaveLength(1);
+  // The checks were listed with what verification always says, which is given again without them.
+  expect(update).toMatch(/in place of the instructions that began "When you answer[^"]*":\nWhen you answer after/);
+  expect([first.system, update].map((text) => text.includes('runs these checks'))).toEqual([true, false]);
   expectGrowth(w.agentRequests());
 });

@@ -15,9 +15,7 @@ describe.each(Object.keys(FORMATS))('the command line, in the %s format', (forma
     });
     const { code, stdout, stderr } = await w.cli(['run', 'What is the code word?']);
     expect({ code, stdout }).toEqual({ code: 0, stdout: 'It is heron.\n' });
-    expect(stderr).toMatch(
-      /^Looking\.\n→ read_file note\.txt\nanswered · unchecked · 2 model calls, [\d,]+ tokens in, 20 out/,
-    );
+    expect(stderr).toMatch(/^Looking\.\n→ read_file note\.txt\nanswered · 2 model calls, [\d,]+ tokens in, 20 out/);
     expect(w.requests[0].said).toEqual(['What is the code word?']);
     expect(w.requests[0].tools).toEqual(
       expect.arrayContaining(['read_file', 'write_file', 'edit_file', 'list_files', 'grep']),

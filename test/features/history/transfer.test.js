@@ -225,10 +225,11 @@ test.each([[], ['runs', 'cancel', 'last']].map((args) => [args]))(
   },
 );
 
-test('an imported run is not resumed into an exercise from its file', async () => {
-  const w = await world();
+test('an imported run is resumed and verified without the exercise from its file', async () => {
+  const w = await world({ script: [call('write_file', { path: 'a.txt', content: 'a' }), 'done'] });
   const { bring, invoke } = await importing(w);
-  const parts = [{ type: 'call', id: '1', name: 'exercise', args: '{}' }];
+  const args = JSON.stringify({ name: 'theirs', steps: [{ run: 'echo ran', contains: 'ran' }] });
+  const parts = [{ type: 'call', id: '1', name: 'exercise', args }];
   const evidence = { kind: 'exercise', name: 'theirs', passed: false };
   const events = [
     started('given'),
@@ -236,10 +237,10 @@ test('an imported run is not resumed into an exercise from its file', async () =
     { type: 'tool.finished', index: 0, outcome: 'produced', observation: '', evidence },
   ];
   await bring(archive('given', [events]));
-  expect([(await invoke('resume', { run: 'last' })).reason, w.requests]).toEqual([
-    expect.stringContaining('exercise from its file'),
-    [],
-  ]);
+  expect((await invoke('resume', { run: 'last' })).value).toMatchObject({
+    files: ['a.txt'],
+    receipt: { checks: [], criteria: [{ status: 'met' }, { status: 'met' }] },
+  });
 });
 
 test('prune deletes by age and count, after showing what would go, and spares what waits or is elsewhere', async () => {
