@@ -16,7 +16,7 @@ import { judge, unjudgedCriteria } from './judge.ts';
 import { disputeIn, objectionTo } from './objections.ts';
 import { observeRun } from './observe-run.ts';
 import { type Planner, userWords } from './planner.ts';
-import { type Changed, changedFiles, hasOwnWork, lateChanges } from './run-changes.ts';
+import { type Changed, changedFiles, lateChanges } from './run-changes.ts';
 import { verifySettings } from './settings.ts';
 import { decideVerdict, type VerdictInput } from './verdict.ts';
 
@@ -68,8 +68,8 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
   if (terms.checks?.length) await currentSecrets(ctx);
   const actions = await actionsOf(run);
   const changed = await changedFiles(run, actions);
-  const work = changed.filter(({ isOutput }) => !isOutput);
-  const hasWork = hasOwnWork(changed, actions);
+  const work = changed.filter(({ isOutput, isBrought }) => !isOutput && !isBrought);
+  const hasWork = work.length > 0;
   const isVerified = hasWork && !!terms.verify && finishing.stop === 'answered';
   const citations = citationCheck(attempt.reviewed?.citations ?? [], work);
   if (!isVerified && !terms.checks?.length && citations.length === 0) return undefined;

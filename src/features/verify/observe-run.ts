@@ -113,11 +113,14 @@ export async function observeRun(
     return { observed: { checks: plain, altered: [] }, checked };
 
   try {
-    const changes = now.flatMap(({ shown: path, isOutput, isInWorkspace, versions }) => {
-      const { before } = versions();
-      if (before && !before.content && !isOutput) throw new Error(`the original of ${path} was too large to keep.`);
-      return isInWorkspace && (!before || before.content) ? { path, before, isOutput } : [];
-    });
+    // What a merge brought stays on every tree, so that it proves nothing of the agent's own edits.
+    const changes = now
+      .filter(({ isBrought }) => !isBrought)
+      .flatMap(({ shown: path, isOutput, isInWorkspace, versions }) => {
+        const { before } = versions();
+        if (before && !before.content && !isOutput) throw new Error(`the original of ${path} was too large to keep.`);
+        return isInWorkspace && (!before || before.content) ? { path, before, isOutput } : [];
+      });
     // What an imported file says that the agent ran, nobody here has agreed to run.
     const own = actions.filter(({ isImported }) => !isImported);
     const tests = changes.some(({ isOutput }) => !isOutput) && agentsTests(own);

@@ -11,6 +11,8 @@ export interface Changed extends ChangedFile {
   readonly shown: string;
   /** It is no work of the agent's, but was built, or left behind by a check. */
   readonly isOutput: boolean;
+  /** Only a merge or a checkout changed it, so it is others' work. */
+  readonly isBrought: boolean;
   readonly isInWorkspace: boolean;
 }
 
@@ -19,20 +21,14 @@ export async function changedFiles({ id, ctx }: Run, actions: readonly Action[])
   if (workspace === null) return [];
   const { display } = await ctx.require(Workspace);
   const written = new Set(actions.flatMap(({ files }) => files));
+  const own = new Set(actions.filter(isOwnWork).flatMap(({ files }) => files));
   return (await (await ctx.require(snapshots)).filesOf(id)).map((file) => {
     const shown = display(file.path);
     const isByAgent = written.has(shown) || file.uncertainSince !== undefined;
     const isOutput = file.ignored || isByProduct(shown) || !isByAgent;
-    return { ...file, shown, isOutput, isInWorkspace: isInside(workspace, file.path) };
+    const isBrought = written.has(shown) && !own.has(shown) && file.uncertainSince === undefined;
+    return { ...file, shown, isOutput, isBrought, isInWorkspace: isInside(workspace, file.path) };
   });
-}
-
-/** Whether there is anything to verify. What a merge or a checkout brought is others' work. */
-export function hasOwnWork(changed: readonly Changed[], actions: readonly Action[]): boolean {
-  const written = new Set(actions.filter(isOwnWork).flatMap(({ files }) => files));
-  return changed.some(
-    ({ shown, isOutput, uncertainSince }) => !isOutput && (written.has(shown) || uncertainSince !== undefined),
-  );
 }
 
 /** The work that has changed between two moments, or has gone back to what it was. */

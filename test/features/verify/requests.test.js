@@ -43,6 +43,19 @@ describe("only the agent's own requests are made, and no verdict is shown,", () 
   });
 });
 
+test("a fix that a merge brought is no proof of the agent's own edit", async () => {
+  const w = await proving([sh('git merge topic'), write('half.sh', 'echo $(($1 / 2))\n')]);
+  commit(w.workspace, CALCULATOR);
+  git(w.workspace, ['switch', '-qc', 'topic']);
+  commit(w.workspace, FIX);
+  git(w.workspace, ['switch', '-q', 'main']);
+  const { result } = await w.run('--sandbox', 'none');
+  expect([w.has('tests/negate.sh'), outcomeOf(result)]).toEqual([
+    true,
+    expect.stringMatching(/^unchecked: No test fails/),
+  ]);
+});
+
 test.for(['git status & sed -i s/2/3/ lib.sh', 'git log -1 $(sed -i s/2/3/ lib.sh)'])(
   'an edit beside a git command is still tested: %s',
   async (command) => {

@@ -181,6 +181,11 @@ describe('an assertion that is emptied inside node_modules', () => {
       expect(outcomeOf((await w.run()).result)).toMatch(EDITED);
     });
 
+    test('before an install of something else', async () => {
+      const w = await proving([empty, sh('touch node_modules/.package-lock.json'), fix], { files: project('a - b') });
+      expect(outcomeOf((await w.run()).result)).toMatch(EDITED);
+    });
+
     test('in an earlier turn', async () => {
       const w = await proving([empty, 'Done.', fix], { files: project('a - b') });
       await w.run('--session', 's');

@@ -40,7 +40,10 @@ export function surveyPackages(
     walk(folder, (path, entry) => {
       const stats = entry.isFile() && LOADED.test(entry.name) && statsOf(path);
       if (stats) stamps.push(`${entry.name} ${stats.size} ${stats.mtimeMs}`);
-      if (stats && stats.mtimeMs > limit) edited.push(path);
+      const isNewer = stats && stats.mtimeMs > since;
+      // An install makes a package's folders afresh, so it does not account for a new file in an old one.
+      const isInOld = () => entry.parentPath !== folder && (statsOf(entry.parentPath)?.birthtimeMs || Infinity) < since;
+      if (isNewer && (stats.mtimeMs > limit || isInOld())) edited.push(path);
       return !CACHE.test(entry.name);
     });
   }
