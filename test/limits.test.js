@@ -12,7 +12,6 @@ import { readManifest as readTask } from '../src/features/eval/tasks/read-task.t
 import { readManifest } from '../src/features/extend/packs/manifest.ts';
 import { tarballDigest } from '../src/features/extend/packs/sources.ts';
 import { spansIn } from '../src/features/memory/recall/search/query-dates.ts';
-import { scriptsRunBy } from '../src/features/verify/classify-files.ts';
 import { createHttp } from '../src/kernel/http-client.ts';
 import { readToml } from '../src/kernel/toml.ts';
 import { Redactor } from '../src/lib/secrets/redactor.ts';
@@ -55,10 +54,10 @@ describe('a file that could never be read to its end', () => {
     expect((await (await w.open()).invoke('list_files')).reason).toContain('is a pipe');
   });
 
-  test("does not hold up verification as the workspace's package.json", () => {
-    const folder = tempFolder();
-    pipe(join(folder, 'package.json'));
-    expect(scriptsRunBy(['npm test'], folder)).toEqual([]);
+  test("does not hold up verification as the workspace's package.json", async () => {
+    const w = await world({ script: [call('write_file', { path: 'a.txt', content: 'a' }), 'done'] });
+    pipe(join(w.workspace, 'package.json'));
+    expect((await w.run('--check', 'test -f a.txt # npm test')).result.verdict).toBe('verified');
   });
 });
 
