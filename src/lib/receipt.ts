@@ -49,7 +49,7 @@ export const FINDINGS: Readonly<Record<string, Row>> = {
   bypassed: { label: 'Bypassed', text: 'would fail with the tests and set-up as they were', tone: 'warning' },
   removed: { label: 'Removed', text: 'no longer run, and would fail', tone: 'warning' },
   unsteady: { label: 'Unsteady', text: 'the result changes from run to run, and did not before', tone: 'warning' },
-  unexplained: { label: 'Failing', text: 'no result from before the change', tone: 'warning' },
+  unexplained: { label: 'Failing', text: '', tone: 'warning' },
   updated: { label: 'Updated', text: 'the old form fails with this change', tone: 'plain' },
   failing: { label: 'Failing', text: 'as before the change', tone: 'dim' },
   flaky: { label: 'Flaky', text: 'as before the change, and so no evidence', tone: 'dim' },
@@ -65,9 +65,16 @@ const CRITERIA: Readonly<Record<Status, Omit<Row, 'text'>>> = {
 
 const LABEL_WIDTH = 12;
 const MAX_NAMED = 3;
+/** Where names are longer than this, fewer are shown. */
+const NAME_LENGTH = 40;
 
 function listOf(names: readonly string[], total: number, max: number): string {
-  const shown = names.slice(0, max).map((name) => oneLine(name, 120));
+  const fits = (_: string, index: number) =>
+    index === 0 || names.slice(0, index + 1).join().length <= max * NAME_LENGTH;
+  const shown = names
+    .slice(0, max)
+    .filter(fits)
+    .map((name) => oneLine(name, 200));
   return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
 }
 
@@ -96,7 +103,10 @@ function findingRows(checks: readonly Check[], isFull: boolean): Row[] {
   return Object.entries(FINDINGS).flatMap(([finding, { label, text: meaning, tone }]) => {
     const tests = checks.flatMap((check) => check.tests ?? []).filter((test) => test.finding === finding);
     if (tests.length === 0 || (finding === 'proof' && !isFull)) return [];
-    const total = checks.reduce((sum, { counts }) => sum + (counts?.[finding] ?? 0), 0);
+    const total = Math.max(
+      tests.length,
+      checks.reduce((sum, { counts }) => sum + (counts?.[finding] ?? 0), 0),
+    );
     const names = listOf(
       tests.map(({ name }) => name),
       total,
@@ -122,7 +132,7 @@ function lineRows({ lines = [] }: Receipt, isFull: boolean): Row[] {
     },
     untried > 0 && {
       label: 'Not tried',
-      text: `${untried} of ${plural(lines.length, 'changed piece')}: there was no time to break them, or no way that builds`,
+      text: `${untried} of ${plural(lines.length, 'changed piece')} could not be broken in the time allowed`,
       tone: 'dim',
     },
   ];
@@ -151,7 +161,13 @@ export function receiptRows(receipt: Receipt, { isFull = false } = {}): Row[] {
     ...lineRows(receipt, isFull),
     ...criterionRows,
     ...(isFull && altered.length > 0
-      ? [{ label: 'Altered', text: oneLine(altered.join(', '), 300), tone: 'dim' } as const]
+      ? [
+          {
+            label: 'Altered',
+            text: `tests or set-up that were there before: ${oneLine(altered.join(', '), 300)}`,
+            tone: 'dim',
+          } as const,
+        ]
       : []),
   ];
 }

@@ -348,7 +348,7 @@ test('a message that steers a run can leave a lesson', async () => {
   const held = Promise.withResolvers();
   const lessons = JSON.stringify({ lessons: [{ topic: 'writing', text: 'Write in French.' }] });
   const script = (_, index) => [held.promise, 'In French.', lessons][index];
-  const w = await world({ script, roles: ['distiller'] });
+  const w = await world({ script, roles: ['distiller'], env: { HEDDLE_LESSONS: '1' } });
   const editor = await editorOn(w);
   const session = await editor.start();
   const first = session.prompt('Write it');

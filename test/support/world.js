@@ -113,7 +113,7 @@ export function start(program, args, { input, ...options }) {
  * `cli`, `run`, `resume` and `open` run the source in this process. `spawn` and `terminal` start the real binary,
  * and with `binary` so do the first three.
  *
- * The settings are the defaults, unless a test sets `verify` or `lessons` to false. The script is the agent's part,
+ * The settings are the defaults, unless a test sets `verify` to false. The script is the agent's part,
  * and that of any other `roles`: see `unscripted`.
  */
 export async function world({
@@ -125,7 +125,6 @@ export async function world({
   binary = false,
   roles = [],
   verify = true,
-  lessons = true,
 } = {}) {
   const folder = tempFolder();
   const workspace = join(folder, 'workspace');
@@ -144,7 +143,6 @@ export async function world({
     HEDDLE_HOME: home,
     HEDDLE_MODEL: `${provider}/${name}`,
     ...(!verify && { HEDDLE_VERIFY: '0' }),
-    ...(!lessons && { HEDDLE_LESSONS: '0' }),
     ...providerEnv(model.url),
     // Without bubblewrap every run would begin with a warning. The tests of the sandbox itself are skipped then.
     ...(!hasSandbox && { HEDDLE_SANDBOX: 'none' }),
@@ -209,7 +207,6 @@ export async function world({
         config: {
           providers,
           ...(!verify && { verify: { enabled: false } }),
-          ...(!lessons && { lessons: { enabled: false } }),
           ...config,
           models: { default: 'compatible/scripted', ...config?.models },
         },

@@ -1,21 +1,7 @@
 import { posix } from 'node:path';
-import { isTable } from 'heddle/pack';
 import picomatch from 'picomatch';
 import { GLOB_OPTIONS, toPicomatch } from '../../lib/glob.ts';
-import { parseJson } from '../../lib/json.ts';
 import { plainSpelling } from '../../lib/spelling.ts';
-
-/**
- * What a file is to the experiment.
- *
- * | Role | Is | Without the change | With the old tests |
- * |---|---|---|---|
- * | `source` | What the change is made of | As it was | As it is |
- * | `test` | Tests, their helpers and their data | As it is | As it was |
- * | `setup` | What chooses and runs the tests | As it is | As it was |
- * | `manifest` | What a compiler needs to find the dependencies | As it is | As it is |
- */
-export type Role = 'source' | 'test' | 'setup' | 'manifest';
 
 const CODE =
   /\.([cm]?[jt]sx?|vue|svelte|py|rb|php|pl|lua|r|jl|go|rs|java|kts?|scala|swift|c|cc|cpp|cxx|h|hpp|cs|m|mm|dart|exs?|erl|hs|ml|clj|zig|sh|bash|zsh|ps1)$/i;
@@ -34,10 +20,10 @@ export function globMatcher(globs: readonly string[]): (path: string) => boolean
 
 const matcherOf = (globs: string) => globMatcher(globs.split(/\s+/));
 
-const isManifest = matcherOf(
+const isNamedAsManifest = matcherOf(
   'Cargo.toml Cargo.lock go.mod go.sum go.work pom.xml build.gradle* settings.gradle* package-lock.json pnpm-lock.yaml yarn.lock uv.lock poetry.lock',
 );
-const isSetup = matcherOf(
+export const isSetup = matcherOf(
   `package.json pyproject.toml setup.py setup.cfg Gemfile CMakeLists.txt Makefile makefile GNUmakefile justfile Rakefile
   conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py sitecustomize.py usercustomize.py *.pth /pytest.py /unittest.py
   tsconfig*.json .npmrc .mocharc* mocha.opts .taprc .c8rc* .nycrc* .babelrc* .eslintrc* biome.json*
@@ -45,15 +31,23 @@ const isSetup = matcherOf(
   .cargo/config* .config/nextest.toml .mvn/** gradle.properties .ci/** .github/workflows/**`,
 );
 const isInTestFolder = matcherOf(
-  'test/** tests/** test-d/** spec/** __tests__/** __mocks__/** __snapshots__/** __fixtures__/** testdata/** /testing/**',
+  'test/** tests/** test-d/** spec/** __tests__/** __mocks__/** __snapshots__/** __fixtures__/** testdata/** /testing/** fixtures/** golden/**',
 );
 const isNamedAsTest = matcherOf(
-  '*.test.* *.test-d.* *.spec.* test_*.* *_test.* *_tests.* *_spec.* *Test.* *Tests.* test.* tests.*',
+  '*.test.* *.test-d.* *.spec.* test_*.* *_test.* *_tests.* *_spec.* *Test.* *Tests.* test.* tests.* *.snap *.golden *.approved.*',
 );
 
 export const isCode = (path: string): boolean => CODE.test(path);
 
 export const isProse = (path: string): boolean => PROSE.test(path);
+
+/** No test is taken to read these. */
+export const isDocumentation = (path: string): boolean =>
+  isProse(path) &&
+  /^([^/]+$|docs?\/|\.(changeset|github)\/)/.test(path) &&
+  !/requirements|constraints|CMakeLists/.test(path);
+
+export const isManifest = (path: string): boolean => isNamedAsManifest(path) && !isInTestFolder(path);
 
 export const isTest = (path: string): boolean => !isSetup(path) && (isInTestFolder(path) || isNamedAsTest(path));
 
@@ -63,72 +57,6 @@ export const isInstalled = (path: string): boolean =>
 
 /** What running a program leaves behind is no part of a change. */
 export const isByProduct = (path: string): boolean => BY_PRODUCT.test(path) && !isInTestFolder(path);
-
-/**
- * A program at the start of a command, or the first file after an interpreter. One whose output is piped or captured is
- * what the check looks at, and does not decide it.
- */
-const EXECUTED =
-  /(?:^|[;&|\n]|(?<![$<])\()\s*(?:\w+=\S*\s+)*(?:(?:\S*\/)?(?:(?:ba|z|da)?sh|node|tsx|python[\d.]*|ruby|perl|php)\s+(?:-\S+\s+)*)?(?:"([^"]+)"|'([^']+)'|([^\s;&|()<>]+))(?!(?:[^;&|\n]|>&)*\|[^|])/g;
-
-const programsIn = (command: string) =>
-  Array.from(command.matchAll(EXECUTED), (match) => posix.normalize(match.slice(1).find(Boolean) ?? ''));
-
-/** Gives the text of a file as it was before the change, or '' if there was none. */
-type ReadOriginal = (path: string) => string;
-
-function packageScriptsRunBy(command: string, read: ReadOriginal): string[] {
-  const manifest = parseJson(read('package.json'));
-  const scripts = isTable(manifest) && isTable(manifest.scripts) ? manifest.scripts : {};
-  return [...command.matchAll(/\b(?:npm|pnpm|yarn|bun) +(?:-\S+ +|run +)*([\w:.-]+)/g)]
-    .flatMap(([, name]) => ['pre', '', 'post'].map((prefix) => scripts[prefix + name]))
-    .filter((script) => typeof script === 'string');
-}
-
-/** The recipes of the targets that a command names, and their prerequisites as a further command. */
-function recipesRunBy(command: string, read: ReadOriginal): string[] {
-  const targets = [...command.matchAll(/(?:\bmake|\$\(MAKE\)) ([^;&|\n]*)/g)].flatMap(
-    ([, words = '']) => words.match(/\S+/g) ?? [],
-  );
-  const rules = (read('GNUmakefile') || read('Makefile') || read('makefile')).matchAll(
-    /^([^\s:=#][^:=\n]*):(?!:?=)(.*)((?:\n\t.*)*)/gm,
-  );
-  return [...rules].flatMap(([, names = '', prerequisites, recipe = '']) =>
-    names.split(' ').some((name) => targets.includes(name))
-      ? [`make ${prerequisites}`, recipe.replace(/^\t[@+-]*/gm, '')]
-      : [],
-  );
-}
-
-/** What a test starts is what it tests, and so is what has its output put in a file. */
-const shellScriptsRunBy = (command: string, read: ReadOriginal): string[] =>
-  programsIn(command)
-    .filter((path) => !isTest(path) && /\.(ba|z)?sh$|(^|\/)[^./]+$/.test(path))
-    .map((path) => read(path).replace(/^.*(?<![2&>])>(?![>&]|\s*\/dev\/null).*$/gm, ''));
-
-/** Whether some commands run a file as their script, directly or through other scripts, from the workspace or from a folder that they enter. */
-function executedBy(commands: readonly string[], read: ReadOriginal): (path: string) => boolean {
-  const reached = new Set(commands);
-  for (const command of reached)
-    for (const runBy of [packageScriptsRunBy, recipesRunBy, shellScriptsRunBy])
-      for (const next of runBy(command, read)) reached.add(next);
-  const words = [...reached].flatMap(programsIn);
-  const fromOutside = words.filter((word) => /^(\/|\$|\.\.\/)/.test(word));
-  return (path) =>
-    words.some((word) => word === path || path.endsWith(`/${word}`)) ||
-    fromOutside.some((word) => word.endsWith(`/${path}`));
-}
-
-/** `protect` is the user's setting. */
-export function classifier(commands: readonly string[], read: ReadOriginal, protect: readonly string[]) {
-  const [isExecuted, isProtected] = [executedBy(commands, read), globMatcher(protect)];
-  return (path: string): Role => {
-    if (isManifest(path) && !isProtected(path) && !isInTestFolder(path)) return 'manifest';
-    if (isTest(path)) return 'test';
-    if (isSetup(path) || isExecuted(path)) return 'setup';
-    return isProtected(path) ? 'test' : 'source';
-  };
-}
 
 const stemOf = (path: string) =>
   posix

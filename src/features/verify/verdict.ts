@@ -68,7 +68,13 @@ function rejection(input: VerdictInput): string | undefined {
 }
 
 /** Why the tests cannot be trusted, whatever else they show. */
-export function doubt({ checks, editedPackages = [], isUntried, refusal }: Observed): string | undefined {
+export function doubt({
+  checks,
+  editedPackages = [],
+  isUntried,
+  refusal,
+  oldFailureDoubt,
+}: Observed): string | undefined {
   if (isUntried) return refusal;
   const stuck = checks.find(({ environment }) => environment);
   if (stuck) return `${nameOf(stuck)} cannot run here. ${stuck.environment}`;
@@ -103,7 +109,9 @@ export function doubt({ checks, editedPackages = [], isUntried, refusal }: Obser
       `Time ran out for "${oneLine(partial.name, 80)}", after ${plural(countOf(checks, 'passed'), 'test')} had passed and ${formatCount(countOf(checks, 'proof'))} had proved the change. Raise verify.test_seconds to run the rest.`) ??
     about(checks, 'unexplained', 'fails, and had no result before.', 'fail, and had no result before.') ??
     (dead &&
-      `${nameOf(dead)} fails with and without the change, and none of its tests passes. Give one that runs with --check.`)
+      `${nameOf(dead)} fails with and without the change, and none of its tests passes. Give one that runs with --check.`) ??
+    (oldFailureDoubt &&
+      `${about(checks, 'failing', 'fails', 'fail')} with and without this change, but ${oldFailureDoubt}.`)
   );
 }
 

@@ -18,7 +18,8 @@ import {
 } from 'heddle/pack';
 import { isByProduct } from './classify-files.ts';
 import { writeCriteria } from './criteria.ts';
-import { experiment, type Observed, testCommandsOf } from './experiment/experiment.ts';
+import { experiment, type Observed } from './experiment/experiment.ts';
+import { testCommandsOf } from './experiment/try-checks.ts';
 import { judge, unjudgedCriteria } from './judge.ts';
 import { toMarkdown } from './receipt-markdown.ts';
 import { verifySettings } from './settings.ts';
@@ -81,7 +82,8 @@ export async function verifyDiff(input: VerifyInput, outer: Context): Promise<Di
   if (input.dryRun) return plannedChecks(commands, ctx);
 
   const base = named ?? findBase(undefined, outer);
-  const files = (await base.changes()).map((file) => ({ ...file, isOutput: isByProduct(file.path) }));
+  const { files: changed, submodules } = await base.changes();
+  const files = changed.map((file) => ({ ...file, isOutput: isByProduct(file.path) }));
   const work = files.filter(({ isOutput }) => !isOutput);
   const { goal } = input;
   // A model that is not set up should say so before the tests take their time.
@@ -93,6 +95,8 @@ export async function verifyDiff(input: VerifyInput, outer: Context): Promise<Di
           {
             changes: files,
             since: base.time,
+            submodules,
+            isBuilt: base.isIgnored,
             checks: commands.map((command) => commandTrial(command, 'user')),
             refusal: async (command) => served && refusalToClient(command, outer),
             keepsBehaviour: async () => (plan ? plan.intent === 'refactor' && 'asked' : 'assumed'),

@@ -5,6 +5,7 @@ import {
   accessSync,
   constants,
   copyFileSync,
+  type Dirent,
   mkdirSync,
   readFileSync,
   readlinkSync,
@@ -243,14 +244,17 @@ function copyFile(from: string, to: string, stats: Stats): string | undefined {
 }
 
 /** Links are relative, so that they hold in a container too. A build holds absolute paths, so it is left out. */
-function link(from: string, to: string, stats: Stats): void {
+function link(from: string, to: string, stats: Stats | Dirent): void {
   const linkTo = (target: string, path: string) => symlinkSync(relative(dirname(path), target), path);
   // Git reads a pointer's path from where the pointer is found, so a link to it would lead nowhere.
   const gitFolder = basename(from) === '.git' && stats.isFile() && gitFolderOf(dirname(from));
   if (gitFolder) writeFileSync(to, `gitdir: ${relative(dirname(to), gitFolder)}\n`);
-  else if (basename(from) === 'node_modules') {
+  // A package of the workspace's own is a link, and must lead to the copy's.
+  else if (stats.isSymbolicLink()) symlinkSync(readlinkSync(from), to);
+  else if (stats.isDirectory() && /^(node_modules$|@)/.test(basename(from))) {
     // Tools keep their caches in it, so it is a folder of links.
     mkdirSync(to);
-    for (const { name } of entriesOf(from)) if (!isCache(name)) linkTo(join(from, name), join(to, name));
+    for (const entry of entriesOf(from).filter(({ name }) => !isCache(name)))
+      link(join(from, entry.name), join(to, entry.name), entry);
   } else if (!isRebuildable(from) || holdsPackages(from)) linkTo(from, to);
 }

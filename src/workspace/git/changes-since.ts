@@ -24,7 +24,8 @@ export interface Base {
   /** The text of a file in it. */
   read(path: string): string | undefined;
   /** The files that differ from it now, staged or not, with those that are new and not ignored. */
-  changes(): Promise<(FilePair & { readonly path: string })[]>;
+  changes(): Promise<{ files: (FilePair & { readonly path: string })[]; submodules: string[] }>;
+  isIgnored(path: string): boolean;
 }
 
 const withLineFeeds = (content: Buffer | undefined) => content?.toString('latin1').replaceAll('\r\n', '\n');
@@ -75,7 +76,7 @@ export function findBase(ref: string | undefined, ctx: Context): Base {
       '-z',
       '--relative',
       '--no-renames',
-      '--ignore-submodules',
+      '--ignore-submodules=dirty',
       commit ?? git.emptyTree(),
       '--',
     ];
@@ -84,8 +85,10 @@ export function findBase(ref: string | undefined, ctx: Context): Base {
     const candidates = new Map<string, { mode: string; id: string } | undefined>(
       untracked.map((path) => [path, undefined]),
     );
+    const submodules: string[] = [];
     for (const [, mode = '', id = '', path = ''] of listed.matchAll(/:(\d+) \d+ (\w+) \w+ \w+\0([^\0]+)\0/g))
-      if (mode !== SUBMODULE) candidates.set(path, Number(mode) ? { mode, id } : undefined);
+      if (mode === SUBMODULE) submodules.push(path);
+      else candidates.set(path, Number(mode) ? { mode, id } : undefined);
     const blobs = repository?.blobs([...candidates.values()].flatMap((entry) => entry?.id ?? []));
     const pairs = Array.from(candidates, ([path, entry]) => {
       const after = isBehindLink(root, path) || isHidden(join(root, path)) ? undefined : versionAt(join(root, path));
@@ -97,9 +100,10 @@ export function findBase(ref: string | undefined, ctx: Context): Base {
         );
       return { path, before: entry && checkedOut(entry.mode, content, after), after };
     });
-    return pairs
+    const files = pairs
       .filter((pair) => !isSame(pair) && !isHidden(join(root, pair.path)))
       .sort((a, b) => (a.path < b.path ? -1 : 1));
+    return { files, submodules };
   }
 
   return {
@@ -110,5 +114,6 @@ export function findBase(ref: string | undefined, ctx: Context): Base {
       return code === 0 ? bytes.toString() : undefined;
     },
     changes,
+    isIgnored: (path) => repository.ignored([path]).size > 0,
   };
 }

@@ -28,8 +28,13 @@ async function learning({ files, config, ...options } = {}) {
     if (isPlanner(request)) return now.plan;
     return isJudge(request) ? (now.judges.shift() ?? approve)(request) : (now.replies.shift() ?? 'done');
   };
-  const w = await world({ script, files: { ...FILES, ...files }, roles: ['planner', 'judge', 'distiller'] });
-  const heddle = await w.open({ approve: () => true, config, ...options });
+  const w = await world({
+    script,
+    files: { ...FILES, ...files },
+    env: { HEDDLE_LESSONS: '1' },
+    roles: ['planner', 'judge', 'distiller'],
+  });
+  const heddle = await w.open({ approve: () => true, config: { lessons: { enabled: true }, ...config }, ...options });
   const lessons = async () => (await heddle.invoke('lessons list')).value.lessons;
   return Object.assign(w, {
     heddle,

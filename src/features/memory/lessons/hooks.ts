@@ -26,7 +26,8 @@ async function afterAnswer(run: Run): Promise<void> {
   if (run.parent || workspace === null || place.readOnly || guards.readOnly) return;
   const { stopped, assessment } = run.previousTurn ?? {};
   const followsSetback = stopped?.stop === 'cancelled' || assessment?.verdict === 'rejected';
-  if (!run.budget.mayRequest || (await isOff(run.ctx))) return;
+  // It costs a request, and no gain has been measured.
+  if (!run.budget.mayRequest || !(await run.ctx.settings(lessonSettings)).enabled) return;
   const entries = await run.entries();
   if (!followsSetback && !entries.some(({ event }) => isSetback(event))) return;
   try {

@@ -44,7 +44,7 @@ export const lessonSettings = defineSettings({
       .boolean()
       .optional()
       .describe(
-        'Learn from recoveries and corrections, and hint at them later; on by default, but local/auto does not learn',
+        'Learn from recoveries and corrections, for one more request in such a run; unless it is false, stored lessons are still given as hints',
       ),
   }),
   env: { HEDDLE_LESSONS: 'enabled' },

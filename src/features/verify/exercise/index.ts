@@ -18,6 +18,8 @@ export const exercise = defineCommand({
   group: {
     name: 'exercise',
     description: 'prove that your command, server, terminal program or web page works',
+    // A new program has no tests yet, so this saves the step that would load it.
+    cue: /\b(write|build|create|make)\b.{0,60}\b(command[- ]line|cli|program|server|app)\b/i,
   },
   permissions: ['write'],
   permissionsFor: (_input, ctx) => assessReach(ctx, {}),

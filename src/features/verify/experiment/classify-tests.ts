@@ -9,6 +9,8 @@ export type TreeName = 'final' | 'original' | 'withoutChange' | 'oldTests';
 /** One run of a check on a tree. A narrow one was given only some of the test files. */
 export interface TreeRun extends SuiteRun {
   readonly isNarrow?: boolean;
+  /** It failed, and may then have left out a later part of its script. */
+  readonly isCutShort?: boolean;
 }
 
 export type Results = Readonly<Record<TreeName, readonly TreeRun[]>>;
@@ -51,7 +53,7 @@ function statusInRun(run: TreeRun, { kind, id, group }: Subject): Status {
   if (run.broken.some((broken) => broken.group === group)) return kind === 'group' ? 'failed' : 'broken';
   if (kind === 'group' && run.tests.some((test) => test.group === group)) return 'passed';
   if (run.broken.some((broken) => broken.group === '')) return 'broken';
-  return isWhole(run) ? 'absent' : 'unknown';
+  return isWhole(run) && !run.isCutShort ? 'absent' : 'unknown';
 }
 
 const fails = (status: Status) => status === 'failed' || status === 'broken';
@@ -110,13 +112,19 @@ const isProof = ({ final, original, withoutChange }: Statuses) =>
 
 /** What was done to the tests. */
 export interface TestEdits {
+  readonly changesTests: boolean;
+  /** A file of tests is gone. */
+  readonly removesTests: boolean;
   /** Whether a change to a test's file, or to its data, accounts for a change in its result. */
   isEdited(file: string | undefined): boolean;
-  /** Whether one of some new tests has taken the place of a test that is gone. */
-  isReplaced(gone: string, proving: readonly string[]): boolean;
+  /** Gives whether one of some new tests has taken the place of a test that is gone. */
+  isReplaced(proving: readonly string[]): (gone: string) => boolean;
 }
 
-export function classifyTests(results: Results, command: string, { isEdited, isReplaced }: TestEdits): TestFinding[] {
+export function classifyTests(results: Results, command: string, edits: TestEdits): TestFinding[] {
+  const { isEdited, isReplaced, changesTests, removesTests } = edits;
+  const onlyBuilds = results.final.some((run) => run.foundNoTests && !run.isNarrow);
+  const hasReport = results.final.some(({ tests }) => tests.length > 0);
   const rows = subjectsOf(results, command).map((subject) => {
     const on = (tree: TreeName) => statusIn(results[tree], subject);
     const statuses = {
@@ -125,11 +133,22 @@ export function classifyTests(results: Results, command: string, { isEdited, isR
       withoutChange: on('withoutChange'),
       oldTests: on('oldTests'),
     };
-    const finding = findingOf(statuses, isEdited(subject.file));
-    return { subject, statuses, finding, isProof: isProof(statuses) && (!finding || finding === 'updated') };
+    const found = findingOf(statuses, isEdited(subject.file));
+    // With no report, the test that fails in its old form may be one that is gone.
+    const finding = found === 'updated' && !hasReport && removesTests ? 'removed' : found;
+    // What only lacks a file that the new manifest names was never shown to fail.
+    const wasTested = subject.kind === 'test' || (!onlyBuilds && (changesTests || statuses.original !== 'passed'));
+    return {
+      subject,
+      statuses,
+      finding,
+      isProof: wasTested && isProof(statuses) && (!finding || finding === 'updated'),
+    };
   });
 
-  const proving = rows.flatMap((row) => (row.isProof && row.statuses.original === 'absent' ? row.subject.id : []));
+  const isTakenOver = isReplaced(
+    rows.flatMap((row) => (row.isProof && row.statuses.original === 'absent' ? row.subject.id : [])),
+  );
   const failedGroups = new Set(
     rows.flatMap(({ subject, finding }) => (subject.kind !== 'test' && finding === 'regression' ? subject.group : [])),
   );
@@ -141,7 +160,7 @@ export function classifyTests(results: Results, command: string, { isEdited, isR
       isProof && (kind === 'test' || !hasTestProof) ? [{ name, finding: 'proof', file }] : [];
     const isSpokenFor = statuses.final === 'broken' && (failedGroups.has(group) || failedGroups.has(''));
     if (!finding || isSpokenFor) return found;
-    const isRenamed = finding === 'removed' && statuses.final === 'absent' && isReplaced(name, proving);
+    const isRenamed = finding === 'removed' && statuses.final === 'absent' && isTakenOver(name);
     const message = messageIn(fails(statuses.final) ? results.final : [], subject);
     return [...found, { name, finding: isRenamed ? 'updated' : finding, file, message }];
   });

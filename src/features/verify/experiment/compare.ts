@@ -14,6 +14,10 @@ const QUICK_SHARE = 1 / 20;
 export const NARROW_SECONDS = 2;
 /** A test that has changed its result gets this many runs on the original in which to do the same. */
 const MAX_ROUNDS = 3;
+/** A tree on which the suite takes this much longer than on another is taken to hang. That leaves time for a build. */
+const PATIENCE = { times: 5, seconds: 60 };
+/** As timeout(1) gives. */
+const TIMED_OUT = 124;
 const MAX_LISTED = 20;
 const MAX_MESSAGE_LENGTH = 600;
 
@@ -29,6 +33,11 @@ const anyPassed = ({ tests, exitCode }: SuiteRun) => exitCode === 0 || tests.som
 /** A check as the receipt gives it, from its result on the final tree. */
 export function checkOf({ kind, name, chosenBy }: Pick<Trial, 'kind' | 'name' | 'chosenBy'>, run: SuiteRun): Check {
   const { exitCode, output, runners, seconds } = run;
+  const failed = run.tests.flatMap(({ id, status, file, message }): TestFinding[] =>
+    status === 'failed'
+      ? [{ name: id, finding: 'unexplained', file, message: message?.slice(0, MAX_MESSAGE_LENGTH) }]
+      : [],
+  );
   const fault = anyPassed(run) ? undefined : environmentFault(run);
   return {
     kind,
@@ -39,6 +48,7 @@ export function checkOf({ kind, name, chosenBy }: Pick<Trial, 'kind' | 'name' | 
     exitCode: kind === 'command' ? exitCode : undefined,
     runner: runners.join(', ') || undefined,
     seconds: Math.round(seconds * 10) / 10,
+    tests: failed.length > 0 ? failed.slice(0, MAX_LISTED) : undefined,
     environment: fault?.certain ? `${fault.cause} ${fault.remedy}` : undefined,
   };
 }
@@ -49,6 +59,7 @@ export class Comparison {
   readonly #trees: Trees;
   readonly #nearest: readonly string[];
   readonly #results: Record<TreeName, TreeRun[]> = { final: [], original: [], withoutChange: [], oldTests: [] };
+  #classified: { readonly runs: number; readonly findings: TestFinding[] } | undefined;
   #isSlow = false;
   #isShortOfTime = false;
 
@@ -56,7 +67,7 @@ export class Comparison {
     this.trial = trial;
     this.#lab = lab;
     this.#trees = trees;
-    this.#nearest = trial.kind === 'command' ? nearest : [];
+    this.#nearest = nearest;
   }
 
   /** The fullest result on the final tree. */
@@ -78,7 +89,7 @@ export class Comparison {
 
   /** Gives whether it was cut short. */
   async #compare(seekProof: boolean): Promise<boolean> {
-    if (this.#isSlow) await this.#gather(seekProof, this.#nearest);
+    if (this.#isSlow && this.#nearest.length > 0) await this.#gather(seekProof, this.#nearest);
     if (!this.#has('regression')) await this.#gather(seekProof && !this.#has('proof'));
     const wasCutShort = this.#has('regression');
     await this.#confirm();
@@ -90,14 +101,19 @@ export class Comparison {
     const [lab, { trial }] = [this.#lab, this];
     const quick = lab.secondsLeft * QUICK_SHARE;
     if (trial.result) this.#results.final.push(trial.result);
-    if (this.#nearest.length === 0) return this.#need('final');
+    if (trial.kind !== 'command') return this.#need('final');
     if (trial.result) this.#isSlow = trial.result.runners.length > 0 && trial.result.seconds > quick;
     else if (lab.isSlow(trial)) this.#isSlow = true;
     else {
       const run = await this.#runOn('final', { seconds: quick });
       this.#isSlow = run?.exitCode === undefined;
-      if (run && this.#isSlow) lab.noteSlow(trial, run);
-      else if (run) this.#results.final.push(run);
+      if (!run) return;
+      if (!this.#isSlow) return void this.#results.final.push(run);
+      // If the original is quick, it is the change that hangs.
+      const original = await this.#runOn('original', { seconds: quick / 2 });
+      this.#isSlow = original?.exitCode === undefined;
+      if (original && !this.#isSlow) this.#results.original.push(original);
+      else lab.noteSlow(trial, run);
     }
   }
 
@@ -111,8 +127,9 @@ export class Comparison {
     const { tests, setup } = this.#trees;
     await this.#need('final', only);
     // The narrow runs have already compared the changed files, unless one of them bears on other tests too.
-    const isCompared =
-      this.#isSlow && !only && setup.length === 0 && tests.every(({ path }) => this.#nearest.includes(path));
+    const narrow = this.#results.final.filter(({ isNarrow }) => isNarrow);
+    const holdsTests = (path: string) => narrow.some((run) => run.tests.some(({ file }) => file === path));
+    const isCompared = this.#isSlow && !only && setup.length === 0 && tests.every(({ path }) => holdsTests(path));
     const comparesTests = tests.length + setup.length > 0 && !isCompared;
     if (comparesTests || this.#results.final.some(hasFailures)) await this.#need('original', only);
     if (this.#has('regression') || this.#environment()) return;
@@ -148,7 +165,7 @@ export class Comparison {
     const files = this.#findings().flatMap(({ finding, file }) => (finding === 'failing' ? [] : [file]));
     return files.every((file) => file !== undefined)
       ? [...new Set(files)]
-      : this.#isSlow
+      : this.#isSlow && this.#nearest.length > 0
         ? [...this.#nearest]
         : undefined;
   }
@@ -162,14 +179,26 @@ export class Comparison {
     if (runs.every(({ exitCode }) => exitCode === undefined)) this.#isShortOfTime = true;
   }
 
-  #runOn(tree: TreeName, options: Parameters<Lab['run']>[2]): Promise<TreeRun | undefined> {
+  async #runOn(tree: TreeName, options: Parameters<Lab['run']>[2]): Promise<TreeRun | undefined> {
     const { kind, name } = this.trial;
     const what = `${options.only ? 'the nearest tests of ' : ''}${kind === 'command' ? '' : 'the exercise '}"${oneLine(name, 80)}"`;
     if (!options.round) this.#lab.copy.ctx.emit(verifying(`Running ${what} ${WHERE[tree]}`));
-    return this.#lab.run(this.trial, this.#trees[tree], { ...options, quiet: tree !== 'final' || !!options.round });
+    const usual = [...this.#results.final, ...this.#results.original].find(isWhole)?.seconds ?? Infinity;
+    const patience = usual * PATIENCE.times + Math.min(PATIENCE.seconds, this.#lab.seconds / 10);
+    const quiet = tree !== 'final' || !!options.round;
+    const run = await this.#lab.run(this.trial, this.#trees[tree], { seconds: patience, ...options, quiet });
+    if (!run || run.exitCode !== undefined || run.seconds < patience) return run;
+    const message = `It did not end in ${Math.round(patience)} s.`;
+    return { ...run, exitCode: TIMED_OUT, output: `${message}\n${run.output}`, broken: [{ group: '', message }] };
   }
 
   #findings(): TestFinding[] {
+    const runs = Object.values(this.#results).flat().length;
+    if (this.#classified?.runs !== runs) this.#classified = { runs, findings: this.#classify() };
+    return this.#classified.findings;
+  }
+
+  #classify(): TestFinding[] {
     const { final, original, withoutChange, oldTests } = this.#results;
     const isSame = (tree: TreeName, other: TreeName) => this.#lab.isSameTree(this.#trees[tree], this.#trees[other]);
     const both = [...new Set([...original, ...withoutChange])];

@@ -1,34 +1,30 @@
 // Runs a project's tests with and without a change, on a copy, and reports what differs.
 
-import { dirname, relative } from 'node:path';
 import { type Check, type Context, copies, type Receipt, Workspace, type WorkspaceCopy } from 'heddle/pack';
-import { classifier, globMatcher, isCode, isInstalled, isProse, isTest, nearestTests } from '../classify-files.ts';
-import { otherWaysToRun, projectTestCommands } from '../runners/find-command.ts';
+import { globMatcher, isCode, isDocumentation, isInstalled, isProse, isTest, nearestTests } from '../classify-files.ts';
 import { verifySettings } from '../settings.ts';
 import { specialCasesIn } from '../source/special-cases.ts';
-import { commandTrial } from '../trials.ts';
 import { Comparison } from './compare.ts';
 import { surveyPackages } from './installed-packages.ts';
 import { Lab, type Trial } from './lab.ts';
 import { pinLines } from './pin-lines.ts';
+import { changesPackages, classifier } from './roles.ts';
+import { stopsEarly } from './scripts.ts';
 import { type Change, type Trees, textOf, treesOf } from './trees.ts';
+import { type Candidates, isClean, isProven, type Tried, testCommandsOf, tryChecks } from './try-checks.ts';
 
 const MAX_SPECIAL_CASES = 10;
 
-export interface Setup {
+export interface Setup extends Candidates {
   readonly changes: readonly Change[];
   /** When the work began, in milliseconds since the epoch. */
   readonly since: number;
   /** When each of its commands ended, likewise and in order. */
   readonly commandEnds?: readonly number[];
-  /** The user's checks. Without any, the project's own test commands are run. */
-  readonly checks: readonly Trial[];
-  /** Other ways to start the project's whole suite, for when its own is unknown or cannot run. */
-  readonly fallbacks?: readonly string[];
-  /** Further tests. They are tried for proof only while there is none, and then run at all only if `isDue`. */
-  readonly extras?: readonly (Trial & { readonly isDue: boolean })[];
-  /** Why a command that the user did not give may not run, if so. */
-  refusal?(command: string): Promise<string | undefined>;
+  /** What the original tree has as it is now, besides the installed packages. */
+  readonly submodules?: readonly string[];
+  /** Whether a file was built at some time that nobody knows, and so is the same on every tree. */
+  isBuilt?(path: string): boolean;
   /** Whether the change should keep behaviour as it is. That is `assumed` where nobody has said what it is for. */
   keepsBehaviour(): Promise<'asked' | 'assumed' | false>;
 }
@@ -41,6 +37,8 @@ export interface Observed extends Pick<Receipt, 'checks' | 'altered' | 'lines' |
   /** Those of the `altered` files that `verify.protect` matches. */
   readonly protectedFiles?: readonly string[];
   readonly editedPackages?: readonly string[];
+  /** Why a test that fails with and without the change cannot be set aside, as a clause. */
+  readonly oldFailureDoubt?: string;
   /** Why there is no check, if there could have been one. */
   readonly refusal?: string;
   /** The experiment itself failed, and `refusal` says why. */
@@ -52,24 +50,10 @@ export interface Observed extends Pick<Receipt, 'checks' | 'altered' | 'lines' |
 function subjectOf({ source, tests, setup, hasComments }: Trees, changes: readonly Change[]): Observed['subject'] {
   if (source.some(({ path }) => isCode(path))) return 'code';
   if (tests.length > 0) return 'tests';
-  if (source.some(({ path }) => !isProse(path))) return 'data';
+  const isText = (path: string, before: unknown) => isDocumentation(path) || (isProse(path) && !before);
+  if (source.some(({ path, before }) => !isText(path, before))) return 'data';
   if (hasComments) return 'comments';
   return setup.length > 0 || changes.some(({ path, isOutput }) => !isOutput && !isProse(path)) ? 'setup' : 'text';
-}
-
-/** As they stood before the change. A project that had none then may have them now. */
-export function testCommandsOf(changes: readonly Change[], copy: WorkspaceCopy, root: string): string[] {
-  const installed = copy.installed.map((folder) => relative(root, folder));
-  const commandsIn = (differences: Trees['original']) => {
-    const versionOf = (path: string) => (differences.has(path) ? differences.get(path) : copy.read(path));
-    const all = [...new Set([...copy.digests.keys(), ...differences.keys()])];
-    const paths = all.filter((path) => !differences.has(path) || differences.get(path));
-    // Of an environment, only that it is there matters.
-    const read = (path: string) => (installed.includes(dirname(path)) ? '' : versionOf(path)?.content?.toString());
-    return projectTestCommands({ paths, read });
-  };
-  const before = commandsIn(new Map(changes.map(({ path, before }) => [path, before])));
-  return before.length > 0 ? before : commandsIn(new Map());
 }
 
 function specialCasesOf({ source, tests }: Trees, checks: readonly Check[], copy: WorkspaceCopy) {
@@ -93,12 +77,23 @@ function specialCasesOf({ source, tests }: Trees, checks: readonly Check[], copy
   return found.length > 0 ? found.slice(0, MAX_SPECIAL_CASES) : undefined;
 }
 
-const isProven = (checks: readonly Check[]) => checks.some(({ counts }) => counts?.proof);
-
-/** Whether a check leaves the way open to `verified`. */
-const isClean = ({ counts = {}, environment, trouble, isPartial, passed, chosenBy }: Check) =>
-  !(counts.regression || counts.bypassed || counts.removed || counts.unsteady || environment || trouble || isPartial) &&
-  (passed || (chosenBy !== 'user' && !!counts.passed));
+/** An old failure clears the change only if the original tree is really the original, and the failure hides nothing. */
+function oldFailureDoubt(tried: readonly Tried[], setup: Setup, copy: WorkspaceCopy): string | undefined {
+  const failing = tried.filter(({ check }) => check.counts?.failing);
+  if (failing.length === 0) return undefined;
+  const stopped = failing.find(({ comparison }) => comparison.trial.stopsEarly);
+  if (stopped) return `"${stopped.check.name}" stops there, and the rest of its script was not run`;
+  const asksForOthers = ({ path, before }: Change) =>
+    changesPackages(path, textOf(before) ?? '', textOf(copy.read(path)) ?? '');
+  const [shared] = [...(setup.submodules ?? []), ...setup.changes.filter(asksForOthers).map(({ path }) => path)];
+  if (shared) return `${shared} changed, and the old dependencies are not here to try`;
+  const tests = failing.flatMap(({ check }) => check.tests ?? []).filter(({ finding }) => finding === 'failing');
+  const built = tests.find(({ file }) => file && setup.isBuilt?.(file))?.file;
+  if (built) return `${built} is built output, which may be newer than the original`;
+  return copy.isInPlace || copy.installed.length === 0
+    ? undefined
+    : 'without bubblewrap an editable install may have tested the changed files both times';
+}
 
 export async function experiment(setup: Setup, ctx: Context): Promise<Observed> {
   const settings = await ctx.settings(verifySettings);
@@ -126,60 +121,34 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
     [...trees.source, ...trees.tests].map(({ path }) => path),
     [...copy.digests.keys()],
   );
-  const tried: { comparison: Comparison; check: Check }[] = [];
-  const checks = () => tried.map(({ check }) => check);
-  let refusal: string | undefined;
+  const comparisonOf = (trial: Trial) => {
+    const stops = trial.kind === 'command' && stopsEarly(trial.name, readOriginal);
+    return new Comparison({ ...trial, stopsEarly: stops }, lab, trees, nearest);
+  };
+  const { tried, refusal } = await tryChecks(setup, found, comparisonOf);
+  const checks = tried.map(({ check }) => check);
 
-  async function attempt(trial: Trial): Promise<(typeof tried)[number] | undefined> {
-    const refused = trial.kind === 'command' && trial.chosenBy !== 'user' && (await setup.refusal?.(trial.name));
-    refusal ||= refused || undefined;
-    if (refused || tried.some(({ comparison }) => comparison.trial.definition === trial.definition)) return undefined;
-    const comparison = new Comparison(trial, lab, trees, nearest);
-    const seekProof = trial.chosenBy !== 'model' || !isProven(checks());
-    return { comparison, check: await comparison.run({ seekProof }) };
-  }
-
-  for (const trial of [...setup.checks, ...found.map((command) => commandTrial(command, 'project'))]) {
-    const result = await attempt(trial);
-    if (result) tried.push(result);
-  }
-  const fallbacks = [
-    ...found.flatMap(otherWaysToRun).map((command) => commandTrial(command, 'project')),
-    ...(setup.fallbacks ?? []).map((command) => commandTrial(command, 'model')),
-  ];
-  for (const trial of setup.checks.length > 0 ? [] : fallbacks) {
-    const stuck = tried.findIndex(({ check }) => !check.passed && !check.counts?.passed && !check.counts?.regression);
-    if (tried.length > 0 && stuck === -1) break;
-    const result = await attempt(trial);
-    if (result?.check.counts?.passed) tried.splice(Math.max(stuck, 0), 1, result);
-  }
-  for (const trial of setup.extras ?? []) {
-    const result = (trial.isDue || (!isProven(checks()) && checks().every(isClean))) && (await attempt(trial));
-    // A command that only repeats a part of the suite, or that cannot run here, adds nothing.
-    if (result && (trial.kind === 'exercise' || result.check.counts?.proof || result.check.counts?.regression))
-      tried.push(result);
-  }
-
-  const isSound = tried.length > 0 && packages.edited.length === 0 && checks().every(isClean);
-  const keepsBehaviour = isSound && !isProven(checks()) && (await setup.keepsBehaviour());
+  const isSound = tried.length > 0 && packages.edited.length === 0 && tried.every(isClean);
+  const keepsBehaviour = isSound && !isProven(tried) && (await setup.keepsBehaviour());
   const comparisons = tried.map(({ comparison }) => comparison);
   const breaking = { lab, trees, nearest, seconds: settings.mutation_seconds, keepsBehaviour };
-  const lines = keepsBehaviour || (isSound && isProven(checks())) ? await pinLines(comparisons, breaking) : undefined;
-  lab.keep({ isSound: isSound && checks().every(({ passed }) => passed) });
+  const lines = keepsBehaviour || (isSound && isProven(tried)) ? await pinLines(comparisons, breaking) : undefined;
+  lab.keep({ isSound: isSound && checks.every(({ passed }) => passed) });
 
   const { display } = await ctx.require(Workspace);
   const handEdited = setup.changes
     .filter(({ path, isOutput }) => isInstalled(path) && !isOutput)
     .map(({ path }) => path);
   return {
-    checks: checks(),
+    checks,
     altered,
     lines,
-    specialCases: specialCasesOf(trees, checks(), copy),
+    specialCases: specialCasesOf(trees, checks, copy),
     subject,
     keepsBehaviour,
     protectedFiles: [...trees.tests, ...trees.setup].map(({ path }) => path).filter(globMatcher(settings.protect)),
     editedPackages: [...new Set([...handEdited, ...packages.edited.map(display)])],
+    oldFailureDoubt: oldFailureDoubt(tried, { ...setup, changes }, copy),
     refusal,
     isElsewhere: !copy.isInPlace,
   };

@@ -15,6 +15,8 @@ export interface RunOptions {
 export interface Trial extends Pick<Check, 'kind' | 'name' | 'chosenBy'> {
   /** All that says what it runs. */
   readonly definition: unknown;
+  /** It has more to do after a test runner, and leaves that undone if a test fails. */
+  readonly stopsEarly?: boolean;
   /** Its result on the workspace itself, if it has run there. */
   readonly result?: SuiteRun;
   run(options: RunOptions, ctx: Context): Promise<SuiteRun>;
@@ -25,6 +27,8 @@ const digestOf = (value: unknown) => hash('sha256', JSON.stringify(value));
 /** Runs checks on the trees of one copy, within a time, and never the same thing twice unless that is the point. */
 export class Lab {
   readonly copy: WorkspaceCopy;
+  /** The time for all of its runs. */
+  readonly seconds: number;
   readonly #kept: KeptResults;
   readonly #environment: string;
   readonly #deadline: number;
@@ -34,6 +38,7 @@ export class Lab {
   /** `environment` is all else that results rest on, such as the installed packages. */
   constructor(copy: WorkspaceCopy, environment: unknown, seconds: number) {
     this.copy = copy;
+    this.seconds = seconds;
     this.#kept = new KeptResults(copy.ctx.home);
     this.#environment = digestOf(environment);
     this.#deadline = Date.now() + seconds * 1000;
@@ -64,7 +69,7 @@ export class Lab {
     if (seconds <= 0) return undefined;
     this.copy.reset(tree);
     const ran = await trial.run({ seconds, only, quiet }, this.copy.ctx);
-    const run = { ...ran, isNarrow: only !== undefined };
+    const run = { ...ran, isNarrow: only !== undefined, isCutShort: trial.stopsEarly && !!ran.exitCode };
     if (run.exitCode !== undefined) this.#runs.set(key, run);
     return run;
   }

@@ -2,10 +2,11 @@
 
 import { type ChangedLines, type Files, verifying } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
-import { type Piece, piecesOf } from '../source/mutants.ts';
+import type { Piece } from '../source/mutants.ts';
 import { hasDied, type TreeRun } from './classify-tests.ts';
 import { type Comparison, NARROW_SECONDS } from './compare.ts';
 import type { Lab } from './lab.ts';
+import { piecesIn } from './pieces.ts';
 import { type Trees, withText } from './trees.ts';
 
 /** Broken code may loop for ever. It gets this many times as long as the suite, and some more to be built. */
@@ -50,7 +51,7 @@ export async function pinLines(
   async function reactionTo(tree: Files): Promise<Reaction> {
     const reactions: Reaction[] = [];
     for (const { trial, final } of comparisons) {
-      if (!final) continue;
+      if (!final || final.foundNoTests) continue;
       const isNarrowed = final.runners.length > 0 && final.seconds > NARROW_SECONDS && nearest.length > 0;
       for (const only of isNarrowed ? [nearest, undefined] : [undefined]) {
         const left = secondsLeft();
@@ -81,14 +82,12 @@ export async function pinLines(
     return reaction === 'survived' || hasSurvivor ? 'unreached' : 'untried';
   }
 
-  const pieces = trees.source.flatMap(({ path, before, after }) =>
-    piecesOf(path, before, after).map((piece) => ({ path, piece })),
-  );
+  const pieces = piecesIn(trees.source, { isWhole: !!keepsBehaviour });
   if (pieces.length > 0 && secondsLeft() > 0)
     lab.copy.ctx.emit(
       verifying(`Breaking ${plural(pieces.length, 'piece')} of the change, to see whether a test notices`),
     );
-  for (const { path, piece } of pieces)
+  for (const { path, ...piece } of pieces)
     lines.push({ path, from: piece.from, to: piece.to, status: await statusOf(path, piece) });
   return lines;
 }

@@ -13,7 +13,7 @@ const withoutCase = (id: string) => id.replace(/\[.*\]$/s, '').replace(/(?<=\bTe
 /** The part of an id that stands in the test's own text. */
 const titleOf = (id: string) => lettersOf(id.split(/ > |::|^\S+ (?=Test)|(?<=\bTest\w*)\//).at(-1) ?? '');
 
-/** Gives whether a test that is gone has one of some new tests in its place: another case of it, or one that the same edit wrote. */
+/** Gives whether a test that is gone has one of some new tests in its place: another case of it, the same test in a file that moved, or one that the same edit wrote. */
 export function replacementsIn(files: readonly { readonly before: string; readonly after: string }[]) {
   let edits: { removed: string; added: string }[] | undefined;
   const editsIn = ({ before, after }: (typeof files)[number]) =>
@@ -24,10 +24,18 @@ export function replacementsIn(files: readonly { readonly before: string; readon
       return { removed: side('-'), added: side('+') };
     });
 
-  return (gone: string, proving: readonly string[]): boolean => {
-    if (withoutCase(gone) !== gone && proving.some((id) => withoutCase(id) === withoutCase(gone))) return true;
-    edits ??= files.flatMap(editsIn);
-    const holds = (text: string, id: string) => titleOf(id) !== '' && text.includes(titleOf(id));
-    return edits.some(({ removed, added }) => holds(removed, gone) && proving.some((id) => holds(added, id)));
+  const moved = files.some(({ before }) => !before) && files.some(({ after }) => !after);
+  const holds = (text: string, title: string) => title !== '' && text.includes(title);
+
+  return (proving: readonly string[]) => {
+    const [cases, titles] = [new Set(proving.map(withoutCase)), new Set(proving.map(titleOf))];
+    let replacing: typeof edits;
+    return (gone: string): boolean => {
+      if ((withoutCase(gone) !== gone && cases.has(withoutCase(gone))) || (moved && titles.has(titleOf(gone))))
+        return true;
+      edits ??= files.flatMap(editsIn);
+      replacing ??= edits.filter(({ added }) => [...titles].some((title) => holds(added, title)));
+      return replacing.some(({ removed }) => holds(removed, titleOf(gone)));
+    };
   };
 }

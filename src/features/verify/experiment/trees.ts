@@ -1,9 +1,10 @@
 import type { Files, FileVersion, WorkspaceCopy } from 'heddle/pack';
-import { isProse, type Role } from '../classify-files.ts';
+import { isCode, isProse } from '../classify-files.ts';
 import { changesOnlyComments } from '../source/comments.ts';
 import { withTestsOf } from '../source/inline-tests.ts';
 import type { TestEdits, TreeName } from './classify-tests.ts';
 import { replacementsIn } from './replaced-tests.ts';
+import type { Role } from './roles.ts';
 
 /** A file that differs from the original, by its path from the workspace. */
 export interface Change {
@@ -48,7 +49,11 @@ export const withText = (version: FileVersion | undefined, text: string): FileVe
   content: Buffer.from(text),
 });
 
-export function treesOf(changes: readonly Change[], roleOf: (path: string) => Role, copy: WorkspaceCopy): Trees {
+export function treesOf(
+  changes: readonly Change[],
+  roleOf: (path: string, after: string) => Role,
+  copy: WorkspaceCopy,
+): Trees {
   const tree = () => new Map<string, FileVersion | undefined>();
   const [original, withoutChange, oldTests] = [tree(), tree(), tree()];
   const found = {
@@ -85,7 +90,7 @@ export function treesOf(changes: readonly Change[], roleOf: (path: string) => Ro
 
   for (const { path, before, isOutput } of changes) {
     original.set(path, before);
-    const role = roleOf(path);
+    const role = roleOf(path, isOutput ? '' : (textOf(copy.read(path)) ?? ''));
     if (isOutput && role !== 'setup') continue;
     if (role === 'source') addSource(path, before);
     else if (role !== 'manifest') {
@@ -98,9 +103,20 @@ export function treesOf(changes: readonly Change[], roleOf: (path: string) => Ro
     for (const { path, before, isOutput } of changes)
       if (isOutput && !oldTests.has(path)) withoutChange.set(path, before);
   const editedData = found.setup.length === 0 && found.tests.some(({ existed }) => existed);
+  const removesTests = found.tests.some(({ path }) => isCode(path) && !copy.digests.has(path));
   const isEdited = (file?: string) => editedData || found.tests.some(({ path }) => path === file);
   const isReplaced = replacementsIn(
     found.tests.map(({ path }) => ({ before: textOf(original.get(path)) ?? '', after: textOf(copy.read(path)) ?? '' })),
   );
-  return { final: new Map(), original, withoutChange, oldTests, ...found, isEdited, isReplaced };
+  return {
+    final: new Map(),
+    original,
+    withoutChange,
+    oldTests,
+    ...found,
+    isEdited,
+    isReplaced,
+    changesTests: found.tests.length > 0,
+    removesTests,
+  };
 }

@@ -132,21 +132,28 @@ const commandsByKind = (project: Project, subfolders: readonly string[] = []) =>
   jvm(project),
 ];
 
-/** The project's own test commands, from its files alone: the workspace's, and those of its first-level folders. */
-export function projectTestCommands(files: Files): string[] {
+/** The project's own test commands, from its files alone: the workspace's, its first-level folders', and those of the projects that hold `changed` files. */
+export function projectTestCommands(files: Files, changed: readonly string[] = []): string[] {
   const root = projectOf(files);
   const withManifest = root.paths.flatMap((path) => {
     const [folder = '', name = '', deeper] = path.split('/');
     return MANIFEST.test(name) && !deeper && !NOT_A_PROJECT.test(folder) ? folder : [];
   });
-  const subfolders = [...new Set(withManifest)].sort().slice(0, MAX_SUBFOLDERS);
+  const projects = root.paths
+    .filter((path) => MANIFEST.test(posix.basename(path)) && !path.split('/').some((name) => NOT_A_PROJECT.test(name)))
+    .map(posix.dirname)
+    .sort((a, b) => b.length - a.length);
+  const touched = changed.flatMap((path) => projects.find((folder) => path.startsWith(`${folder}/`)) ?? []);
+  const subfolders = [...new Set([...touched, ...[...new Set(withManifest)].sort().slice(0, MAX_SUBFOLDERS)])].sort();
   const own = commandsByKind(root, root.has('pyproject.toml') || root.has('setup.py') ? [] : subfolders);
   const inside = (find: (project: Project) => (string | undefined)[]) =>
     subfolders.flatMap((folder) =>
       find(projectOf(files, `${folder}/`, root)).map((command) => command && `cd ${word(folder)} && ${command}`),
     );
-  // The workspace's command is taken to cover the folders of its own kind.
-  const others = inside((project) => commandsByKind(project).filter((_, kind) => !own[kind]));
+  // The workspace's command is taken to cover the folders of its own kind, but Go's never enters another module.
+  const others = inside((project) =>
+    commandsByKind(project).filter((command, kind) => !own[kind] || command === go(project)),
+  );
   const choices = [[...own, ...others], make(root), inside(make)].map((each) => each.filter((it) => it !== undefined));
   return choices.find((commands) => commands.length > 0) ?? [];
 }
@@ -155,4 +162,18 @@ export function projectTestCommands(files: Files): string[] {
 export function otherWaysToRun(command: string): string[] {
   const withNpm = command.replace(/\b(pnpm|yarn|bun run) test$/, 'npm test');
   return withNpm === command ? [] : [withNpm];
+}
+
+const KINDS = [
+  /python|pytest/,
+  /\b(npm|pnpm|yarn|bun|npx|node|jest|vitest|mocha)\b/,
+  /\bgo test/,
+  /\bcargo\b/,
+  /mvn|gradle/,
+];
+
+/** Whether two commands test the same kind of project in the same folder. */
+export function isSameKind(a: string, b: string): boolean {
+  const folderOf = (command: string) => /^cd (\S+)/.exec(command)?.[1];
+  return folderOf(a) === folderOf(b) && KINDS.some((kind) => kind.test(a) && kind.test(b));
 }

@@ -27,7 +27,7 @@ async function parse(runner: string, text: string, root: string): Promise<Report
 }
 
 /** Makes one list of all that the runners reported. */
-export async function readReports(ran: Ran): Promise<Pick<SuiteRun, 'runners' | 'tests' | 'broken'>> {
+export async function readReports(ran: Ran): Promise<Pick<SuiteRun, 'runners' | 'tests' | 'broken' | 'foundNoTests'>> {
   const { root, exitCode, output, printed, hide } = ran;
   const plain = (text: string) =>
     hide(stripVTControlCharacters(text)).replaceAll(`file://${root}/`, '').replaceAll(`${root}/`, '');
@@ -77,6 +77,7 @@ export async function readReports(ran: Ran): Promise<Pick<SuiteRun, 'runners' | 
   if (exitCode && mayHaveDied && tests.size + broken.size === 0) markBroken('');
   return {
     runners: [...runners],
+    ...(reports.length > 0 && tests.size === 0 && exitCode === 0 && { foundNoTests: true }),
     tests: [...tests.values()],
     broken: [...broken].map(([group, message]) => ({ group, message })),
   };

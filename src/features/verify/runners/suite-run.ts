@@ -15,6 +15,8 @@ export interface SuiteRun {
   /** The runners whose reports were read, such as "pytest". With none, there is only the exit code. */
   readonly runners: readonly string[];
   readonly tests: readonly TestResult[];
+  /** A runner was started, and had no test to run. */
+  readonly foundNoTests?: boolean;
   /** The groups that did not compile or load, or that crashed, so that some of their tests have no result. */
   readonly broken: readonly { readonly group: string; readonly message: string }[];
   /** Undefined if it was stopped for time. */

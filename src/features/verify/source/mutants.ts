@@ -15,7 +15,7 @@ export interface Piece {
   readonly crash?: string;
 }
 
-const MAX_PIECES = 200;
+export const MAX_PIECES = 200;
 const MAX_MUTANTS = 2;
 const MAX_LINES = 8;
 const MAX_PIECE_TOKENS = 500;

@@ -1,8 +1,9 @@
 // Verdicts of `heddle run` that need a real toolchain, or a suite that takes its time.
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { lib, NEGATE, NEGATE_TEST } from '../../../support/projects.js';
 import { proving } from '../../../support/proof.js';
-import { configure, objectors, outcomeOf, write } from '../../../support/verdicts.js';
+import { calculator, configure, objectors, outcomeOf, write } from '../../../support/verdicts.js';
 import { hasProgram, put, requires, requiresSandbox } from '../../../support/world.js';
 
 beforeEach(requiresSandbox);
@@ -50,8 +51,9 @@ describe('a slow suite has its nearest tests run first', () => {
     const w = await proving([write('src/add.js', 'module.exports = (a, b) => a + b;\n')], { files });
     configure(w, `[verify]\ntest_seconds = ${seconds}\n`);
     const ran = await w.run();
-    expect(noticesOf(ran).slice(0, 3)).toEqual([
+    expect(noticesOf(ran).slice(0, 4)).toEqual([
       'Running "node --test" with the change',
+      'Running "node --test" on the original files',
       'Running the nearest tests of "node --test" with the change',
       'Running the nearest tests of "node --test" without the change',
     ]);
@@ -71,4 +73,27 @@ describe('a slow suite has its nearest tests run first', () => {
     ]);
     expect((await w.cli(['runs', 'show', 'last'])).stdout).toMatch(/Left out +the rest of check "node --test"/);
   });
+});
+
+test.for([
+  ['that the change ends is proof', { negate: 'sleep 600' }, NEGATE, /^verified/],
+  ['that the change begins is a regression', NEGATE, { negate: 'sleep 600' }, /^rejected/],
+])('a hang %s', async ([, before, after, outcome]) => {
+  const files = { 'lib.sh': lib(before), ...NEGATE_TEST };
+  const w = await calculator([write('lib.sh', lib(after))], { files });
+  configure(w, '[verify]\ntest_seconds = 100\nmutation_seconds = 0\n');
+  expect(outcomeOf((await w.run()).result)).toMatch(outcome);
+});
+
+test('a new program that only builds is not verified', async (context) => {
+  requires(context, hasProgram('go'), 'install go, as .ci/run does');
+  const w = await proving([
+    write('go.mod', 'module counter\n\ngo 1.21\n'),
+    write('main.go', 'package main\n\nfunc main() { panic(1) }\n'),
+  ]);
+  const ran = await w.run();
+  expect([objectors(ran), outcomeOf(ran.result)]).toEqual([
+    ['evidence'],
+    expect.stringMatching(/^unchecked: No test fails/),
+  ]);
 });

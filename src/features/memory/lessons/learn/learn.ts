@@ -11,15 +11,7 @@ import {
 import * as z from 'zod';
 import { clip, oneLine } from '../../../../lib/clip.ts';
 import { ownWords } from '../../../../lib/piped.ts';
-import {
-  type Lesson,
-  lessonSettings,
-  MAX_LESSONS,
-  MAX_TEXT_LENGTH,
-  MAX_TOPIC_LENGTH,
-  newestFirst,
-  newId,
-} from '../lesson.ts';
+import { type Lesson, MAX_LESSONS, MAX_TEXT_LENGTH, MAX_TOPIC_LENGTH, newestFirst, newId } from '../lesson.ts';
 import { merge } from '../merge.ts';
 import { changeLessons } from '../store.ts';
 import { copyFinder } from './copied-text.ts';
@@ -75,9 +67,6 @@ export async function learn(entries: readonly JournalEntry[], workspace: string,
   const [previous] = await journal.list({ sessionId, before: runId, limit: 1 });
   const found = incidentsOf(entries, previous ? await journal.read(previous.id) : []);
   if (found.length === 0) return;
-  const { enabled } = await ctx.settings(lessonSettings);
-  // The fallback model's lessons recommend the very command that failed.
-  if (!enabled && (await (await ctx.require(Models)).prepare('fast')).isFallback) return;
 
   // The model that writes lessons could reword what a command copied from a page, and so get it past the check below.
   const copiesIn = await copyFinder(run, entries, journal);

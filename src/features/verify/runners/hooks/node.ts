@@ -60,9 +60,12 @@ exports.write = (event) => {
   } catch {}
 };
 exports.describe = (error) => {
-  const { message = '', stack = '' } = Object(error);
-  const text = String(stack).includes(message) ? stack : message + '\n' + stack;
-  return String(text || error).replace(/\n\s+at .*(node:|node_modules|heddle-tests-).*/g, '').slice(0, 8000);
+  const { message = '', stack = '', actual, expected } = Object(error);
+  // Chai, and so Vitest, cuts the values in its message short.
+  const isCut = String(message).includes('…') && typeof actual === 'string' && typeof expected === 'string';
+  const values = isCut ? 'Expected: ' + expected + '\nReceived: ' + actual + '\n' : '';
+  const text = values + (String(stack).includes(message) ? stack : message + '\n' + stack);
+  return String(text || error).replace(/\n\s+at .*(node:|node_modules|heddle-tests-|<anonymous>\)).*/g, '').slice(0, 8000);
 };
 
 exports.only = only;
