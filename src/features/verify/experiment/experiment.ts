@@ -117,10 +117,12 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
   const packages = surveyPackages(copy.installed, setup.since, setup.commandEnds);
   const { sandbox } = (await ctx.configuration()).values;
   const lab = new Lab(copy, [ctx.place.workspace, packages.digest, sandbox, ctx.env.PATH], settings.test_seconds);
-  const nearest = nearestTests(
+  const named = nearestTests(
     [...trees.source, ...trees.tests].map(({ path }) => path),
     [...copy.digests.keys()],
   );
+  const inline = trees.tests.flatMap(({ path }) => (isCode(path) && !isTest(path) ? path : []));
+  const nearest = [...named, ...inline];
   const comparisonOf = (trial: Trial) => {
     const stops = trial.kind === 'command' && stopsEarly(trial.name, readOriginal);
     return new Comparison({ ...trial, stopsEarly: stops }, lab, trees, nearest);

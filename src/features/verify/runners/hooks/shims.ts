@@ -119,7 +119,7 @@ esac
 begin cargo
 export INSTA_UPDATE=no
 set -- $before "$@"
-manifest= previous= selects= scope=
+manifest= previous= selects= scope= fewer=
 for word; do
   shift
   case $previous in --manifest-path) manifest=$word ;; esac
@@ -138,16 +138,16 @@ if [ -z "$selects" ]; then
     name=\${file##*/}
     case $file in
       */tests/"$name") case $name in *[!A-Za-z0-9_.-]*) ;; *.rs) [ -f "$file" ] && targets="$targets --test \${name%.rs}" ;; esac ;;
-      *.rs) targets=; break ;;
+      *.rs) targets= fewer=--tests; break ;;
     esac
   done <"$folder/only"
 fi
 cargo metadata --no-deps --offline --format-version 1 \${manifest:+--manifest-path "$manifest"} >>"$report" 2>/dev/null
-[ -n "$selects$targets$scope" ] || echo "heddle: every target" >>"$report"
+[ -n "$selects$targets$scope$fewer" ] || echo "heddle: every target" >>"$report"
 
 run() { cargo test --no-fail-fast "$@" 2>&1; }
 keep() { REPORT=$report by_line -f "$folder/cargo.awk"; }
-{ run $targets "$@"; echo $? >"$folder/code.$$"; } | keep
+{ run $targets $fewer "$@"; echo $? >"$folder/code.$$"; } | keep
 # A file under tests/ need not be a target of the chosen packages.
 if [ -n "$targets" ] && grep -q '^error: no test target named' "$report"; then
   targets=
