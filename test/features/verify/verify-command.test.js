@@ -70,14 +70,14 @@ describe('each test is classed by its results with and without the change', () =
       FAILING,
       { ...FIX, 'tests/network.sh': 'true\n' },
       'unchecked',
-      ['negate proof', 'network bypassed'],
+      ['network bypassed'],
     ],
     [
       'a fix beside a failing test that is deleted',
       FAILING,
       { ...FIX, 'tests/network.sh': null },
       'unchecked',
-      ['negate proof', 'network bypassed'],
+      ['network bypassed'],
     ],
     [
       'a fix beside a test that was always flaky',

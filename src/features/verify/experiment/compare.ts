@@ -82,8 +82,8 @@ export class Comparison {
     const [first] = this.#results.final;
     if (first && !anyPassed(first) && environmentFault(first)?.certain) return checkOf(this.trial, first);
     if (first && this.trial.chosenBy === 'user' && first.exitCode !== 0) return this.#failedCheck(first);
-    // A regression cuts the work short, so if it proves to be chance, the rest is still to do.
-    if ((await this.#compare(seekProof)) && !this.#has('regression')) await this.#compare(seekProof);
+    // A finding that settles the verdict cuts the work short. If it proves to be chance, the rest is still to do.
+    if ((await this.#compare(seekProof)) && !this.#isSettled()) await this.#compare(seekProof);
     return this.#check();
   }
 
@@ -91,7 +91,7 @@ export class Comparison {
   async #compare(seekProof: boolean): Promise<boolean> {
     if (this.#isSlow && this.#nearest.length > 0) await this.#gather(seekProof, this.#nearest);
     if (!this.#has('regression')) await this.#gather(seekProof && !this.#has('proof'));
-    const wasCutShort = this.#has('regression');
+    const wasCutShort = this.#isSettled();
     await this.#confirm();
     return wasCutShort;
   }
@@ -134,7 +134,7 @@ export class Comparison {
     if (comparesTests || this.#results.final.some(hasFailures)) await this.#need('original', only);
     if (this.#has('regression') || this.#environment()) return;
     if (comparesTests) await this.#need('oldTests', only);
-    if (seekProof) await this.#need('withoutChange', only);
+    if (seekProof && !this.#isSettled()) await this.#need('withoutChange', only);
   }
 
   /** Runs again the trees that a finding rests on, since a test that changes its result is no evidence. */
@@ -209,6 +209,11 @@ export class Comparison {
       oldTests: isSame('oldTests', 'final') ? final : oldTests,
     };
     return classifyTests(results, this.trial.name, this.#trees);
+  }
+
+  /** Whether no proof could make it verified. */
+  #isSettled(): boolean {
+    return this.#has('regression') || this.#has('bypassed');
   }
 
   #has(wanted: TestFinding['finding']): boolean {

@@ -135,7 +135,7 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
   const comparisons = tried.map(({ comparison }) => comparison);
   const breaking = { lab, trees, nearest, seconds: settings.mutation_seconds, keepsBehaviour };
   const lines = keepsBehaviour || (isSound && isProven(tried)) ? await pinLines(comparisons, breaking) : undefined;
-  lab.keep({ isSound: isSound && checks.every(({ passed }) => passed) });
+  lab.keep({ isSound: checks.every(({ passed }) => passed) });
 
   const { display } = await ctx.require(Workspace);
   const handEdited = setup.changes
