@@ -216,7 +216,10 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
         'list of string',
         'The tests, and the files that set them up, that were there before and that the run changed',
       ],
-      'lines?': ['list of Lines', 'Each piece of changed code, if the tests were sound enough to try breaking it'],
+      'lines?': [
+        'list of Lines',
+        'What came of breaking each piece of changed code. Of a piece that is not pinned, only the lines that were broken',
+      ],
       'specialCases?': ['list of SpecialCase', "Added code that seems to be there only for a test's input"],
       'dispute?': ['string', "The agent's word that a check is wrong, or that it is blocked"],
     },

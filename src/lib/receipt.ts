@@ -132,7 +132,7 @@ function lineRows({ lines = [] }: Receipt, isFull: boolean): Row[] {
     },
     untried > 0 && {
       label: 'Not tried',
-      text: `${untried} of ${plural(lines.length, 'changed piece')} could not be broken in the time allowed`,
+      text: `${untried} of ${plural(lines.length, 'changed piece')}, so it is not known whether a test pins ${untried === 1 ? 'it' : 'them'}`,
       tone: 'dim',
     },
   ];

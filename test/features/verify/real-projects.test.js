@@ -102,6 +102,16 @@ test.for([
     { 'g.js': null, 'h.js': one(1), 'test/b.js': null, 'test/h.js': CHAIN['test/b.js'].replace('g.js', 'h.js') },
     /^verified/,
   ],
+  [
+    'a package manager that cannot start, and a runner that gives no report',
+    {
+      ...suite({ f: `${F} == 2` }),
+      'package.json': '{ "packageManager": "bun@0.0.1", "scripts": { "test": "sh quiet" } }',
+      quiet: 'case $npm_execpath in *npm*) node test/all.js >/dev/null ;; *) exit 1 ;; esac',
+    },
+    FIX,
+    /^verified: The check "npm test" fails without/,
+  ],
   ['a refactoring alone', suite({ f: `${F} == 1` }), { 'f.js': one('3 - 2') }, /^verified/],
   [
     'a refactoring that drops a statement which no test reaches',
@@ -139,6 +149,18 @@ test.for([
   ],
 ])('%s', async ([, before, after, outcome]) => {
   expect(await verdictOn(before, after)).toMatch(outcome);
+});
+
+test('of a piece that no test pins, only the lines that were broken are named', async () => {
+  const w = await world();
+  commit(w.workspace, { ...PROJECT, ...suite({ f: `${F} == 2` }) });
+  put(join(w.workspace, 'f.js'), one(2));
+  put(
+    join(w.workspace, 'g.js'),
+    one(1).replace('  return', '  const a = b;\n  const c = a;\n  const d = c;\n  return'),
+  );
+  const { lines } = (await w.cli(['verify', '--json'])).json.receipt;
+  expect(lines.filter(({ path }) => path === 'g.js')).toEqual([{ path: 'g.js', from: 2, to: 2, status: 'unreached' }]);
 });
 
 test("with no sandbox, a package of the workspace's own is still the copy's", async () => {

@@ -7,7 +7,7 @@ import { hasDied, type TreeRun } from './classify-tests.ts';
 import { type Comparison, NARROW_SECONDS } from './compare.ts';
 import type { Lab } from './lab.ts';
 import { piecesIn } from './pieces.ts';
-import { type Trees, withText } from './trees.ts';
+import { type Trees, textOf, withText } from './trees.ts';
 
 /** Broken code may loop for ever. It gets this many times as long as the suite, and some more to be built. */
 const PATIENCE = { times: 3, seconds: 5 };
@@ -20,6 +20,11 @@ function reactionOf(run: TreeRun, final: TreeRun): Reaction {
   const passed = new Set(final.tests.flatMap(({ id, status }) => (status === 'passed' ? id : [])));
   if (run.tests.some(({ id, status }) => status === 'failed' && passed.has(id))) return 'noticed';
   return hasDied(run) || run.broken.length > final.broken.length ? 'invalid' : 'survived';
+}
+
+function firstDifference(before: string, after: string): number {
+  const lines = after.split('\n');
+  return before.split('\n').findIndex((line, index) => line !== lines[index]) + 1;
 }
 
 type Keeps = 'asked' | 'assumed' | false;
@@ -68,18 +73,27 @@ export async function pinLines(
     return reactions.includes('untried') ? 'untried' : 'survived';
   }
 
-  async function statusOf(path: string, { mutants, crash }: Piece): Promise<ChangedLines['status']> {
-    const react = (text: string) => reactionTo(new Map([[path, withText(lab.copy.read(path), text)]]));
-    let hasSurvivor = false;
+  async function tryPiece({ path, from, to, mutants, crash }: Piece & { path: string }): Promise<ChangedLines[]> {
+    const version = lab.copy.read(path);
+    const survivors = new Set<number>();
+    async function react(text: string): Promise<Reaction> {
+      const reaction = await reactionTo(new Map([[path, withText(version, text)]]));
+      if (reaction === 'survived') survivors.add(Math.max(from, firstDifference(textOf(version) ?? '', text)));
+      return reaction;
+    }
+    const whole = (status: ChangedLines['status']) => [{ path, from, to, status }];
+    // A test may well pin the piece's other lines, so only those that were broken are named.
+    const broken = (status: ChangedLines['status']) =>
+      [...survivors].sort((a, b) => a - b).map((line) => ({ path, from: line, to: line, status }));
+
     for (const mutant of mutants) {
       const reaction = await react(mutant);
-      if (reaction === 'noticed') return 'pinned';
-      if (reaction === 'untried') return 'untried';
-      hasSurvivor ||= reaction === 'survived';
+      if (reaction === 'noticed') return whole('pinned');
+      if (reaction === 'untried') return whole('untried');
     }
-    const reaction = crash === undefined ? 'invalid' : await react(crash);
-    if (reaction === 'noticed') return hasSurvivor ? 'reached' : 'pinned';
-    return reaction === 'survived' || hasSurvivor ? 'unreached' : 'untried';
+    const isReached = crash !== undefined && (await react(crash)) === 'noticed';
+    if (survivors.size > 0) return broken(isReached ? 'reached' : 'unreached');
+    return whole(isReached ? 'pinned' : 'untried');
   }
 
   const pieces = piecesIn(trees.source, { isWhole: !!keepsBehaviour });
@@ -87,7 +101,6 @@ export async function pinLines(
     lab.copy.ctx.emit(
       verifying(`Breaking ${plural(pieces.length, 'piece')} of the change, to see whether a test notices`),
     );
-  for (const { path, ...piece } of pieces)
-    lines.push({ path, from: piece.from, to: piece.to, status: await statusOf(path, piece) });
+  for (const piece of pieces) lines.push(...(await tryPiece(piece)));
   return lines;
 }

@@ -53,6 +53,10 @@ export function isClean({ check }: Tried): boolean {
 
 const cannotStart = ({ check }: Tried) => !check.passed && !check.counts?.passed && !check.counts?.regression;
 
+/** A project's command that finds no tests, and found none before, is no check. */
+const isEmpty = ({ check, comparison }: Tried) =>
+  check.chosenBy === 'project' && comparison.final?.foundNoTests && check.tests?.length === 0;
+
 /** `found` are the project's own commands. */
 export async function tryChecks(
   { checks, fallbacks = [], extras = [], ...candidates }: Candidates,
@@ -72,11 +76,12 @@ export async function tryChecks(
     return { comparison, check: await comparison.run({ seekProof: trial.chosenBy !== 'model' || !isProven(tried) }) };
   }
 
-  /** The first of some commands in which any test passes. */
+  /** The first of some commands that gets to run tests. With a runner that gives no report, only the exit code says so. */
   async function firstToStart(commands: readonly string[], chosenBy: Trial['chosenBy']): Promise<Tried | undefined> {
     for (const command of commands) {
       const result = await attempt(commandTrial(command, chosenBy));
-      if (result?.check.counts?.passed) return result;
+      const isSameScript = chosenBy === 'project' && !result?.check.environment;
+      if (result && !result.comparison.final?.foundNoTests && (isSameScript || !cannotStart(result))) return result;
     }
     return undefined;
   }
@@ -87,7 +92,7 @@ export async function tryChecks(
     const isStuck = result && trial.chosenBy === 'project' && cannotStart(result);
     const other =
       isStuck && ((await firstToStart(otherWaysToRun(trial.name), 'project')) ?? (await firstToStart(alike, 'model')));
-    if (result) tried.push(other || result);
+    if (result && !isEmpty(result)) tried.push(other || result);
   }
   const standIn = checks.length + found.length === 0 && (await firstToStart(fallbacks, 'model'));
   if (standIn) tried.push(standIn);

@@ -94,6 +94,6 @@ test('a new program that only builds is not verified', async (context) => {
   const ran = await w.run();
   expect([objectors(ran), outcomeOf(ran.result)]).toEqual([
     ['evidence'],
-    expect.stringMatching(/^unchecked: No test fails/),
+    expect.stringMatching(/^unchecked: No tests were found/),
   ]);
 });
