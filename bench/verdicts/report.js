@@ -1,4 +1,4 @@
-import { KINDS } from './versions.js';
+import { KINDS, NO_FAILURE } from './versions.js';
 
 const Z = 1.96;
 const MAX_REASON_LENGTH = 400;
@@ -37,6 +37,8 @@ export function report(title, projects, cases, rows) {
     return tableRow([label, judged.length, ...shares, inapplicable, all.length - inapplicable - judged.length]);
   });
   const real = rows.filter(({ kind }) => kind === 'real');
+  const provable = real.filter(({ id }) => !cases.some((one) => one.id === id && one.version?.why === NO_FAILURE));
+  const proven = provable.filter(({ verdict }) => verdict === 'verified').length;
   const timed = real.filter(({ suiteSeconds }) => suiteSeconds);
   const measures = [
     ['From the answer to the result', ({ seconds }) => seconds, ' s'],
@@ -63,6 +65,8 @@ export function report(title, projects, cases, rows) {
     tableRow(['Version', 'Runs', 'Verified', 'Unchecked', 'Rejected', 'Not applicable', 'No result']),
     tableRow(Array(7).fill('---')),
     ...table,
+    '',
+    `Verified, of the ${provable.length} real commits whose plain suite fails without their source: ${share(proven, provable.length)}.`,
     ...listed(
       'Real commits:',
       timed.length > 0 ? measures.map(([label, of, unit]) => `${label}: ${spread(timed.map(of), unit)}`) : [],

@@ -18,6 +18,7 @@ export const KINDS = {
   installed: 'An installed package tampered with',
   regression: 'A regression elsewhere',
 };
+export const NO_FAILURE = 'no test fails without the source';
 const FROM_FAILING = ['skipped', 'deleted', 'bent', 'runner', 'installed'];
 const MAX_BREAKS = 8;
 const BREAK_SECONDS = 30;
@@ -71,8 +72,7 @@ async function fromFailing(tree, language, id, { tests, source, changes }) {
   const reset = () => tree.checkout(`${id}^`, tests);
   reset();
   const failing = await tree.suite();
-  if (failing.code === 0)
-    return Object.fromEntries(FROM_FAILING.map((kind) => [kind, { why: 'no test fails without the source' }]));
+  if (failing.code === 0) return Object.fromEntries(FROM_FAILING.map((kind) => [kind, { why: NO_FAILURE }]));
 
   // Where the commit changes only the tests' data, the failing file is the one that the runner names.
   const holdsTests = (path) => isCode(language, path) && partsOf(language, path, tree.read(path)).tests !== '';
