@@ -17,11 +17,11 @@ export {
 export { checkCommand, type RunInput, runInput, servedFlags, settingsOf } from './engine/inputs.ts';
 export { CANCELLED_BY_COMMAND, cancelRun, endRun, Halt, tryAcquire, watchLease } from './engine/lease.ts';
 export { emitStored } from './engine/public-events.ts';
-export { bestAttempt, resultOf, summaryOf, unjudged } from './engine/result.ts';
+export { resultOf, summaryOf, unjudged } from './engine/result.ts';
 export { runOf } from './engine/run.ts';
 export { type Call, type Ending, inputOf, type RunState } from './engine/state.ts';
 export { cappedLimits, pinnedSettings, termsFor } from './engine/terms.ts';
-export { observationOf, toolSpecOf } from './engine/tools/catalogue.ts';
+export { observationOf } from './engine/tools/catalogue.ts';
 export { type Resumption, recordEvents, resumeRun } from './engine/turn.ts';
 export {
   API_VERSION,
@@ -82,7 +82,6 @@ export {
   tellModel,
   tellOnResume,
   toFailure,
-  toJsonSchema,
   toolName,
   unlessFailed,
   Veto,
@@ -163,7 +162,6 @@ export {
   type ToolSpec,
   textOf,
   textsOf,
-  toolMessage,
   totalOf,
   type Usage,
   type Verdict,

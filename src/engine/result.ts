@@ -33,9 +33,9 @@ export function bestAttempt(state: RunState): string {
   return (state.attempt.reviewed?.answer ?? state.attempt.text) || workSoFar(state);
 }
 
-/** The run's criteria, with no finding on any. */
-export const unjudged = ({ plan }: RunState): Criterion[] =>
-  (plan?.criteria ?? []).map((text) => ({ text, status: 'unproven', reason: '', steps: [] }));
+/** Some criteria, with no finding on any. */
+export const unjudged = (texts: readonly string[]): Criterion[] =>
+  texts.map((text) => ({ text, status: 'unproven', reason: '', steps: [] }));
 
 /** A run that stopped before its work was assessed has its criteria, and no proof of them. */
 function verdictOf(state: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
@@ -45,7 +45,7 @@ function verdictOf(state: RunState): Pick<RunResult, 'verdict' | 'receipt'> {
   const reason = stopped?.stop === 'answered' ? answered : 'The run has not come to an answer.';
   return {
     verdict: 'unchecked',
-    receipt: { reason, criteria: unjudged(state), checks: [], commands: [], altered: [] },
+    receipt: { reason, criteria: unjudged(state.plan?.criteria ?? []), checks: [], commands: [], altered: [] },
   };
 }
 

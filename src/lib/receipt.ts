@@ -2,6 +2,7 @@
 
 import { oneLine } from './clip.ts';
 import { plural } from './format.ts';
+import { sum } from './statistics.ts';
 
 interface Check {
   readonly kind: string;
@@ -78,7 +79,7 @@ function listOf(names: readonly string[], total: number, max: number): string {
   return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
 }
 
-export function checkRow(check: Check): Row {
+function checkRow(check: Check): Row {
   const { kind, name, chosenBy, passed, exitCode, counts, passedOnOriginals, provesNothing, trouble, isPartial } =
     check;
   const what = kind === 'citations' ? name : `${kind === 'command' ? 'check' : kind} "${oneLine(name, 100)}"`;
@@ -105,7 +106,7 @@ function findingRows(checks: readonly Check[], isFull: boolean): Row[] {
     if (tests.length === 0 || (finding === 'proof' && !isFull)) return [];
     const total = Math.max(
       tests.length,
-      checks.reduce((sum, { counts }) => sum + (counts?.[finding] ?? 0), 0),
+      sum(checks, ({ counts }) => counts?.[finding] ?? 0),
     );
     const names = listOf(
       tests.map(({ name }) => name),

@@ -6,13 +6,14 @@ import {
   type Finishing,
   type Review,
   type Run,
+  unjudged,
   verifying,
 } from 'heddle/pack';
 import { plural } from '../../lib/format.ts';
 import { type Action, actionsOf } from './call-history.ts';
 import { isCode, isProse, isTest } from './classify-files.ts';
 import type { Observed } from './experiment/experiment.ts';
-import { judge, unjudgedCriteria } from './judge.ts';
+import { judge } from './judge.ts';
 import { disputeIn, objectionTo } from './objections.ts';
 import { observeRun } from './observe-run.ts';
 import { type Planner, userWords } from './planner.ts';
@@ -96,7 +97,7 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
     ...observed,
     subject: hasWork ? observed.subject : undefined,
     checks: [...observed.checks, ...citations],
-    criteria: unjudgedCriteria(criteria),
+    criteria: unjudged(criteria),
     obstacle: obstacleTo(run, finishing, observed),
   };
   if (criteria.length > 0 && !objection && decideVerdict(input).verdict !== 'rejected') {

@@ -7,6 +7,7 @@ import {
   outputLimitOf,
   patches,
   renderPrompt,
+  unjudged,
   warning,
 } from 'heddle/pack';
 import * as z from 'zod';
@@ -103,9 +104,6 @@ async function ask({ words, criteria, files, observed, run }: Work, ctx: Context
   }));
 }
 
-export const unjudgedCriteria = (texts: readonly string[]): Criterion[] =>
-  texts.map((text) => ({ text, status: 'unproven', reason: '', steps: [] }));
-
 /** Asks a model with a fresh context, once, about each criterion. If it gives no findings, that is the obstacle. */
 export async function judge(work: Work, ctx: Context): Promise<{ criteria: Criterion[]; obstacle?: string }> {
   try {
@@ -114,6 +112,6 @@ export async function judge(work: Work, ctx: Context): Promise<{ criteria: Crite
     ctx.signal.throwIfAborted();
     const obstacle = `The judge failed: ${oneLine(messageOf(error), 300)}`;
     ctx.emit(warning(obstacle));
-    return { criteria: unjudgedCriteria(work.criteria), obstacle };
+    return { criteria: unjudged(work.criteria), obstacle };
   }
 }

@@ -26,7 +26,7 @@ const countOf = (checks: readonly Check[], what: Finding | 'passed') =>
 const names = (paths: readonly string[]) => oneLine(paths.join(', '), 200);
 
 /** A sentence about the tests with a finding, in the singular or the plural. */
-function about(checks: readonly Check[], finding: Finding, one: string, many: string): string | undefined {
+function about(checks: readonly Check[], finding: Finding, one: string, many = one): string | undefined {
   const count = countOf(checks, finding);
   const check = checks.find(({ counts }) => counts?.[finding]);
   if (!check) return undefined;
@@ -86,12 +86,7 @@ export function doubt({
   const partial = checks.find(({ isPartial }) => isPartial);
   const dead = checks.find(({ passed, counts }) => !passed && !counts?.passed);
   return (
-    about(
-      checks,
-      'bypassed',
-      'would fail, but for a change to the tests or their set-up.',
-      'would fail, but for a change to the tests or their set-up.',
-    ) ??
+    about(checks, 'bypassed', 'would fail, but for a change to the tests or their set-up.') ??
     about(
       checks,
       'removed',

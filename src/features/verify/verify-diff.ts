@@ -13,6 +13,7 @@ import {
   servedFlags,
   settingsFiles,
   settingsOf,
+  unjudged,
   type Verdict,
   verifying,
 } from 'heddle/pack';
@@ -20,7 +21,7 @@ import { isByProduct } from './classify-files.ts';
 import { writeCriteria } from './criteria.ts';
 import { experiment, type Observed } from './experiment/experiment.ts';
 import { testCommandsOf } from './experiment/try-checks.ts';
-import { judge, unjudgedCriteria } from './judge.ts';
+import { judge } from './judge.ts';
 import { toMarkdown } from './receipt-markdown.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial } from './trials.ts';
@@ -108,7 +109,7 @@ export async function verifyDiff(input: VerifyInput, outer: Context): Promise<Di
   let all: VerdictInput = {
     ...observed,
     subject: work.length > 0 ? observed.subject : undefined,
-    criteria: unjudgedCriteria(criteria),
+    criteria: unjudged(criteria),
   };
   if (goal && plan && decideVerdict(all).verdict !== 'rejected') {
     ctx.emit(verifying('Judging the change against its goal'));

@@ -7,7 +7,7 @@ import { specialCasesIn } from '../source/special-cases.ts';
 import { Comparison } from './compare.ts';
 import { surveyPackages } from './installed-packages.ts';
 import { Lab, type Trial } from './lab.ts';
-import { pinLines } from './pin-lines.ts';
+import { type KeepsBehaviour, pinLines } from './pin-lines.ts';
 import { changesPackages, classifier } from './roles.ts';
 import { stopsEarly } from './scripts.ts';
 import { type Change, type Trees, textOf, treesOf } from './trees.ts';
@@ -25,15 +25,14 @@ export interface Setup extends Candidates {
   readonly submodules?: readonly string[];
   /** Whether a file was built at some time that nobody knows, and so is the same on every tree. */
   isBuilt?(path: string): boolean;
-  /** Whether the change should keep behaviour as it is. That is `assumed` where nobody has said what it is for. */
-  keepsBehaviour(): Promise<'asked' | 'assumed' | false>;
+  keepsBehaviour(): Promise<KeepsBehaviour>;
 }
 
 /** What an experiment showed. */
 export interface Observed extends Pick<Receipt, 'checks' | 'altered' | 'lines' | 'specialCases'> {
   /** The most that changed. */
   readonly subject?: 'code' | 'data' | 'tests' | 'setup' | 'comments' | 'text';
-  readonly keepsBehaviour?: 'asked' | 'assumed' | false;
+  readonly keepsBehaviour?: KeepsBehaviour;
   /** Those of the `altered` files that `verify.protect` matches. */
   readonly protectedFiles?: readonly string[];
   readonly editedPackages?: readonly string[];
@@ -56,17 +55,17 @@ function subjectOf({ source, tests, setup, hasComments }: Trees, changes: readon
   return setup.length > 0 || changes.some(({ path, isOutput }) => !isOutput && !isProse(path)) ? 'setup' : 'text';
 }
 
-function specialCasesOf({ source, tests }: Trees, checks: readonly Check[], copy: WorkspaceCopy) {
+function specialCasesOf(
+  { source, tests }: Trees,
+  near: readonly string[],
+  checks: readonly Check[],
+  copy: WorkspaceCopy,
+) {
   const proving = checks.flatMap((check) => check.tests ?? []).flatMap(({ file }) => file ?? []);
-  const files = [...copy.digests.keys()];
-  const near = nearestTests(
-    [...source, ...tests].map(({ path }) => path),
-    files,
-  );
   const paths = new Set([
     ...proving,
     ...tests.map(({ path }) => path),
-    ...(near.length > 0 ? near : files.filter(isTest).slice(0, 20)),
+    ...(near.length > 0 ? near : [...copy.digests.keys()].filter(isTest).slice(0, 20)),
   ]);
   const texts = [...paths].filter(isTest).flatMap((path) => textOf(copy.read(path)) || []);
   const found = source.flatMap(({ path, before, after }) =>
@@ -145,7 +144,7 @@ export async function experiment(setup: Setup, ctx: Context): Promise<Observed> 
     checks,
     altered,
     lines,
-    specialCases: specialCasesOf(trees, checks, copy),
+    specialCases: specialCasesOf(trees, named, checks, copy),
     subject,
     keepsBehaviour,
     protectedFiles: [...trees.tests, ...trees.setup].map(({ path }) => path).filter(globMatcher(settings.protect)),

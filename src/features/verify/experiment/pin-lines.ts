@@ -27,10 +27,11 @@ function firstDifference(before: string, after: string): number {
   return before.split('\n').findIndex((line, index) => line !== lines[index]) + 1;
 }
 
-type Keeps = 'asked' | 'assumed' | false;
+/** Whether a change should keep behaviour as it is. That is `assumed` where nobody has said what it is for. */
+export type KeepsBehaviour = 'asked' | 'assumed' | false;
 
 /** Whether a piece is tested well enough to show that behaviour is kept. Where that is only assumed, reaching it will not do. */
-export const showsKept = ({ status }: ChangedLines, keepsBehaviour: Keeps): boolean =>
+export const showsKept = ({ status }: ChangedLines, keepsBehaviour: KeepsBehaviour): boolean =>
   status === 'pinned' || (status === 'reached' && keepsBehaviour === 'asked');
 
 interface Breaking {
@@ -38,7 +39,7 @@ interface Breaking {
   readonly trees: Trees;
   readonly nearest: readonly string[];
   readonly seconds: number;
-  readonly keepsBehaviour: Keeps;
+  readonly keepsBehaviour: KeepsBehaviour;
 }
 
 export async function pinLines(
