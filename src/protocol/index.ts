@@ -5,4 +5,5 @@ export * from './messages.ts';
 export * from './model-call.ts';
 export * from './outcome.ts';
 export * from './permission.ts';
+export * from './task.ts';
 export * from './verdict.ts';

@@ -1,4 +1,11 @@
-import { type Criterion, type RunEvent, type RunResult, showsFailure } from '../../protocol/index.ts';
+import {
+  type Criterion,
+  type RunEvent,
+  type RunResult,
+  showsFailure,
+  TASKS_TOOL,
+  type Task,
+} from '../../protocol/index.ts';
 
 // What a screen keeps showing while runs go on. Each is a fold over their events.
 
@@ -29,13 +36,19 @@ export class Usage {
   }
 }
 
-/** A run's criteria, and the evidence that has come since its last change to a file. */
+/** A run's task list, its criteria, and the evidence that has come since its last change to a file. */
 export class Checklist {
+  tasks: readonly Task[] = [];
   criteria: readonly Pick<Criterion, 'text' | 'status'>[] = [];
   /** Whether each command or exercise passed, the latest last. */
   readonly evidence = new Map<string, boolean>();
+  /** The inputs of calls that may yet be refused, by id. */
+  readonly #proposed = new Map<string, unknown>();
 
   see(event: RunEvent): void {
+    if (event.type === 'tool.started' && event.name === TASKS_TOOL) this.#proposed.set(event.callId, event.input);
+    if (event.type === 'tool.finished' && event.name === TASKS_TOOL && event.outcome === 'produced')
+      this.tasks = (this.#proposed.get(event.callId) as { tasks: Task[] } | undefined)?.tasks ?? this.tasks;
     if (event.type === 'run.started') this.criteria = [];
     if (event.type === 'criteria') this.criteria = event.criteria.map((text) => ({ text, status: 'unproven' }));
     if (event.type === 'assessed' || event.type === 'result') this.criteria = event.receipt.criteria;
