@@ -21,17 +21,26 @@ export interface DecisionRequest extends Omit<ChatRequest, 'schema' | 'signal'> 
 /** A request as a caller may write it. */
 export type Asked<Request> = Omit<Request, 'messages'> & { readonly messages: readonly MessageInput[] };
 
+export interface PreparedModel extends Pick<Model, 'id' | 'contextTokens'> {
+  /** It is `local/auto`. */
+  readonly isFallback: boolean;
+  /** Undefined if neither the catalogue nor the model has said. */
+  readonly seesPictures?: boolean;
+  /** The user has set the `vision` role to other models than this role's. */
+  readonly hasVisionRole?: boolean;
+}
+
 /** Models by role. Whatever the role, each request is retried, failed over and metered here. */
 export interface Models {
   /** The same models, with all that is known of them, whose requests go by the meter and the signal of a scope that `shares` this one. */
   in?(ctx: Context): Models;
-  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. The fallback is `local/auto`. */
-  prepare(role: ChatRole): Promise<Pick<Model, 'id' | 'contextTokens'> & { readonly isFallback: boolean }>;
+  /** Checks a role's chain, with no request to any of it, and makes its first usable model ready. */
+  prepare(role: ChatRole): Promise<PreparedModel>;
   /** The models of a role's chain whose prices are unknown. */
   unpriced(role: ChatRole): Promise<string[]>;
   /** Opens a connection for a role while a person types. A failure is only a warning. */
   warm(role: ChatRole): Promise<void>;
-  /** Tool calls or an answer, from a model with or without native tool calling. */
+  /** Tool calls or an answer, from a model with or without native tool calling. Throws `pictures_unsupported` if the provider refuses a picture. */
   decide(role: ChatRole, request: Asked<DecisionRequest>): Promise<Decision>;
   /** What the `vision` role says of a picture. Throws `pictures_unsupported` if no model of its chain takes one. */
   look(request: { readonly system: string; readonly question: string; readonly picture: Picture }): Promise<string>;

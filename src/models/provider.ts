@@ -48,6 +48,8 @@ export interface Model {
   readonly nativeTools: boolean;
   /** True if it may be sent pictures. */
   readonly sees?: boolean;
+  /** True if it may be sent them only because nothing says that it takes none. */
+  readonly isSightAssumed?: boolean;
   /** Makes one request, and never retries. Throws a `ModelError`. */
   generate(request: ModelRequest): Promise<Reply>;
   /** Opens a connection ahead of the next request. */

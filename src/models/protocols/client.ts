@@ -2,9 +2,9 @@ import { addAbortListener } from 'node:events';
 import type { APICallError, LanguageModelV4 } from '@ai-sdk/provider';
 import { type Context, Http } from '../../kernel/index.ts';
 import { once } from '../../lib/once.ts';
-import { toMessage } from '../../protocol/index.ts';
+import { type Message, type Part, toMessage } from '../../protocol/index.ts';
 import type { Facts } from '../catalog/facts.ts';
-import type { ChatRequest, Model, Reply } from '../provider.ts';
+import { type ChatRequest, type Model, ModelError, type Reply } from '../provider.ts';
 import { type Endpoint, PLACEHOLDER_KEY } from '../providers/endpoint.ts';
 import { modelSettings } from '../settings.ts';
 import { throughCallTool, withDirectCalls } from './call-tool.ts';
@@ -72,6 +72,23 @@ function fallbackDialect(
   return hasAddedTools && isUnexplained ? without(dialect, 'inlineTools', 'toolReferences') : undefined;
 }
 
+const hasPicture = ({ parts }: Message) =>
+  parts
+    .flatMap((part): readonly Part[] => (part.type === 'result' ? part.parts : [part]))
+    .some(({ type }) => type === 'picture');
+
+/** A server that takes only text often just finds fault with the form of the message that holds a picture. */
+const PICTURE_FAULT = /image|picture|media.type|content\W.{0,60}\bstring|content.type|unmarshal array/i;
+
+function explainRefusal(error: unknown, { messages, prefix }: ChatRequest, endpoint: Endpoint): ModelError {
+  const fault = explainFault(error, endpoint);
+  const isOfPicture = fault.code === 'request_rejected' && PICTURE_FAULT.test(fault.message.slice(endpoint.id.length));
+  // Only a conversation is sent pictures that it can do without.
+  return isOfPicture && prefix && messages.some(hasPicture)
+    ? new ModelError('pictures_unsupported', fault.message)
+    : fault;
+}
+
 /** The request with the tools that its conversation started with, and the way to read its reply. */
 function prepare(asked: ChatRequest, dialect: Dialect) {
   const { declared = asked.tools ?? [], extensible = false } = asked.prefix ?? {};
@@ -120,6 +137,7 @@ export async function openHostedModel(endpoint: Endpoint, facts: Facts, ctx: Con
     contextTokens: facts.context_tokens,
     nativeTools: facts.tools !== false,
     sees: facts.pictures !== false,
+    isSightAssumed: facts.pictures === undefined,
 
     async warm(signal) {
       try {
@@ -144,7 +162,7 @@ export async function openHostedModel(endpoint: Endpoint, facts: Facts, ctx: Con
       } catch (error) {
         ended.signal.throwIfAborted();
         ended.abort();
-        throw explainFault(error, endpoint);
+        throw explainRefusal(error, request, endpoint);
       }
     },
   };

@@ -5,7 +5,8 @@ import { runSecrets } from '../../workspace/secrets/secrets.ts';
 import { openCatalog } from '../catalog/catalog.ts';
 import { costOf } from '../catalog/facts.ts';
 import type { Asked, DecisionRequest, Models } from '../models.ts';
-import { type Conversation, ModelError } from '../provider.ts';
+import { type Conversation, type Model, ModelError } from '../provider.ts';
+import { modelSettings } from '../settings.ts';
 import { recoverTextCalls } from '../structured/text-calls.ts';
 import { type RoutedModel, Router } from './router.ts';
 
@@ -16,6 +17,8 @@ const cannotSee = (ids: readonly string[]) =>
     'pictures_unsupported',
     `${ids.join(' and ')} ${ids.length > 1 ? 'take' : 'takes'} no pictures. Set HEDDLE_MODEL_VISION to a model that does.`,
   );
+
+const sightOf = ({ sees = false, isSightAssumed }: Model) => (isSightAssumed ? undefined : sees);
 
 async function look(router: Router, { system, question, picture }: Parameters<Models['look']>[0]): Promise<string> {
   const { withoutVision } = router.known;
@@ -80,12 +83,16 @@ async function withoutSecrets({ system, messages }: Asked<Conversation>, ctx: Co
 export function createModels(ctx: Context, router = new Router(ctx)): Models & AsyncDisposable {
   const ended = new AbortController();
   return {
-    prepare: (role) =>
-      router.use(role, async ({ name, model, contextTokens }) => ({
+    async prepare(role) {
+      const settings = await ctx.settings(modelSettings);
+      return router.use(role, async ({ name, model, contextTokens }) => ({
         id: model.id,
         contextTokens,
         isFallback: name.id === 'local/auto',
-      })),
+        seesPictures: router.known.withoutVision.has(name.id) ? false : sightOf(model),
+        hasVisionRole: settings.vision !== undefined && settings.vision !== (settings[role] ?? settings.agent),
+      }));
+    },
 
     async decide(role, given) {
       const request = {

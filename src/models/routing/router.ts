@@ -99,6 +99,11 @@ export class Router {
         if (!(error instanceof ModelError || code === 'not_ready')) throw error;
         if (error instanceof ModelError) await recordGivingUp(name, error, this.#ctx);
         const isRetriable = isTransient(error);
+        // The caller can go on without its pictures, so another model need not take over the work.
+        if (code === 'pictures_unsupported' && role !== 'vision') {
+          this.known.withoutVision.add(name.id);
+          throw error;
+        }
         if (isRetriable) givenUpEarly ??= name;
         else (code === 'context_overflow' && role !== 'vision' ? this.known.overflowed : unfit).add(name.id);
         if (code === 'context_overflow' && canShorten) overflow ??= error;
