@@ -39,6 +39,12 @@ export interface View {
   receipt(rows: readonly Row[]): void;
   choose(prompt: ChoicePrompt, signal: AbortSignal): Promise<string | undefined>;
   enter(prompt: TextPrompt, signal: AbortSignal): Promise<string | undefined>;
+  /** Opens the person's editor on a text. Undefined if there is none or it fails, which the view has then said. */
+  edit?(text: string): Promise<string | undefined>;
+  /** Puts a text in the input, for the person to change or send. */
+  draft?(text: string): void;
+  /** Starts on an empty screen. */
+  clear?(): void;
 }
 
 /** The choice that a person means by typing its value, "y" or "n". */

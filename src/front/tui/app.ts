@@ -1,11 +1,14 @@
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
+import { messageOf } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { Conversation } from '../conversation/conversation.ts';
 import { begin, isMessage, submit } from '../conversation/submit.ts';
 import type { Start } from '../program.ts';
 import { suggestionsFor } from './autocomplete.ts';
 import { Composer } from './composer.ts';
+import { editExternally } from './external-editor.ts';
 import { type Frame, stacked } from './frame.ts';
+import type { RawInput } from './raw-input.ts';
 import { Renderer } from './renderer.ts';
 import { checklistRows, statusLine } from './status.ts';
 import { accent, dim, oneRow, safe } from './style.ts';
@@ -26,7 +29,19 @@ const MAX_PASTE_LENGTH = 1_000_012;
 export class App {
   readonly renderer = new Renderer(process.stdout);
   readonly conversation: Conversation;
-  readonly view = new TerminalView(this.renderer, () => this.redraw(FRAME_MS));
+  readonly view = new TerminalView(this.renderer, {
+    redraw: () => this.redraw(FRAME_MS),
+    edit: (text) => this.#edit(text),
+    draft: (text) => {
+      // What they were writing is one press of the up arrow away.
+      this.#composer.remember(this.#composer.text);
+      this.#composer.text = text;
+      this.redraw();
+    },
+  });
+  /** Set while another program has the terminal. */
+  isLent = false;
+  readonly #lend: RawInput['lend'];
   readonly #composer = new Composer(this.renderer, {
     onSubmit: (text) => this.#submit(text),
     redraw: () => this.redraw(),
@@ -43,7 +58,8 @@ export class App {
   #isClosed = false;
   #starting: Promise<void> | undefined;
 
-  constructor(start: Start) {
+  constructor(start: Start, lend: RawInput['lend']) {
+    this.#lend = lend;
     this.conversation = new Conversation(start, this.view, { showsDiffs: true });
     this.#composer.suggestFrom(suggestionsFor(this.conversation));
   }
@@ -73,6 +89,7 @@ export class App {
     else if (matchesKey(key, 'ctrl+o')) this.view.expand();
     else if (matchesKey(key, 'ctrl+d') && composer.isEmpty && (prompt?.isEmpty ?? true)) this.#left.resolve();
     else if (prompt && this.#promptHasFocus) prompt.press(key);
+    else if (matchesKey(key, 'ctrl+g')) void this.#editDraft();
     else if (prompt && !composer.isSuggesting && (matchesKey(key, 'down') || matchesKey(key, 'escape')))
       this.#focused = prompt;
     else if (matchesKey(key, 'escape') && conversation.isBusy && !composer.isSuggesting) conversation.interrupt();
@@ -92,7 +109,7 @@ export class App {
   draw(): void {
     clearTimeout(this.#frame?.timer);
     this.#frame = undefined;
-    this.renderer.draw(this.#layOut());
+    if (!this.isLent) this.renderer.draw(this.#layOut());
     this.#drawnAt = performance.now();
   }
 
@@ -106,6 +123,27 @@ export class App {
   /** A prompt that appears under a person's hands must not take their Enter for an answer. */
   get #promptHasFocus(): boolean {
     return this.#composer.isEmpty || this.#focused === this.view.prompt;
+  }
+
+  async #edit(text: string): Promise<string | undefined> {
+    try {
+      return await editExternally(text, (task) => {
+        this.renderer.draw({ rows: [] });
+        this.renderer.erase();
+        this.isLent = true;
+        return this.#lend(task);
+      });
+    } catch (error) {
+      return void this.view.say(messageOf(error), 'warning');
+    } finally {
+      this.isLent = false;
+      this.redraw();
+    }
+  }
+
+  async #editDraft(): Promise<void> {
+    const edited = await this.#edit(this.#composer.text);
+    if (edited !== undefined) this.#composer.text = edited;
   }
 
   #cancel(wasWarned: boolean): void {

@@ -14,14 +14,16 @@ const RESIZED_MS = 30;
 
 /** The terminal interface. It gives the exit code. */
 export async function tui(start: Start): Promise<number> {
-  const app = new App(start);
+  const app: App = new App(start, (task) => input.lend(task));
   const { renderer, view, conversation } = app;
   const ended = Promise.withResolvers<number>();
   const end = () => {
     ended.resolve(130);
     setTimeout(() => process.exit(130), GRACE_MS).unref();
   };
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, end);
+  for (const name of ['SIGTERM', 'SIGHUP']) process.on(name, end);
+  // While an editor has the terminal, Ctrl-C is meant for that.
+  process.on('SIGINT', () => app.isLent || end());
   // Node would write these into the live rows.
   process.removeAllListeners('warning').on('warning', ({ message }) => view.say(message, 'warning'));
   process.stdout.on('error', end);

@@ -42,6 +42,16 @@ export class RawInput implements Disposable {
     process.kill(process.pid, 'SIGWINCH');
   }
 
+  /** Leaves the terminal to another program until the task ends. */
+  async lend<Value>(task: () => Promise<Value>): Promise<Value> {
+    this.#restore();
+    try {
+      return await task();
+    } finally {
+      this.#take();
+    }
+  }
+
   [Symbol.dispose](): void {
     process.off('exit', this.#restore);
     this.#keys.destroy();

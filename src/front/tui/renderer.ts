@@ -85,6 +85,12 @@ export class Renderer {
     [this.#row, this.#column] = [0, 0];
   }
 
+  /** Scrolls all that is on the screen into the scrollback, which not every terminal does when it is told to clear. */
+  clear(): void {
+    this.draw({ rows: [] });
+    this.#output.write(`${'\n'.repeat(this.height - 1)}\x1b[H`);
+  }
+
   #clean(row: string): string {
     const pieces = row.split(STYLES).map((piece, at) => (at % 2 ? piece : inert(piece).replace(/[\t\n]/g, ' ')));
     return oneRow(pieces.join(''), this.width);

@@ -30,6 +30,11 @@ const LIVE_OUTPUT = { rows: 6, characters: 4000 };
 /** Rows of one kind stay together, and a blank one goes between two kinds. */
 type Kind = 'user' | 'text' | 'call' | 'note' | 'question' | 'receipt' | 'result';
 
+/** What the view needs of the interface around it. */
+interface Host extends Required<Pick<View, 'edit' | 'draft'>> {
+  redraw(): void;
+}
+
 /** Turns a conversation into finished rows, and keeps what is still under way for the live ones. */
 export class TerminalView implements View {
   readonly isAttended = true;
@@ -40,6 +45,7 @@ export class TerminalView implements View {
     ['↑ ↓', 'Earlier messages'],
     ['Esc', 'Interrupt, and keep the work'],
     ['Ctrl-O', 'Show the latest call in full; again for the one before'],
+    ['Ctrl-G', 'Write the message in your own editor'],
     ['Ctrl-D', 'Leave'],
   ];
   /** What the person is being asked. */
@@ -48,6 +54,8 @@ export class TerminalView implements View {
   activity = '';
   highlight: Highlight | undefined;
   checklist = new Checklist();
+  readonly edit: Host['edit'];
+  readonly draft: Host['draft'];
   readonly #renderer: Renderer;
   readonly #redraw: () => void;
   #kind: Kind | undefined;
@@ -59,9 +67,18 @@ export class TerminalView implements View {
   readonly #running = new Map<string, Pick<Call, 'name' | 'input'>>();
   readonly #unexpanded: Call[] = [];
 
-  constructor(renderer: Renderer, redraw: () => void) {
+  constructor(renderer: Renderer, { redraw, edit, draft }: Host) {
     this.#renderer = renderer;
     this.#redraw = redraw;
+    this.edit = edit;
+    this.draft = draft;
+  }
+
+  clear(): void {
+    this.#renderer.clear();
+    this.#kind = undefined;
+    this.#unexpanded.length = 0;
+    this.#redraw();
   }
 
   say(text: string, tone: Tone = 'plain'): void {
