@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { clip } from '../../../lib/clip.ts';
 import { plural } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
+import { numberLines } from '../../../lib/line-numbers.ts';
 import { fitting, hasWorkspace, locate, outputRoom, type WorkspaceFile } from '../tool.ts';
 import { documentText, placeAbove } from './document-text.ts';
 import { checkedEncoding, encodingInput } from './encoding.ts';
@@ -20,6 +21,8 @@ export interface Page {
   readonly note?: string;
   /** Set for a PDF, Office or EPUB file. */
   readonly packed?: true;
+  /** Set if it was read for a run's model, which is shown each line's number. `text` never has them. */
+  readonly numbered?: true;
 }
 
 interface Content extends Pick<Page, 'text' | 'note' | 'packed'> {
@@ -56,6 +59,16 @@ function show({ text, firstLine, lastLine, totalLines, note }: Page): string {
   return `${noted}\n[Lines ${firstLine}-${lastLine} of ${totalLines}.${more}]`;
 }
 
+function withNumbers(page: Page): Page {
+  const { text, firstLine, lastLine, numbered } = page;
+  if (!numbered) return page;
+  // One line that is too long is shown as several.
+  const lines = firstLine === lastLine ? [text] : text.split('\n');
+  return { ...page, text: numberLines(lines, firstLine).join('\n') };
+}
+
+const TOO_LONG = 'This line is too long to show. grep shows the part around a match.';
+
 const howToCite = (path: string) => `To cite it, write [${path}: "exact words"] after the claim.`;
 
 export const readFile = defineCommand({
@@ -90,17 +103,24 @@ export const readFile = defineCommand({
     if (bytes) noteRead(ctx, real, bytes);
     const room = outputRoom(ctx) - (about.note?.length ?? 0) - (about.packed ? howToCite(shown).length : 0);
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);
-    const count = Math.max(1, fitting(wanted, room));
+    // A document's lines are the tool's own, so their numbers would mean nothing to a reader.
+    const numbered = ctx.caller === 'model' && !about.packed;
+    const count = Math.max(1, fitting(numbered ? numberLines(wanted.slice(0, room), firstLine) : wanted, room));
     const page = wanted.slice(0, count).join('\n');
-    const body =
-      page.length > room
-        ? `${clip(page, room)}\n[This line is too long to show. grep shows the part around a match.]`
-        : page;
+    const body = page.length > room ? `${clip(page, room)}\n[${TOO_LONG}]` : page;
     const text = (about.packed ? placeAbove(lines, firstLine - 1) : '') + body;
     const lastLine = firstLine + count - 1;
-    return produced<Page>({ path: shown, text, firstLine, lastLine, totalLines: lines.length, ...about });
+    return produced<Page>({
+      path: shown,
+      text,
+      firstLine,
+      lastLine,
+      totalLines: lines.length,
+      ...about,
+      ...(numbered && { numbered }),
+    });
   },
-  observe: (page: Page) => (page.packed ? `${show(page)}\n${howToCite(page.path)}` : show(page)),
+  observe: (page: Page) => (page.packed ? `${show(page)}\n${howToCite(page.path)}` : show(withNumbers(page))),
   render: show,
   cli: { positional: ['path'] },
 });

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Context, CurrentRun, type Finishing, isTable, type Review, renderPrompt, Workspace } from 'heddle/pack';
+import { withoutLineNumbers } from '../../../lib/line-numbers.ts';
 import { countBreaks } from '../location.ts';
 import { Citations, type Shown, shownPassage } from './check.ts';
 import { type Citable, listCitations, markOf, passageKey } from './format.ts';
@@ -21,8 +22,9 @@ const withoutPlace = (cited: string) =>
 
 /** What one `read_file` call showed. A packed document's lines are the tool's own, so its place is a page or the like. */
 function shownFile(source: string, firstLine: number, observation: string): Shown {
-  const text = observation.replace(FOOTERS, '');
-  const isPacked = observation.slice(text.length).includes('To cite it');
+  const body = observation.replace(FOOTERS, '');
+  const isPacked = observation.slice(body.length).includes('To cite it');
+  const text = isPacked ? body : withoutLineNumbers(body, firstLine);
   return {
     source,
     text,

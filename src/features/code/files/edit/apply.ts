@@ -9,6 +9,7 @@ import { Masked, toMarkers, toMasks } from '../masked-text.ts';
 import { MAX_FILE_BYTES, type TextFile } from '../text-file.ts';
 import { type Match, matches, startsLine, TIERS, type Tier } from './match.ts';
 import { nearestLines } from './nearest-lines.ts';
+import { withoutPastedNumbers } from './pasted-numbers.ts';
 import { reindenter } from './reindent.ts';
 
 export interface Edit {
@@ -61,7 +62,9 @@ function missed({ text, encoding, isGuessed, shown }: TextFile, old: string): He
   const copy = looksTheSame
     ? `It differs only in spaces, accents or apostrophes that look the same. Copy them from these escapes:\n${withLookalikesEscaped(near ?? '')}`
     : `Copy the text exactly, without line numbers. The nearest lines are:\n${near}`;
-  const advice = near ? copy : 'Nothing in it is close. Read the file, and copy the text exactly.';
+  const advice = near
+    ? copy
+    : 'Nothing in it is close. Read the file, and copy the text exactly, without line numbers.';
   const guess = isGuessed ? `, read as ${encoding} (a guess, which "encoding" settles)` : '';
   return new HeddleError('no_match', `"old" does not occur in ${shown}${guess}. ${advice}`);
 }
@@ -142,6 +145,8 @@ export async function applyEdit(file: TextFile, given: Edit, secrets?: Secrets):
   const edit = { old: clean(given.old), new: clean(given.new), all: given.all };
   // Matching is done on text, because a letter of Shift_JIS or GBK may end in the byte of an ASCII one.
   const edited = replaceAround(file, masked, edit);
+  const unnumbered = !edited && withoutPastedNumbers(edit, file.text);
+  if (unnumbered) return applyEdit(file, unnumbered, secrets);
   if (!edited) throw missed({ ...file, text: masked.hasSecrets ? toMarkers(masked.text) : file.text }, edit.old);
   await encodeArgument('new', edit.new, file);
 
