@@ -56,7 +56,7 @@ const terms = {
     description: 'Exit with 5 unless the answer was verified',
     forClients: 'Count an answer as a failure unless it was verified',
   }),
-  readOnly: z.boolean().default(false).describe('Withhold every tool that changes something'),
+  readOnly: z.boolean().default(false).describe('Change nothing: commands see the workspace read-only'),
   network: z.boolean().default(true).meta({
     description: 'Withhold every tool that reaches the network',
     forClients: 'False withholds every tool that reaches the network',

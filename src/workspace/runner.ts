@@ -3,7 +3,7 @@ import { type Context, couldBeConsented, defineContract, HeddleError } from '../
 import type { Assessment } from '../protocol/index.ts';
 import { Workspace } from './workspace.ts';
 
-/** What a person has let a process do beyond the sandbox's usual limits. */
+/** How a process's limits differ from the sandbox's usual ones. Only a person can widen them. */
 export interface Reach {
   /** It has the network, and stays confined otherwise. */
   readonly network?: boolean;
@@ -11,6 +11,8 @@ export interface Reach {
   readonly unconfined?: boolean;
   /** It may change the paths that are held read-only. */
   readonly overwrite?: boolean;
+  /** It can change nothing in the workspace, and has no network. Only for a runner that `hasReadOnly`. */
+  readonly readOnly?: boolean;
 }
 
 export interface SpawnOptions extends Reach {
@@ -48,8 +50,10 @@ export interface Runner {
   readonly kind: 'sandbox' | 'container' | 'host';
   /** Whether every process has the network, granted or not. */
   readonly hasNetwork: boolean;
+  /** Whether it can hold a process to `readOnly`. */
+  readonly hasReadOnly?: boolean;
   /** What keeps it from working, with the remedy. With `start` it finds out by starting; without, it says what is known. */
-  problem(options: { readonly start: boolean }): Promise<string | undefined>;
+  problem(options: { readonly start: boolean; readonly readOnly?: boolean }): Promise<string | undefined>;
   spawn(options: SpawnOptions): Promise<RunnerProcess>;
   /** A connection to a port on the loopback of the run's processes. It rejects if nothing listens there. */
   connect(port: number): Promise<Duplex>;
@@ -77,6 +81,7 @@ export const shellArgv = (command: string): string[] => [
 /** How a process that asks for this reach will really run, and so the classes of the call that starts it. */
 export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessment & { readonly reach: Reach }> {
   const runner = await ctx.require(Runner);
+  if (wanted.readOnly) return assessReadOnly(runner, wanted);
   const outside = { permissions: ['destroy', 'network'], reach: { unconfined: true } } as const;
   if (runner.kind === 'sandbox' && wanted.unconfined) {
     const why =
@@ -101,6 +106,16 @@ export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessme
   };
 }
 
+async function assessReadOnly(runner: Runner, wanted: Reach): Promise<Assessment & { readonly reach: Reach }> {
+  const reach = { readOnly: true };
+  // The guard refuses a call of this class.
+  if (!runner.hasReadOnly || wanted.unconfined || wanted.overwrite || wanted.network)
+    return { permissions: ['write'], ask: [], reach };
+  const problem = await runner.problem({ start: true, readOnly: true });
+  if (problem) throw new HeddleError('not_ready', `A read-only run's commands need the sandbox, but ${problem}`);
+  return { permissions: [], ask: [], reach };
+}
+
 function assessNetwork(runner: Runner, wanted: Reach): Assessment & { readonly reach: Reach } {
   if (runner.hasNetwork) return { permissions: ['network'], ask: [], reach: {} };
   if (!wanted.network) return { permissions: [], ask: [], reach: {} };
@@ -114,6 +129,7 @@ export async function canRun(ctx: Context, command: string): Promise<boolean> {
   if (ctx.place.workspace === null) return false;
   const runner = await ctx.require(Runner);
   const problem = await runner.problem({ start: false });
+  if (ctx.guards.readOnly) return !problem && runner.hasReadOnly === true;
   if (runner.kind !== 'sandbox') return !problem && !ctx.guards.noNetwork;
   return !problem || (!ctx.guards.noNetwork && (await couldBeConsented(command, ctx)));
 }
@@ -126,7 +142,8 @@ const MAX_NAMED = 5;
 /** Explains an error that may come from a path that the sandbox holds read-only for the sake of undo. */
 export async function explainHeld(command: string, output: string, reach: Reach, ctx: Context) {
   const { held = [] } = await ctx.require(Runner);
-  if (held.length === 0 || reach.unconfined || reach.overwrite || !READ_ONLY_ERROR.test(output)) return undefined;
+  if (held.length === 0 || reach.unconfined || reach.overwrite || reach.readOnly || !READ_ONLY_ERROR.test(output))
+    return undefined;
   const paths = held.map((await ctx.require(Workspace)).display);
   const said = `${command}\n${output}`;
   const named = paths.filter((path) => path === '.' || said.includes(path.replace(/.*\//, '')));
@@ -155,5 +172,5 @@ export const Display = defineContract<Display>('Display');
 /** The desktop, if a process with this reach could use it. One outside the sandbox cannot see what is inside. */
 export async function displayFor(ctx: Context, reach: Reach): Promise<Display | undefined> {
   const outside = reach.unconfined && (await ctx.require(Runner)).kind === 'sandbox';
-  return outside || ctx.names(Display).length === 0 ? undefined : ctx.require(Display);
+  return outside || reach.readOnly || ctx.names(Display).length === 0 ? undefined : ctx.require(Display);
 }

@@ -41,7 +41,7 @@ async function runChecks({ id, ctx, state }: Run): Promise<Ran[]> {
 /** Nobody asked for these commands, so they get no more than the model's own shell would get without asking. */
 async function refusalOf(command: string, { ctx }: Run): Promise<string | undefined> {
   const shell = (await ctx.catalogue()).find(({ name }) => name === 'shell');
-  if (!shell) return 'This run may run no command, so no test was run.';
+  if (!shell || ctx.guards.readOnly) return 'This run may run no command, so no test was run.';
   const { ask, why, permissions } = await assessReach(ctx, {});
   if (ask.length > 0) return `No test was run without consent. ${why} To allow one, name it with --check.`;
   const veto = await vetoOf({ command: shell, input: { command }, permissions: ['write', ...permissions] }, ctx);

@@ -36,10 +36,11 @@ function localRunner(ctx: Context, settings: SandboxSettings): Runner {
   return {
     kind: isHost ? 'host' : 'sandbox',
     hasNetwork: isHost || (settings.network && !ctx.guards.noNetwork),
-    async problem({ start }) {
+    hasReadOnly: !isHost,
+    async problem({ start, readOnly }) {
       if (problem || !start) return problem;
-      problem = await (await use()).problem();
-      if (problem && ctx.bound(CurrentRun))
+      problem = await (await use()).problem({ readOnly });
+      if (problem && !readOnly && ctx.bound(CurrentRun))
         ctx.emit(warning(`No command will run without approval, because ${problem}`));
       return problem;
     },

@@ -12,6 +12,7 @@ import { hostEnv, projectEnv, sandboxEnv } from './environment.ts';
 import { HardLinks } from './hard-links.ts';
 import { holding, mountIdentityOf, pathsToHold } from './held-paths.ts';
 import { inodesOf, layOut, linkRecordOf, MIRROR, makeOwnFolders, scratchOf, untrustedFolders } from './layout.ts';
+import { layOutReadOnly } from './read-only-layout.ts';
 import { seatbeltArgs } from './seatbelt.ts';
 import type { SandboxSettings } from './settings.ts';
 import { SupervisorClient } from './supervisor-client.ts';
@@ -20,7 +21,9 @@ import { setUpToolchains } from './toolchains/set-up.ts';
 import { Toolchains } from './toolchains/toolchains.ts';
 
 /** A network cannot be lent to one process of a sandbox, so those that are granted it get a twin with the same files. So do those that may change what is held. */
-type Where = `${'sandbox' | 'networked'}${'' | ' overwriting'}` | 'host';
+type Where = `${'sandbox' | 'networked'}${'' | ' overwriting'}` | 'read-only' | 'host';
+
+const isWritableSandbox = (where: Where) => where !== 'host' && where !== 'read-only';
 
 /** The program that makes a sandbox on this system, or why there is none. */
 export interface SandboxProgram {
@@ -56,21 +59,21 @@ export class LocalProcesses {
     this.#sandboxProgram = sandboxProgram;
   }
 
-  async problem(): Promise<string | undefined> {
-    const where = this.#where({});
+  async problem(reach: Reach): Promise<string | undefined> {
+    const where = this.#where(reach);
     const isFirst = !this.#started.has(where);
     const start = async () => {
       await this.#supervisor(where);
       // Before the step begins, so that the copies are not taken for its work.
-      if (where !== 'host' && isFirst && this.#ctx.bound(CurrentRun)) await this.#breakHardLinks(where);
+      if (isWritableSandbox(where) && isFirst && this.#ctx.bound(CurrentRun)) await this.#breakHardLinks(where);
     };
     return start().then(() => undefined, messageOf);
   }
 
   async spawn(options: SpawnOptions): Promise<RunnerProcess> {
-    await this.#guardNewPaths();
     const where = this.#where(options);
-    if (where !== 'host') await this.#breakHardLinks(where);
+    if (where !== 'read-only') await this.#guardNewPaths();
+    if (isWritableSandbox(where)) await this.#breakHardLinks(where);
     const supervisor = await this.#supervisor(where);
     const workspace = this.#ctx.place.workspace ?? '/';
     if (where !== 'host') await this.#mirrorCaches(supervisor, options.argv);
@@ -179,7 +182,8 @@ export class LocalProcesses {
         await this.#replace(sandbox, 'a new .git, heddle.toml or .mcp.json');
   }
 
-  #where({ network, unconfined, overwrite }: Reach): Where {
+  #where({ network, unconfined, overwrite, readOnly }: Reach): Where {
+    if (readOnly) return 'read-only';
     if (unconfined || this.#settings.mode === 'none') return 'host';
     const where = network || (this.#settings.network && !this.#ctx.guards.noNetwork) ? 'networked' : 'sandbox';
     return overwrite ? `${where} overwriting` : where;
@@ -212,7 +216,10 @@ export class LocalProcesses {
     const { toolchains, hardLinks } = await this.#setup;
     const held = where.endsWith('overwriting') ? undefined : this.#held;
     const identities = held?.map(mountIdentityOf);
-    const layout = holding(await layOut(ctx, toolchains), [...(held ?? []), ...hardLinks.unbroken]);
+    const layout =
+      where === 'read-only'
+        ? await layOutReadOnly(ctx, toolchains)
+        : holding(await layOut(ctx, toolchains), [...(held ?? []), ...hardLinks.unbroken]);
     const network = where.startsWith('networked');
     const linux = process.platform === 'linux';
     const env = sandboxEnv(ctx.env, { toolchains, network, more: this.#settings.env });
@@ -223,7 +230,8 @@ export class LocalProcesses {
     for (const command of commands) {
       try {
         const sandbox = await SupervisorClient.start(command, env);
-        this.#sandboxes.set(sandbox, { protectedInodes: layout.inodes, held: identities });
+        if (isWritableSandbox(where))
+          this.#sandboxes.set(sandbox, { protectedInodes: layout.inodes, held: identities });
         return sandbox;
       } catch (error) {
         errorText = oneLine(messageOf(error), 200).replace(/^bwrap: |\.$/g, '');

@@ -54,6 +54,15 @@ export async function offerDisplay(output: string, reach: Reach, ctx: Context): 
   );
 }
 
+/** In a read-only run, the usual remedies would all be refused. */
+export function readOnlyHint(output: string): string | undefined {
+  if (/Read-only file system|EROFS|readonly database/i.test(output))
+    return 'The run is read-only for now, so commands can write only to /tmp. Send output and caches there, or say what you would change.';
+  return NO_NETWORK.some((pattern) => pattern.test(output))
+    ? 'The run is read-only for now, so commands have no network.'
+    : undefined;
+}
+
 export function hintFor(
   command: string,
   output: string,

@@ -9,7 +9,7 @@ export const job = defineCommand({
   // Stopping a process that the run started changes nothing that must be taken back.
   permissions: ['read'],
   surfaces: ['model'],
-  available: (ctx) => !ctx.guards.readOnly && canRun(ctx, 'shell'),
+  available: (ctx) => canRun(ctx, 'shell'),
   input: () =>
     z.strictObject({
       id: z.int(),

@@ -36,6 +36,7 @@ const LAST_ID = 'last job';
 /** The processes that a run has started since it began or was resumed. */
 class JobTable implements AsyncDisposable {
   readonly #jobs = new Map<number, Job>();
+  #lastId = 0;
 
   /** `divert` sees each piece of output first, and returns true to keep it out of the job's own. */
   async start(
@@ -44,7 +45,8 @@ class JobTable implements AsyncDisposable {
     divert?: (data: Buffer, stream: string) => boolean,
   ): Promise<Job> {
     // Ids go on across resumes, so that an old one never names a new job.
-    const id = Math.max(Number(ctx.bound(CurrentRun)?.recall(LAST_ID) ?? 0), ...this.#jobs.keys()) + 1;
+    const id = Math.max(Number(ctx.bound(CurrentRun)?.recall(LAST_ID) ?? 0), this.#lastId) + 1;
+    this.#lastId = id;
     const output = new Output(ctx.home, await secretsFrom(ctx));
     const decoder = new StringDecoder();
     let job: Job | undefined;
@@ -64,7 +66,7 @@ class JobTable implements AsyncDisposable {
       output.isOpen = false;
     });
     this.#jobs.set(id, started);
-    remember(ctx, LAST_ID, String(id));
+    remember(ctx, LAST_ID, String(this.#lastId));
     return started;
   }
 

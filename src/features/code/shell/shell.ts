@@ -15,7 +15,7 @@ import {
 } from 'heddle/pack';
 import * as z from 'zod';
 import { head } from '../../../lib/clip.ts';
-import { hintFor, offerDisplay } from './hints.ts';
+import { hintFor, offerDisplay, readOnlyHint } from './hints.ts';
 import { irreversibleTarget } from './irreversible.ts';
 import { jobs, takeUnread, waitOn } from './jobs.ts';
 
@@ -44,12 +44,22 @@ function show({ job, output, exitCode, hint }: Ran): string {
   return [output, status, hint && `[${hint}]`].filter(Boolean).join('\n');
 }
 
+const assess = (asked: { network?: boolean; unsandboxed?: boolean; overwrite?: boolean }, ctx: Context) =>
+  assessReach(ctx, {
+    network: asked.network,
+    unconfined: asked.unsandboxed,
+    overwrite: asked.overwrite,
+    readOnly: ctx.guards.readOnly,
+  });
+
 export const shell = defineCommand({
   name: 'shell',
   description: 'Run a bash command in the workspace. Each call starts a new shell.',
-  permissions: ['write'],
-  permissionsFor: ({ network, unsandboxed, overwrite }, ctx) =>
-    assessReach(ctx, { network, unconfined: unsandboxed, overwrite }),
+  permissions: ['read'],
+  async permissionsFor(input, ctx) {
+    const assessed = await assess(input, ctx);
+    return assessed.reach.readOnly ? assessed : { ...assessed, permissions: ['write', ...assessed.permissions] };
+  },
   confined: true,
   surfaces: ['model'],
   available: (ctx) => canRun(ctx, 'shell'),
@@ -71,8 +81,8 @@ export const shell = defineCommand({
     }),
   mentions: ({ command }) => command.match(/[^\s'"`;|&<>()=]+/g)?.slice(0, 200) ?? [],
   target: ({ command }, permissions) => irreversibleTarget(command, permissions),
-  async run({ command, timeoutSeconds, background, network, unsandboxed, overwrite }, ctx) {
-    const { reach, permissions } = await assessReach(ctx, { network, unconfined: unsandboxed, overwrite });
+  async run({ command, timeoutSeconds, background, ...asked }, ctx) {
+    const { reach, permissions } = await assess(asked, ctx);
     const lasting = background || LEAVES_RUNNING.test(command);
     const env = await (await displayFor(ctx, reach))?.envFor({ lasting }, ctx);
     const job = await (await ctx.require(jobs)).start(ctx, { argv: shellArgv(command), env, ...reach });
@@ -102,7 +112,11 @@ export const shell = defineCommand({
       job: job.id,
       output,
       exitCode,
-      hint: offer ?? (await explainHeld(command, output, reach, ctx)) ?? hint,
+      hint:
+        (reach.readOnly ? readOnlyHint(output) : undefined) ??
+        offer ??
+        (await explainHeld(command, output, reach, ctx)) ??
+        hint,
     });
   },
   observe: show,
