@@ -19,6 +19,7 @@ export { CANCELLED_BY_COMMAND, cancelRun, endRun, Halt, tryAcquire, watchLease }
 export { emitStored } from './engine/public-events.ts';
 export { resultOf, summaryOf, unjudged } from './engine/result.ts';
 export { runOf } from './engine/run.ts';
+export { hasSmallModel } from './engine/small-model.ts';
 export { type Call, type Ending, inputOf, type RunState } from './engine/state.ts';
 export { cappedLimits, pinnedSettings, termsFor } from './engine/terms.ts';
 export { observationOf } from './engine/tools/catalogue.ts';
@@ -157,6 +158,9 @@ export {
   type Staleness,
   type Stop,
   showsFailure,
+  TASK_STATUSES,
+  TASKS_TOOL,
+  type Task,
   type Terms,
   type TestFinding,
   type ToolSpec,
@@ -204,7 +208,7 @@ export {
 } from './workspace/browser.ts';
 export type { Files } from './workspace/copies/copied-tree.ts';
 export type { WorkspaceCopy } from './workspace/copies/copy.ts';
-export { copies, gitChanges, patches } from './workspace/index.ts';
+export { copies, gitChanges, patches, projectFiles } from './workspace/index.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
 export { type Block, type Document, type DocumentFile, Reader, Readers } from './workspace/readers.ts';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { ancestorsOf } from './paths.ts';
 
-const REBUILDABLE = new Set([
+export const REBUILDABLE: ReadonlySet<string> = new Set([
   'node_modules',
   '.venv',
   '__pycache__',

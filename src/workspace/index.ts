@@ -35,6 +35,11 @@ const lendGitFolders: LentFolders = async (ctx) => {
 /** Makes private copies of the workspace. */
 export const copies = defineService('host', () => import('./copies/copy.ts'));
 
+/** The workspace's files, as they were when the run first asked. */
+export const projectFiles = defineService('run', async (ctx) =>
+  (await import('./project-files.ts')).listProjectFiles(ctx),
+);
+
 /** Finds how the workspace differs from a commit. */
 export const gitChanges = defineService('host', () => import('./git/changes-since.ts'));
 

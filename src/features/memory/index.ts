@@ -2,7 +2,9 @@ import { Cleanup, CollectionOwner, definePack, provide, providePrompts, RunHooks
 import { deleteLesson, exportLessons, importLessons, listLessons } from './lessons/commands.ts';
 import { lessonHooks } from './lessons/hooks.ts';
 import { lessonSettings, prompts } from './lessons/lesson.ts';
+import { listNotes, noteInstructions, notePrompts, rememberNote } from './notes.ts';
 import { recall } from './recall/command.ts';
+import { taskHooks, taskPrompts, updateTasks } from './tasks.ts';
 
 const recallHooks: RunHooks = {
   // A session that is still wholly in view loads none of this.
@@ -10,12 +12,14 @@ const recallHooks: RunHooks = {
     opening.isCompacted ? (await import('./recall/reminder.ts')).remind(opening, ctx) : undefined,
 };
 
-/** Recall searches what was said and done in earlier sessions. Lessons carry what one run learned to a later one. */
+/** What outlasts the context window: the task list, a person's notes, recall of earlier sessions, and lessons. */
 export const memoryPack = definePack({
   name: 'memory',
   settings: [lessonSettings],
-  commands: [recall, listLessons, deleteLesson, exportLessons, importLessons],
+  commands: [updateTasks, rememberNote, listNotes, recall, listLessons, deleteLesson, exportLessons, importLessons],
   provides: [
+    provide(RunHooks, () => taskHooks, { name: 'tasks' }),
+    provide(RunHooks, () => ({ instructions: noteInstructions }), { name: 'notes' }),
     provide(RunHooks, () => recallHooks, { name: 'recall' }),
     provide(CollectionOwner, async () => (await import('./recall/indexing.ts')).collectionOwner, { name: 'recall' }),
     provide(Cleanup, async () => ({ session: (await import('./recall/storage.ts')).forgetSession }), {
@@ -26,6 +30,6 @@ export const memoryPack = definePack({
     provide(Cleanup, async () => ({ session: (await import('./lessons/store.ts')).forgetSession }), {
       name: 'lessons',
     }),
-    ...providePrompts(prompts),
+    ...providePrompts({ ...prompts, ...notePrompts, ...taskPrompts }),
   ],
 });
