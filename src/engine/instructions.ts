@@ -3,6 +3,7 @@ import { formatTime } from '../lib/format.ts';
 import type { Instructions, Terms } from '../protocol/index.ts';
 import { hooksOf } from './hooks.ts';
 import { findMode } from './modes.ts';
+import { hasSmallModel } from './small-model.ts';
 
 export const systemPromptOf = (instructions: Instructions): string => Object.values(instructions).join('\n\n');
 
@@ -32,6 +33,7 @@ export async function currentInstructions(
   ]);
   const sections = [
     ...general.split('\n\n').map((paragraph, at) => [`paragraph ${at + 1}`, paragraph]),
+    ['replies', (await hasSmallModel(ctx)) ? undefined : await renderPrompt(ctx, 'agent.practice')],
     ...(await Promise.all(fromPacks)),
     ['mode', mode && (await findMode(mode, ctx)).guidance],
   ];

@@ -34,7 +34,7 @@ export const MODES: Readonly<Record<string, Mode>> = {
     readOnly: true,
     description: 'work out the steps, changing nothing',
     guidance:
-      'Change nothing. Read what you need, then give numbered steps that name the files, with the risks and how to test it.',
+      'Change nothing. Answer a question as usual. For a change, read what you need, then answer under the heading "# Plan" with numbered steps that name the files, the risks and how to test it. The user will approve it or not, so do not ask.',
   },
   find: {
     role: 'fast',

@@ -8,6 +8,9 @@ When the goal is met, give a short, direct answer. Say so plainly if you could n
 
 Today is ${date}. ${workspace}`,
 
+  'agent.practice': () =>
+    'Each reply costs the user time and money. So make every call that you already can in the same reply: reads run together, and other calls in order, so an edit and the command that tests it go in one. Do not read back what you have written. Keep going until the goal is met, and ask only what the user alone can decide.',
+
   'update.added': ({ text }) => `From Heddle, an addition to your instructions:\n${text}`,
 
   'update.replaced': ({ start, text }) => `From Heddle, in place of the instructions that began "${start}":\n${text}`,

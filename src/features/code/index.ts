@@ -1,4 +1,4 @@
-import { definePack, HealthCheck, provide, RunHooks } from 'heddle/pack';
+import { definePack, HealthCheck, provide, providePrompts, RunHooks } from 'heddle/pack';
 import { commit } from './commit/commit.ts';
 import { editFile } from './files/edit-file.ts';
 import { grep } from './files/grep.ts';
@@ -6,6 +6,8 @@ import { listFiles } from './files/list-files.ts';
 import { readFile } from './files/read-file.ts';
 import { writeFile } from './files/write-file.ts';
 import { codeMap } from './map/code-map.ts';
+import { PROJECT_SECTIONS } from './project/instructions.ts';
+import { projectPrompts } from './project/prompts.ts';
 import { job } from './shell/job.ts';
 import { python } from './shell/python.ts';
 import { shell, shellInstructions } from './shell/shell.ts';
@@ -18,5 +20,9 @@ export const codePack = definePack({
   provides: [
     provide(HealthCheck, async () => (await import('./files/search.ts')).ripgrepVersion, { name: 'search' }),
     provide(RunHooks, () => ({ instructions: shellInstructions }), { name: 'shell' }),
+    ...Object.entries(PROJECT_SECTIONS).map(([name, instructions]) =>
+      provide(RunHooks, () => ({ instructions }), { name }),
+    ),
+    ...providePrompts(projectPrompts),
   ],
 });

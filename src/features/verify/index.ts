@@ -1,4 +1,14 @@
-import { definePack, defineService, isRemote, provide, providePrompts, RunHooks, renderPrompt } from 'heddle/pack';
+import {
+  type Context,
+  definePack,
+  defineService,
+  hasSmallModel,
+  isRemote,
+  provide,
+  providePrompts,
+  RunHooks,
+  renderPrompt,
+} from 'heddle/pack';
 import { exercise } from './exercise/index.ts';
 import { verifyPrompts } from './prompts.ts';
 import { runsVerify } from './runs-verify.ts';
@@ -7,6 +17,13 @@ import { verificationTerms } from './terms.ts';
 import { verify } from './verify-command.ts';
 
 const planner = defineService('run', async () => new (await import('./planner.ts')).Planner());
+
+async function testInstructions(ctx: Context): Promise<string | undefined> {
+  if (ctx.place.workspace === null || ctx.guards.tools?.includes('shell') === false || (await hasSmallModel(ctx)))
+    return undefined;
+  const commands = await (await import('./runners/workspace-commands.ts')).workspaceTestCommands(ctx);
+  return commands.length > 0 ? renderPrompt(ctx, 'verify.tests', { commands: commands.join('\n') }) : undefined;
+}
 
 const hooks: RunHooks = {
   async aroundRun(request, ctx, next) {
@@ -44,5 +61,9 @@ export const verifyPack = definePack({
   name: 'verify',
   settings: [verifySettings],
   commands: [verify, runsVerify, exercise],
-  provides: [provide(RunHooks, () => hooks, { name: 'checks' }), ...providePrompts(verifyPrompts)],
+  provides: [
+    provide(RunHooks, () => ({ instructions: testInstructions }), { name: 'tests' }),
+    provide(RunHooks, () => hooks, { name: 'checks' }),
+    ...providePrompts(verifyPrompts),
+  ],
 });

@@ -19,6 +19,8 @@ For example:
 
   'plan.request': ({ goal }) => `The request:\n${goal}`,
 
+  'verify.tests': ({ commands }) => `The project's tests run with:\n${commands}`,
+
   'verify.proof': () =>
     `When you answer after changing code, Heddle runs the project's whole test command, with any lint steps in it, with and without your change. Proof is a test that fails without the change: add one if none does, or where there are no tests, use an exercise. A refactoring needs none. ${WAY_OUT}`,
 

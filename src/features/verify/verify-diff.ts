@@ -3,7 +3,6 @@
 import {
   type Check,
   type Context,
-  copies,
   currentSecrets,
   frontEndOf,
   gitChanges,
@@ -20,9 +19,9 @@ import {
 import { isByProduct } from './classify-files.ts';
 import { writeCriteria } from './criteria.ts';
 import { experiment, type Observed } from './experiment/experiment.ts';
-import { testCommandsOf } from './experiment/try-checks.ts';
 import { judge } from './judge.ts';
 import { toMarkdown } from './receipt-markdown.ts';
+import { workspaceTestCommands } from './runners/workspace-commands.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial } from './trials.ts';
 import { refusalToClient, vetChecks } from './untrusted-requests.ts';
@@ -52,10 +51,7 @@ export interface PlannedChecks {
 
 async function plannedChecks(commands: readonly string[], ctx: Context): Promise<PlannedChecks> {
   if (commands.length > 0) return { checks: commands.map((name) => ({ name, chosenBy: 'user' })) };
-  // A copy has just the files that the tests would see.
-  await using copy = await (await ctx.require(copies)).copyWorkspace(ctx);
-  const found = testCommandsOf([], copy, ctx.place.workspace ?? '');
-  return { checks: found.map((name) => ({ name, chosenBy: 'project' })) };
+  return { checks: (await workspaceTestCommands(ctx)).map((name) => ({ name, chosenBy: 'project' })) };
 }
 
 export async function verifyDiff(input: VerifyInput, outer: Context): Promise<DiffVerdict | PlannedChecks> {
