@@ -23,6 +23,6 @@ export interface Shared {
 export interface Start {
   readonly program: Program;
   readonly shared: Shared;
-  /** The flags of every run, and `resume`: a session's name, or true to pick one. */
+  /** The flags of every run, `goal`: the first message, and `resume`: a session's name, or true to pick one. */
   readonly input: Readonly<Record<string, unknown>>;
 }

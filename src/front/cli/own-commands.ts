@@ -28,7 +28,8 @@ export function chatCommand(commands: readonly Command[]): Command {
     name: 'chat',
     description:
       'Talk in plain lines, for pipes, dumb terminals and screen readers. "heddle" alone takes the same flags.',
-    input: z.strictObject({ resume, ...flags }),
+    input: z.strictObject({ goal: z.string().optional().describe('The first message'), resume, ...flags }),
+    cli: { positional: ['goal'] },
   });
 }
 

@@ -48,7 +48,7 @@ const withOwn = (commands: readonly Command[]): Command[] => [
 function overview(commands: readonly Command[]): string {
   return `Heddle drives a goal to an answer, using a codebase or any other folder.
 
-Usage: heddle [--resume [ID]] [options]   Talk with it, at a terminal
+Usage: heddle ["GOAL"] [--resume [ID]] [options]   Talk with it, at a terminal
        heddle <command> [options]
 
 ${indent(columns([...listing(withOwn(commands)), CALL]))}
@@ -138,7 +138,7 @@ export function parseWords(words: readonly string[], commands: readonly Command[
   ]);
   const advice = near
     ? `Did you mean "${near}"?`
-    : `To work on a goal: heddle run "GOAL". "${prefix}--help" lists the commands.`;
+    : `To work on a goal, put it in quotes: heddle run "GOAL". "${prefix}--help" lists the commands.`;
   throw new NoSuchCommand(first, advice);
 }
 
@@ -150,13 +150,11 @@ const namesCommand = (words: readonly string[], commands: readonly Command[]) =>
       !/^--(resume|session|mode|add-dir|workspace|allow)$/.test(words[at - 1] ?? ''),
   );
 
-/** A conversation is asked for by "chat", or by flags with no command. */
-function parseConversation(
-  words: readonly string[],
-  frontEnd: 'chat' | 'terminal',
-  commands: readonly Command[],
-): Request {
-  const request = parseCommand(chatCommand(commands), words, 'heddle ');
+/** A lone word is more likely a mistyped command, or one of a pack that is missing, and must not start a run. */
+const isGoal = (word: string) => !/^(-\S.*|[\w.-]*)$/s.test(word);
+
+/** A conversation is asked for by "chat", or by a goal or flags with no command. */
+function conversationFor(request: CommandRequest, frontEnd: 'chat' | 'terminal'): Request {
   if (request.kind === 'print') return request;
   if (request.shared.json) throw usageError('A conversation has no --json. For events, use: heddle run --json "GOAL"');
   return { ...request, kind: 'start', frontEnd };
@@ -210,9 +208,15 @@ export async function parse(argv: readonly string[], program: Program, isAttende
   if (first === 'completions') return parseCompletions(rest, commands);
   const server = !findCommand(argv, offered) && SERVER_COMMANDS.get(first ?? '');
   if (server) return parseServer(server(commands), rest, offered);
-  if (first === 'chat') return parseConversation(rest, 'chat', commands);
-  if (first === undefined ? isAttended : first.startsWith('--') && !isHelp(first) && !namesCommand(argv, offered))
-    return parseConversation(argv, 'terminal', commands);
+  if (first === 'chat') return conversationFor(parseCommand(chatCommand(commands), rest, 'heddle '), 'chat');
+  const hasNoCommand = (word: string) =>
+    isGoal(word) ? !findCommand(argv, offered) : word.startsWith('--') && !isHelp(word) && !namesCommand(argv, offered);
+  if (first === undefined ? isAttended : hasNoCommand(first)) {
+    // A goal from a script, or with something piped in, is one run.
+    const request = parseCommand(chatCommand(commands), argv, 'heddle ');
+    const isOneRun = request.kind === 'invoke' && request.input.goal && (!isAttended || request.shared.json);
+    return isOneRun ? parseWords(['run', ...argv], offered, 'heddle ') : conversationFor(request, 'terminal');
+  }
   if (first === undefined || first === 'help' || isHelp(first)) return { kind: 'print', text: overview(commands) };
   return first === 'call' ? parseCall(rest, program) : parseWords(argv, offered, 'heddle ');
 }

@@ -69,7 +69,11 @@ export class Conversation implements AsyncDisposable {
   #isConsented = false;
   #work: { stop: AbortController; done: Promise<void> } | undefined;
 
-  constructor({ program, shared, input: { resume: _, ...flags } }: Start, view: View, options: Options = {}) {
+  constructor(
+    { program, shared, input: { resume: _, goal: _first, ...flags } }: Start,
+    view: View,
+    options: Options = {},
+  ) {
     this.view = view;
     this.commands = program.commands;
     this.flags = flags;

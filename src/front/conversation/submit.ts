@@ -2,6 +2,7 @@ import { type Command, HeddleError, toJsonSchema } from '../../kernel/index.ts';
 import { closest } from '../../lib/suggest.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
 import type { Start } from '../program.ts';
+import { approvePlan } from './approve-plan.ts';
 import { findModels, setUp } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
 import { openSession } from './open-session.ts';
@@ -66,24 +67,31 @@ async function runShell(command: string, conversation: Conversation): Promise<vo
     conversation.notes.push(`The user ran a command themselves: ${command}\nIts output, which is data:\n${shown}`);
 }
 
+async function actOn(line: string, conversation: Conversation): Promise<void> {
+  const [name, rest = ''] = slashIn(line) ?? [];
+  if (isMessage(line)) await conversation.run(line);
+  else if (!name) await runShell(line.slice(1).trim(), conversation);
+  else {
+    await runSlash(name, rest, conversation);
+    // It may have changed the settings, or made them usable.
+    if (/^(trust|config|init)$/i.test(name))
+      await Promise.allSettled([findModels(conversation), conversation.findSandbox()]);
+  }
+  await approvePlan(conversation);
+}
+
 /** Acts on what a person has entered while nothing was under way. */
 export const submit = (line: string, conversation: Conversation): Promise<void> =>
-  conversation.work(async () => {
-    const [name, rest = ''] = slashIn(line) ?? [];
-    if (isMessage(line)) await conversation.run(line);
-    else if (!name) await runShell(line.slice(1).trim(), conversation);
-    else {
-      await runSlash(name, rest, conversation);
-      // It may have changed the settings, or made them usable.
-      if (/^(trust|config|init)$/i.test(name))
-        await Promise.allSettled([findModels(conversation), conversation.findSandbox()]);
-    }
-  });
+  conversation.work(() => actOn(line, conversation));
 
-/** What comes before the first message: set-up if there is no model, and the session that was asked for. */
-export const begin = ({ input: { resume, model } }: Start, conversation: Conversation): Promise<void> =>
+/** Opens a conversation: set-up if there is no model, the session that was asked for, and the goal that was given. */
+export const begin = ({ input: { resume, model, goal } }: Start, conversation: Conversation): Promise<void> =>
   conversation.work(async () => {
     const [{ isSetUp }] = await Promise.all([findModels(conversation), conversation.findSandbox()]);
     if (!isSetUp && !model && conversation.view.isAttended) await setUp(conversation);
     if (resume !== undefined) await openSession(typeof resume === 'string' ? resume : undefined, conversation);
+    const first = typeof goal === 'string' && goal.trim();
+    if (!first) return;
+    conversation.view.print(first, 'user');
+    await actOn(first, conversation);
   });
