@@ -27,7 +27,7 @@ function anchorsOf(file) {
   return anchors;
 }
 
-/** Each relative link in the manual that leads nowhere, and each page that a comment names in vain. */
+/** Each relative link in the manual that leads nowhere, each page that a comment names in vain, and each unresolved merge. */
 export function brokenLinks(root) {
   const anchors = new Map();
   function flawOf(from, target) {
@@ -50,6 +50,9 @@ export function brokenLinks(root) {
   const pages = ['README.md', 'CONTRIBUTING.md', ...under(['docs', 'examples'], /\.md$/)];
   const sources = ['Containerfile', ...under(['src', 'bench', 'examples', 'test'], /\.([jt]s|ya?ml)$/)];
   return [
+    ...[...pages, 'CHANGELOG.md']
+      .filter((page) => /^(<{7}|>{7}) /m.test(readFileSync(join(root, page), 'utf8')))
+      .map((page) => `${page} has the markers of a merge conflict.`),
     ...pages.flatMap((page) => {
       const lines = proseOf(join(root, page)).map((line) => line.replace(/`[^`]*`/g, ''));
       return flawsIn(page, lines, /\]\((?![a-z]+:)([^)\s]+)\)/g, page);

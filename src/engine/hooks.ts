@@ -80,6 +80,8 @@ export interface Run {
   entries(): Promise<JournalEntry[]>;
   /** The conversation before this turn, without Heddle's notes. */
   earlier(): Promise<Message[]>;
+  /** Whether one of Heddle's notes to the model is still in its view, word for word. */
+  showsNote(text: string): Promise<boolean>;
   /** Gives the answer in the model's place. */
   answer(text: string): void;
 }

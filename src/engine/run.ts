@@ -1,5 +1,5 @@
 import { type Context, defineContextKey } from '../kernel/index.ts';
-import type { Instructions, JournalEvent } from '../protocol/index.ts';
+import { type Instructions, type JournalEvent, textOf } from '../protocol/index.ts';
 import { readHistory } from '../store/history.ts';
 import { Journal } from '../store/journal.ts';
 import { Account } from './account.ts';
@@ -68,6 +68,12 @@ export class ActiveRun implements Run {
 
   earlier() {
     return this.conversation.earlier();
+  }
+
+  async showsNote(text: string) {
+    return (await this.conversation.messages()).some(
+      ({ role, parts }) => role === 'user' && textOf(parts).includes(text),
+    );
   }
 
   answer(text: string) {

@@ -13,7 +13,6 @@ import {
   TASK_STATUSES,
   TASKS_TOOL,
   type Task,
-  textOf,
 } from 'heddle/pack';
 import * as z from 'zod';
 
@@ -54,14 +53,17 @@ async function openTasks(ctx: Context): Promise<string | undefined> {
   });
 }
 
-/** A compaction may take the call that set the list out of view, so the list is told again after each. */
+/** A compaction may take the call that set the list out of view, so the list is told again after one. */
 export const taskHooks: RunHooks = {
-  reminder: (opening, ctx) => (opening.isCompacted ? openTasks(ctx) : undefined),
+  async reminder({ isCompacted, isInView }, ctx) {
+    const text = isCompacted && (await openTasks(ctx));
+    return text && !isInView(text) ? text : undefined;
+  },
   async beforeRequest(run) {
     const { isJustCompacted, messages } = run.state;
     const text = isJustCompacted && !run.parent && (await openTasks(run.ctx));
-    const sinceReply = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-    if (text && !sinceReply.some(({ parts }) => textOf(parts).startsWith(text.slice(0, text.indexOf('\n')))))
+    // Once for each step, or a list that does not fit would be told and dropped without end.
+    if (text && messages.at(-1)?.note !== 'reminder' && !(await run.showsNote(text)))
       run.record({ type: 'noted', about: 'reminder', text });
   },
 };
