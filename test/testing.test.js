@@ -35,7 +35,7 @@ test('the scripted model makes its calls, and shows what it was sent', async () 
   expect(await heddle.run('go')).toMatchObject({ stop: 'answered', answer: 'done' });
   expect(model.requests.at(-1)).toMatchObject({
     tools: expect.arrayContaining(['grep']),
-    results: ['heron', 'heron', 'a.txt'],
+    results: ['1\theron', '1\theron', 'a.txt'],
   });
   expect(await heddle.run('again')).toMatchObject({
     stop: 'failed',
@@ -45,5 +45,5 @@ test('the scripted model makes its calls, and shows what it was sent', async () 
 
 test('a script may be a function of the request', async () => {
   const { heddle } = await scripted(({ results }) => results[0] ?? { call: 'read_file', input: { path: 'a.txt' } });
-  expect((await heddle.run('go')).answer).toBe('heron');
+  expect((await heddle.run('go')).answer).toBe('1\theron');
 });

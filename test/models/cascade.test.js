@@ -19,7 +19,7 @@ test.each([
   expect((await w.run()).result).toMatchObject({ stop: 'answered', answer: 'alpha' });
   expect(w.requests.map(({ tools }) => tools.length > 0)).toEqual([true, false, false]);
   expect(w.requests[1].system).toContain('"offset":{"description":"First line to show, from 1","type":"integer"');
-  expect(w.requests[2].said.at(-1)).toContain('Result of read_file:\nalpha');
+  expect(w.requests[2].said.at(-1)).toContain('Result of read_file:\n1\talpha');
 });
 
 test('each retry says what was wrong, and three failures end as no_decision with the prose as the attempt', async () => {

@@ -6,6 +6,9 @@ import { PROTOCOLS } from './wire.js';
 
 export const sse = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('');
 
+/** Most tests care for what a read says, and not for its line numbers. `numberedResults` has the results as they were sent. */
+const unnumbered = (result) => (/^\d+\t/.test(result) ? result.replace(/^\d+\t/gm, '') : result);
+
 export async function listen(handle) {
   const server = createServer(handle).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -126,6 +129,8 @@ export async function startModel(script, { format = 'chat', unscripted } = {}) {
     if (aside) return fail(...aside);
 
     const request = readRequest(protocol, incoming, raw);
+    request.numberedResults = request.results;
+    request.results &&= request.results.map(unnumbered);
     allRequests.push(request);
     const refusal = refusalOf(protocol, request, memory);
     if (refusal) {
