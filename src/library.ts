@@ -38,6 +38,8 @@ interface DriveOptions {
 export interface RunOptions extends DriveOptions {
   readonly workspace?: string | false;
   readonly noWorkspace?: boolean;
+  /** Paths of pictures, text files or documents to send with the goal. */
+  readonly attach?: readonly string[];
   readonly addDir?: readonly string[];
   readonly session?: string;
   readonly mode?: string;

@@ -16,6 +16,7 @@ export {
 } from './engine/hooks.ts';
 export { checkCommand, type RunInput, runInput, servedFlags, settingsOf } from './engine/inputs.ts';
 export { CANCELLED_BY_COMMAND, cancelRun, endRun, Halt, tryAcquire, watchLease } from './engine/lease.ts';
+export { seesPictures, showPicture } from './engine/pictures/show.ts';
 export { emitStored } from './engine/public-events.ts';
 export { resultOf, summaryOf, unjudged } from './engine/result.ts';
 export { runOf } from './engine/run.ts';
@@ -211,6 +212,7 @@ export type { WorkspaceCopy } from './workspace/copies/copy.ts';
 export { copies, gitChanges, patches, projectFiles } from './workspace/index.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
+export { readPicture } from './workspace/read-picture.ts';
 export { type Block, type Document, type DocumentFile, Reader, Readers } from './workspace/readers.ts';
 export {
   assessReach,

@@ -1,7 +1,7 @@
 import { isTable, LOST_ON_RESUME } from '../kernel/index.ts';
 import { parseJson } from '../lib/json.ts';
 import { tokensIn } from '../lib/tokens.ts';
-import { type CallPart, callsOf, type JournalEvent, textOf, userMessage } from '../protocol/index.ts';
+import { type CallPart, callsOf, type JournalEvent, shownAmong, textOf, userMessage } from '../protocol/index.ts';
 import type { Call, EventOf, Phase, RunState } from './state.ts';
 
 // What a decision, and the results of its calls, do to the state.
@@ -88,7 +88,7 @@ export function finished(state: RunState, event: EventOf<'tool.finished'>): RunS
   if (!call || message?.role !== 'assistant') return state;
   const failed = event.outcome === 'failed';
   const byUser = call.question ? event.outcome === 'produced' : event.code === 'consent_refused';
-  const result = { text: event.observation, failed, ...(byUser && { byUser }) };
+  const result = { text: event.observation, failed, ...(byUser && { byUser }), ...shownAmong(event.pictures) };
   const calls = changeCall(state, event.index, { result });
   const notes = (event.notes ?? []).map((text) => ({ ...userMessage(text), note: 'call' }) as const);
   const { next } = state.spending;

@@ -1,4 +1,4 @@
-import { type JournalEntry, type JournalEvent, type ModelCall, userMessage } from '../protocol/index.ts';
+import { type JournalEntry, type JournalEvent, type ModelCall, shownAmong, userMessage } from '../protocol/index.ts';
 import { startOf } from '../store/journal.ts';
 import { handedOver, lostBy, moved } from './fold-queued.ts';
 import { changeCall, decided, finished, withWork, workIn } from './fold-step.ts';
@@ -8,7 +8,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
   return {
     start,
     terms: start,
-    messages: [userMessage(start.goal)],
+    messages: [{ ...userMessage(start.goal), ...shownAmong(start.pictures) }],
     prefixEvents: [],
     steps: 0,
     childSteps: 0,
@@ -30,7 +30,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
     attempt: { text: '', isAnswer: false },
     objections: {},
     files: [],
-    memory: {},
+    memory: start.memory ?? {},
   };
 }
 
@@ -67,9 +67,10 @@ function noted(state: RunState, { about, text, cause }: EventOf<'noted'>): RunSt
 }
 
 /** An answer that came before the user's words no longer ends the run. */
-function steered(state: RunState, { text }: EventOf<'steered'>): RunState {
+function steered(state: RunState, { text, attached = '', pictures, memory }: EventOf<'steered'>): RunState {
   const phase = state.phase.kind === 'answer' ? ({ kind: 'open' } as const) : state.phase;
-  return { ...state, phase, messages: [...state.messages, userMessage(text)] };
+  const message = { ...userMessage(text + attached), ...shownAmong(pictures) };
+  return { ...state, phase, messages: [...state.messages, message], memory: { ...state.memory, ...memory } };
 }
 
 function compacted(state: RunState, compaction: EventOf<'compacted'>): RunState {
@@ -150,6 +151,8 @@ export function apply(state: RunState, event: JournalEvent): RunState {
     }
     case 'steered':
       return steered(state, event);
+    case 'described':
+      return { ...state, described: [...(state.described ?? []), event] };
     case 'compacted':
       return compacted(state, event);
     case 'briefed':

@@ -16,6 +16,7 @@ import type {
   Terms,
 } from '../protocol/index.ts';
 import type { Lease } from '../store/journal.ts';
+import type { Attachments } from './attachments.ts';
 import type { Budget } from './budget.ts';
 import type { ResumeInput, RunInput, TermsInput } from './inputs.ts';
 import type { Call, RunState } from './state.ts';
@@ -95,7 +96,14 @@ export interface HeldRun {
 
 /** A start or a resume that has been asked for. */
 export type RunRequest = { readonly runId: string } & (
-  | { readonly kind: 'start'; readonly input: RunInput; readonly sessionId: string; readonly place: Place }
+  | {
+      readonly kind: 'start';
+      readonly input: RunInput;
+      readonly sessionId: string;
+      readonly place: Place;
+      /** The files that came with the goal. Their text is in it already. */
+      readonly attachments?: Attachments;
+    }
   | ({
       readonly kind: 'resume';
       readonly input: ResumeInput;

@@ -100,6 +100,11 @@ export const runInput = z.strictObject({
       valueName: 'dir',
       cliOnly: true,
     }),
+  attach: z.array(z.string().min(1)).max(50).optional().meta({
+    description: 'A picture, text file or document to send with the goal',
+    valueName: 'file',
+    forClients: 'Pictures, text files or documents in the workspace, to send with the goal',
+  }),
   addDir: z
     .array(z.string().min(1))
     .default([])

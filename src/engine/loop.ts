@@ -4,6 +4,7 @@ import { type Cause, warning } from '../protocol/index.ts';
 import { hooksOf } from './hooks.ts';
 import { systemPromptOf } from './instructions.ts';
 import { Halt } from './lease.ts';
+import { withMentioned } from './mentioned.ts';
 import { type Effect, nextEffect } from './next.ts';
 import { successfulCalls } from './result.ts';
 import type { ActiveRun } from './run.ts';
@@ -87,6 +88,7 @@ async function request(
 
 /** Gets one decision, or else makes room for it. That may spend some of the budget, so the loop then chooses afresh. */
 async function decide(answerOnly: boolean, run: ActiveRun): Promise<void> {
+  if (await run.sight.describeNew()) return;
   const prefix = await updatePrefix(run);
   const measured = await measure(run);
   if (await fitToWindow(measured, run)) return;
@@ -98,6 +100,7 @@ async function decide(answerOnly: boolean, run: ActiveRun): Promise<void> {
     run.account.charge('steps', -1);
     const { code } = toFailure(error);
     if (code === 'context_overflow' && (await fitToWindow(await measure(run, true), run))) return;
+    if (await run.sight.recover(toFailure(error), measured)) return;
     if (code !== 'budget_exhausted') throw error;
     const { mayRequest, money } = run.budget;
     // The budget ran low between retries. The next effect follows from that.
@@ -116,7 +119,11 @@ async function ask({ index, question }: Extract<Effect, { type: 'ask' }>, { log,
   }
   log.clock.wait(1);
   const answer = await asker?.(question, ctx.signal).finally(() => log.clock.wait(-1));
-  log.record(answer ? answerEvent(index, question, answer) : { type: 'run.stopped', stop: 'waiting' });
+  log.record(
+    answer
+      ? await withMentioned(answerEvent(index, question, answer), log.runId, ctx)
+      : { type: 'run.stopped', stop: 'waiting' },
+  );
 }
 
 async function perform(effect: Effect, run: ActiveRun): Promise<void> {
@@ -137,10 +144,10 @@ async function perform(effect: Effect, run: ActiveRun): Promise<void> {
 }
 
 /** Takes in what the person has said, if a decision can still follow from it. What is left stays in the inbox. */
-function steer(effect: Effect, run: ActiveRun): boolean {
+async function steer(effect: Effect, run: ActiveRun): Promise<boolean> {
   const mayDecide = effect.type === 'finish' ? effect.mayRetry : effect.type === 'decide' && !effect.answerOnly;
   const said = (mayDecide && frontEndOf(run.ctx).inbox?.messages()) || [];
-  for (const text of said) run.record({ type: 'steered', text });
+  for (const text of said) run.record(await withMentioned({ type: 'steered', text }, run.id, run.ctx));
   return said.length > 0;
 }
 
@@ -163,6 +170,6 @@ export async function loop(run: ActiveRun): Promise<void> {
     ctx.signal.throwIfAborted();
     if (frontEndOf(ctx).stopping?.aborted) throw new Halt('cancelled', STOPPING);
     const effect = nextEffect(run.state, run.budget);
-    if (!(await intervene(effect, run)) && !steer(effect, run)) await perform(effect, run);
+    if (!(await intervene(effect, run)) && !(await steer(effect, run))) await perform(effect, run);
   }
 }

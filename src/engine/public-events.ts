@@ -35,7 +35,8 @@ export function project(event: JournalEvent, state: RunState): PublicEvent | und
   }
   if (event.type === 'planned' && event.criteria.length > 0) return { type: 'criteria', criteria: event.criteria };
   if (event.type === 'compacted') return { type: 'compacted', before: event.before, after: event.after };
-  if (event.type === 'assessed' || event.type === 'steered') return event;
+  if (event.type === 'assessed') return event;
+  if (event.type === 'steered') return { type: event.type, text: event.text };
   if (event.type === 'reviewed' && event.objection)
     return { type: 'objected', by: event.by, objection: event.objection };
   if (event.type !== 'tool.started' && event.type !== 'tool.finished') return undefined;

@@ -5,6 +5,7 @@ import { Journal } from '../store/journal.ts';
 import { Account } from './account.ts';
 import type { Run } from './hooks.ts';
 import type { RunLog } from './log.ts';
+import { Sight } from './pictures/sight.ts';
 import { Toolbox } from './tools/toolbox.ts';
 import { Conversation } from './window/conversation.ts';
 import type { EarlierTurns } from './window/load-earlier.ts';
@@ -22,6 +23,7 @@ export class ActiveRun implements Run {
   readonly account: Account;
   readonly tools: Toolbox;
   readonly conversation: Conversation;
+  readonly sight: Sight;
 
   constructor(parts: {
     log: RunLog;
@@ -39,6 +41,7 @@ export class ActiveRun implements Run {
     this.account = new Account(log, ctx, parts.parent?.account);
     this.tools = new Toolbox(this, log);
     this.conversation = new Conversation(log, earlier, ctx);
+    this.sight = new Sight(this, earlier.described);
   }
 
   get id() {

@@ -9,9 +9,7 @@ import type { RunHooks } from './hooks.ts';
 async function memoryOf({ id, importedSeq }: RunRecord, journal: Journal): Promise<Map<string, string>> {
   // What came from a file is no record of what happened here.
   const entries = await journal.read(id, importedSeq);
-  return new Map(
-    entries.flatMap(({ event }) => (event.type === 'tool.finished' ? Object.entries(event.memory ?? {}) : [])),
-  );
+  return new Map(entries.flatMap(({ event }) => ('memory' in event ? Object.entries(event.memory ?? {}) : [])));
 }
 
 /** Looks a key up in the turns before a run, compacted ones too. Each is read once, and only when a key needs it. */

@@ -8,6 +8,7 @@ import type {
   Message,
   Permission,
   Question,
+  ShownPicture,
   Terms,
 } from '../protocol/index.ts';
 
@@ -64,6 +65,8 @@ export interface TurnMessage extends Message {
   readonly role: 'user' | 'assistant';
   /** Each is at the index of its call. */
   readonly results?: readonly (CallResult | undefined)[];
+  /** Those that the user attached. */
+  readonly pictures?: readonly ShownPicture[];
   readonly note?: NoteKind;
   readonly prefixEvent?: EventOf<'briefed'>;
 }
@@ -117,6 +120,8 @@ export interface RunState {
   readonly memory: Readonly<Record<string, string>>;
   /** What calls have stored with `kept` events, as JSON. */
   readonly kept: Readonly<Record<string, string>>;
+  /** The pictures that were put into words in this turn. */
+  readonly described?: readonly EventOf<'described'>[];
   readonly plan?: EventOf<'planned'>;
   readonly assessment?: EventOf<'assessed'>;
   readonly stopped?: EventOf<'run.stopped'>;

@@ -18,6 +18,7 @@ import { type Handled, type HeldRun, hooksOf, type RunRequest } from './hooks.ts
 import { settingsOf, type TermsInput } from './inputs.ts';
 import { currentInstructions, systemPromptOf } from './instructions.ts';
 import { RunLog } from './log.ts';
+import { withMentioned } from './mentioned.ts';
 import type { EventOf } from './state.ts';
 import { configuredLimits, guardsFor, limitsFor, pinnedSettings, termsFor } from './terms.ts';
 
@@ -61,7 +62,7 @@ async function checkPriced({ input, from }: Turn, ctx: Context): Promise<void> {
 }
 
 function driveTurn(turn: Turn, outer: Context): Promise<RunResult> {
-  const { runId, place, input, imported, following } = turn;
+  const { runId, place, input, imported } = turn;
   const before = turn.from?.state.terms;
   const scope = {
     place,
@@ -84,19 +85,33 @@ function driveTurn(turn: Turn, outer: Context): Promise<RunResult> {
     const terms = { ...(await termsFor({ input, before, imported, hasWorkspace, isFallback }, ctx)), model };
     const instructions = await currentInstructions({ ...turn.start, workspaceName: turn.workspaceName }, terms, ctx);
     ctx.bind(OutputLimit, Math.min(DEFAULT_OUTPUT_LIMIT, contextTokens));
+    const following = await Promise.all((turn.following ?? []).map((event) => withMentioned(event, runId, ctx)));
     return { event: await turn.opening(terms, systemPromptOf(instructions), ctx), following, instructions };
   };
   return drive({ ...turn, scope, open }, outer);
 }
 
 export function startRun(request: Extract<RunRequest, { kind: 'start' }>, outer: Context): Promise<RunResult> {
-  const { sessionId, place, input } = request;
+  const { runId, sessionId, place, input, attachments } = request;
   const { goal, history, mode } = input;
   const opening: Turn['opening'] = async (terms, system, ctx) => {
     const why = `${place.workspace} holds your whole home folder, so this run is read-only.`;
     if (place.readOnly && !input.readOnly) ctx.emit(warning(`${why} Name it with --workspace to allow changes.`));
     const pinned = await pinnedSettings(ctx);
-    return { type: 'run.started', sessionId, goal, history, place, cwd: ctx.cwd, pinned, mode, system, ...terms };
+    const attached = attachments && (await import('./attachments.ts')).keepAttachments(attachments, runId, ctx);
+    return {
+      type: 'run.started',
+      sessionId,
+      goal,
+      history,
+      place,
+      cwd: ctx.cwd,
+      pinned,
+      mode,
+      system,
+      ...terms,
+      ...attached,
+    };
   };
   return driveTurn({ ...request, start: { mode }, settings: settingsOf(input), opening }, outer);
 }

@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../lib/errors.ts';
+import { tryRead } from '../lib/file-system.ts';
 import { type Evidence, type Instructions, type KeptPicture, type Picture, warning } from '../protocol/index.ts';
 import type { Context } from './command.ts';
 import { defineContextKey } from './contract.ts';
@@ -62,19 +63,34 @@ export function tellModel(ctx: Context, text: string): void {
   if (ctx.bound(CurrentRun)) ctx.emit<CallEvent>({ type: 'call.note', text });
 }
 
-export const picturesFolder = (runId: string, { home }: Context): string => join(home, 'pictures', runId);
+/** A child's pictures are with its turn's, and are deleted with them. */
+export const picturesFolder = (runId: string, { home }: Context): string =>
+  join(home, 'pictures', runId.replace(/\..*/s, ''));
 
-/** Keeps a picture with the call's result, for the report. Outside a run it does nothing. */
-export function keepPicture({ bytes, mediaType }: Picture, caption: string, ctx: Context): void {
-  const run = ctx.bound(CurrentRun);
-  if (!run) return;
-  // Named by its content, so a screen that has not changed is stored once.
+/** Gives its name, which comes of its content, so a screen that has not changed is stored once. */
+export function storePicture({ bytes, mediaType }: Picture, runId: string, ctx: Context): string {
   const digest = process.getBuiltinModule('node:crypto').hash('sha256', bytes);
   const name = `${digest.slice(0, 32)}.${mediaType.slice('image/'.length)}`;
+  mkdirSync(picturesFolder(runId, ctx), { recursive: true, mode: 0o700 });
+  writeFileSync(join(picturesFolder(runId, ctx), name), bytes, { mode: 0o600 });
+  return name;
+}
+
+/** Undefined if it is gone or damaged. The names may come from an imported file, so they are not trusted as paths. */
+export function loadPicture(name: string, runId: string, ctx: Context): Picture | undefined {
+  const [, digest, type] = /^([\da-f]{32})\.(png|jpeg|gif|webp)$/.exec(name) ?? [];
+  if (!digest || !/^\w[\w.-]*$/.test(runId)) return undefined;
+  const bytes = tryRead(() => readFileSync(join(picturesFolder(runId, ctx), name)));
+  const isWhole = bytes && process.getBuiltinModule('node:crypto').hash('sha256', bytes).startsWith(digest);
+  return isWhole ? { bytes, mediaType: `image/${type}` as Picture['mediaType'] } : undefined;
+}
+
+/** Keeps a picture with the call's result, for the report alone: the model sees what `showPicture` is given. Outside a run it does nothing. */
+export function keepPicture(picture: Picture, caption: string, ctx: Context): void {
+  const run = ctx.bound(CurrentRun);
+  if (!run) return;
   try {
-    mkdirSync(picturesFolder(run.runId, ctx), { recursive: true, mode: 0o700 });
-    writeFileSync(join(picturesFolder(run.runId, ctx), name), bytes, { mode: 0o600 });
-    ctx.emit<CallEvent>({ type: 'call.picture', picture: { name, caption } });
+    ctx.emit<CallEvent>({ type: 'call.picture', picture: { name: storePicture(picture, run.runId, ctx), caption } });
   } catch (error) {
     ctx.emit(warning(`A picture was not kept for the report. ${messageOf(error)}`));
   }

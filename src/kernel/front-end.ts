@@ -14,6 +14,8 @@ export interface FrontEnd {
     messages(): string[];
     /** What the person has done since the last turn that the model should know of. */
     news(): string[];
+    /** The files that a message of theirs names, to be attached to it. */
+    mentions?(message: string): string[];
   };
   /** It shows each change as it is made, and so wants `file.diff` events. */
   readonly showsDiffs?: boolean;

@@ -1,6 +1,6 @@
 import type { Citation } from './citation.ts';
 import type { Cause, Question, Stop } from './events.ts';
-import type { ToolSpec } from './messages.ts';
+import type { KeptPicture, ToolSpec } from './messages.ts';
 import type { Decision, ModelCall } from './model-call.ts';
 import type { Outcome } from './outcome.ts';
 import type { Guards, Permission, Place } from './permission.ts';
@@ -46,9 +46,11 @@ export interface PastMessage {
   readonly at?: string;
 }
 
-export interface KeptPicture {
-  readonly name: string;
-  readonly caption: string;
+/** What comes with a person's message. */
+export interface Attached {
+  readonly pictures?: readonly KeptPicture[];
+  /** As a call that read its files would `remember` them. */
+  readonly memory?: Readonly<Record<string, string>>;
 }
 
 /** A message's place in a session. `index` counts from the turn's goal, and is negative in the turn's `history`. */
@@ -153,7 +155,8 @@ export type JournalEvent =
       readonly queued?: Queued;
       /** Set on a child, which is no turn of its session. */
       readonly parent?: ParentCall;
-    } & Terms)
+    } & Terms &
+      Attached)
   | ({ readonly type: 'run.resumed'; readonly taken?: Taken } & Terms)
   /** The run is handed to the workers, by a person or by a worker that is stopping. */
   | { readonly type: 'run.queued' }
@@ -173,8 +176,16 @@ export type JournalEvent =
       readonly withdrawn?: readonly string[];
       readonly update?: { readonly text: string; readonly added: readonly string[] };
     }
-  /** What the user said during the run. */
-  | { readonly type: 'steered'; readonly text: string }
+  /** What the user said during the run. `attached` is the text of its files, which follows it. */
+  | ({ readonly type: 'steered'; readonly text: string; readonly attached?: string } & Attached)
+  /** The words that `model` gets in place of a picture, which is named `run/name`. With `refused`, it takes none at all. */
+  | {
+      readonly type: 'described';
+      readonly picture: string;
+      readonly model: string;
+      readonly text: string;
+      readonly refused?: true;
+    }
   /** Heddle's own words to the model. A `last_call` has the limit that brought it about. */
   | {
       readonly type: 'noted';
@@ -197,7 +208,7 @@ export type JournalEvent =
       readonly notes?: readonly string[];
       /** What the call gave to `attest`. */
       readonly evidence?: Evidence;
-      /** What the call gave to `keepPicture`. The pictures themselves are files beside the store. */
+      /** What the call gave to `showPicture` and `keepPicture`. The pictures themselves are files beside the store. */
       readonly pictures?: readonly KeptPicture[];
     }
   /** The call stays open until its `tool.finished`, whose observation is the user's own words. */

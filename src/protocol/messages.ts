@@ -25,6 +25,33 @@ export interface Picture {
   readonly bytes: Uint8Array;
 }
 
+/** In pixels. */
+export interface PictureSize {
+  readonly width: number;
+  readonly height: number;
+}
+
+/** A picture as events name it. Its bytes are in a file beside the journal. */
+export interface KeptPicture {
+  readonly name: string;
+  readonly caption: string;
+  /** Set if it is for the model, and not only for the report. `run` holds its file, which has `size` and `bytes`. */
+  readonly shown?: {
+    readonly run: string;
+    readonly size: PictureSize;
+    readonly trueSize: PictureSize;
+    readonly bytes: number;
+  };
+}
+
+export type ShownPicture = Required<KeptPicture>;
+
+/** What a message holds of an event's pictures. */
+export function shownAmong(kept: readonly KeptPicture[] = []): { pictures?: readonly ShownPicture[] } {
+  const pictures = kept.filter((picture): picture is ShownPicture => picture.shown !== undefined);
+  return pictures.length > 0 ? { pictures } : {};
+}
+
 export interface PicturePart extends Picture {
   readonly type: 'picture';
 }
@@ -71,6 +98,7 @@ export interface CallResult {
   readonly failed: boolean;
   /** The text holds the user's own words: an answer, or their reason for a refusal. */
   readonly byUser?: true;
+  readonly pictures?: readonly ShownPicture[];
 }
 
 export const userMessage = (text: string) => ({ role: 'user', parts: [{ type: 'text', text }] }) as const;

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { type Context, defineCommand, findPlace } from '../../kernel/index.ts';
+import { type Context, defineCommand, findPlace, frontEndOf, HeddleError } from '../../kernel/index.ts';
 import { realFolder } from '../../lib/paths.ts';
 import {
   isRemote,
@@ -12,7 +12,7 @@ import {
 import { checkOwnSession, findSession } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
 import { newId } from '../drive.ts';
-import { type RunInput, runInput } from '../inputs.ts';
+import { type RunInput, runInput, settingsOf } from '../inputs.ts';
 import { findMode } from '../modes.ts';
 import { startRun, throughHooks } from '../turn.ts';
 import { exitCode, renderResult } from './cli-result.ts';
@@ -35,6 +35,18 @@ async function sessionFor({ session }: RunInput, place: Place, ctx: Context): Pr
   return (await findSession(session, there)).id;
 }
 
+/** They are read before any hook rewrites the goal, so only the person's own words can name a file. */
+async function attachmentsFor(input: RunInput, place: Place, outer: Context) {
+  const { goal, attach = [], trust, queue } = input;
+  if (attach.length === 0 && !frontEndOf(outer).inbox?.mentions?.(goal).length) return undefined;
+  await using ctx = outer.scope({ place, trust, settings: [settingsOf(input)] });
+  const attachments = await (await import('../attachments.ts')).loadAttachments(attach, goal, ctx);
+  const picture = queue && attachments.files.find((file) => file.picture);
+  if (!picture) return attachments;
+  const advice = 'Commit it and name it in the goal, and the worker reads it.';
+  throw new HeddleError('invalid_input', `A queued run takes no attached picture, such as ${picture.shown}. ${advice}`);
+}
+
 export const run = defineCommand({
   name: 'run',
   description: 'Drive a goal to an answer.',
@@ -50,7 +62,16 @@ export const run = defineCommand({
     const place = placeFor(input, outer);
     const sessionId = await sessionFor(input, place, outer);
     await checkOwnSession(sessionId, outer);
-    const request = { kind: 'start', runId: newId(), sessionId, place, input } as const;
+    const attachments = await attachmentsFor(input, place, outer);
+    const goal = input.goal + (attachments?.text ?? '');
+    const request = {
+      kind: 'start',
+      runId: newId(),
+      sessionId,
+      place,
+      input: { ...input, goal },
+      attachments,
+    } as const;
     return produced(await throughHooks(request, outer, (final) => startRun(final, outer)));
   },
   render: renderResult,

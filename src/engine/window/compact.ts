@@ -1,9 +1,11 @@
 import { sum } from '../../lib/statistics.ts';
 import type { Compaction, Position } from '../../protocol/index.ts';
+import { picturesOf } from '../pictures/in-messages.ts';
+import { loadOf } from '../pictures/limits.ts';
 import type { ActiveRun } from '../run.ts';
 import { openCompactionModel } from './compaction-model.ts';
 import { type Entry, positionOf, userWordsIn } from './entries.ts';
-import { clipStep } from './shrink.ts';
+import { clipStep, MIN_CLIP_LENGTH } from './shrink.ts';
 import { BYTES_PER_TOKEN, longestThatFits, type MeasuredRequest, sizeOf } from './size.ts';
 import { summarise } from './summarise.ts';
 import { keepWords } from './user-words.ts';
@@ -11,7 +13,8 @@ import { keepWords } from './user-words.ts';
 /** Shares of the tokens that this turn's own fixed parts leave. With the user's words, they leave much free, so that compaction is rare. */
 const SHARES = { recent: 0.15, newest: 0.45, summaries: 0.1, afterShrinking: 0.55 };
 const MIN_AVAILABLE_TOKENS = 1500;
-const MIN_CLIP_LENGTH = 200;
+/** The share of a request's room for pictures that the whole messages may keep. */
+const KEPT_PICTURES = 0.3;
 
 /** By these factors, far fewer or far more tokens are available than were. */
 const SHRINKAGE = 1.5;
@@ -44,7 +47,10 @@ function chooseRecent(
   const cost = (entry: Entry) =>
     entry.runId === runId && entry.index >= 0 && entry.message.role === 'user' ? 0 : sizeOf(entry.message);
   let left = share * available - sum(recent.slice(at), cost);
-  for (let entry = recent[at - 1]; entry && cost(entry) <= left; entry = recent[--at - 1]) left -= cost(entry);
+  const hasFewPictures = (from: number) =>
+    loadOf(recent.slice(from).flatMap(({ message }) => picturesOf(message))) <= KEPT_PICTURES;
+  for (let entry = recent[at - 1]; entry && cost(entry) <= left && hasFewPictures(at - 1); entry = recent[--at - 1])
+    left -= cost(entry);
   return { at };
 }
 

@@ -3,6 +3,7 @@ import { indent } from '../../lib/format.ts';
 import { once } from '../../lib/once.ts';
 import { type Compaction, type Message, type Position, type Summary, userMessage } from '../../protocol/index.ts';
 import type { RunLog } from '../log.ts';
+import { withoutPictures } from '../pictures/in-messages.ts';
 import type { RunState, TurnMessage } from '../state.ts';
 import { type Entry, entriesOf, pinnedOf, toMessages } from './entries.ts';
 import type { EarlierTurns } from './load-earlier.ts';
@@ -82,14 +83,17 @@ export class Conversation {
     const { pinned, recent } = this.visible(compaction?.from);
     if (!compaction) return recent;
     const { words, summaries } = await this.#compactedMessages(compaction);
+    // The user's own pictures, such as a mock-up, stay for as long as their turn goes on.
+    const aged = (entry: Entry) =>
+      entry.runId === compaction.whole.runId ? entry : { ...entry, message: withoutPictures(entry.message) };
     const reduced = recent.flatMap((entry) => {
       const place = this.#compare(entry, compaction.whole);
       // The notes of a turn that was over by then were about its own objections, budget and unusable replies.
       if (place < 0 && entry.note && entry.runId !== compaction.whole.runId) return [];
-      if (place < 0) return { ...entry, message: shrink(entry.message) };
+      if (place < 0) return aged({ ...entry, message: shrink(entry.message) });
       return place === 0 && compaction.clip ? { ...entry, message: clipStep(entry.message, compaction.clip) } : entry;
     });
-    return [...words, ...pinned, ...summaries, ...reduced];
+    return [...words, ...pinned.map(aged), ...summaries, ...reduced];
   }
 
   #compare(a: Position, b: Position): number {

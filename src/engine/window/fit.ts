@@ -5,6 +5,8 @@ import { Models } from '../../models/models.ts';
 import { textsOf, warning } from '../../protocol/index.ts';
 import { hooksOf } from '../hooks.ts';
 import { systemPromptOf } from '../instructions.ts';
+import { picturesOf } from '../pictures/in-messages.ts';
+import { loadOf } from '../pictures/limits.ts';
 import type { ActiveRun } from '../run.ts';
 import { toMessages } from './entries.ts';
 import { ASSUMED_WINDOW, BYTES_PER_TOKEN, type MeasuredRequest, sizeOf, sizeOfText, sizeOfTool } from './size.ts';
@@ -24,7 +26,8 @@ export async function measure(run: ActiveRun, wasRefused = false): Promise<Measu
   const [inView, tools] = [await conversation.messages(), await box.offered(conversation.prefix)];
   const fixed = sizeOfText(systemPromptOf(instructions)) + sum(tools, sizeOfTool);
   const size = Math.ceil(fixed + sum(inView, sizeOf));
-  const messages = inView.flatMap(toMessages);
+  const messages = await run.sight.messagesOf(inView);
+  const hasTooManyPictures = loadOf(inView.flatMap(picturesOf)) > 1;
 
   const { density, compaction } = conversation;
   const known = compaction?.refused?.model === model && compaction.refused.assumed === assumed;
@@ -32,14 +35,14 @@ export async function measure(run: ActiveRun, wasRefused = false): Promise<Measu
   const learned = refused && (wasRefused || (known && refused.tokens >= MIN_WINDOW)) ? refused.tokens : Infinity;
   const window = Math.min(assumed, learned);
   const available = (FILLED_SHARE * window) / density - fixed;
-  return { messages, tools, size, fixed, available, refused, modelId: model, window };
+  return { messages, tools, size, fixed, available, hasTooManyPictures, refused, modelId: model, window };
 }
 
 /** Compacts if the next request would be too long, or brings words back if there is room again. True if it did either. */
 export async function fitToWindow(measured: MeasuredRequest, run: ActiveRun): Promise<boolean> {
   const { size, fixed, available } = measured;
   const { compaction } = run.conversation;
-  const isFull = size - fixed > available;
+  const isFull = size - fixed > available || measured.hasTooManyPictures;
   // What has just gone for a provider's refusal must stay out until a request has passed.
   const mayRestore = !run.log.state.isJustCompacted && compaction?.words.some(({ hidden }) => hidden);
   if (!isFull && !mayRestore) return false;

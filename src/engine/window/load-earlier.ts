@@ -15,6 +15,7 @@ export interface EarlierTurns {
   readonly prefix?: PromptPrefix;
   readonly compaction?: Compaction;
   readonly density?: number;
+  readonly described?: RunState['described'];
   readonly previousTurn?: RunState;
 }
 
@@ -78,6 +79,7 @@ export async function loadEarlier(
     prefix: prefixAfter(turns.flatMap(({ turn }) => turn.prefixEvents)),
     compaction,
     density,
+    described: turns.flatMap(({ turn }) => turn.described ?? []),
     previousTurn,
   };
 }

@@ -3,10 +3,12 @@ import { formatCount } from '../../lib/format.ts';
 import { parseJson } from '../../lib/json.ts';
 import { once } from '../../lib/once.ts';
 import type { Part } from '../../protocol/index.ts';
+import { withoutPictures } from '../pictures/in-messages.ts';
 import type { TurnMessage } from '../state.ts';
 
 // Makes a step smaller without a model, by clipping its results, arguments and reasoning.
 
+export const MIN_CLIP_LENGTH = 200;
 const MAX_KEPT_RESULT_LENGTH = 160;
 const PREVIEW_LENGTH = 80;
 const MAX_KEPT_ARGUMENTS_LENGTH = 300;
@@ -46,20 +48,21 @@ const resultLine = (text: string) =>
     ? text
     : `[Compacted from ${formatCount(text.length)} characters] ${oneLine(text, PREVIEW_LENGTH)}`;
 
-/** An old step: each result is a line, and long arguments and reasoning are gone. What was said stays. */
+/** An old step: each result and picture is a line, and long arguments and reasoning are gone. What was said stays. */
 export const shrink = once((message: TurnMessage): TurnMessage => {
   if (message.role === 'user') return message;
   const part = (given: Part) => (given.type === 'text' ? given : clipPart(given, MAX_KEPT_ARGUMENTS_LENGTH));
-  return reduce(message, part, resultLine);
+  return withoutPictures(reduce(message, part, resultLine));
 });
 
-/** A step that is too large by itself, with both ends of each of its texts. */
-export const clipStep = (message: TurnMessage, length: number): TurnMessage =>
-  message.role === 'user'
-    ? message
-    : reduce(
-        message,
-        // A provider may need the newest step's reasoning back, to go on from it.
-        (part) => (part.type === 'reasoning' && part.text.length <= 4 * length ? part : clipPart(part, length)),
-        (text) => clip(text, length),
-      );
+/** A step that is too large by itself, with both ends of each of its texts. Its pictures go last. */
+export function clipStep(message: TurnMessage, length: number): TurnMessage {
+  if (message.role === 'user') return message;
+  const clipped = reduce(
+    message,
+    // A provider may need the newest step's reasoning back, to go on from it.
+    (part) => (part.type === 'reasoning' && part.text.length <= 4 * length ? part : clipPart(part, length)),
+    (text) => clip(text, length),
+  );
+  return length > MIN_CLIP_LENGTH ? clipped : withoutPictures(clipped);
+}

@@ -1,6 +1,8 @@
 import { once } from '../../lib/once.ts';
 import { sum } from '../../lib/statistics.ts';
 import { type Compaction, callsOf, type Message, type ToolSpec, textsOf } from '../../protocol/index.ts';
+import { picturesOf } from '../pictures/in-messages.ts';
+import { tokensOfPicture } from '../pictures/limits.ts';
 import type { TurnMessage } from '../state.ts';
 import { toMessages } from './entries.ts';
 
@@ -23,6 +25,8 @@ export interface MeasuredRequest {
   readonly fixed: number;
   /** What the messages may take. */
   readonly available: number;
+  /** More pictures are in view than a request may hold. */
+  readonly hasTooManyPictures: boolean;
   readonly refused: Compaction['refused'];
   readonly modelId: string;
   /** As far as is known, in the provider's tokens. */
@@ -33,7 +37,8 @@ export const sizeOfText = (text: string): number => Buffer.byteLength(text) / BY
 
 export const sizeOf = once((message: TurnMessage) => {
   const texts = toMessages(message).flatMap(({ parts }) => textsOf(parts));
-  return MESSAGE_TOKENS + callsOf(message.parts).length * CALL_TOKENS + sum(texts, sizeOfText);
+  const pictures = sum(picturesOf(message), tokensOfPicture);
+  return MESSAGE_TOKENS + callsOf(message.parts).length * CALL_TOKENS + sum(texts, sizeOfText) + pictures;
 });
 
 const sizeOfSchema = once((schema: object) => sizeOfText(JSON.stringify(schema)));

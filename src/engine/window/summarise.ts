@@ -4,6 +4,7 @@ import { indent, plural } from '../../lib/format.ts';
 import { describeCall } from '../../lib/run.ts';
 import { sum } from '../../lib/statistics.ts';
 import { callsOf, type Summary, textOf, userMessage } from '../../protocol/index.ts';
+import { withoutPictures } from '../pictures/in-messages.ts';
 import { inputOf } from '../state.ts';
 import type { CompactionModel } from './compaction-model.ts';
 import { describeSummary } from './conversation.ts';
@@ -23,7 +24,8 @@ function clipToTokens(text: string, maxTokens: number): string {
 }
 
 /** Indented, so that nothing in a result can pass for a turn. */
-function describeEntry({ label, message }: Entry, length: number): string {
+function describeEntry({ label, message: whole }: Entry, length: number): string {
+  const message = withoutPictures(whole);
   const shown = (text: string) => indent(clip(text, length)).trimStart();
   if (message.role === 'user') return `[${label}] user: ${shown(textOf(message.parts))}`;
   const said = textOf(message.parts).trim();

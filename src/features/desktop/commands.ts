@@ -1,4 +1,4 @@
-import { assessReach, defineCommand, produced, Workspace } from 'heddle/pack';
+import { assessReach, defineCommand, produced, readPicture, seesPictures } from 'heddle/pack';
 import * as z from 'zod';
 import { untrusted } from '../../lib/untrusted.ts';
 import type { Description } from './describe-image.ts';
@@ -21,7 +21,8 @@ const withHeading = ({ subject, width, height, notes }: Description, body: strin
 
 const shown = {
   render: (seen: Description) => withHeading(seen, findings(seen)),
-  observe: (seen: Description) => withHeading(seen, untrusted(seen.subject, findings(seen))),
+  observe: (seen: Description) =>
+    withHeading(seen, findings(seen) && untrusted(seen.subject, findings(seen))).trimEnd(),
 };
 
 export const look = defineCommand({
@@ -45,19 +46,18 @@ export const look = defineCommand({
 export const viewImage = defineCommand({
   ...shown,
   name: 'view_image',
-  description: 'Answer a question about a PNG, JPEG, GIF or WebP file, and list its text.',
+  description: 'Look at a PNG, JPEG, GIF or WebP file, or zoom into a part of it.',
   permissions: ['read'],
   surfaces: ['model'],
-  group: { name: 'image', description: 'see an image file' },
+  group: { name: 'image', description: 'zoom into an image file' },
   available: (ctx) => ctx.place.workspace !== null,
-  input: () => z.strictObject({ path: z.string().min(1), question, region }),
+  input: () => z.strictObject({ path: z.string().min(1), question: question.optional(), region }),
   paths: ({ path }) => [path],
-  async run({ path, ...input }, ctx) {
-    const workspace = await ctx.require(Workspace);
-    const real = workspace.resolve(path, 'read');
-    const subject = workspace.display(real);
-    const image = await (await import('./image/image-file.ts')).openImage(real, subject);
-    return produced(await (await import('./describe-image.ts')).describeImage(image, { ...input, subject }, ctx));
+  async run({ path, question = 'What does it show?', region }, ctx) {
+    const { bytes, shown: subject } = await readPicture(path, ctx);
+    const { describeImage, openImage, showImage } = await import('./describe-image.ts');
+    if (await seesPictures(ctx)) return produced(await showImage(bytes, { subject, region }, ctx));
+    return produced(await describeImage(await openImage(bytes, subject), { subject, question, region }, ctx));
   },
   cli: { positional: ['path', 'question'] },
 });

@@ -1,8 +1,18 @@
-// Puts a screen or an image into words, with a vision model and OCR.
-import { type Context, HeddleError, keepPicture, Models, outputLimitOf, type Picture, renderPrompt } from 'heddle/pack';
+// Shows an image to the agent, or puts it or a screen into words, with a vision model and OCR.
+import {
+  type Context,
+  HeddleError,
+  keepPicture,
+  Models,
+  outputLimitOf,
+  type Picture,
+  renderPrompt,
+  showPicture,
+} from 'heddle/pack';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { plural } from '../../lib/format.ts';
+import { decodePicture } from '../../lib/pictures/decode.ts';
 import { type Box, centreOf, crop, type Raster, type Size, scale, sharpOf, toGrey } from './image/raster.ts';
 import { readAllText } from './ocr/read-text.ts';
 
@@ -26,6 +36,13 @@ const POINT_LENGTH = 15;
 /** Past these a provider shrinks a picture unasked: Anthropic by its long side and area, OpenAI by its short side. */
 const PROVIDER_LIMITS = { long: 1568, short: 768, pixels: 1_150_000 };
 const MAX_ZOOM = 4;
+const MAX_PIXELS = 25e6;
+
+export const openImage = async (bytes: Buffer, shown: string): Promise<Raster> =>
+  (await decodePicture(bytes, shown, { maxPixels: MAX_PIXELS })).pixels;
+
+const nameOfPart = (subject: string, { x, y, width, height }: Box) =>
+  `${subject}, ${width}×${height} from (${x}, ${y})`;
 
 /** The part of a region that is inside. */
 function areaOf({ width, height }: Size, region: Box = { x: 0, y: 0, width, height }): Box {
@@ -86,7 +103,7 @@ export async function describeImage(
   const area = areaOf(image, region);
   const part = region ? await crop(image, area) : image;
   const [picture, grey] = await Promise.all([pictureOf(part, region ? MAX_ZOOM : 1), toGrey(part)]);
-  const shown = region ? `${subject}, ${area.width}×${area.height} from (${area.x}, ${area.y})` : subject;
+  const shown = region ? nameOfPart(subject, area) : subject;
   keepPicture(picture, `${shown}: ${oneLine(question, 200)}`, ctx);
   const hurry = new AbortController();
   let timer: NodeJS.Timeout | undefined;
@@ -120,6 +137,21 @@ export async function describeImage(
   if (left > 0)
     notes.push(`${plural(left, 'more phrase')} did not fit. Give a region from y = ${text?.at(-1)?.y ?? area.y} down.`);
   return { subject: shown, width: image.width, height: image.height, answer, text, notes };
+}
+
+/** For an agent that sees it for itself, and so needs no words. */
+export async function showImage(
+  bytes: Buffer,
+  { subject, region }: { subject: string; region?: Box },
+  ctx: Context,
+): Promise<Description> {
+  if (!region) return { subject, ...(await showPicture({ bytes }, subject, ctx)), notes: [] };
+  const image = await openImage(bytes, subject);
+  const area = areaOf(image, region);
+  const zoomed = await pictureOf(await crop(image, area), MAX_ZOOM);
+  const trueSize = { width: area.width, height: area.height };
+  await showPicture({ bytes: zoomed.bytes, trueSize }, `${subject} from (${area.x}, ${area.y})`, ctx);
+  return { subject: nameOfPart(subject, area), width: image.width, height: image.height, notes: [] };
 }
 
 export function describeScreen(

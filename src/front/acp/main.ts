@@ -44,7 +44,7 @@ const introduce = (version: string): InitializeResponse => ({
   authMethods: [],
   agentCapabilities: {
     loadSession: true,
-    promptCapabilities: { embeddedContext: true, image: false, audio: false },
+    promptCapabilities: { embeddedContext: true, image: true, audio: false },
     mcpCapabilities: { http: true, sse: false },
     sessionCapabilities: { list: {}, resume: {}, close: {}, additionalDirectories: {} },
   },

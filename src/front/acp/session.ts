@@ -13,6 +13,7 @@ import { slashIn } from '../conversation/submit.ts';
 import type { Start } from '../program.ts';
 import { approverFor } from './ask-consent.ts';
 import type { Editor } from './editor.ts';
+import { PastedPictures } from './pasted-pictures.ts';
 import { readPrompt } from './read-prompt.ts';
 import { type SessionRequest, startIn } from './session-request.ts';
 import { availableIn, runCommand, SET_UP } from './slash-commands.ts';
@@ -37,6 +38,7 @@ export class Session implements AsyncDisposable {
   readonly #conversation: Conversation;
   /** Said at the first prompt, since an editor has nowhere to show them before. */
   readonly #warnings: string[];
+  readonly #pasted = new PastedPictures();
   #modes: SessionMode[] = [];
   #hasLookedForModel = false;
   #turn: Promise<StopReason> | undefined;
@@ -103,7 +105,7 @@ export class Session implements AsyncDisposable {
 
   /** A message that comes during a run steers it, and ends with it. One that comes too late starts the next turn. */
   async prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
-    const { line, goal } = readPrompt(blocks);
+    const { line, goal } = readPrompt(blocks, this.#pasted);
     const slash = blocks[0]?.type === 'text' && blocks[0].text.trim() ? slashIn(line) : undefined;
     const { queued } = this.#conversation;
     const cancels = this.#cancels;
@@ -132,6 +134,7 @@ export class Session implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.cancel();
     await this.#conversation[Symbol.asyncDispose]();
+    this.#pasted[Symbol.dispose]();
   }
 
   async #take(task: () => Promise<void>): Promise<StopReason> {

@@ -65,7 +65,7 @@ function serveCommand(commands: readonly Command[]): Command {
   return own({
     name: 'serve',
     description: 'Serve runs and commands over HTTP, with a page to watch them.',
-    input: z.strictObject({ ...serverFlags(), queue, ...runFlags(commands, 'session', 'mode') }),
+    input: z.strictObject({ ...serverFlags(), queue, ...runFlags(commands, 'attach', 'session', 'mode') }),
   });
 }
 
@@ -73,14 +73,14 @@ const mcpCommand = (commands: readonly Command[]): Command =>
   own({
     name: 'mcp',
     description: 'Offer search, recall, verdicts and whole runs to other agents, as an MCP server on stdio.',
-    input: z.strictObject(runFlags(commands, 'session', 'mode')),
+    input: z.strictObject(runFlags(commands, 'attach', 'session', 'mode')),
   });
 
 const acpCommand = (commands: readonly Command[]): Command =>
   own({
     name: 'acp',
     description: 'Run inside an editor, by the Agent Client Protocol on stdio.',
-    input: z.strictObject(runFlags(commands, 'session', 'workspace')),
+    input: z.strictObject(runFlags(commands, 'attach', 'session', 'workspace')),
   });
 
 function workerCommand(commands: readonly Command[]): Command {

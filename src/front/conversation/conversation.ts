@@ -26,6 +26,7 @@ import { exitCodeOf, explain, renderValue } from '../cli/explain.ts';
 import { invokeForClient } from '../invoke-for-client.ts';
 import type { Start } from '../program.ts';
 import { askConsent } from './ask-consent.ts';
+import { mentionsIn } from './mentions.ts';
 import { Usage } from './tallies.ts';
 import type { View } from './view.ts';
 
@@ -167,7 +168,11 @@ export class Conversation implements AsyncDisposable {
           },
           signal,
         ),
-      inbox: { messages: () => this.queued.splice(0), news: () => this.notes.splice(0) },
+      inbox: {
+        messages: () => this.queued.splice(0),
+        news: () => this.notes.splice(0),
+        mentions: (message) => mentionsIn(message, [this.workspace ?? scope.cwd, scope.cwd]),
+      },
       showsDiffs: this.#options.showsDiffs,
     });
     return await (this.#options.isServed ? invokeForClient(scope, name, input) : scope.invoke(name, input));
@@ -263,6 +268,8 @@ export class Conversation implements AsyncDisposable {
   #see(event: RunEvent): void {
     if (event.type === 'run.started' || event.type === 'run.resumed') {
       this.flags.session = event.sessionId;
+      // These go with the first message alone.
+      if (event.type === 'run.started') delete this.flags.attach;
       this.model = event.model;
     }
     if (event.type === 'step') this.activeMode = event.mode;

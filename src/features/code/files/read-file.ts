@@ -1,10 +1,21 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { type Context, defineCommand, failed, HeddleError, nothing, produced, secretsFrom } from 'heddle/pack';
+import {
+  type Context,
+  defineCommand,
+  failed,
+  HeddleError,
+  nothing,
+  produced,
+  readPicture,
+  secretsFrom,
+  showPicture,
+} from 'heddle/pack';
 import * as z from 'zod';
 import { clip } from '../../../lib/clip.ts';
 import { plural } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
 import { numberLines } from '../../../lib/line-numbers.ts';
+import { isPictureName } from '../../../lib/pictures/formats.ts';
 import { fitting, hasWorkspace, locate, outputRoom, type WorkspaceFile } from '../tool.ts';
 import { documentText, placeAbove } from './document-text.ts';
 import { checkedEncoding, encodingInput } from './encoding.ts';
@@ -52,6 +63,12 @@ async function load(ctx: Context, file: WorkspaceFile, given?: string): Promise<
   return { bytes: text.bytes, text: toLineFeeds(text.text), ...(note && { note }) };
 }
 
+async function picturePage(path: string, ctx: Context): Promise<Page> {
+  const { bytes, shown } = await readPicture(path, ctx);
+  const { width, height } = await showPicture({ bytes }, shown, ctx);
+  return { path: shown, text: `A picture of ${width}×${height} pixels.`, firstLine: 1, lastLine: 1, totalLines: 1 };
+}
+
 function show({ text, firstLine, lastLine, totalLines, note }: Page): string {
   const noted = note ? `${text}\n[${note}]` : text;
   if (firstLine === 1 && lastLine === totalLines) return noted;
@@ -73,7 +90,7 @@ const howToCite = (path: string) => `To cite it, write [${path}: "exact words"] 
 
 export const readFile = defineCommand({
   name: 'read_file',
-  description: 'Read a text, PDF, Office or EPUB file.',
+  description: 'Read a text, picture, PDF, Office or EPUB file.',
   permissions: ['read'],
   surfaces: ['model'],
   available: hasWorkspace,
@@ -86,6 +103,7 @@ export const readFile = defineCommand({
     }),
   paths: ({ path }) => [path],
   async run({ path, offset, limit, encoding }, ctx) {
+    if (isPictureName(path)) return produced(await picturePage(path, ctx));
     const file = await locate(ctx, path, 'read');
     const { real, shown } = file;
     const { bytes, text: content, ...about } = await load(ctx, file, await checkedEncoding(encoding));

@@ -5,13 +5,13 @@ import { HeddleError } from 'heddle/pack';
 import type { Decoded } from '../../../lib/decode.ts';
 import { systemCode } from '../../../lib/errors.ts';
 import { formatBytes } from '../../../lib/format.ts';
+import { formatOf } from '../../../lib/pictures/formats.ts';
 import { closest } from '../../../lib/suggest.ts';
 import type { WorkspaceFile } from '../tool.ts';
 import { decodeFile } from './encoding.ts';
 
 export const MAX_FILE_BYTES = 20_000_000;
 const SMALL_BYTES = 1_000_000;
-const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 
 export interface TextFile extends WorkspaceFile, Decoded {
   readonly bytes: Buffer;
@@ -56,7 +56,7 @@ export async function loadTextFile(file: WorkspaceFile, encoding?: string): Prom
   if (bytes.toString('latin1', 0, 5) === '%PDF-') throw new HeddleError('binary', problem);
   const decoded = await decodeFile(bytes, real, encoding);
   if (decoded) return { ...file, bytes, ...decoded };
-  const advice = PICTURE.test(shown)
+  const advice = formatOf(bytes)
     ? 'view_image, in the group "image", can look at it.'
     : 'It has NUL bytes. If it is UTF-16, set "encoding" to utf-16le or utf-16be.';
   throw new HeddleError('binary', `${problem} ${advice}`);

@@ -1,10 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
-import { type Context, CurrentRun, currentSecrets, keepPicture, Output, type Picture } from 'heddle/pack';
+import { type Context, CurrentRun, currentSecrets, Output, type Picture, seesPictures, showPicture } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
+import { messageOf } from '../../../lib/errors.ts';
 import { formatBytes } from '../../../lib/format.ts';
 import { parseJson } from '../../../lib/json.ts';
+import { formatOf } from '../../../lib/pictures/formats.ts';
 import { untrusted } from '../../../lib/untrusted.ts';
 import { keptOutputs, outputRoom } from './mcp-output.ts';
 
@@ -28,13 +30,6 @@ interface Origin {
 const MAX_PICTURES = 8;
 const MAX_PICTURE_BYTES = 10_000_000;
 
-const OPENINGS: readonly [Picture['mediaType'], RegExp][] = [
-  ['image/png', /^\x89PNG/],
-  ['image/jpeg', /^\xff\xd8\xff/],
-  ['image/gif', /^GIF8[79]a/],
-  ['image/webp', /^RIFF.{4}WEBP/s],
-];
-
 const label = (...parts: (string | undefined)[]) =>
   parts.flatMap((part) => (part ? oneLine(part, 300) : [])).join(', ');
 
@@ -42,7 +37,7 @@ const label = (...parts: (string | undefined)[]) =>
 function wordsFor(block: ContentBlock, pictures: Picture[]): string {
   function binary(kind: string, data: string, type: string | undefined, uri?: string): string {
     const bytes = Buffer.from(data, 'base64');
-    const [mediaType] = OPENINGS.find(([, opening]) => opening.test(bytes.toString('latin1', 0, 12))) ?? [];
+    const mediaType = formatOf(bytes)?.mediaType;
     if (mediaType && bytes.length <= MAX_PICTURE_BYTES && pictures.length < MAX_PICTURES) {
       return `[Image ${pictures.push({ mediaType, bytes })}: ${label(uri, mediaType, formatBytes(bytes.length))}]`;
     }
@@ -82,10 +77,15 @@ export async function readResult(answer: CallToolResult, { tool, source }: Origi
   const kept = await ctx.require(keptOutputs);
   const notes: string[] = [];
   for (const [index, picture] of pictures.entries()) {
-    keepPicture(picture, `Image ${index + 1} from ${tool}`, ctx);
-    notes.push(
-      `To see image ${index + 1}, call mcp_output with id ${kept.add({ source, picture }, ctx)} and a question.`,
-    );
+    try {
+      await showPicture(picture, `Image ${index + 1} from ${tool}`, ctx);
+    } catch (error) {
+      notes.push(messageOf(error));
+      continue;
+    }
+    if (await seesPictures(ctx)) continue;
+    const id = kept.add({ source, picture }, ctx);
+    notes.push(`To ask about image ${index + 1}, call mcp_output with id ${id} and a question.`);
   }
   const room = Math.max(200, outputRoom(ctx) - notes.join().length);
   if (Buffer.byteLength(text) <= room) return { text, notes };
