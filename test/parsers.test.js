@@ -35,14 +35,15 @@ import { parseExport, serialise } from '../src/features/memory/lessons/import-ex
 import { spansIn } from '../src/features/memory/recall/search/query-dates.ts';
 import { contains } from '../src/features/memory/recall/storage.ts';
 import { keyCode } from '../src/features/verify/exercise/steps/terminal-keys.ts';
-import { authorityOf, parseAuthority, webAddress } from '../src/features/web/address.ts';
-import { closedKind, isWithin, plainAddress } from '../src/features/web/gateway/address-rule.ts';
+import { webAddress } from '../src/features/web/address.ts';
 import { boundedLines } from '../src/front/mcp/line-limit.ts';
 import { MarkdownStream } from '../src/front/tui/markdown.ts';
 import { readToml } from '../src/kernel/toml.ts';
 import { edited } from '../src/kernel/toml-edit.ts';
 import { clip, head, oneLine, tail } from '../src/lib/clip.ts';
 import { decode } from '../src/lib/decode.ts';
+import { authorityOf, parseAuthority } from '../src/lib/network/address.ts';
+import { closedKind, isWithin, plainAddress } from '../src/lib/network/address-rule.ts';
 import { proxyFor } from '../src/lib/proxy.ts';
 import { split } from '../src/lib/split.ts';
 import { inert } from '../src/lib/terminal.ts';

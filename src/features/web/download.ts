@@ -3,10 +3,11 @@ import zlib from 'node:zlib';
 import { type Context, HeddleError, Http, type HttpResponse } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 import { messageOf, systemCode } from '../../lib/errors.ts';
-import { targetOf, webAddress } from './address.ts';
+import { targetOf } from '../../lib/network/address.ts';
+import { noHttpAnswer, proxyWantsCredentials, requestOver, secure } from '../../lib/network/sockets.ts';
+import { webAddress } from './address.ts';
 import { offline } from './gateway/gateway.ts';
 import { webGateway } from './gateway/index.ts';
-import { noHttpAnswer, proxyWantsCredentials, requestOver, secure } from './gateway/sockets.ts';
 import { readUpTo, within } from './limits.ts';
 import { webSettings } from './settings.ts';
 

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { oneLine } from '../../lib/clip.ts';
 import { messageOf, systemCode } from '../../lib/errors.ts';
 import { parseJson } from '../../lib/json.ts';
-import { credentialsFor } from './gateway/sockets.ts';
+import { credentialsFor } from '../../lib/network/sockets.ts';
 import { readUpTo, within } from './limits.ts';
 import { type SearchBackend, webSettings } from './settings.ts';
 

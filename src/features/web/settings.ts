@@ -1,6 +1,6 @@
 import { type Context, defineSettings } from 'heddle/pack';
 import * as z from 'zod';
-import { parseAllowance } from './address.ts';
+import { parseAllowance } from '../../lib/network/address.ts';
 
 const EXPECTED =
   'expected a host, host:port or range, such as wiki.corp, localhost:3000 or 10.0.0.0/8. Loopback needs its port';

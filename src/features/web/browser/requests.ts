@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import type { Workspace } from 'heddle/pack';
 import type { BrowserContext, Frame, Request, Response, Route } from 'playwright-core';
 import { messageOf } from '../../../lib/errors.ts';
+import { REFUSAL_HEADER } from '../../../lib/network/proxy-server.ts';
 import type { Gateway } from '../gateway/gateway.ts';
-import { REFUSAL_HEADER } from '../gateway/proxy-server.ts';
 import type { PageEvents } from './tabs.ts';
 import { FILES_ORIGIN, pathOfUrl, readableFile } from './workspace-files.ts';
 

@@ -1,19 +1,12 @@
-import dns from 'node:dns';
-import { networkInterfaces } from 'node:os';
-import { addAbortSignal, type Duplex } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import { type Context, HeddleError, Runner } from 'heddle/pack';
 import { messageOf, systemCode } from '../../../lib/errors.ts';
-import { proxyFor } from '../../../lib/proxy.ts';
-import { authorityOf, type Target, targetOf } from '../address.ts';
+import { authorityOf, type Target, targetOf } from '../../../lib/network/address.ts';
+import { AddressRule } from '../../../lib/network/address-rule.ts';
+import { ProxyServer } from '../../../lib/network/proxy-server.ts';
+import { closedBy, routeTo, THIS_MACHINE } from '../../../lib/network/route.ts';
+import type { Route } from '../../../lib/network/sockets.ts';
 import { webSettings } from '../settings.ts';
-import { AddressRule, type Network } from './address-rule.ts';
-import { ProxyServer } from './proxy-server.ts';
-import { dial, dialProxy, type Route, tunnel } from './sockets.ts';
-
-const THIS_MACHINE: Network = {
-  resolve: async (name) => (await dns.promises.lookup(name, { all: true })).map(({ address }) => address),
-  ownAddresses: () => Object.values(networkInterfaces()).flatMap((own = []) => own.map(({ address }) => address)),
-};
 
 export const offline = (target: Target): HeddleError =>
   new HeddleError(
@@ -30,21 +23,6 @@ async function toOwnServer({ port }: Target, ctx: Context): Promise<Duplex> {
   } catch (error) {
     throw new HeddleError(systemCode(error) ?? 'not_listening', `${messageOf(error)} ${meaning}`);
   }
-}
-
-const unreachable = (what: string, remedy: string) => (error: unknown) => {
-  const cause = systemCode(error) ?? messageOf(error);
-  throw new HeddleError('unreachable', `${what} cannot be reached (${cause}). ${remedy}`);
-};
-
-async function throughProxy(proxy: URL, target: Target, tunnelled: boolean, signal: AbortSignal): Promise<Route> {
-  const remedy = 'Check HTTP_PROXY, HTTPS_PROXY and NO_PROXY.';
-  const fail = unreachable(`The proxy ${proxy.host}`, remedy);
-  if (!tunnelled) return { socket: await dialProxy(proxy, signal).catch(fail), proxy };
-  const { socket, answer } = await tunnel(proxy, target, signal).catch(fail);
-  if (socket) return { socket };
-  const problem = `The proxy ${proxy.host} answered ${answer.statusCode} for ${authorityOf(target)}`;
-  throw new HeddleError('unreachable', `${problem}. ${remedy}`);
 }
 
 /** Applies `--no-network` and the address rule to each connection, and sends loopback to the run's own servers. */
@@ -70,25 +48,9 @@ export class Gateway implements AsyncDisposable {
 
   /** Opens the connection that the run may have to a target, or throws why it may have none. The signal closes it. */
   async connect(target: Target, tunnelled: boolean, signal: AbortSignal): Promise<Route> {
-    const route = await this.#route(target, tunnelled, signal);
-    addAbortSignal(
-      signal,
-      route.socket.on('error', () => {}),
-    );
-    return route;
-  }
-
-  async #route(target: Target, tunnelled: boolean, signal: AbortSignal): Promise<Route> {
-    if (this.#rule.isOwn(target)) return { socket: await toOwnServer(target, this.#ctx) };
+    if (this.#rule.isOwn(target)) return closedBy(signal, { socket: await toOwnServer(target, this.#ctx) });
     if (this.#ctx.guards.noNetwork) throw offline(target);
-    const url = new URL(`${tunnelled ? 'https' : 'http'}://${authorityOf(target)}`);
-    const proxy = proxyFor(url, this.#ctx.env);
-    if (proxy) {
-      await this.#rule.judgeForProxy(target);
-      return throughProxy(proxy, target, tunnelled, signal);
-    }
-    const fail = unreachable(authorityOf(target), 'Check the address, or try again later.');
-    return { socket: await dial(await this.#rule.addressesOf(target), target.port, signal).catch(fail) };
+    return routeTo(target, { tunnelled, rule: this.#rule, env: this.#ctx.env, signal });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

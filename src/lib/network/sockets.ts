@@ -4,8 +4,8 @@ import { connect, isIP, type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import { connect as connectSecurely } from 'node:tls';
-import { HeddleError } from 'heddle/pack';
-import { authorityOf, type Target, targetOf } from '../address.ts';
+import { HeddleError } from '../errors.ts';
+import { authorityOf, type Target, targetOf } from './address.ts';
 
 const CONNECT_SECONDS = 15;
 

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { toFailure } from 'heddle/pack';
-import { messageOf, systemCode } from '../../../lib/errors.ts';
-import { authorityOf, parseAuthority, type Target, targetOf } from '../address.ts';
+import { messageOf, systemCode } from '../errors.ts';
+import { authorityOf, parseAuthority, type Target, targetOf } from './address.ts';
+import { onlyFor } from './same-host.ts';
 import { basic, noHttpAnswer, proxyWantsCredentials, type Route, requestOver } from './sockets.ts';
 
 /** A header that only the proxy's own refusals have. Its value is the error's code. */
@@ -22,18 +22,25 @@ const passedOn = (headers: IncomingHttpHeaders) =>
 
 type Open = (target: Target, tunnelled: boolean, signal: AbortSignal) => Promise<Route>;
 
-/** An HTTP proxy on loopback. Other users of this machine can connect to it, and so it has a password. */
+/** An HTTP proxy. Other users of this machine can connect to its port on loopback, and so that has a password. */
 export class ProxyServer {
   /** The latest failure for each host and port, until a connection to it works. */
   readonly #failures = new Map<string, string>();
   readonly #open: Open;
   readonly #password = randomBytes(24).toString('hex');
   readonly #clients = new Set<Duplex>();
+  readonly #served = new WeakSet<Duplex>();
   // An upload or a stream of events may take any time.
   readonly #server = createServer({ requestTimeout: 0, maxHeaderSize: MAX_HEADER_BYTES });
   #listening: Promise<unknown> | undefined;
+  readonly #onFailure: ((reason: string) => void) | undefined;
 
-  constructor(open: Open) {
+  /**
+   * With `onFailure`, that is told why a connection was not made, and the client is cut off with no answer. A package
+   * tool then falls back on its cache, as it does with no network. It would take an error page for the registry's own.
+   */
+  constructor(open: Open, onFailure?: (reason: string) => void) {
+    this.#onFailure = onFailure;
     this.#open = open;
     this.#server
       .on('connection', (client) => {
@@ -52,6 +59,12 @@ export class ProxyServer {
     return { server: `http://127.0.0.1:${port}`, username: USERNAME, password: this.#password };
   }
 
+  /** Takes a connection from a sandbox. It needs no password, and its tunnel is held to the host that it names. */
+  serve(client: Duplex): void {
+    this.#served.add(client);
+    this.#server.emit('connection', client);
+  }
+
   /** Why a connection to this address's host and port was last refused or failed, in words for a model. */
   failureOf(url: URL): string | undefined {
     return this.#failures.get(authorityOf(targetOf(url)));
@@ -63,7 +76,8 @@ export class ProxyServer {
     for (const client of this.#clients) client.destroy();
   }
 
-  #admits({ headers }: IncomingMessage): boolean {
+  #admits({ headers, socket }: IncomingMessage): boolean {
+    if (this.#served.has(socket)) return true;
     const given = Buffer.from(headers['proxy-authorization'] ?? '');
     const wanted = Buffer.from(basic(USERNAME, this.#password));
     return given.length === wanted.length && timingSafeEqual(given, wanted);
@@ -79,10 +93,17 @@ export class ProxyServer {
   }
 
   #record(target: Target, error: unknown) {
-    const { code, reason } = toFailure(error);
+    const code = (error instanceof Error && error.name === 'HeddleError' && systemCode(error)) || 'error';
+    const reason = messageOf(error);
     this.#failures.set(authorityOf(target), reason);
     const status = code === 'forbidden' || code === 'address_refused' ? 403 : 502;
     return { status, code, reason };
+  }
+
+  #cutOff(client: Duplex, error: unknown): void {
+    // A client that has left by itself aborts its route, which is nobody's fault.
+    if (!client.destroyed || systemCode(error) === 'forbidden') this.#onFailure?.(messageOf(error));
+    client.destroy();
   }
 
   async #forward(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -96,6 +117,7 @@ export class ProxyServer {
       response.writeHead(answer.statusCode ?? 502, headers).flushHeaders();
       pipeline(answer, response, () => {});
     } catch (error) {
+      if (this.#onFailure) return this.#cutOff(incoming.socket, error);
       if (response.destroyed) return;
       const { status, code, reason } = this.#record(target, error);
       const headers = { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'no-store' };
@@ -113,9 +135,13 @@ export class ProxyServer {
       const { socket } = await this.#route(target, true, client);
       client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
       client.unshift(early);
-      client.pipe(socket).pipe(client);
+      const sent = this.#served.has(client)
+        ? client.pipe(onlyFor(target)).once('error', (error) => this.#cutOff(client, error))
+        : client;
+      sent.pipe(socket).pipe(client);
       socket.once('close', () => client.end());
     } catch (error) {
+      if (this.#onFailure) return this.#cutOff(client, error);
       if (client.destroyed) return;
       const { status, code } = this.#record(target, error);
       refuse(`${status} Not Connected\r\n${REFUSAL_HEADER}: ${code}`);

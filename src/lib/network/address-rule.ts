@@ -1,8 +1,7 @@
 import { BlockList, isIP } from 'node:net';
-import { HeddleError } from 'heddle/pack';
-import { messageOf, systemCode } from '../../../lib/errors.ts';
-import { meansThisMachine } from '../../../lib/loopback.ts';
-import { type Allowance, authorityOf, parseAllowance, parseAuthority, type Target } from '../address.ts';
+import { HeddleError, messageOf, systemCode } from '../errors.ts';
+import { meansThisMachine } from '../loopback.ts';
+import { type Allowance, authorityOf, parseAllowance, parseAuthority, type Target } from './address.ts';
 
 const familyOf = (address: string) => (isIP(address) === 4 ? 'ipv4' : 'ipv6');
 
@@ -55,18 +54,20 @@ export interface Network {
 /** Names that mean something only inside a network. */
 const INTERNAL_NAME = /^[^.]+$|\.(internal|local|localdomain|lan|home|home\.arpa|corp|intranet)$/;
 
-const refusal = (target: Target, why: string) =>
-  new HeddleError(
-    'address_refused',
-    `${authorityOf(target)} was refused: ${why}. Only the user can allow it, by adding "${authorityOf(target)}" to allow in [web].`,
-  );
+/** Says how a refused target could be allowed. `address` is the host and port that it led to. */
+type Remedy = (target: Target, address: string) => string;
+
+const IN_WEB_ALLOW: Remedy = (target) =>
+  `Only the user can allow it, by adding "${authorityOf(target)}" to allow in [web].`;
 
 /** Says which addresses a run may connect to. */
 export class AddressRule {
   readonly #allowed: readonly Allowance[];
   readonly #network: Network;
+  readonly #remedy: Remedy;
 
-  constructor(allow: readonly string[], network: Network) {
+  constructor(allow: readonly string[], network: Network, remedy = IN_WEB_ALLOW) {
+    this.#remedy = remedy;
     this.#allowed = allow.flatMap((entry) => parseAllowance(entry) ?? []);
     this.#network = network;
   }
@@ -83,7 +84,7 @@ export class AddressRule {
     for (const address of addresses) {
       const [kind, host] = [closedKind(address, own), plainAddress(address)];
       if (kind && (meansThisMachine(host) || !this.#allows({ host, port: target.port })))
-        throw refusal(target, isIP(target.host) ? `it is ${kind}` : `it resolves to ${address}, ${kind}`);
+        throw this.#refusal(target, isIP(target.host) ? `it is ${kind}` : `it resolves to ${address}, ${kind}`, host);
     }
     return addresses;
   }
@@ -95,8 +96,13 @@ export class AddressRule {
       await this.addressesOf(target);
     } catch (error) {
       if (systemCode(error) !== 'unknown_host') throw error;
-      if (INTERNAL_NAME.test(target.host)) throw refusal(target, 'it is a name inside a private network');
+      if (INTERNAL_NAME.test(target.host)) throw this.#refusal(target, 'it is a name inside a private network');
     }
+  }
+
+  #refusal(target: Target, why: string, host = target.host): HeddleError {
+    const remedy = this.#remedy(target, authorityOf({ host, port: target.port }));
+    return new HeddleError('address_refused', `${authorityOf(target)} was refused: ${why}. ${remedy}`);
   }
 
   #allows({ host, port }: Target): boolean {
