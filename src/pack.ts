@@ -6,6 +6,7 @@ export {
   type Finishing,
   type Handled,
   type HeldRun,
+  type NamedCall,
   type Opening,
   type Review,
   type Run,

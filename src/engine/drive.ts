@@ -54,6 +54,9 @@ function asCurrent(run: ActiveRun, { sessionId, parent, scope }: Segment, journa
     get step() {
       return owner.state.steps;
     },
+    get model() {
+      return run.state.terms.model;
+    },
     replies: () => run.state.steps,
     recall: (key) => run.state.memory[key],
     recallEarlier: parent ? undefined : earlierMemory(journal, sessionId, run.id),

@@ -47,6 +47,11 @@ export interface RunHooks {
   reminder?(opening: Opening, ctx: Context): Awaitable<string | undefined>;
   /** Before the model is asked. If it records anything, the loop chooses its next step afresh. */
   beforeRequest?(run: Run): Awaitable<void>;
+  /**
+   * Gives the call that the model meant by one in other words, such as another agent's name for a tool. That call is
+   * stored, shown and gated in its place.
+   */
+  translateCall?(call: NamedCall, ctx: Context): NamedCall | undefined;
   /** Before each of the model's calls is gated, unless a guard forbids it. To wrap the call itself, provide a `CallHook`. */
   beforeCall?(call: Call, permissions: readonly Permission[], run: Run): Awaitable<Hold | undefined>;
   /** Looks at the best answer before the run stops. Later packs see it first, so verification has the last word. */
@@ -156,6 +161,12 @@ export interface Opening {
   readonly isCompacted: boolean;
   /** Whether the model can still see this text, word for word. */
   isInView(text: string): boolean;
+}
+
+/** A tool's name and its arguments, which have not been validated. */
+export interface NamedCall {
+  readonly name: string;
+  readonly input: Readonly<Record<string, unknown>>;
 }
 
 /** What the model gets in place of a call's result, and what to `remember` with it. */

@@ -10,6 +10,7 @@ import { successfulCalls } from './result.ts';
 import type { ActiveRun } from './run.ts';
 import type { Ending } from './state.ts';
 import { answerEvent } from './tools/ask-user.ts';
+import { translateCalls } from './tools/translate-calls.ts';
 import { fitToWindow, measure, openTurn } from './window/fit.ts';
 import type { PromptPrefix } from './window/prefix.ts';
 import type { MeasuredRequest } from './window/size.ts';
@@ -82,7 +83,10 @@ async function request(
     onDelta: ({ type, text }) => log.show({ type: `${type}.delta`, text }),
   });
   const mayCall = !answerOnly && decision.finish !== 'filtered';
-  const parts = decision.parts.filter((part) => mayCall || part.type !== 'call');
+  const parts = await translateCalls(
+    decision.parts.filter((part) => mayCall || part.type !== 'call'),
+    ctx,
+  );
   log.record({ type: 'decided', ...decision, parts, estimate: size, window });
 }
 

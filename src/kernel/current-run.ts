@@ -12,6 +12,8 @@ export interface CurrentRun {
   readonly runId: string;
   readonly sessionId: string;
   readonly step: number;
+  /** The id of its own model, as `provider/name`. */
+  readonly model: string;
   /** How many replies its own model has given. */
   replies(): number;
   /** What its model is told as things stand. */

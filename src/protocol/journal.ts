@@ -189,7 +189,15 @@ export type JournalEvent =
   /** Heddle's own words to the model. A `last_call` has the limit that brought it about. */
   | {
       readonly type: 'noted';
-      readonly about: 'unusable' | 'reopened' | 'repeating' | 'wrap_up' | 'last_call' | 'reminder' | 'reset';
+      readonly about:
+        | 'unusable'
+        | 'reopened'
+        | 'repeating'
+        | 'wrap_up'
+        | 'last_call'
+        | 'reminder'
+        | 'reset'
+        | 'diagnostics';
       readonly text: string;
       readonly cause?: Cause;
     }

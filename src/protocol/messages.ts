@@ -15,7 +15,7 @@ export interface CallPart {
   readonly type: 'call';
   readonly id: string;
   readonly name: string;
-  /** The arguments exactly as the model wrote them, which may not be valid JSON. */
+  /** The arguments as the model wrote them, unless a hook has translated the call. They may not be valid JSON. */
   readonly args: string;
   readonly meta?: PartMeta;
 }

@@ -13,7 +13,7 @@ import { block, prose } from './markdown.ts';
 
 const KINDS: readonly (readonly [RegExp, ToolKind])[] = [
   [/^(read_file|view_image|look)$/, 'read'],
-  [/^(edit_file|write_file|write_docx)$/, 'edit'],
+  [/^(edit_file|apply_patch|write_file|write_docx)$/, 'edit'],
   [/^(grep|list_files|search|recall|code_map)$/, 'search'],
   [/^(shell|python|job|commit|exercise)$/, 'execute'],
   [/^(fetch|web_search|download|browser_\w+)$/, 'fetch'],

@@ -214,10 +214,10 @@ export function publicEvent<E extends Event>(event: E, secrets: Secrets): E {
 }
 
 /** The file tools put the real value back, and the others only pass words on. */
-const TAKE_MARKERS = ['edit_file', 'write_file', 'delegate', 'commit'];
+const TAKE_MARKERS = ['edit_file', 'apply_patch', 'write_file', 'delegate', 'commit'];
 
 export const refuseMarkers: Veto = ({ command, input, permissions }, { caller }) => {
   const acts = caller === 'model' && permissions.some((permission) => permission !== 'read');
   if (!acts || TAKE_MARKERS.includes(command) || !hasMarker(JSON.stringify(input))) return undefined;
-  return 'it holds the marker of a hidden secret, which would be used in place of the real value. Nothing was run. To change a file that holds secrets, use edit_file, which keeps them, or append to it. To use a secret, have the command read it from its file, as in: set -a; . ./.env';
+  return 'it holds the marker of a hidden secret, which would be used in place of the real value. Nothing was run. To change a file that holds secrets, use edit_file or apply_patch, which keep them, or append to it. To use a secret, have the command read it from its file, as in: set -a; . ./.env';
 };

@@ -180,7 +180,7 @@ export class Masked {
   #refusal(line: string): HeddleError {
     const problem = `The line "${oneLine(toMarkers(line), 200)}" has the marker of a hidden secret, and it is not clear that ${this.#shown} held one there, or which, so nothing was written.`;
     const advice = this.hasSecrets
-      ? 'Use edit_file, with one marker in "old" and the same one in "new": its value is then kept. A value cannot be copied to a second place.'
+      ? 'Use edit_file or apply_patch, with one marker in the old text and the same one in the new: its value is then kept. A value cannot be copied to a second place.'
       : 'Have the code read the secret from its file or the environment, copy the file with the shell, or write a placeholder for the user to fill in.';
     return new HeddleError('hidden_key', `${problem} ${advice}`);
   }

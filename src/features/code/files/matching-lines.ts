@@ -7,7 +7,7 @@ import { decodeFile } from './encoding.ts';
 import type { Search } from './search.ts';
 import { MAX_FILE_BYTES, readBytes, statIfPresent } from './text-file.ts';
 
-const EXCERPT_LENGTH = 300;
+export const EXCERPT_LENGTH = 300;
 /** What may be a line of a private key, which only the lines around it can tell. */
 const KEY_LINE = /[A-Za-z\d+/]{40}/;
 const FORMAT = [
@@ -24,7 +24,7 @@ const FORMAT = [
   '--engine=auto',
 ];
 
-interface Hit {
+export interface Hit {
   readonly real: string;
   /** As it is shown. */
   readonly path: string;
@@ -34,7 +34,7 @@ interface Hit {
   readonly isGarbled: boolean;
 }
 
-interface Query {
+export interface Query {
   readonly pattern: string;
   readonly encoding?: string;
   readonly maxHits: number;

@@ -16,6 +16,7 @@ import { plural } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
 import { numberLines } from '../../../lib/line-numbers.ts';
 import { isPictureName } from '../../../lib/pictures/formats.ts';
+import { watchFile } from '../language-server/diagnostics.ts';
 import { fitting, hasWorkspace, locate, outputRoom, type WorkspaceFile } from '../tool.ts';
 import { documentText, placeAbove } from './document-text.ts';
 import { checkedEncoding, encodingInput } from './encoding.ts';
@@ -119,6 +120,7 @@ export const readFile = defineCommand({
     if (firstLine > lines.length)
       return failed('invalid_input', `${shown} has ${length}, so offset ${offset} is past its end.`);
     if (bytes) noteRead(ctx, real, bytes);
+    if (bytes) await watchFile(ctx, real);
     const room = outputRoom(ctx) - (about.note?.length ?? 0) - (about.packed ? howToCite(shown).length : 0);
     const wanted = lines.slice(firstLine - 1, limit && firstLine - 1 + limit);
     // A document's lines are the tool's own, so their numbers would mean nothing to a reader.

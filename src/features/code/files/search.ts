@@ -55,7 +55,7 @@ export async function openSearch(ctx: Context, path: string, glob: string | unde
     admit(realPath) {
       if (workspace.isHidden(realPath)) return undefined;
       const found = workspace.display(realPath);
-      return !glob || matches([found, relative(target, realPath).replaceAll(sep, '/')]) ? found : undefined;
+      return !glob || matches([found, realPath, relative(target, realPath).replaceAll(sep, '/')]) ? found : undefined;
     },
 
     async *records(args, separator, input) {

@@ -52,7 +52,7 @@ export async function refuseIfStale(ctx: Context, { real, shown, bytes }: TextFi
   const refusal = (advice: string) =>
     new HeddleError('stale_file', `${shown} has changed since you read it, so it was not overwritten. ${advice}`);
   if (known !== digest(bytes))
-    throw refusal('Read it again with read_file and keep what changed, or use edit_file for your part alone.');
+    throw refusal('Read it again with read_file and keep what changed, or edit your part alone.');
   // The content of a write was composed before any result of the same reply was seen.
   if (await wasJustReread(run, real))
     throw refusal('Look at what read_file has just given, and write it again, keeping what changed.');

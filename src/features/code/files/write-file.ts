@@ -1,4 +1,4 @@
-import { type Context, defineCommand, failed, produced, runSecrets, secretsFrom } from 'heddle/pack';
+import { type Context, defineCommand, HeddleError, produced, runSecrets, secretsFrom } from 'heddle/pack';
 import * as z from 'zod';
 import { BOM } from '../../../lib/decode.ts';
 import { formatBytes } from '../../../lib/format.ts';
@@ -6,7 +6,7 @@ import { lineEndOf } from '../../../lib/line-ends.ts';
 import { hasMarker } from '../../../lib/secrets/marker.ts';
 import { hasWorkspace, locate, type WorkspaceFile } from '../tool.ts';
 import { checkedEncoding, encodeArgument, encodingInput } from './encoding.ts';
-import { type SideEffects, save, showSideEffects } from './save.ts';
+import { type Change, type Saved, type SideEffects, save, showDiagnostics, showSideEffects } from './save.ts';
 import { noteWrite, refuseIfStale } from './stale-files.ts';
 import { loadTextFile, MAX_FILE_BYTES, statIfPresent, type TextFile } from './text-file.ts';
 
@@ -34,7 +34,24 @@ async function withSecrets(
   return masked.restore(fresh, masked.valuesFor(fresh));
 }
 
-export interface Result extends SideEffects {
+/** The change that gives a file this content. An `old` that `isDrafted` is the same call's own work, and so not stale. */
+export async function changeFor(
+  ctx: Context,
+  file: WorkspaceFile,
+  written: string,
+  { old, given, isDrafted }: { old?: TextFile; given?: string; isDrafted?: boolean },
+): Promise<Change & { after: Buffer }> {
+  const { text: content, dropped } = await withSecrets(written, old?.text ?? '', file, ctx);
+  const encoding = given ?? old?.encoding ?? 'utf-8';
+  const text = old ? inStyleOf(old, content, encoding) : content;
+  const after = await encodeArgument('content', text, { ...file, encoding, isGuessed: old?.isGuessed });
+  if (after.length > MAX_FILE_BYTES)
+    throw new HeddleError('too_large', `The content is over the limit of ${formatBytes(MAX_FILE_BYTES)}.`);
+  if (old && !isDrafted && !old.bytes.equals(after)) await refuseIfStale(ctx, old);
+  return { ...file, before: old?.bytes, after, encoding, dropped };
+}
+
+export interface Result extends SideEffects, Pick<Saved, 'diagnostics'> {
   readonly path: string;
   readonly bytes: number;
   readonly created: boolean;
@@ -43,7 +60,7 @@ export interface Result extends SideEffects {
 }
 
 const show = (result: Result) =>
-  `${result.created ? 'Created' : 'Replaced'} ${result.path} (${formatBytes(result.bytes)}${result.encoding ? ` in ${result.encoding}` : ''}).${showSideEffects(result)}`;
+  `${result.created ? 'Created' : 'Replaced'} ${result.path} (${formatBytes(result.bytes)}${result.encoding ? ` in ${result.encoding}` : ''}).${showSideEffects(result)}${showDiagnostics(result)}`;
 
 export const writeFile = defineCommand({
   name: 'write_file',
@@ -53,25 +70,21 @@ export const writeFile = defineCommand({
   available: hasWorkspace,
   input: () => z.strictObject({ path: z.string().min(1), content: z.string(), encoding: encodingInput() }),
   paths: ({ path }) => [path],
-  async run({ path, content: written, encoding: named }, ctx) {
+  async run({ path, content, encoding: named }, ctx) {
     const given = await checkedEncoding(named);
     const file = await locate(ctx, path, 'write');
     const old = statIfPresent(file.real) && (await loadTextFile(file, given));
-    const { text: content, dropped } = await withSecrets(written, old?.text ?? '', file, ctx);
-    const encoding = given ?? old?.encoding ?? 'utf-8';
-    const text = old ? inStyleOf(old, content, encoding) : content;
-    const bytes = await encodeArgument('content', text, { ...file, encoding, isGuessed: old?.isGuessed });
-    if (bytes.length > MAX_FILE_BYTES)
-      return failed('too_large', `The content is over the limit of ${formatBytes(MAX_FILE_BYTES)}.`);
-    if (old && !old.bytes.equals(bytes)) await refuseIfStale(ctx, old);
-    const effects = await save(ctx, file, { before: old?.bytes, after: bytes, encoding, dropped });
+    const change = await changeFor(ctx, file, content, { old, given });
+    const { after: bytes, encoding } = change;
+    const { effects, ...found } = await save(ctx, [change]);
     noteWrite(ctx, file.real, bytes);
     return produced<Result>({
       path: file.shown,
       bytes: bytes.length,
       created: !old,
       ...(given && { encoding }),
-      ...effects,
+      ...effects[0],
+      ...found,
     });
   },
   observe: show,

@@ -16,9 +16,11 @@ export interface Edit {
   readonly old: string;
   readonly new: string;
   readonly all?: boolean;
+  /** The whole lines to replace, from 0 and without the last, if they are already known. `old` is then not looked for. */
+  readonly lines?: readonly [from: number, to: number];
 }
 
-interface Replaced {
+export interface Replaced {
   readonly dropped?: string[];
   readonly count: number;
   readonly tier: Tier;
@@ -56,6 +58,20 @@ function* chosen(text: string, old: string, tier: Tier, all: boolean, shown: str
   throw new HeddleError('ambiguous', `"old" occurs ${count} times in ${shown}${how} (${where}). ${advice}`);
 }
 
+/** Where a line starts, or the end of the text if it has no such line. */
+function startOfLine(text: string, line: number): number {
+  const breaks = /\r\n?|\n/g;
+  for (let i = 0; i < line; i++) if (!breaks.test(text)) return text.length;
+  return breaks.lastIndex;
+}
+
+/** The place of an edit's whole lines, and what goes there. A text that had no last line end gets none. */
+function wholeLines(text: string, [from, to]: readonly [number, number], fresh: string): [Match, string] {
+  const [start, end] = [startOfLine(text, from), startOfLine(text, to)];
+  if (startsLine(text, end)) return [{ start, end }, fresh];
+  return [{ start, end }, (start === end ? '\n' : '') + fresh.replace(/\n$/, '')];
+}
+
 function missed({ text, encoding, isGuessed, shown }: TextFile, old: string): HeddleError {
   const near = nearestLines(toLineFeeds(text), old);
   const looksTheSame = !matches(plainSpelling(text), plainSpelling(old), 'exact').next().done;
@@ -83,15 +99,16 @@ function replaceIn(
   masked?: Masked,
 ): (Replaced & { text: string }) | undefined {
   const usualEnd = lineEndOf(text) ?? '\n';
+  const [known, given = edit.new] = edit.lines ? wholeLines(text, edit.lines, edit.new) : [];
   for (const tier of TIERS) {
-    const [old, fresh] = tier === 'exact' ? [edit.old, edit.new] : withoutOpenIndent(edit.old, edit.new);
+    const [old, fresh] = tier === 'exact' ? [edit.old, given] : withoutOpenIndent(edit.old, edit.new);
     const lines = fresh.split('\n');
     let reindent: ReturnType<typeof reindenter> | undefined;
     const values: number[][] = [];
     let edited = '';
     let done = 0;
     let count = 0;
-    for (const { start, end } of chosen(text, old, tier, edit.all ?? false, shown)) {
+    for (const { start, end } of known ? [known] : chosen(text, old, tier, edit.all ?? false, shown)) {
       const matched = text.slice(start, end);
       const lineEnd = (lines.length > 1 && lineEndOf(matched)) || usualEnd;
       if (tier === 'indentation') reindent ??= reindenter(text, old, fresh);
@@ -142,7 +159,7 @@ export async function applyEdit(file: TextFile, given: Edit, secrets?: Secrets):
   const { shown } = file;
   const masked = new Masked(file.text, secrets, file);
   const clean = (text: string) => toLineFeeds(text).toWellFormed();
-  const edit = { old: clean(given.old), new: clean(given.new), all: given.all };
+  const edit = { ...given, old: clean(given.old), new: clean(given.new) };
   // Matching is done on text, because a letter of Shift_JIS or GBK may end in the byte of an ASCII one.
   const edited = replaceAround(file, masked, edit);
   const unnumbered = !edited && withoutPastedNumbers(edit, file.text);

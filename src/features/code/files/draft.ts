@@ -1,0 +1,90 @@
+import { type Command, type Context, HeddleError, secretsFrom, vetoOf } from 'heddle/pack';
+import type { WorkspaceFile } from '../tool.ts';
+import { applyEdit, type Edit } from './edit/apply.ts';
+import { decodeFile } from './encoding.ts';
+import { type Change, type SideEffects, save } from './save.ts';
+import { noteEdit, noteWrite } from './stale-files.ts';
+import { loadTextFile, statIfPresent, type TextFile } from './text-file.ts';
+
+/** Changes to several files, each made on top of those before it. Nothing is written until all have worked. */
+export class Draft {
+  readonly #ctx: Context;
+  readonly #changes = new Map<string, Change>();
+  readonly #edited = new Map<string, TextFile>();
+
+  constructor(ctx: Context) {
+    this.#ctx = ctx;
+  }
+
+  exists({ real }: WorkspaceFile): boolean {
+    return Boolean(this.#changes.has(real) ? this.#changes.get(real)?.after : statIfPresent(real));
+  }
+
+  /** The change so far, if there is one. */
+  changeOf({ real }: WorkspaceFile): Change | undefined {
+    return this.#changes.get(real);
+  }
+
+  /** A file as the changes so far have left it. */
+  async load(file: WorkspaceFile, encoding?: string): Promise<TextFile> {
+    const change = this.#changes.get(file.real);
+    if (!change) return loadTextFile(file, encoding);
+    const decoded = change.after && (await decodeFile(change.after, file.real, change.encoding));
+    if (!change.after || !decoded)
+      throw new HeddleError(
+        'not_found',
+        `${file.shown} is gone, or is no longer text, after the changes before this one.`,
+      );
+    return { ...file, ...decoded, bytes: change.after, isGuessed: this.#edited.get(file.real)?.isGuessed ?? false };
+  }
+
+  set(change: Change): void {
+    const earlier = this.#changes.get(change.real);
+    const dropped = [...(earlier?.dropped ?? []), ...(change.dropped ?? [])];
+    this.#changes.set(change.real, {
+      ...change,
+      ...(earlier && { before: earlier.before, editedFrom: earlier.editedFrom, mode: change.mode ?? earlier.mode }),
+      dropped: dropped.length > 0 ? dropped : undefined,
+    });
+  }
+
+  async edit(located: WorkspaceFile, edit: Edit, given?: string) {
+    const file = await this.load(located, given);
+    const edited = await applyEdit(file, edit, await secretsFrom(this.#ctx));
+    const { bytes: before, encoding, text: editedFrom } = file;
+    this.set({ ...located, before, after: edited.bytes, encoding, editedFrom, dropped: edited.dropped });
+    this.#edited.set(file.real, file);
+    return edited;
+  }
+
+  /** Writes the files that now differ, and gives the effects on each by its real path. */
+  async save(): Promise<{ effects: Map<string, SideEffects>; diagnostics?: string }> {
+    const changes = [...this.#changes.values()].filter(({ before, after }) =>
+      before && after ? !before.equals(after) : before !== after,
+    );
+    const { effects, ...rest } = await save(this.#ctx, changes);
+    for (const { real, before, after, editedFrom } of changes) {
+      if (after && editedFrom === undefined) noteWrite(this.#ctx, real, after);
+      else if (after && before) await noteEdit(this.#ctx, real, before, after);
+    }
+    return { effects: new Map(changes.map(({ real }, i) => [real, effects[i] ?? {}])), ...rest };
+  }
+}
+
+/** Has the vetoes judge one part of a call as a call of its own. A rule that reads an edit's `path` then holds for every part. */
+export async function vetPart(command: Command, input: Record<string, unknown>, ctx: Context): Promise<void> {
+  if (ctx.caller === 'model' && ctx.guards.withheld?.includes(command.name))
+    throw new HeddleError('forbidden', `It needs ${command.name}, which is not among this run's tools.`);
+  const veto = await vetoOf({ command, input, permissions: command.permissions }, ctx);
+  if (veto) throw new HeddleError(veto.code, veto.reason);
+}
+
+/** Runs one part of a call, and says in its error which part it was. */
+export async function inPart<T>(name: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error instanceof HeddleError)) throw error;
+    throw new HeddleError(error.code, `${name} failed, so no file was changed. ${error.message}`);
+  }
+}
