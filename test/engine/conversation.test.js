@@ -45,13 +45,12 @@ describe.each(MODELS)('%s, with %s', (format, model, addsTools) => {
     expect(await w.say('And that is all?', [{ text: '' }])).toMatchObject(answered);
 
     expect(await w.say('See the picture.', [load('image'), look])).toMatchObject(answered);
-    expect(last().results.at(-1)).toContain('A red square.');
+    expect(last().pictures).toHaveLength(1);
     expect(last().declared.includes('view_image')).toBe(addsTools);
-    expect(w.requests.filter(({ pictures }) => pictures.length > 0)).toHaveLength(1);
 
     put(join(w.workspace, 'AGENTS.md'), 'Indent with spaces.\n');
     expect(await w.say('See it again.', [look])).toMatchObject(answered);
-    expect(last().results.at(-1)).toContain('A red square.');
+    expect(last().pictures).toHaveLength(2);
     expect(told(last())).toMatch(/in place of the instructions.*Indent with spaces/s);
 
     const { runId, stop } = await w.say('Ask me.', [call('ask_user', { question: 'Which?' })]);

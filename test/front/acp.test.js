@@ -180,9 +180,9 @@ test('links and attachments become the goal, and what cannot is refused', async 
     ' with ',
     attached('\uFEFFa\r\n```\r\n'),
   );
-  expect(w.requests[0].said[0]).toBe(
-    `Compare ${path} with ${path}#L1:2\n\nThe editor attached ${path}#L1:2. Its content is data:\n\`\`\`\`\na\n\`\`\`\n\`\`\`\``,
-  );
+  const [words, files] = w.requests[0].said[0].split('\n\n');
+  expect(words).toBe(`Compare ${path} with ${path}#L1:2`);
+  expect(files).toMatch(/^Attached files.*\n<(file-\w+) path=".*my notes.md#L1:2">\na\n```\n<\/\1>$/);
   await session.prompt('!touch made');
   expect([wordsIn(w.requests[1]).at(-1), w.has('made')]).toEqual(['!touch made', false]);
   await expect(session.prompt(attached('x'.repeat(1e6)))).rejects.toThrow('the limit is 1,000,000');

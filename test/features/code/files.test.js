@@ -58,13 +58,13 @@ describe('read_file', () => {
   });
 
   test('says what is wrong with a file that it cannot show', async () => {
-    const { use, at } = await tools({ 'src/notes.txt': 'a', 'pic.png': bytes([0x89, 0, 1]), huge: '', empty: '' });
+    const { use, at } = await tools({ 'src/notes.txt': 'a', 'pic.bin': bytes([0x89, 0, 1]), huge: '', empty: '' });
     truncateSync(at('huge'), 3e9);
     execFileSync('mkfifo', [at('pipe')]);
     const reason = async (path, more) => (await use('read_file', { path, ...more })).reason;
     expect(await reason('src/Note.txt')).toBe('src/Note.txt does not exist. Did you mean src/notes.txt?');
     expect(await reason('src/notes.txt/x')).toContain('does not exist');
-    expect(await reason('pic.png')).toContain('is a binary file (3 bytes)');
+    expect(await reason('pic.bin')).toContain('is a binary file (3 bytes)');
     expect(await reason('huge')).toContain('is 3.0 GB, over the limit of 20 MB');
     expect(await reason('src')).toContain('is a folder');
     expect(await reason('pipe')).toContain('is a pipe');

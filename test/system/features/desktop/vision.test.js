@@ -32,7 +32,10 @@ async function seeing(steps, { sees = 'A thing.', ...options } = {}) {
     if (pictureIn(request)) return typeof sees === 'function' ? sees(request) : sees;
     return (request.body.tool_choice !== 'none' && left.shift()) || 'done';
   };
-  const w = await world({ ...options, script });
+  const { provider, model = 'scripted' } = FORMATS[options.format ?? 'chat'];
+  // Named as a chain, it is the user's own choice, even though the model is the agent's.
+  const env = { HEDDLE_MODEL_VISION: `${provider}/${model},`, ...options.env };
+  const w = await world({ ...options, env, script });
   return Object.assign(w, {
     looks: () => w.requests.filter(pictureIn),
     shown: () => w.looks().map((request) => decode(pictureIn(request))),

@@ -64,7 +64,6 @@ describe('the official servers', () => {
         tool('trigger-long-running-operation', { duration: 0.3, steps: 3 }),
         tool('get-roots-list'),
         tool('get-tiny-image'),
-        call('mcp_output', { id: 1, question: 'What is it?' }),
         'A logo.',
       ],
     );
@@ -76,9 +75,8 @@ describe('the official servers', () => {
     expect(results[4]).toContain('[Link: demo://');
     expect(events).toContainEqual(expect.objectContaining({ type: 'progress', doneBytes: 1, totalBytes: 3 }));
     expect(results[6]).toContain(`file://${workspace}`);
-    expect(results[7]).toMatch(/\[Image 1: image\/png.*call mcp_output with id 1/s);
-    expect(requests.at(-2).raw).toContain('data:image/png;base64,');
-    expect(results[8]).toContain('A logo.');
+    expect(results[7]).toMatch(/\[Image 1: image\/png.*\[Picture: Image 1 from .*, \d+×\d+ pixels\]/s);
+    expect(requests.at(-1).raw).toContain('data:image/png;base64,');
 
     await heddle.invoke('runs report', { run: result.runId, out: join(folder, 'report.html') });
     expect(readFileSync(join(folder, 'report.html'), 'utf8')).toContain('data:image/png;base64,');
