@@ -14,7 +14,7 @@ import { currentSecrets } from '../workspace/secrets/secrets.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import { MAX_PER_MESSAGE } from './pictures/limits.ts';
 import type { Prepared } from './pictures/prepare.ts';
-import { storeShown } from './pictures/show.ts';
+import { storeShown } from './pictures/store.ts';
 
 // The files that come with a person's message: those given with --attach, and those that the message names.
 

@@ -1,15 +1,7 @@
-import { storePicture } from '../../kernel/current-run.ts';
 import { type CallEvent, type Context, CurrentRun } from '../../kernel/index.ts';
-import { oneLine } from '../../lib/clip.ts';
-import type { PictureSize, ShownPicture } from '../../protocol/index.ts';
+import type { PictureSize } from '../../protocol/index.ts';
 import { ThisRun } from '../run.ts';
-import type { Prepared } from './prepare.ts';
-
-export function storeShown(picture: Prepared, caption: string, run: string, ctx: Context): ShownPicture {
-  const { size, trueSize, bytes } = picture;
-  const name = storePicture(picture, run, ctx);
-  return { name, caption: oneLine(caption, 300), shown: { run, size, trueSize, bytes: bytes.length } };
-}
+import { storeShown } from './store.ts';
 
 /**
  * Shows the model a picture with the call's result, and keeps it for the report. A model that is not to see it gets the

@@ -1,5 +1,5 @@
 import { loadPicture } from '../../kernel/current-run.ts';
-import { messageOf, renderPrompt } from '../../kernel/index.ts';
+import { type Context, messageOf, renderPrompt } from '../../kernel/index.ts';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { ownWords } from '../../lib/piped.ts';
 import { untrusted } from '../../lib/untrusted.ts';
@@ -13,14 +13,24 @@ import {
   type TextPart,
   warning,
 } from '../../protocol/index.ts';
-import type { ActiveRun } from '../run.ts';
-import type { EventOf, TurnMessage } from '../state.ts';
+import type { RunLog } from '../log.ts';
+import type { EventOf, RunState, TurnMessage } from '../state.ts';
+import type { Toolbox } from '../tools/toolbox.ts';
+import type { Conversation } from '../window/conversation.ts';
 import { toMessages } from '../window/entries.ts';
 import type { MeasuredRequest } from '../window/size.ts';
 import { keyOf, labelOf, picturesOf, unsentPictures } from './in-messages.ts';
 import { loadOf } from './limits.ts';
 
 type Described = EventOf<'described'>;
+
+interface SeeingRun {
+  readonly ctx: Context;
+  readonly log: RunLog;
+  readonly state: RunState;
+  readonly tools: Toolbox;
+  readonly conversation: Conversation;
+}
 
 const MAX_DESCRIPTION_LENGTH = 6000;
 const MAX_GOAL_LENGTH = 2000;
@@ -30,12 +40,12 @@ const line = (text: string): TextPart => ({ type: 'text', text: `\n${text}\n` })
 
 /** Decides what a run's model gets of each picture: the picture, another model's description, or a line that says why neither. */
 export class Sight {
-  readonly #run: ActiveRun;
+  readonly #run: SeeingRun;
   readonly #earlier: readonly Described[];
   /** A request's messages stay the same objects while they say the same, since what is made of them is cached. */
   readonly #built = new WeakMap<TurnMessage, { key: string; messages: readonly Message[] }>();
 
-  constructor(run: ActiveRun, earlier: readonly Described[] = []) {
+  constructor(run: SeeingRun, earlier: readonly Described[] = []) {
     this.#run = run;
     this.#earlier = earlier;
   }
