@@ -229,6 +229,7 @@ export {
 } from './workspace/runner.ts';
 export type { HostPrograms } from './workspace/sandbox/host-programs.ts';
 export { hostPrograms } from './workspace/sandbox/index.ts';
+export type { HostCall } from './workspace/sandbox/network/allowed-hosts.ts';
 export { currentSecrets, publicChunks, runSecrets, type Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
 export type { Bundler } from './workspace/snapshots/bundle.ts';
 export type { ChangedFile, FileChange } from './workspace/snapshots/changes.ts';

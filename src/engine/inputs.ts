@@ -130,7 +130,7 @@ export const runInput = z.strictObject({
     .optional()
     .meta({ description: 'Give every sandboxed command the network', cliOnly: true }),
   allow: z.array(z.string()).optional().meta({
-    description: 'Consent ahead of time to a tool, or to a command such as "git push *"',
+    description: 'Consent ahead of time to a tool, a command such as "git push *", or host:example.com',
     valueName: 'rule',
     cliOnly: true,
   }),

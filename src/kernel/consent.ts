@@ -1,4 +1,11 @@
-import { type Approval, type ApprovalRequest, type Failed, failed, isRemote } from '../protocol/index.ts';
+import {
+  type Approval,
+  type ApprovalRequest,
+  type Assessment,
+  type Failed,
+  failed,
+  isRemote,
+} from '../protocol/index.ts';
 import type { Context } from './command.ts';
 import { StandingConsent } from './hooks.ts';
 
@@ -12,27 +19,33 @@ export async function couldBeConsented(command: string, ctx: Context): Promise<b
 }
 
 /** Looks for a person's standing consent, then asks them. Gives the refusal, or undefined if they consent. */
-export async function seekConsent(ctx: Context, asked: Omit<ApprovalRequest, 'caller'>): Promise<Failed | undefined> {
+export async function seekConsent(
+  ctx: Context,
+  { advice, ...asked }: Omit<ApprovalRequest, 'caller' | 'rule'> & Pick<Assessment, 'advice'>,
+): Promise<Failed | undefined> {
   const request = { ...asked, caller: ctx.caller };
   const standing = await standingConsent(ctx);
   if (standing?.covers(request)) return undefined;
   if (!ctx.approve) {
     const why = `it needs a person's consent (${request.permissions.join(', ')}), and nobody is here to give it`;
     const more = request.summary === ctx.command(request.command)?.description ? '' : ` ${request.summary}`;
-    return failed('consent_required', `"${request.command}" was refused: ${why}.${more}`);
+    return failed('consent_required', `"${request.command}" was refused: ${why}.${more}${advice ? ` ${advice}` : ''}`);
   }
-  ctx.emit({ type: 'consent.asked', command: request.command });
+  const rule = standing?.offer?.(request);
+  // A call that waits for a host has begun, so it must not be taken for one that waits to begin.
+  const command = request.hosts ? `connect to ${request.hosts[0]}` : request.command;
+  ctx.emit({ type: 'consent.asked', command });
   let answer: Approval;
   try {
-    answer = await ctx.approve(request, { signal: ctx.signal });
+    answer = await ctx.approve(rule ? { ...request, rule } : request, { signal: ctx.signal });
   } finally {
-    ctx.emit({ type: 'consent.answered', command: request.command });
+    ctx.emit({ type: 'consent.answered', command });
   }
   ctx.signal.throwIfAborted();
-  const { approved, reason, remember } =
-    typeof answer === 'object' && answer ? answer : { approved: answer, reason: undefined, remember: undefined };
+  const { approved, reason, remember, byRule }: Exclude<Approval, boolean> =
+    typeof answer === 'object' && answer ? answer : { approved: answer };
   if (approved !== true)
-    return failed('consent_refused', `The user refused "${request.command}"${reason ? `: ${reason}` : '.'}`);
-  if (remember) standing?.remember(request, remember);
+    return failed('consent_refused', `The user refused "${command}"${reason ? `: ${reason}` : '.'}`);
+  if (remember) standing?.remember(byRule ? { ...request, rule } : request, remember);
   return undefined;
 }

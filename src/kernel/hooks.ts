@@ -52,6 +52,11 @@ export interface StandingConsent {
   mentions(command: string): boolean;
   /** The tools and MCP servers that the rules in the settings name. */
   named?(): readonly string[];
+  /** The patterns of the hosts that sandboxed commands may reach. */
+  hosts?(): readonly string[];
+  /** The rule to offer a person who is asked about a request. */
+  offer?(request: ApprovalRequest): ApprovalRequest['rule'];
+  /** Keeps the request's `rule` if it has one, and otherwise the call alone. */
   remember(request: ApprovalRequest, extent: 'session' | 'always'): void;
 }
 

@@ -58,13 +58,14 @@ export function parseInput({ input }: Command, raw: unknown) {
 /** The classes of a call, and those of them that need consent. */
 export async function assessCall(command: Command, input: Input, ctx: Context): Promise<Assessment> {
   const further = (await command.permissionsFor?.(input, ctx)) ?? [];
-  const { permissions, ask, why } =
-    'ask' in further ? further : { permissions: further, ask: further.filter(needsConsent), why: undefined };
+  const { permissions, ask, why, advice }: Assessment =
+    'ask' in further ? further : { permissions: further, ask: further.filter(needsConsent) };
   const joined = (own: readonly Permission[], more: readonly Permission[]) => [...new Set([...own, ...more])];
   return {
     permissions: joined(command.permissions, permissions),
     ask: joined(command.permissions.filter(needsConsent), ask),
     why,
+    advice,
   };
 }
 
@@ -152,14 +153,15 @@ async function gateAndRun(command: Command, ctx: Context, raw: unknown): Promise
   // The guards are applied before the assessment too, because that may start a sandbox.
   const never = forbiddenBy(ctx.guards, command.permissions);
   if (never) return refuse(never);
-  const { permissions, ask, why = command.description } = await assessCall(command, input, ctx);
+  const { permissions, ask, why = command.description, advice } = await assessCall(command, input, ctx);
   const forbidden = forbiddenBy(ctx.guards, permissions);
   if (forbidden) return refuse(forbidden);
   // Before consent, so that nobody is asked about a call that would not run.
   const veto = await vetoOf({ command, input, permissions }, ctx);
   if (veto) return veto;
   const refusal =
-    ask.length > 0 && (await seekConsent(ctx, { command: command.name, input, permissions: ask, summary: why }));
+    ask.length > 0 &&
+    (await seekConsent(ctx, { command: command.name, input, permissions: ask, summary: why, advice }));
   if (refusal) return refusal;
 
   const hooks = await Promise.all(ctx.names(CallHook).map((name) => ctx.require(CallHook, name)));

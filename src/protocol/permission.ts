@@ -28,19 +28,40 @@ export interface ApprovalRequest {
   readonly caller: Surface;
   /** What will happen, in a sentence for a person. */
   readonly summary: string;
+  /** Set when a call that is already running waits for a host: those that a yes allows, the one it asked for first. */
+  readonly hosts?: readonly string[];
+  /** The rule that a person can be offered, so as not to be asked again. */
+  readonly rule?: OfferedRule;
 }
 
-/** A refusal may carry a reason, which the model is told. Consent may be extended to the same call in future. */
+export interface OfferedRule {
+  /** What it covers, to follow the word "allow": "commands that start with `git push`". */
+  readonly description: string;
+  /** The first words of the shell commands that it covers. */
+  readonly prefixes: readonly (readonly string[])[];
+}
+
 export type Approval =
-  boolean | { readonly approved: boolean; readonly reason?: string; readonly remember?: 'session' | 'always' };
+  | boolean
+  | {
+      readonly approved: boolean;
+      /** For a refusal. The model is told it. */
+      readonly reason?: string;
+      /** Extends consent to the same call, or the same hosts, in future. */
+      readonly remember?: 'session' | 'always';
+      /** With `remember`: the person was shown the request's `rule`, and consents to all that it covers. */
+      readonly byRule?: boolean;
+    };
 
 /** The further classes of a call whose need of consent is not the usual one. */
 export interface Assessment {
   readonly permissions: readonly Permission[];
   /** The classes that a person must be asked about, in place of `overwrite` and `destroy`. */
   readonly ask: readonly Permission[];
-  /** Why they are asked, and how else to allow the call. */
+  /** Why they are asked. */
   readonly why?: string;
+  /** How to allow the call ahead of time. It is said only when nobody is there to ask. */
+  readonly advice?: string;
 }
 
 /** The only source of consent. It must put the request to a person, or apply a person's standing decision. */

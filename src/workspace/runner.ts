@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { type Context, couldBeConsented, defineContract, HeddleError } from '../kernel/index.ts';
 import type { Assessment } from '../protocol/index.ts';
+import { allowedHosts, type HostCall, hasAnyHost } from './sandbox/network/allowed-hosts.ts';
 import { Workspace } from './workspace.ts';
 
 /** How a process's limits differ from the sandbox's usual ones. Only a person can widen them. */
@@ -26,6 +27,8 @@ export interface SpawnOptions extends Reach {
   readonly terminal?: { readonly columns: number; readonly rows: number };
   /** It only waits for input between calls, so it does not make the runner busy. Its children still do. */
   readonly resident?: boolean;
+  /** The call that it is working for. Without one it reaches only the hosts that are allowed, and nobody is asked. */
+  readonly call?: () => HostCall;
   onOutput(data: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 
@@ -79,14 +82,17 @@ export const shellArgv = (command: string): string[] => [
 ];
 
 /** How a process that asks for this reach will really run, and so the classes of the call that starts it. */
-export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessment & { readonly reach: Reach }> {
+export async function assessReach(
+  ctx: Context,
+  wanted: Reach,
+  call?: Pick<HostCall, 'command' | 'input'>,
+): Promise<Assessment & { readonly reach: Reach }> {
   const runner = await ctx.require(Runner);
   if (wanted.readOnly) return assessReadOnly(runner, wanted);
   const outside = { permissions: ['destroy', 'network'], reach: { unconfined: true } } as const;
   if (runner.kind === 'sandbox' && wanted.unconfined) {
-    const why =
-      'It would run outside the sandbox, where nothing can be undone, and could send your secrets. A run started with --allow "COMMAND" needs no asking.';
-    return { ...outside, ask: ['destroy'], why };
+    const why = 'Outside the sandbox it has all of your files and the network, and could send your secrets.';
+    return { ...outside, ask: ['destroy'], why, advice: 'A run started with --allow "COMMAND" needs no asking.' };
   }
   const problem = await runner.problem({ start: true });
   if (runner.kind !== 'sandbox') {
@@ -94,14 +100,17 @@ export async function assessReach(ctx: Context, wanted: Reach): Promise<Assessme
     return { ...outside, ask: [] };
   }
   if (problem) return { ...outside, ask: ['destroy'], why: `It would run with no sandbox: ${problem}` };
-  const assessed = assessNetwork(runner, wanted);
+  const reachesHosts =
+    !ctx.guards.noNetwork && ((await allowedHosts(ctx)).length > 0 || (!!call && (await hasAnyHost({ ctx, ...call }))));
+  const assessed = assessNetwork(runner, wanted, reachesHosts);
   if (!wanted.overwrite) return assessed;
-  const why =
-    'It could change files that undo cannot bring back. A run started with --allow overwrite, or --allow "COMMAND", needs no asking.';
+  const why = 'It could change files that are too large or unreadable for undo to keep.';
+  const advice = 'A run started with --allow overwrite, or --allow "COMMAND", needs no asking.';
   return {
     permissions: [...assessed.permissions, 'overwrite'],
     ask: [...assessed.ask, 'overwrite'],
     why: [why, assessed.why ?? []].flat().join(' '),
+    advice: [advice, assessed.advice ?? []].flat().join(' '),
     reach: { ...assessed.reach, overwrite: true },
   };
 }
@@ -116,12 +125,14 @@ async function assessReadOnly(runner: Runner, wanted: Reach): Promise<Assessment
   return { permissions: [], ask: [], reach };
 }
 
-function assessNetwork(runner: Runner, wanted: Reach): Assessment & { readonly reach: Reach } {
+function assessNetwork(runner: Runner, wanted: Reach, reachesHosts: boolean): Assessment & { readonly reach: Reach } {
   if (runner.hasNetwork) return { permissions: ['network'], ask: [], reach: {} };
-  if (!wanted.network) return { permissions: [], ask: [], reach: {} };
+  if (!wanted.network) return { permissions: reachesHosts ? ['network'] : [], ask: [], reach: {} };
   const why =
-    'It would reach the network from the sandbox, the servers on this machine included. It could send what it can read, secrets too. A run started with --sandbox-network, or --allow "network: COMMAND", needs no asking.';
-  return { permissions: ['network'], ask: ['network'], why, reach: { network: true } };
+    'It would reach the network from the sandbox, the servers on this machine included. It could send what it can read, secrets too.';
+  const advice =
+    'Without network: true it can still reach the allowed hosts. A run started with --sandbox-network, or --allow "network: COMMAND", needs no asking.';
+  return { permissions: ['network'], ask: ['network'], why, advice, reach: { network: true } };
 }
 
 /** Whether a tool that starts processes could be allowed any call, as far as is known without starting the runner. */

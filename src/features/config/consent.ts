@@ -16,7 +16,7 @@ import { readBounded } from '../../lib/bounded-file.ts';
 import { columns, plural } from '../../lib/format.ts';
 import { parseJson } from '../../lib/json.ts';
 import { replaceFile } from '../../lib/write-file.ts';
-import { covers, mentions, parseRule, type Rule, rulesFor } from './consent-rules.ts';
+import { covers, describeRule, mentions, offerFor, parseRule, type Rule, rulesFor } from './consent-rules.ts';
 
 // Consent that was given ahead of time: the rules in the settings, and the approvals that a person asked to keep.
 
@@ -72,7 +72,9 @@ export async function standingConsent(ctx: Context): Promise<StandingConsent> {
   return {
     covers: (request) => covers(rules(), request),
     mentions: (command) => mentions(rules(), command),
-    named: () => given.flatMap(({ command }) => command ?? []),
+    named: () => given.flatMap(({ command, host }) => (host ? [] : (command ?? []))),
+    hosts: () => rules().flatMap(({ host }) => host ?? []),
+    offer: offerFor,
     remember(request, extent) {
       if (extent === 'session' && !sessionId()) return;
       const scope = { workspace, sessionId: extent === 'session' ? sessionId() : undefined };
@@ -112,14 +114,7 @@ export const approvals = defineCommand({
   },
   render({ approvals, forgotten }) {
     if (forgotten) return `Forgot ${plural(approvals.length, 'approval')}.`;
-    const rows = approvals.map((rule) => [
-      rule.command ?? '',
-      String(rule.permissions),
-      rule.sessionId ? `session ${rule.sessionId}` : 'always',
-      rule.words?.join(' ') ?? rule.input ?? '',
-    ]);
-    return rows.length > 0
-      ? columns([['TOOL', 'CLASS', 'FOR', 'CALL'], ...rows])
-      : 'No approvals are saved for this workspace.';
+    const rows = approvals.map((rule) => [rule.sessionId ? `session ${rule.sessionId}` : 'always', describeRule(rule)]);
+    return rows.length > 0 ? columns([['FOR', 'ALLOWED'], ...rows]) : 'No approvals are saved for this workspace.';
   },
 });

@@ -1,22 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import type { PermissionOption } from '@agentclientprotocol/sdk';
 import type { Approval, Approve } from '../../protocol/index.ts';
-import { describeArguments, isByModel, isDownload } from '../describe.ts';
+import { describeArguments, isDownload } from '../describe.ts';
+import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Editor } from './editor.ts';
 import { block, prose } from './markdown.ts';
 import type { Calls } from './tool-calls.ts';
 
 const ONCE: PermissionOption = { optionId: 'once', name: 'Allow once', kind: 'allow_once' };
 const REFUSE: PermissionOption = { optionId: 'refuse', name: 'Refuse', kind: 'reject_once' };
-const FOR_A_MODEL: PermissionOption[] = [
-  ONCE,
-  { optionId: 'session', name: 'Allow the same in this session', kind: 'allow_always' },
-  { optionId: 'always', name: 'Allow the same always in this workspace', kind: 'allow_always' },
-  REFUSE,
-];
+
+const toOption = ({ value, text }: { value: string; text: string }): PermissionOption => ({
+  optionId: value,
+  name: text.charAt(0).toUpperCase() + text.slice(1),
+  kind: 'allow_always',
+});
 
 function approvalOf(chosen: string | undefined): Approval {
-  return chosen === 'session' || chosen === 'always' ? { approved: true, remember: chosen } : chosen === ONCE.optionId;
+  return chosen === 'session' || chosen === 'always' ? keeping(chosen) : chosen === ONCE.optionId;
 }
 
 /** Puts a request for consent to the editor's user. Anything but one of the offered ways to allow it is a refusal. */
@@ -24,13 +25,17 @@ export const approverFor =
   (editor: Editor, calls: Calls): Approve =>
   async (request, { signal }) => {
     signal.throwIfAborted();
-    const { command, input, permissions, summary } = request;
-    const options = isByModel(request) ? FOR_A_MODEL : [ONCE, REFUSE];
-    const given = describeArguments(input).join('\n');
-    const why = prose(`This needs your consent (${permissions.join(', ')}). ${summary}`);
+    const { command, input, summary } = request;
+    const options = [ONCE, ...waysToKeep(request).map(toOption), REFUSE];
+    const given = commandLineOf(request) ?? describeArguments(input).join('\n');
+    const content = [
+      prose(headlineOf(request)),
+      ...(given ? [block(given)] : []),
+      ...summary.split('\n').map((line) => prose(line.trim())),
+    ];
     const about = {
       ...calls.describe(command, input),
-      ...(isDownload(request) ? { title: summary } : { content: given ? [block(given), why] : [why] }),
+      ...(isDownload(request) ? { title: summary } : { content }),
     };
     // A download, a typed command and a delegate's call are not in the editor's list.
     const listed = calls.idFor(request);

@@ -3,7 +3,8 @@ import { oneAtATime } from '../../lib/async.ts';
 import { indent } from '../../lib/format.ts';
 import { describeQuestion } from '../../lib/run.ts';
 import type { Approval, ApprovalRequest, Approve } from '../../protocol/index.ts';
-import { isByModel, isDownload } from '../describe.ts';
+import { isDownload } from '../describe.ts';
+import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Screen } from './screen.ts';
 
 export const isAttended = ({ process }: Screen): boolean => process.stderr.isTTY && process.stdin.isTTY;
@@ -26,28 +27,21 @@ async function askLine({ process }: Screen, prompt: string, signal: AbortSignal)
 }
 
 function describe(request: ApprovalRequest): string {
-  const { command, input, permissions, caller, summary } = request;
+  const { input, summary } = request;
   if (isDownload(request)) return summary;
-  const who = caller === 'model' ? 'The model wants to run' : 'About to run';
-  return `${who} "${command}", which needs your consent (${permissions.join(', ')}).\n${indent(`${summary}\n${JSON.stringify(input, null, 2)}`)}`;
+  const line = commandLineOf(request);
+  const shown = line?.includes('\n') ? line.replace(/^/gm, '│ ') : (line ?? JSON.stringify(input, null, 2));
+  return `${headlineOf(request)}\n${indent(`${shown}\n${summary}`)}`;
 }
-
-const REMEMBER_FOR: Readonly<Record<string, 'session' | 'always'>> = {
-  s: 'session',
-  session: 'session',
-  a: 'always',
-  always: 'always',
-};
 
 async function askApproval(screen: Screen, request: ApprovalRequest, signal: AbortSignal): Promise<Approval> {
   screen.say(describe(request));
-  const byModel = isByModel(request);
-  const prompt = byModel
-    ? 'Go ahead? [y]es, for this [s]ession, [a]lways in this workspace, or [N]o '
-    : 'Go ahead? [y/N] ';
+  const ways = waysToKeep(request);
+  for (const { value, text } of ways) screen.say(`${value[0]}: yes, and ${text}`);
+  const prompt = `Go ahead? [${['y', ...ways.map(({ value }) => value[0]), 'N'].join('/')}] `;
   const answer = (await askLine(screen, prompt, signal))?.trim().toLowerCase() ?? '';
-  const remember = byModel && Object.hasOwn(REMEMBER_FOR, answer) ? REMEMBER_FOR[answer] : undefined;
-  return { approved: remember !== undefined || /^y(es)?$/.test(answer), remember };
+  const kept = ways.find(({ value }) => answer === value || answer === value[0]);
+  return kept ? keeping(kept.value) : /^y(es)?$/.test(answer);
 }
 
 /**

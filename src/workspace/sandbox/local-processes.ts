@@ -12,6 +12,7 @@ import { hostEnv, projectEnv, sandboxEnv } from './environment.ts';
 import { HardLinks } from './hard-links.ts';
 import { holding, mountIdentityOf, pathsToHold } from './held-paths.ts';
 import { inodesOf, layOut, linkRecordOf, MIRROR, makeOwnFolders, scratchOf, untrustedFolders } from './layout.ts';
+import type { CommandProxy } from './network/command-proxy.ts';
 import { layOutReadOnly } from './read-only-layout.ts';
 import { seatbeltArgs } from './seatbelt.ts';
 import type { SandboxSettings } from './settings.ts';
@@ -49,6 +50,7 @@ export class LocalProcesses {
   #checkedAt: number | undefined;
   #scratch: string | undefined;
   #setup: Promise<{ toolchains: Toolchains; mirrors: CacheMirrors; hardLinks: HardLinks }> | undefined;
+  #proxy: Promise<CommandProxy> | undefined;
   #breakingLinks: Promise<unknown> = Promise.resolve();
   #mirroring: Promise<unknown> = Promise.resolve();
   #stopped = false;
@@ -80,7 +82,10 @@ export class LocalProcesses {
     // Consent to one command on the host is not consent to a program of that name that a model has put in .venv.
     const isConsented = where === 'host' && this.#settings.mode !== 'none';
     const env = { ...(!isConsented && projectEnv(this.#ctx, workspace)), ...options.env };
-    const started = supervisor.spawn({ ...options, env }, options.cwd ?? workspace);
+    const cwd = options.cwd ?? workspace;
+    if (where.startsWith('sandbox') && !this.#ctx.guards.noNetwork && !options.call?.().ctx.guards.noNetwork)
+      return (await this.#commandProxy()).spawn(supervisor, { ...options, env }, cwd);
+    const started = supervisor.spawn({ ...options, env }, cwd);
     if (isConsented) void started.exited.then(async () => (await this.#setup)?.mirrors.markStale()).catch(() => {});
     return started;
   }
@@ -123,8 +128,17 @@ export class LocalProcesses {
 
   async stop(): Promise<void> {
     this.#stopped = true;
+    (await this.#proxy)?.stop();
     await Promise.all((await this.#running()).map((supervisor) => supervisor.stop()));
     if (this.#scratch) removeScratch(this.#scratch);
+  }
+
+  #commandProxy(): Promise<CommandProxy> {
+    this.#setup ??= this.#setUp();
+    this.#proxy ??= Promise.all([import('./network/command-proxy.ts'), this.#setup]).then(
+      ([{ CommandProxy }, { toolchains }]) => new CommandProxy(this.#ctx, toolchains),
+    );
+    return this.#proxy;
   }
 
   /** A running sandbox cannot be given another mount, so it is stopped, and the next command starts a new one. */

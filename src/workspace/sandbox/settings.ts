@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { defineSettings } from '../../kernel/index.ts';
+import { HOST_FORMS, isHostPattern } from '../../lib/network/host-patterns.ts';
 
 const list = (description: string) => z.array(z.string().min(1)).default([]).describe(description);
 
@@ -12,12 +13,16 @@ export const sandboxSettings = defineSettings({
       .default('auto')
       .describe('Where commands run: auto (the sandbox), none (this machine) or container:NAME'),
     network: z.boolean().default(false).describe('Give every sandboxed command the network'),
+    hosts: z
+      .array(z.string().trim().toLowerCase().refine(isHostPattern, `expected ${HOST_FORMS}`))
+      .default([])
+      .describe('Hosts that sandboxed commands may reach with no asking, such as *.example.com, or "registries"'),
     read: list('More paths that the sandbox may read'),
     env: list('More variables that the sandbox gets'),
   }),
   env: { HEDDLE_SANDBOX: 'mode' },
   pinned: true,
-  joined: ['read', 'env'],
+  joined: ['hosts', 'read', 'env'],
   needsTrust: (_key, value) => value !== 'auto' && value !== false,
 });
 

@@ -7,6 +7,7 @@ import { head } from '../../lib/clip.ts';
 import { tryRead } from '../../lib/file-system.ts';
 import { parseJson } from '../../lib/json.ts';
 import type { RunnerProcess, SpawnOptions } from '../runner.ts';
+import type { Env } from './environment.ts';
 import type { Report, Request } from './programs/protocol.ts';
 
 /** Far more than any report takes. A longer line is not the supervisor's. */
@@ -23,7 +24,7 @@ function reportReader(onReport: (report: Report) => void): (chunk: Buffer) => vo
     line = '';
     if (!isTable(report)) return;
     const { type, id, data } = report;
-    if (type === 'exit' || type === 'reply') onReport(report as Report);
+    if (type === 'exit' || type === 'reply' || type === 'accepted') onReport(report as Report);
     else if ((type === 'stdout' || type === 'stderr') && Number.isSafeInteger(data) && Number(data) > 0)
       pending = { type, id: Number(id), bytes: Number(data) };
   }
@@ -59,6 +60,8 @@ export const findPty = (): string | undefined => tryRead(() => createRequire(SUP
 const SMALL_HEAP = '--max-semi-space-size=2';
 const KILLED = 137;
 const STOP_MS = 400;
+/** What a program may have sent on a connection that has not been passed on yet. */
+const MAX_UNREAD_BYTES = 256_000_000;
 
 const base64 = (data: string | Uint8Array) => Buffer.from(data).toString('base64');
 
@@ -95,15 +98,19 @@ export class SupervisorClient {
     throw new Error(supervisor.#errorText.trim() || 'it ended at once');
   }
 
-  spawn({ argv, env = {}, terminal, resident, onOutput }: SpawnOptions, cwd: string): RunnerProcess {
+  /** `changes` are made to the supervisor's variables, and an undefined one is removed. The program's own win. */
+  spawn({ argv, env: own, terminal, resident, onOutput }: SpawnOptions, cwd: string, changes: Env = {}): RunnerProcess {
+    const variables = Object.entries({ ...changes, ...own });
+    const env = Object.fromEntries(variables.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])));
+    const unset = variables.flatMap(([name, value]) => (value === undefined ? name : []));
     const id = ++this.#lastId;
     const exited = Promise.withResolvers<number>();
     // It stays after the exit, for what the program's children write.
     this.#listeners.set(id, (report) => {
       if (report.type === 'exit') exited.resolve(Number(report.code));
-      else if (report.type !== 'reply') onOutput(report.data, report.type);
+      else if ('data' in report) onOutput(report.data, report.type);
     });
-    this.#send({ type: 'spawn', id, argv, cwd, env, terminal, resident });
+    this.#send({ type: 'spawn', id, argv, cwd, env, unset, terminal, resident });
     return {
       exited: exited.promise,
       write: (data) => this.#send({ type: 'write', id, data: base64(data) }),
@@ -117,26 +124,32 @@ export class SupervisorClient {
   connect(port: number, shared: boolean): Promise<Duplex | 'nobody' | 'foreign'> {
     if (!this.alive) return Promise.resolve('nobody');
     const id = ++this.#lastId;
-    const stream = new Duplex({
-      read() {},
-      write: (data, _encoding, done) => done(void this.#send({ type: 'write', id, data: base64(data) })),
-      final: (done) => done(void this.#send({ type: 'end', id })),
-      destroy: (error, done) => {
-        this.#listeners.delete(id);
-        this.#send({ type: 'disconnect', id });
-        done(error);
-      },
-    });
-    const onReport = (report: Report) => stream.push('data' in report ? report.data : null);
     this.#send({ type: 'connect', id, port, shared });
     return new Promise((resolve) => {
       this.#listeners.set(id, (report) => {
-        if (report.type === 'reply' && report.yes) {
-          this.#listeners.set(id, onReport);
-          return resolve(stream);
-        }
+        if (report.type === 'reply' && report.yes) return resolve(this.#stream(id));
         this.#listeners.delete(id);
         resolve('foreign' in report && report.foreign ? 'foreign' : 'nobody');
+      });
+    });
+  }
+
+  /** Takes the connections that are made to a port of its loopback. Undefined if the port cannot be had. */
+  listen(port: number, onConnection: (client: Duplex) => void): Promise<{ port: number; close(): void } | undefined> {
+    if (!this.alive) return Promise.resolve(undefined);
+    const id = ++this.#lastId;
+    const close = () => {
+      this.#listeners.delete(id);
+      this.#send({ type: 'disconnect', id });
+    };
+    this.#send({ type: 'listen', id, port });
+    return new Promise((resolve) => {
+      this.#listeners.set(id, (report) => {
+        if (report.type !== 'accepted')
+          return resolve(report.type === 'reply' && report.yes ? { port: Number(report.port), close } : undefined);
+        const connection = Number(report.connection);
+        if (connection < 0 && !this.#listeners.has(connection))
+          onConnection(this.#stream(connection, { allowHalfOpen: false }).on('error', () => {}));
       });
     });
   }
@@ -152,8 +165,27 @@ export class SupervisorClient {
     clearTimeout(timer);
   }
 
-  #send(request: Request): void {
-    this.#child.stdin.write(`${JSON.stringify(request)}\n`);
+  #stream(id: number, options: { allowHalfOpen?: boolean } = {}): Duplex {
+    const stream = new Duplex({
+      ...options,
+      read() {},
+      write: (data, _encoding, done) => this.#send({ type: 'write', id, data: base64(data) }, () => done()),
+      final: (done) => done(void this.#send({ type: 'end', id })),
+      destroy: (error, done) => {
+        this.#listeners.delete(id);
+        this.#send({ type: 'disconnect', id });
+        done(error);
+      },
+    });
+    this.#listeners.set(id, (report) => {
+      if (stream.readableLength > MAX_UNREAD_BYTES) stream.destroy();
+      else stream.push('data' in report ? report.data : null);
+    });
+    return stream;
+  }
+
+  #send(request: Request, onSent?: () => void): void {
+    this.#child.stdin.write(`${JSON.stringify(request)}\n`, onSent);
   }
 
   async #ask(request: (id: number) => Request): Promise<boolean> {

@@ -3,23 +3,6 @@ import { type Context, displayFor, type Reach } from 'heddle/pack';
 const GIT_HINT =
   '.git is read-only here. To commit, load the "git" tools and use commit. To restore a file, use: git show HEAD:PATH > PATH. For anything else, call again with unsandboxed: true, which asks the user.';
 
-const NETWORK_HINT =
-  'The sandbox has no network. If the command needs it, call again with network: true, which asks the user.';
-
-const NO_NETWORK = [
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|Could not resolve|Temporary failure (in name resolution|resolving)|Network is unreachable/i,
-  /no such host|dial (tcp|udp)|dns error|UnknownHostException/i,
-  // These are pip, uv, Cargo, Maven and Gradle, which lack a package and may not get as far as a socket.
-  /No matching distribution found/,
-  /Network connectivity is disabled|the network was disabled/,
-  /using offline mode|offline mode \(|--offline was specified|could not be found in registry index|in the offline mode/,
-  /Could not transfer (artifact|metadata)|No plugin found for prefix/,
-  /available for offline mode/,
-];
-
-/** A pipe, as into `tail`, hides the exit code. */
-const PIPED_PACKAGE_TOOL = /\b(p?npm|npx|yarn|pip[3x]?|uvx?|cargo|go|mvnw?|gradlew?) [^|;]*\|(?!\|)/;
-
 /** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
 const HINTS: readonly (readonly [RegExp, string])[] = [
   [
@@ -55,22 +38,12 @@ export async function offerDisplay(output: string, reach: Reach, ctx: Context): 
 }
 
 /** In a read-only run, the usual remedies would all be refused. */
-export function readOnlyHint(output: string): string | undefined {
-  if (/Read-only file system|EROFS|readonly database/i.test(output))
-    return 'The run is read-only for now, so commands can write only to /tmp. Send output and caches there, or say what you would change.';
-  return NO_NETWORK.some((pattern) => pattern.test(output))
-    ? 'The run is read-only for now, so commands have no network.'
+export const readOnlyHint = (output: string): string | undefined =>
+  /Read-only file system|EROFS|readonly database/i.test(output)
+    ? 'The run is read-only for now, so commands can write only to /tmp. Send output and caches there, or say what you would change.'
     : undefined;
-}
 
-export function hintFor(
-  command: string,
-  output: string,
-  exitCode: number | null,
-  hadNetwork: boolean,
-): string | undefined {
-  const mayHaveFailed = exitCode || PIPED_PACKAGE_TOOL.test(command);
-  if (mayHaveFailed && !hadNetwork && NO_NETWORK.some((pattern) => pattern.test(output))) return NETWORK_HINT;
+export function hintFor(command: string, output: string, exitCode: number | null): string | undefined {
   if (!exitCode) return undefined;
   // It fails without a word.
   if (/\bgit stash\b/.test(command)) return GIT_HINT;

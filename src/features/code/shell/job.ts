@@ -26,6 +26,7 @@ export const job = defineCommand({
     if (offset === undefined) {
       const unread = takeUnread(found, ctx);
       const offer =
+        found.connections.takeProblems() ??
         (await (found.exitCode ? offerDisplay(unread, found.reach, ctx) : undefined)) ??
         (await explainHeld('', unread, found.reach, ctx));
       return produced(`${unread}\n[Job ${id} ${status}.]${offer ? `\n[${offer}]` : ''}`.trimStart());

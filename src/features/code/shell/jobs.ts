@@ -15,12 +15,15 @@ import {
   secretsFrom,
 } from 'heddle/pack';
 import { isInTime } from '../../../lib/async.ts';
+import type { Connections } from './connections.ts';
 
 export interface Job {
   readonly id: number;
   readonly process: RunnerProcess;
   readonly output: Output;
   readonly reach: Reach;
+  /** Those of the call that it works for, which changes if it is a resident. */
+  connections: Connections;
   /** Undefined while it runs. */
   exitCode?: number;
   /** How much of the output the model has been shown. */
@@ -40,10 +43,11 @@ class JobTable implements AsyncDisposable {
 
   /** `divert` sees each piece of output first, and returns true to keep it out of the job's own. */
   async start(
-    ctx: Context,
+    connections: Connections,
     options: Omit<SpawnOptions, 'onOutput'>,
     divert?: (data: Buffer, stream: string) => boolean,
   ): Promise<Job> {
+    const { ctx } = connections;
     // Ids go on across resumes, so that an old one never names a new job.
     const id = Math.max(Number(ctx.bound(CurrentRun)?.recall(LAST_ID) ?? 0), this.#lastId) + 1;
     this.#lastId = id;
@@ -56,8 +60,9 @@ class JobTable implements AsyncDisposable {
       this.#limitDisk();
       job?.watcher?.(decoder.write(data));
     };
-    const process = await (await ctx.require(Runner)).spawn({ ...options, onOutput });
-    const started: Job = { id, process, output, reach: options, seen: 0 };
+    const call = () => job?.connections ?? connections;
+    const process = await (await ctx.require(Runner)).spawn({ ...options, call, onOutput });
+    const started: Job = { id, process, output, reach: options, connections, seen: 0 };
     job = started;
     // A resident is read only between its calls, when it has said all that it will.
     output.isOpen = !options.resident;
@@ -104,6 +109,19 @@ export function takeUnread(job: Job, ctx: Context): string {
   return text.replace(/\n$/, '');
 }
 
+/** The time that a person takes to answer about a host does not count. */
+async function happensIn(event: Promise<unknown>, seconds: number, connections: Connections, signal: AbortSignal) {
+  const deadline = connections.clock + seconds * 1000;
+  while (!signal.aborted && connections.clock < deadline) {
+    const happened = await isInTime(event, deadline - connections.clock, signal);
+    if (happened && connections.isAsking) connections.onConnection('It ended while the user was asked about a host.');
+    // A question stays until it is answered, so that the person is not asked again by the next call.
+    await connections.answered();
+    if (happened) return true;
+  }
+  return false;
+}
+
 /** Waits for `event`, showing the job's output meanwhile. False if the time ran out first. An abort kills the job. */
 export async function waitOn(job: Job, event: Promise<unknown>, seconds: number, ctx: Context): Promise<boolean> {
   let shown = 0;
@@ -111,7 +129,7 @@ export async function waitOn(job: Job, event: Promise<unknown>, seconds: number,
     shown += text.length;
     if (shown <= MAX_LIVE_CHARACTERS) ctx.emit({ type: 'output.delta', text });
   };
-  const inTime = !ctx.signal.aborted && (await isInTime(event, seconds * 1000, ctx.signal));
+  const inTime = !ctx.signal.aborted && (await happensIn(event, seconds, job.connections, ctx.signal));
   job.watcher = undefined;
   if (ctx.signal.aborted && !inTime) {
     await job.process.kill();

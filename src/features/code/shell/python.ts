@@ -13,6 +13,7 @@ import {
   tellOnResume,
 } from 'heddle/pack';
 import * as z from 'zod';
+import { Connections } from './connections.ts';
 import { offerDisplay } from './hints.ts';
 import { type Job, jobs, takeUnread, waitOn } from './jobs.ts';
 import { DEFAULT_SECONDS, timeoutSeconds } from './shell.ts';
@@ -67,7 +68,9 @@ class Interpreter {
   async run(code: string, seconds: number, ctx: Context) {
     const running = this.#job?.exitCode === undefined ? this.#job : undefined;
     const isLost = !running && ctx.bound(CurrentRun)?.recall(STARTED);
-    const job = running ?? (await this.#start(ctx));
+    const connections = new Connections(ctx, 'python', { code });
+    const job = running ?? (await this.#start(connections, ctx));
+    job.connections = connections;
     // The desktop may have started since the interpreter did.
     const env = await (await displayFor(ctx, job.reach))?.envFor({ lasting: false }, ctx);
     const done = new Promise<boolean>((resolve) => {
@@ -96,11 +99,14 @@ class Interpreter {
     if (typeof ending === 'number')
       return failed('exited', `The interpreter ended with exit code ${ending}, and its variables are gone.\n${output}`);
     if (ending) return produced(output || '(no output)');
-    const offer = (await offerDisplay(output, job.reach, ctx)) ?? (await explainHeld(code, output, job.reach, ctx));
+    const offer =
+      connections.takeProblems() ??
+      (await offerDisplay(output, job.reach, ctx)) ??
+      (await explainHeld(code, output, job.reach, ctx));
     return failed('exception', offer ? `${output}\n[${offer}]` : output);
   }
 
-  async #start(ctx: Context): Promise<Job> {
+  async #start(connections: Connections, ctx: Context): Promise<Job> {
     const divert = (data: Buffer, stream: string) => {
       const [, ok, bytes] = (stream === 'stderr' && /^done (\d) (\d+)\n$/.exec(data.toString())) || [];
       if (bytes) this.#onDone?.(ok === '1', Number(bytes));
@@ -108,7 +114,7 @@ class Interpreter {
     };
     const { reach } = await assessReach(ctx, {});
     this.#job = await (await ctx.require(jobs)).start(
-      ctx,
+      connections,
       { argv: ['python3', '-u', '-c', DRIVER], env: { PYTHONIOENCODING: 'utf-8' }, resident: true, ...reach },
       divert,
     );

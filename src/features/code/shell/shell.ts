@@ -15,9 +15,11 @@ import {
 } from 'heddle/pack';
 import * as z from 'zod';
 import { head } from '../../../lib/clip.ts';
+import { Connections } from './connections.ts';
 import { hintFor, offerDisplay, readOnlyHint } from './hints.ts';
 import { irreversibleTarget } from './irreversible.ts';
 import { jobs, takeUnread, waitOn } from './jobs.ts';
+import { networkHint } from './network-hints.ts';
 
 export const DEFAULT_SECONDS = 120;
 /** Long enough to see a background job fail at once, or say where it listens. */
@@ -44,13 +46,17 @@ function show({ job, output, exitCode, hint }: Ran): string {
   return [output, status, hint && `[${hint}]`].filter(Boolean).join('\n');
 }
 
-const assess = (asked: { network?: boolean; unsandboxed?: boolean; overwrite?: boolean }, ctx: Context) =>
-  assessReach(ctx, {
-    network: asked.network,
-    unconfined: asked.unsandboxed,
-    overwrite: asked.overwrite,
-    readOnly: ctx.guards.readOnly,
-  });
+const assess = (input: { network?: boolean; unsandboxed?: boolean; overwrite?: boolean }, ctx: Context) =>
+  assessReach(
+    ctx,
+    {
+      network: input.network,
+      unconfined: input.unsandboxed,
+      overwrite: input.overwrite,
+      readOnly: ctx.guards.readOnly,
+    },
+    { command: 'shell', input },
+  );
 
 export const shell = defineCommand({
   name: 'shell',
@@ -75,17 +81,25 @@ export const shell = defineCommand({
         ),
       timeoutSeconds: timeoutSeconds.describe(`${DEFAULT_SECONDS} by default`),
       background: z.boolean().optional().describe('Keep it running, as for a server'),
-      network: z.boolean().optional().describe('Ask the user for the network'),
+      network: z
+        .boolean()
+        .optional()
+        .describe('Only for what cannot use an HTTP proxy. Installs and downloads work without it'),
       unsandboxed: z.boolean().optional().describe('Ask the user to run it outside the sandbox'),
       overwrite: z.boolean().optional().describe('Ask the user to change what undo cannot keep'),
     }),
   mentions: ({ command }) => command.match(/[^\s'"`;|&<>()=]+/g)?.slice(0, 200) ?? [],
   target: ({ command }, permissions) => irreversibleTarget(command, permissions),
-  async run({ command, timeoutSeconds, background, ...asked }, ctx) {
-    const { reach, permissions } = await assess(asked, ctx);
+  async run(input, ctx) {
+    const { command, timeoutSeconds, background } = input;
+    const { reach } = await assess(input, ctx);
     const lasting = background || LEAVES_RUNNING.test(command);
     const env = await (await displayFor(ctx, reach))?.envFor({ lasting }, ctx);
-    const job = await (await ctx.require(jobs)).start(ctx, { argv: shellArgv(command), env, ...reach });
+    const job = await (await ctx.require(jobs)).start(new Connections(ctx, 'shell', input), {
+      argv: shellArgv(command),
+      env,
+      ...reach,
+    });
     job.process.endInput();
     const seconds = timeoutSeconds ?? DEFAULT_SECONDS;
     const ended = await waitOn(job, job.process.exited, background ? BACKGROUND_SECONDS : seconds, ctx);
@@ -94,7 +108,7 @@ export const shell = defineCommand({
       const advice = 'Give it a larger timeoutSeconds, or run it with background: true.';
       return failed(
         'timeout',
-        `It was stopped after ${seconds} s, with all that it started. ${advice} Its output:\n${takeUnread(job, ctx)}`,
+        `It was stopped after ${seconds} s, with all that it started. ${[advice, job.connections.takeProblems() ?? []].flat().join(' ')} Its output:\n${takeUnread(job, ctx)}`,
       );
     }
     if (!ended && timeoutSeconds) setTimeout(() => void job.process.kill(), timeoutSeconds * 1000).unref();
@@ -106,7 +120,10 @@ export const shell = defineCommand({
     if (!ended || (lasting && (await runner.isBusy())))
       tellOnResume(ctx, 'jobs', 'Your background jobs have ended, with any servers and windows of theirs.');
     const confined = runner.kind === 'sandbox' && !reach.unconfined;
-    const hint = confined ? hintFor(command, output, exitCode, permissions.includes('network')) : undefined;
+    const isOffline = confined && !reach.network && !runner.hasNetwork;
+    const hint =
+      (isOffline ? networkHint(job, output) : undefined) ??
+      (confined && !reach.readOnly ? hintFor(command, output, exitCode) : undefined);
     const offer = exitCode ? await offerDisplay(output, reach, ctx) : undefined;
     return produced<Ran>({
       job: job.id,

@@ -4,7 +4,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { closeSync, constants, mkdtempSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { connect, isIP, type LookupFunction, Socket } from 'node:net';
+import { type AddressInfo, connect, createServer, isIP, type LookupFunction, Socket } from 'node:net';
 import { constants as system, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -23,7 +23,7 @@ interface Channel {
   /** Also the id of its process group. */
   readonly pid?: number;
   readonly resident?: boolean;
-  /** Set on a connection. */
+  /** Set on a connection or a listener. */
   destroy?(): void;
 }
 
@@ -161,6 +161,10 @@ function connectTo({ id, port, shared }: Extract<Request, { type: 'connect' }>):
   const lookup: LookupFunction = (_name, _options, done) => process.nextTick(done, null, found);
   const socket = connect({ port, host: 'localhost', lookup, autoSelectFamily: true, noDelay: true });
   socket.once('connect', () => report({ type: 'reply', id, yes: true }));
+  relay(id, socket);
+}
+
+function relay(id: number, socket: Socket): void {
   socket.on('data', output(id, 'stdout')).on('error', () => {});
   socket.once('close', () => {
     channels.delete(id);
@@ -169,16 +173,33 @@ function connectTo({ id, port, shared }: Extract<Request, { type: 'connect' }>):
   channels.set(id, { write: (data) => socket.write(data), end: () => socket.end(), destroy: () => socket.destroy() });
 }
 
+let lastAccepted = 0;
+
+function listen({ id, port }: Extract<Request, { type: 'listen' }>): void {
+  const server = createServer({ noDelay: true }, (socket) => {
+    const connection = --lastAccepted;
+    report({ type: 'accepted', id, connection });
+    relay(connection, socket);
+  });
+  server.on('error', () => report({ type: 'reply', id, yes: false }));
+  server.listen(port, '127.0.0.1', () =>
+    report({ type: 'reply', id, yes: true, port: (server.address() as AddressInfo).port }),
+  );
+  channels.set(id, { write() {}, end() {}, destroy: () => server.close(() => channels.delete(id)) });
+}
+
 async function handle(request: Request): Promise<void> {
   const { id } = request;
   const channel = channels.get(id);
   if (request.type === 'spawn') {
-    const env = { ...process.env, ...request.env, HEDDLE_PROCESS: `${TAG}:${id}` };
+    const env: NodeJS.ProcessEnv = { ...process.env, ...request.env, HEDDLE_PROCESS: `${TAG}:${id}` };
+    for (const name of request.unset) delete env[name];
     channels.set(id, {
       ...(request.terminal ? spawnInTerminal : spawnPiped)(request, env),
       resident: request.resident,
     });
   } else if (request.type === 'connect') connectTo(request);
+  else if (request.type === 'listen') listen(request);
   else if (request.type === 'disconnect') channel?.destroy?.();
   else if (request.type === 'write') channel?.write(Buffer.from(request.data, 'base64'));
   else if (request.type === 'end') channel?.end();

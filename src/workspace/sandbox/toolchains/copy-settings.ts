@@ -16,7 +16,7 @@ async function cleanSettings(
   view: Toolchains,
   file: string,
   format: Format,
-  { locationKeys = {} }: Toolchain,
+  { name, locationKeys = {} }: Toolchain,
 ): Promise<string> {
   // A model may have written a file that is in the workspace, so that opens no folders. Nor may it lead out again.
   const isTrusted = !passesThrough(view.untrusted, file);
@@ -28,7 +28,10 @@ async function cleanSettings(
       if (isTrusted) view.host[String(locationKeys[key])] ??= path;
       return undefined;
     }
-    if (isTrusted) view.follow(key, value);
+    if (isTrusted) {
+      view.follow(key, value);
+      view.noteRegistries(name, key, withoutCredentials(value));
+    }
     return withoutCredentials(value);
   };
   try {

@@ -15,11 +15,12 @@ import { locate, type Toolchains } from './toolchains.ts';
 
 const LOCATION_NAMES = new Set(Object.keys(LOCATIONS).map((name) => name.toUpperCase()));
 
-function passVariables(view: Toolchains, { variables }: Toolchain): void {
+function passVariables(view: Toolchains, { name: toolchain, variables }: Toolchain): void {
   for (const [name, value = ''] of Object.entries(view.ctx.env)) {
     if (!variables?.test(name) || isSecretName(name) || LOCATION_NAMES.has(name.toUpperCase())) continue;
     view.env[name] = withoutCredentials(value);
     view.follow(name, value);
+    view.noteRegistries(toolchain, name, withoutCredentials(value));
   }
 }
 

@@ -9,6 +9,7 @@ import { tryRead } from '../../../lib/file-system.ts';
 import { expandHome, holdsHome, isInside } from '../../../lib/paths.ts';
 import { warning } from '../../../protocol/index.ts';
 import { rootsOf } from '../../workspace.ts';
+import { registriesIn } from '../network/registries.ts';
 import { withoutPrivateKeys } from './credentials.ts';
 import { passesThrough } from './programs.ts';
 import type { Format } from './settings-formats.ts';
@@ -61,6 +62,8 @@ export class Toolchains {
   readonly environments = new Map<string, string[]>();
   /** The paths in `sandbox.read`, less those in a cache that is shown anyway, and that its tool must be able to add to. */
   configured: readonly string[];
+  /** By toolchain, the hosts of the registries that the user's own settings name. */
+  readonly registries = new Map<string, string[]>();
   readonly env: Variables = {};
   readonly offlineEnv: Variables = {};
 
@@ -96,6 +99,10 @@ export class Toolchains {
     const path = locate(template, { HOME: this.own.home });
     mkdirSync(dirname(path), { recursive: true });
     return path;
+  }
+
+  noteRegistries(toolchain: string, key: string, value: string): void {
+    this.registries.set(toolchain, [...(this.registries.get(toolchain) ?? []), ...registriesIn(key, value)]);
   }
 
   /** Shows the files that a setting names. */

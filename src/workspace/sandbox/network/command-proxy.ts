@@ -1,0 +1,120 @@
+// The one way out of a sandbox: ports on its own loopback, whose connections the supervisor hands to Heddle.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Duplex, pipeline } from 'node:stream';
+import { type Context, messageOf } from '../../../kernel/index.ts';
+import type { Target } from '../../../lib/network/address.ts';
+import { ProxyServer } from '../../../lib/network/proxy-server.ts';
+import type { RunnerProcess, SpawnOptions } from '../../runner.ts';
+import type { Env } from '../environment.ts';
+import type { SupervisorClient } from '../supervisor-client.ts';
+import type { Toolchains } from '../toolchains/toolchains.ts';
+import { type HostCall, hasAnyHost } from './allowed-hosts.ts';
+import { HostGate } from './host-gate.ts';
+import { proxyVariables } from './proxy-variables.ts';
+import { ECOSYSTEMS, type Ecosystem } from './registries.ts';
+
+/** What is open in one sandbox. */
+interface Ports {
+  /** Those that lead to the same port of the user's loopback, which tools reach with no proxy. */
+  readonly forwarded: Set<number>;
+  /** Closes the ports of commands that have ended. What they left running may still need them. */
+  readonly spent: (() => void)[];
+  /** A forwarded port is shared, so its connections are put down to the latest call. */
+  latest?: SpawnOptions['call'];
+}
+
+/** Gives each command a proxy port of its own, by which a connection is known to be that command's. */
+export class CommandProxy {
+  readonly #ctx: Context;
+  readonly #toolchains: Toolchains;
+  readonly #gate: HostGate;
+  readonly #stopping = new AbortController();
+  readonly #ports = new WeakMap<SupervisorClient, Ports>();
+
+  constructor(ctx: Context, toolchains: Toolchains) {
+    this.#ctx = ctx;
+    this.#toolchains = toolchains;
+    this.#gate = new HostGate(ctx, toolchains.registries, this.#stopping.signal);
+  }
+
+  async spawn(sandbox: SupervisorClient, options: SpawnOptions, cwd: string): Promise<RunnerProcess> {
+    const { call } = options;
+    const allowed = await this.#gate.allowed();
+    if (!call && allowed.length === 0) return sandbox.spawn(options, cwd);
+    const ports = this.#ports.get(sandbox) ?? { forwarded: new Set(), spent: [] };
+    this.#ports.set(sandbox, ports);
+    ports.latest = call ?? ports.latest;
+    await this.#forward(sandbox, ports);
+
+    let proxy: ProxyServer | undefined;
+    const listener = await sandbox.listen(0, (client) => {
+      proxy ??= new ProxyServer(
+        (target, tunnelled, signal) => this.#connect(target, tunnelled, call?.(), signal),
+        (problem) => call?.().onConnection(problem),
+      );
+      proxy.serve(client);
+    });
+    if (!listener) return sandbox.spawn(options, cwd);
+    const env = {
+      ...proxyVariables(listener.port, this.#toolchains.env),
+      ...(await this.#onlineVariables(call?.(), allowed)),
+    };
+    const started = sandbox.spawn(options, cwd, env);
+    void started.exited.then(async () => {
+      const ended = [...ports.spent.splice(0), listener.close];
+      if (await sandbox.isBusy()) ports.spent.push(...ended);
+      else for (const close of ended) close();
+    });
+    return started;
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+  }
+
+  async #connect(target: Target, tunnelled: boolean, call: HostCall | undefined, signal: AbortSignal) {
+    const route = await this.#gate.connect(target, tunnelled, call, AbortSignal.any([signal, this.#stopping.signal]));
+    call?.onConnection();
+    return route;
+  }
+
+  async #forward(sandbox: SupervisorClient, ports: Ports): Promise<void> {
+    // Seatbelt has the user's loopback as it is.
+    if (process.platform !== 'linux') return;
+    for (const port of await this.#gate.loopbackPorts()) {
+      if (ports.forwarded.has(port)) continue;
+      ports.forwarded.add(port);
+      await sandbox.listen(port, (client) => void this.#relay(client, port, ports.latest?.()));
+    }
+  }
+
+  async #relay(client: Duplex, port: number, call: HostCall | undefined): Promise<void> {
+    try {
+      const { socket } = await this.#connect({ host: 'localhost', port }, true, call, this.#stopping.signal);
+      pipeline(client, socket, client, () => {});
+    } catch (error) {
+      call?.onConnection(messageOf(error));
+      client.destroy();
+    }
+  }
+
+  /** Some tools ask their registry even for what they have. They stay offline until it is allowed, or plainly needed. */
+  async #onlineVariables(call: HostCall | undefined, allowed: readonly string[]): Promise<Env> {
+    const hasAny = call !== undefined && (await hasAnyHost(call));
+    const isNeeded = ({ downloads, lockFile }: Ecosystem) =>
+      downloads?.test(String(call?.input.command)) ||
+      (lockFile !== undefined && existsSync(join(this.#ctx.place.workspace ?? '', lockFile)));
+    const online = ECOSYSTEMS.filter(
+      (ecosystem) =>
+        hasAny ||
+        this.#gate.registriesOf(ecosystem).some((host) => allowed.includes(host)) ||
+        (call?.ctx.approve && isNeeded(ecosystem)),
+    );
+    // The user's own value comes back, if they have one.
+    return Object.fromEntries(
+      online.flatMap(({ offline }) => offline).map((name) => [name, this.#toolchains.env[name]]),
+    );
+  }
+}
