@@ -7,8 +7,14 @@ import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { build } from 'esbuild';
 import { root } from './stamps.js';
 
+/** A model has the three usual levels unless its map has null for one, and a higher level only if the map names it. */
+function effortsIn(map) {
+  const levels = Object.entries({ low: true, medium: true, high: true, ...map });
+  return [{ type: 'effort', values: levels.filter(([, value]) => value).map(([level]) => level) }];
+}
+
 /** pi-ai ships models.dev's tool-calling models in a form of its own, with 0 for a price that it does not know. */
-function fromPi({ id, cost, contextWindow, maxTokens, input, reasoning, compat }) {
+function fromPi({ id, cost, contextWindow, maxTokens, input, reasoning, compat, thinkingLevelMap }) {
   const prices = {
     input: cost.input,
     output: cost.output,
@@ -22,6 +28,7 @@ function fromPi({ id, cost, contextWindow, maxTokens, input, reasoning, compat }
     modalities: { input },
     tool_call: true,
     reasoning,
+    reasoning_options: thinkingLevelMap && compat?.supportsReasoningEffort !== false && effortsIn(thinkingLevelMap),
     interleaved: compat?.requiresReasoningContentOnAssistantMessages && { field: 'reasoning_content' },
   };
 }

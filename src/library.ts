@@ -1,9 +1,9 @@
 import { EventEmitter, on } from 'node:events';
 import { SharedBudget } from './engine/budget.ts';
 import { assemble, boot, type OpenOptions } from './host.ts';
-import { type Event, HeddleError, type Invoke, sourcesOf, toolName, valueFrom } from './kernel/index.ts';
+import { type Event, HeddleError, type Invoke, messageOf, sourcesOf, toolName, valueFrom } from './kernel/index.ts';
 import { suggest } from './lib/suggest.ts';
-import type { LiveEvent, Outcome, RunEvent, RunResult } from './protocol/index.ts';
+import type { Effort, LiveEvent, Outcome, RunEvent, RunResult } from './protocol/index.ts';
 
 export interface InvokeOptions {
   readonly signal?: AbortSignal;
@@ -13,6 +13,7 @@ export interface InvokeOptions {
 /** The flags that `run` and `resume` share, in camel case. A flag `--no-x` is `x: false` or `noX: true`. */
 interface DriveOptions {
   readonly model?: string;
+  readonly effort?: Effort;
   readonly maxSteps?: number;
   readonly maxCalls?: number;
   /** In US dollars. */
@@ -43,6 +44,8 @@ export interface RunOptions extends DriveOptions {
   readonly addDir?: readonly string[];
   readonly session?: string;
   readonly mode?: string;
+  /** A JSON Schema or a zod schema that the answer must fit. The result has the value as `output`. */
+  readonly outputSchema?: object;
   readonly sandbox?: 'auto' | 'none' | `container:${string}`;
   readonly sandboxNetwork?: boolean;
   readonly allow?: readonly string[];
@@ -90,7 +93,21 @@ function checkBudget(budget: SharedBudget): SharedBudget {
   return budget;
 }
 
-function toInput(flags: object): Record<string, unknown> {
+/** A run stores its schema, so a zod schema becomes the JSON Schema that it stands for. */
+function asJsonSchema(schema: unknown): unknown {
+  const { toJSONSchema, '~standard': standard } = Object(schema);
+  try {
+    if (typeof toJSONSchema === 'function') return JSON.parse(JSON.stringify(toJSONSchema.call(schema)));
+    // Its own fields would pass for a schema that allows anything.
+    if (standard && !('$schema' in Object(schema))) throw new Error('Give a JSON Schema, or a schema of zod 4');
+    return schema;
+  } catch (error) {
+    throw new HeddleError('invalid_input', `outputSchema cannot be made a JSON Schema. ${messageOf(error)}.`);
+  }
+}
+
+function toInput({ outputSchema, ...others }: object & Pick<RunOptions, 'outputSchema'>): Record<string, unknown> {
+  const flags = { ...others, outputSchema: asJsonSchema(outputSchema) };
   const entries = Object.entries(flags).filter(([, value]) => value !== undefined);
   const negated = entries.filter(([name]) => /^no[A-Z]/.test(name));
   return Object.fromEntries([

@@ -154,6 +154,7 @@ export const RESULT: Events<RunResult> = {
       },
       answer: ['string', 'The best attempt so far, whatever the stop. Empty if there is none'],
       ...assessment,
+      'output?': ['any', 'With `--output-schema`, the value that fits it, or null unless `stop` is `answered`'],
       'requireVerified?': ['boolean', 'True if the run was started or resumed with `--require-verified`'],
       'citations?': ['list of Citation', 'Present if the answer cites anything'],
       cause: ['Cause or null', 'Why it stopped, unless that is `answered` or `waiting`'],

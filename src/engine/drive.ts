@@ -57,6 +57,13 @@ function asCurrent(run: ActiveRun, { sessionId, parent, scope }: Segment, journa
     get model() {
       return run.state.terms.model;
     },
+    stopClock() {
+      const wait = (change: 1 | -1) => {
+        for (let one: ActiveRun | undefined = run; one; one = one.parent) one.log.clock.wait(change);
+      };
+      wait(1);
+      return { [Symbol.dispose]: () => wait(-1) };
+    },
     replies: () => run.state.steps,
     recall: (key) => run.state.memory[key],
     recallEarlier: parent ? undefined : earlierMemory(journal, sessionId, run.id),

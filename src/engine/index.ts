@@ -5,6 +5,7 @@ import { runsCancel } from './commands/runs-cancel.ts';
 import { sessionsCompact } from './commands/sessions-compact.ts';
 import { RunHooks } from './hooks.ts';
 import { MODES, Mode, switchMode } from './modes.ts';
+import { OUTPUT_HOOKS, outputHooks, outputPrompts } from './output/hooks.ts';
 import { prompts } from './prompts.ts';
 import { remindOfStop } from './session-memory.ts';
 import { agentSettings } from './settings.ts';
@@ -19,7 +20,8 @@ export const enginePack = definePack({
   commands: [run, resume, runsCancel, sessionsCompact, askUser, loadTools, delegate, switchMode],
   provides: [
     provide(RunHooks, () => ({ reminder: remindOfStop }), { name: 'stopped' }),
-    ...providePrompts({ ...prompts, ...windowPrompts }),
+    provide(RunHooks, () => outputHooks, { name: OUTPUT_HOOKS }),
+    ...providePrompts({ ...prompts, ...windowPrompts, ...outputPrompts }),
     ...Object.entries(MODES).map(([name, mode]) => provide(Mode, () => mode, { name })),
   ],
 });

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { type Context, frontEndOf, type Layer } from '../kernel/index.ts';
 import { toLineFeeds } from '../lib/line-ends.ts';
 import { modelFlag } from '../models/models.ts';
+import { EFFORTS } from '../protocol/index.ts';
 import { runName } from '../store/find.ts';
 import { duration } from './settings.ts';
 
@@ -25,6 +26,10 @@ export const checkCommand = z
 /** What a start and a resume both take. */
 const terms = {
   model: modelFlag,
+  effort: z
+    .preprocess((given) => (typeof given === 'string' ? given.toLowerCase() : given), z.enum(EFFORTS))
+    .optional()
+    .describe("How hard the model thinks; by default the provider's choice"),
   maxSteps: z
     .int()
     .min(1)
@@ -157,6 +162,14 @@ export const runInput = z.strictObject({
     .boolean()
     .optional()
     .meta({ description: 'With --queue, stay with the run as if it ran here', cliOnly: true }),
+  outputSchema: z
+    .union([z.record(z.string(), z.unknown()), z.string().min(1)], { error: 'expected a JSON Schema' })
+    .optional()
+    .meta({
+      description: 'A JSON Schema that the answer must fit. Only that JSON is printed',
+      valueName: 'file',
+      forClients: 'A JSON Schema, as an object, that the answer must fit. The result has the value as "output"',
+    }),
   history: z
     .array(message)
     .max(100_000)
@@ -199,7 +212,7 @@ export const settingsOf = (flags: Pick<RunInput, 'sandbox' | 'sandboxNetwork' | 
 
 export type RunInput = z.output<typeof runInput>;
 export type ResumeInput = z.output<ReturnType<typeof resumeInput>>;
-export type TermsInput = Pick<RunInput, keyof typeof terms>;
+export type TermsInput = Pick<RunInput, keyof typeof terms | 'outputSchema'>;
 
 /** The flags that the server of this call was started with. */
 export const servedFlags = (ctx: Context) => runInput.omit({ goal: true }).parse(frontEndOf(ctx).servedFlags ?? {});

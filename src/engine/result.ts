@@ -1,3 +1,4 @@
+import { parseJson } from '../lib/json.ts';
 import { describeCall, describeQuestion } from '../lib/run.ts';
 import { type Criterion, callsOf, type RunResult, roundCost } from '../protocol/index.ts';
 import type { Finishing } from './hooks.ts';
@@ -54,9 +55,14 @@ export function usageOf({ spending }: RunState): RunResult['usage'] {
   return { modelCalls, inputTokens, outputTokens, costUsd: priced === 'all' ? roundCost(costUsd) : null };
 }
 
+/** A run with a schema is answered only once its answer has been checked against that. */
+const outputOf = (state: RunState, stop: Ending['stop'] | undefined) =>
+  state.terms.outputSchema && { output: stop === 'answered' ? (parseJson(bestAttempt(state)) ?? null) : null };
+
 /** What a run has come to so far, whether or not it has stopped. */
 export const summaryOf = (state: RunState) => ({
   answer: bestAttempt(state),
+  ...outputOf(state, state.stopped?.stop),
   ...verdictOf(state),
   citations: state.attempt.reviewed?.citations ?? [],
   cause: state.stopped?.cause ?? null,
@@ -74,6 +80,7 @@ export function resultOf(run: { runId: string; seq: number }, state: RunState, {
     sessionId: state.start.sessionId,
     stop,
     answer: bestAttempt(state),
+    ...outputOf(state, stop),
     ...verdictOf(state),
     ...(state.terms.requireVerified && { requireVerified: true }),
     ...(citations && { citations }),

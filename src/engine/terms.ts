@@ -49,6 +49,7 @@ export async function termsFor(asked: AskedTerms, outer: Context): Promise<Terms
   const terms: Terms = {
     model: input.model ?? before?.model ?? '',
     chosenModel: input.model ?? before?.chosenModel,
+    effort: input.effort ?? before?.effort,
     guards: ctx.guards,
     limits: limitsFor(input, before?.limits ?? (await configuredLimits(ctx))),
     requireVerified: input.requireVerified || before?.requireVerified,

@@ -72,6 +72,7 @@ function driveTurn(turn: Turn, outer: Context): Promise<RunResult> {
       { values: { models: { default: before?.model || undefined } }, origin: () => `run ${runId}`, fallback: true },
       turn.settings,
       { values: { models: { default: input.model ?? before?.chosenModel } }, origin: () => '--model' },
+      { values: { models: { effort: input.effort ?? before?.effort } }, origin: () => '--effort' },
     ],
   };
   const open: Segment['open'] = async (ctx) => {

@@ -36,6 +36,7 @@ const OBJECTIONS: ReadonlyMap<string, string> = new Map([
   ['originals', 'a protected test was changed'],
   ['evidence', 'no test shows that the change works'],
   ['citations', 'a citation does not hold'],
+  ['output schema', 'the answer does not fit the output schema'],
 ]);
 
 /** An objection's own words are meant for the model. */

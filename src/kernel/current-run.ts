@@ -14,6 +14,8 @@ export interface CurrentRun {
   readonly step: number;
   /** The id of its own model, as `provider/name`. */
   readonly model: string;
+  /** Until this is disposed of, the time does not count towards the run's timeout. */
+  stopClock?(): Disposable;
   /** How many replies its own model has given. */
   replies(): number;
   /** What its model is told as things stand. */

@@ -1,6 +1,7 @@
 import { definePack, HealthCheck, provide, providePrompts, toFailure } from '../kernel/index.ts';
 import { ROLES } from '../protocol/index.ts';
 import { checkModel } from './commands/check.ts';
+import { discoverModels } from './commands/discover.ts';
 import { listModels } from './commands/list.ts';
 import { refreshCatalog } from './commands/refresh.ts';
 import { route } from './commands/route.ts';
@@ -40,7 +41,7 @@ const checkEmbedder: HealthCheck = async (ctx) => {
 export const modelsPack = definePack({
   name: 'models',
   settings: [modelSettings, providerSettings, localSettings],
-  commands: [listModels, checkModel, refreshCatalog, route],
+  commands: [listModels, checkModel, discoverModels, refreshCatalog, route],
   provides: [
     provide(Models, createModels, { lifetime: 'run' }),
     ...providedRows,

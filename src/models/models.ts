@@ -10,7 +10,7 @@ export const modelFlag = z.string().trim().min(1).optional().meta({
   forClients: "A model, as provider/name, in place of the server's usual one",
 });
 
-export interface DecisionRequest extends Omit<ChatRequest, 'schema' | 'signal'> {
+export interface DecisionRequest extends Omit<ChatRequest, 'schema' | 'signal' | 'effort'> {
   readonly tools: readonly ToolSpec[];
   /** Restated after each result for a model that decides in JSON. Such models are small, and lose sight of it. */
   readonly goal?: string;

@@ -1,5 +1,5 @@
 import { type Context, defineContract, HeddleError } from '../kernel/index.ts';
-import type { JsonSchema, Message, Part, ToolSpec, Usage } from '../protocol/index.ts';
+import type { Effort, JsonSchema, Message, Part, ToolSpec, Usage } from '../protocol/index.ts';
 
 export interface Delta {
   readonly type: 'text' | 'reasoning';
@@ -23,6 +23,8 @@ export interface ChatRequest extends Conversation {
   readonly schema?: JsonSchema;
   /** Set if a limit in dollars leaves room for no longer a reply, reasoning included. */
   readonly maxOutputTokens?: number;
+  /** Absent if the provider's default should stand. */
+  readonly effort?: Effort;
   readonly signal: AbortSignal;
 }
 
@@ -50,6 +52,8 @@ export interface Model {
   readonly sees?: boolean;
   /** True if it may be sent them only because nothing says that it takes none. */
   readonly isSightAssumed?: boolean;
+  /** True if it heeds a request's `effort`. */
+  readonly takesEffort?: boolean;
   /** Makes one request, and never retries. Throws a `ModelError`. */
   generate(request: ModelRequest): Promise<Reply>;
   /** Opens a connection ahead of the next request. */

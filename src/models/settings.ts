@@ -1,10 +1,13 @@
 import * as z from 'zod';
 import { type Context, defineSettings } from '../kernel/index.ts';
-import { type ChatRole, ROLES } from '../protocol/index.ts';
+import { type ChatRole, EFFORTS, ROLES } from '../protocol/index.ts';
 import { givenFacts } from './catalog/facts.ts';
 import { builtInProvider } from './providers/built-in-providers.ts';
 
 const chain = (description: string) => z.string().trim().min(1).optional().describe(description);
+
+const effort = (description: string) =>
+  z.string().trim().toLowerCase().pipe(z.enum(EFFORTS)).optional().describe(description);
 
 // A path or a hub repository after "local/" has native code load a file of the workspace's choosing.
 const loadsLocalFile = (value: unknown) => /(^|,)\s*local\/(?!auto\s*(,|$))/i.test(String(value));
@@ -28,6 +31,14 @@ export const modelSettings = defineSettings({
     judge: chain('The model that judges the work'),
     fast: chain('The model for small jobs'),
     vision: chain('The model that looks at images'),
+    effort: effort(
+      "How hard the agent and plan roles think: low, medium, high or max. By default the provider's choice",
+    ),
+    agent_effort: effort('The effort of the agent role'),
+    plan_effort: effort('The effort of the plan role'),
+    judge_effort: effort('The effort of the judge role'),
+    fast_effort: effort('The effort of the fast role'),
+    vision_effort: effort('The effort of the vision role'),
     order: z
       .enum(['given', 'verdicts'])
       .default('given')
@@ -69,12 +80,13 @@ export const modelSettings = defineSettings({
   env: {
     HEDDLE_MODEL: 'default',
     ...Object.fromEntries(ROLES.map((role) => [`HEDDLE_MODEL_${role.toUpperCase()}`, role])),
+    HEDDLE_EFFORT: 'effort',
     HEDDLE_EMBEDDER: 'embedder',
     HEDDLE_RERANKER: 'reranker',
     HEDDLE_CONTEXT_TOKENS: 'context_tokens',
     HEDDLE_TOOL_CALLING: 'tool_calling',
   },
-  implies: { default: ROLES },
+  implies: { default: ROLES, effort: ['agent_effort', 'plan_effort'] },
   needsTrust(key, value, usersOwn) {
     // A lower price would loosen a limit in dollars.
     if (key === 'catalog_url') return true;

@@ -26,6 +26,8 @@ export interface RunResult {
   readonly stop: Stop;
   /** The best attempt so far, whatever the stop. Empty if there is none. */
   readonly answer: string;
+  /** Present if the run has an output schema: the value that fits it, or null unless `stop` is `answered`. */
+  readonly output?: unknown;
   readonly verdict: Verdict;
   readonly receipt: Receipt;
   /** Present if the run was started or resumed with `--require-verified`. */

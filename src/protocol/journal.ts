@@ -1,7 +1,7 @@
 import type { Citation } from './citation.ts';
 import type { Cause, Question, Stop } from './events.ts';
 import type { KeptPicture, ToolSpec } from './messages.ts';
-import type { Decision, ModelCall } from './model-call.ts';
+import type { Decision, Effort, ModelCall } from './model-call.ts';
 import type { Outcome } from './outcome.ts';
 import type { Guards, Permission, Place } from './permission.ts';
 import type { Evidence, Receipt, Verdict } from './verdict.ts';
@@ -26,6 +26,10 @@ export interface Terms {
   readonly model: string;
   /** What the person named with `--model`, which a resume keeps to. */
   readonly chosenModel?: string;
+  /** What the person named with `--effort`, which a resume keeps to. */
+  readonly effort?: Effort;
+  /** The JSON Schema that the answer must fit. */
+  readonly outputSchema?: Readonly<Record<string, unknown>>;
   readonly guards: Guards;
   readonly limits: Limits;
   readonly requireVerified?: boolean;

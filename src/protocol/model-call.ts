@@ -3,6 +3,10 @@ import type { CallPart, TextPart, Usage } from './messages.ts';
 export const ROLES = ['agent', 'plan', 'judge', 'fast', 'vision'] as const;
 export type ChatRole = (typeof ROLES)[number];
 
+/** How hard a model is asked to think. */
+export const EFFORTS = ['low', 'medium', 'high', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 /** What a request is counted under. */
 export type Role = ChatRole | 'embedder';
 

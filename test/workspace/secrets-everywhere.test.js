@@ -125,6 +125,7 @@ const inputsFor = ({ site, folder, run, checked, toResume, toCancel }) => ({
   skills: {},
   models: {},
   'models check': {},
+  'models discover': { provider: 'compatible' },
   'models refresh': fails('refresh_failed', {}),
   route: {},
   'mcp list': findsNothing({}),

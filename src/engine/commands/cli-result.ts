@@ -19,5 +19,14 @@ export function exitCode(result: RunResult | QueuedResult, input: Readonly<Recor
   return result.stop === 'answered' && !isAccepted(result, strict) ? NOT_VERIFIED : EXIT_CODES[result.stop];
 }
 
-export const renderResult = (result: RunResult | QueuedResult): string =>
-  result.type === 'run.queued' ? result.runId : result.answer;
+/** A script that asked for JSON gets that on stdout, or nothing. */
+const isWithheld = (result: RunResult) => result.output !== undefined && result.stop !== 'answered';
+
+export function renderResult(result: RunResult | QueuedResult): string {
+  if (result.type === 'run.queued') return result.runId;
+  return isWithheld(result) ? '' : result.answer;
+}
+
+/** What was kept from stdout, such as a question, goes to stderr. */
+export const summary = (result: RunResult | QueuedResult): string =>
+  result.type === 'result' && isWithheld(result) && result.answer ? `The model's last words:\n${result.answer}` : '';

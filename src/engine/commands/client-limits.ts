@@ -39,6 +39,7 @@ async function tightened<Input extends TermsInput>(asked: Input, ctx: Context, s
     ...asked,
     ...Object.fromEntries(limits),
     model: served.model ?? asked.model,
+    effort: asked.effort ?? served.effort,
     verify: asked.verify ?? served.verify,
     check: [...served.check, ...asked.check],
     requireVerified: served.requireVerified || asked.requireVerified,

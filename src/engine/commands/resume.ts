@@ -19,7 +19,7 @@ import { openQuestion } from '../state.ts';
 import { limitsFor } from '../terms.ts';
 import { answerEvent, askUser } from '../tools/ask-user.ts';
 import { resumeRun, throughHooks } from '../turn.ts';
-import { exitCode, renderResult } from './cli-result.ts';
+import { exitCode, renderResult, summary } from './cli-result.ts';
 
 type Resume = Extract<RunRequest, { kind: 'resume' }>;
 
@@ -110,5 +110,5 @@ export const resume = defineCommand({
     return produced(await goOn(run, lease, input, ctx).finally(() => journal.release(lease)));
   },
   render: renderResult,
-  cli: { positional: ['run'], stdin: 'answer', piped: 'warn', events: true, exitCode },
+  cli: { positional: ['run'], stdin: 'answer', piped: 'warn', events: true, summary, exitCode },
 });

@@ -15,7 +15,7 @@ import { newId } from '../drive.ts';
 import { type RunInput, runInput, settingsOf } from '../inputs.ts';
 import { findMode } from '../modes.ts';
 import { startRun, throughHooks } from '../turn.ts';
-import { exitCode, renderResult } from './cli-result.ts';
+import { exitCode, renderResult, summary } from './cli-result.ts';
 
 function placeFor({ workspace, addDir }: RunInput, ctx: Context): Place {
   const place = workspace === undefined ? ctx.place : findPlace(ctx.cwd, workspace);
@@ -75,5 +75,5 @@ export const run = defineCommand({
     return produced(await throughHooks(request, outer, (final) => startRun(final, outer)));
   },
   render: renderResult,
-  cli: { positional: ['goal'], stdin: 'goal', piped: 'attach', events: true, exitCode },
+  cli: { positional: ['goal'], stdin: 'goal', piped: 'attach', events: true, summary, exitCode },
 });

@@ -9,6 +9,7 @@ import {
   SearchStage,
   warning,
 } from 'heddle/pack';
+import { proseOfJson } from '../../lib/json-answer.ts';
 import { unknownCollection } from './collections.ts';
 import { ask } from './commands/ask.ts';
 import { evalRetrieval } from './commands/eval-retrieval.ts';
@@ -24,8 +25,11 @@ import { readerSettings, searchSettings } from './settings.ts';
 const STAGES = ['keyword', 'vector', 'fuse', 'phrase', 'rerank'] as const;
 
 /** An answer with no bracket in it loads none of this. */
-const checkCitations: RunHooks['beforeFinish'] = async (finishing, { ctx }) =>
-  finishing.answer.includes('[') ? (await import('./cite/review.ts')).reviewCitations(finishing, ctx) : undefined;
+const checkCitations: RunHooks['beforeFinish'] = async (finishing, { ctx, state }) => {
+  const answer = state.terms.outputSchema ? proseOfJson(finishing.answer) : finishing.answer;
+  if (!answer.includes('[')) return undefined;
+  return (await import('./cite/review.ts')).reviewCitations({ ...finishing, answer }, ctx);
+};
 
 /** The run would simply have no `search`. */
 async function warnOfUnknown(ctx: Context): Promise<void> {

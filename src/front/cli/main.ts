@@ -4,6 +4,7 @@ import type { Program, Start } from '../program.ts';
 import { divertStdout, writeStdout } from '../stdio.ts';
 import { askerFor, consentFor, isAttended } from './consent.ts';
 import { EXIT_CODES, exitCodeOf, explain, renderValue } from './explain.ts';
+import { needsSetUp } from './first-start.ts';
 import { type Invocation, NoSuchCommand, parse } from './parse.ts';
 import { progressFor } from './progress.ts';
 import type { Screen } from './screen.ts';
@@ -99,6 +100,21 @@ async function startFrontEnd(name: string, start: Start, screen: Screen): Promis
   return (await (name === 'mcp' ? import('../mcp/main.ts') : import('../acp/main.ts'))).serve(start, signal);
 }
 
+/** A person who has no model chooses one first. */
+async function invokeWithModel(request: Invocation, program: Program, screen: Screen): Promise<number> {
+  if (await needsSetUp(request, program, screen)) {
+    const code = await startFrontEnd(
+      'terminal',
+      { program, shared: request.shared, input: { setUpOnly: true } },
+      screen,
+    );
+    if (code !== 0) return code;
+    if (await needsSetUp(request, program, screen))
+      return fail(failed('not_ready', 'No model is set, so nothing was run.'), screen);
+  }
+  return invoke(request, program, screen);
+}
+
 function fail(failure: Failed, screen: Screen, command?: Command): number {
   screen.say(explain(failure, command), 'red');
   return exitCodeOf(failure);
@@ -107,7 +123,7 @@ function fail(failure: Failed, screen: Screen, command?: Command): number {
 export async function runCli(argv: readonly string[], screen: Screen, program: Program): Promise<number> {
   try {
     const request = await parse(argv, program, isAttended(screen));
-    if (request.kind === 'invoke') return await invoke(request, program, screen);
+    if (request.kind === 'invoke') return await invokeWithModel(request, program, screen);
     if (request.kind === 'start') return await startFrontEnd(request.frontEnd, { ...request, program }, screen);
     screen.print(request.text);
     return 0;

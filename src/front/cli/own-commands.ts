@@ -12,7 +12,9 @@ const own = (command: Pick<Command, 'name' | 'description' | 'input' | 'cli'>): 
 function runFlags(commands: readonly Command[], ...without: string[]): z.ZodRawShape {
   const flags = Object.entries(commands.find(({ name }) => name === 'run')?.input.shape ?? {});
   return Object.fromEntries(
-    flags.filter(([name]) => !['goal', 'history', 'queue', 'repo', 'commit', 'follow', ...without].includes(name)),
+    flags.filter(
+      ([name]) => !['goal', 'history', 'outputSchema', 'queue', 'repo', 'commit', 'follow', ...without].includes(name),
+    ),
   );
 }
 
@@ -94,6 +96,9 @@ export const SERVER_COMMANDS: ReadonlyMap<string, (commands: readonly Command[])
   ['acp', acpCommand],
   ['worker', workerCommand],
 ]);
+
+export const setupCommand = (): Command =>
+  own({ name: 'setup', description: 'Choose a model, check it, and save it with its key.', input: z.strictObject({}) });
 
 export const SHELLS = ['bash', 'zsh', 'fish'] as const;
 

@@ -4,7 +4,7 @@ import { columns, indent } from '../../lib/format.ts';
 import { closest, suggest } from '../../lib/suggest.ts';
 import type { Program, Shared } from '../program.ts';
 import { kebab, parserFor, placeFlags } from './flags.ts';
-import { chatCommand, completionsCommand, SERVER_COMMANDS, SHELLS } from './own-commands.ts';
+import { chatCommand, completionsCommand, SERVER_COMMANDS, SHELLS, setupCommand } from './own-commands.ts';
 
 export interface Invocation {
   readonly kind: 'invoke';
@@ -40,6 +40,7 @@ const isOffered = (command: Command) => surfacesOf(command).includes('cli');
 /** All that a person can name on the command line, but for "call". */
 const withOwn = (commands: readonly Command[]): Command[] => [
   chatCommand(commands),
+  setupCommand(),
   ...commands.filter(isOffered),
   ...Array.from(SERVER_COMMANDS.values(), (command) => command(commands)),
   completionsCommand(),
@@ -134,6 +135,7 @@ export function parseWords(words: readonly string[], commands: readonly Command[
     'call',
     'chat',
     'completions',
+    'setup',
     ...SERVER_COMMANDS.keys(),
   ]);
   const advice = near
@@ -158,6 +160,16 @@ function conversationFor(request: CommandRequest, frontEnd: 'chat' | 'terminal')
   if (request.kind === 'print') return request;
   if (request.shared.json) throw usageError('A conversation has no --json. For events, use: heddle run --json "GOAL"');
   return { ...request, kind: 'start', frontEnd };
+}
+
+function parseSetup(words: readonly string[], isAttended: boolean): Request {
+  const request = parseCommand(setupCommand(), words, 'heddle ');
+  if (request.kind === 'print') return request;
+  if (!isAttended || request.shared.json)
+    throw usageError(
+      '"heddle setup" needs a terminal. In a script, use: heddle config set models.default PROVIDER/NAME',
+    );
+  return { ...request, kind: 'start', frontEnd: 'terminal', input: { setUpOnly: true } };
 }
 
 function parseServer(server: Command, words: readonly string[], commands: readonly Command[]): Request {
@@ -205,6 +217,7 @@ export async function parse(argv: readonly string[], program: Program, isAttende
   if (['--version', '-v', '-V'].includes(first ?? '') || (first === 'version' && !findCommand(argv, offered)))
     return { kind: 'print', text: version };
   if (first === 'help' && rest.length > 0) return parse([...rest, '--help'], program, isAttended);
+  if (first === 'setup' && !findCommand(argv, offered)) return parseSetup(rest, isAttended);
   if (first === 'completions') return parseCompletions(rest, commands);
   const server = !findCommand(argv, offered) && SERVER_COMMANDS.get(first ?? '');
   if (server) return parseServer(server(commands), rest, offered);

@@ -1,9 +1,10 @@
 import { columns, indent } from '../../lib/format.ts';
 import { parseWords } from '../cli/parse.ts';
 import { editChecks, verifyChanges } from './checks.ts';
-import { pickModel, setUp } from './choose-model.ts';
+import { pickEffort, pickModel } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
 import { openSession } from './open-session.ts';
+import { offerSetUp } from './set-up.ts';
 import { wordsOf } from './words.ts';
 
 /** A command about the conversation itself. `rest` is what follows its name. */
@@ -108,6 +109,7 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
   resume: { description: 'Pick an earlier session, or name one', run: openSession },
   continue: { description: 'Go on with a turn that did not finish', run: resumeLast },
   model: { description: 'Choose the model', run: pickModel },
+  effort: { description: 'Choose how hard the model thinks', run: pickEffort },
   mode: { description: 'Choose how to work, such as plan', run: pickMode },
   check: { description: 'List the checks, add a command that must pass, or --clear them', run: editChecks },
   verify: { description: 'Give a verdict on the changes that are not committed', run: verifyChanges },
@@ -135,7 +137,7 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
       if (sizes) conversation.usage.context = { tokens: sizes.after, window: sizes.window };
     }),
   },
-  setup: { description: 'Choose a provider, and save its key', run: (_, conversation) => setUp(conversation) },
+  setup: { description: 'Choose a provider, and save its key', run: (_, conversation) => offerSetUp(conversation) },
   help: { description: 'Show the commands and the keys', run: help },
   exit: {
     description: 'Leave. The session is kept',

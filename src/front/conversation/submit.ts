@@ -3,9 +3,10 @@ import { closest } from '../../lib/suggest.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
 import type { Start } from '../program.ts';
 import { approvePlan } from './approve-plan.ts';
-import { findModels, setUp } from './choose-model.ts';
+import { findModels } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
 import { openSession } from './open-session.ts';
+import { offerSetUp, setUpAndLeave } from './set-up.ts';
 import { SLASH_COMMANDS } from './slash-commands.ts';
 import { wordsOf } from './words.ts';
 
@@ -85,10 +86,14 @@ export const submit = (line: string, conversation: Conversation): Promise<void> 
   conversation.work(() => actOn(line, conversation));
 
 /** Opens a conversation: set-up if there is no model, the session that was asked for, and the goal that was given. */
-export const begin = ({ input: { resume, model, goal } }: Start, conversation: Conversation): Promise<void> =>
+export const begin = (
+  { input: { resume, model, setUpOnly, goal } }: Start,
+  conversation: Conversation,
+): Promise<void> =>
   conversation.work(async () => {
+    if (setUpOnly) return setUpAndLeave(conversation);
     const [{ isSetUp }] = await Promise.all([findModels(conversation), conversation.findSandbox()]);
-    if (!isSetUp && !model && conversation.view.isAttended) await setUp(conversation);
+    if (!isSetUp && !model && conversation.view.isAttended) await offerSetUp(conversation);
     if (resume !== undefined) await openSession(typeof resume === 'string' ? resume : undefined, conversation);
     const first = typeof goal === 'string' && goal.trim();
     if (!first) return;

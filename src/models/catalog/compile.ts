@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { CATALOG_HEADER, type Facts, REASONING_FIELDS } from './facts.ts';
+import { CATALOG_HEADER, type Facts, levelsIn, REASONING_FIELDS } from './facts.ts';
 
 /** A field that has changed its form is unknown, and does not cost the model its other facts. */
 const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
@@ -23,6 +23,7 @@ const listedModel = z.object({
   modalities: maybe(z.object({ input: z.array(z.string()) })),
   tool_call: maybe(z.boolean()),
   reasoning: maybe(z.boolean()),
+  reasoning_options: maybe(z.array(z.object({ type: z.string(), values: maybe(z.array(z.unknown())) }))),
   structured_output: maybe(z.boolean()),
   interleaved: maybe(z.object({ field: z.enum(REASONING_FIELDS) })),
 });
@@ -32,6 +33,7 @@ const listing = z.record(z.string(), maybe(z.object({ models: z.record(z.string(
 function factsIn({ cost, limit, ...model }: z.output<typeof listedModel>): Facts {
   const { tiers, ...prices } = cost ?? {};
   const factor = (raised: number, usual = 0) => (usual > 0 ? Number((raised / usual).toFixed(6)) : 1);
+  const efforts = levelsIn(model.reasoning_options?.find(({ type }) => type === 'effort')?.values ?? []);
   return {
     ...prices,
     tiers: tiers
@@ -43,6 +45,7 @@ function factsIn({ cost, limit, ...model }: z.output<typeof listedModel>): Facts
     tools: model.tool_call,
     pictures: model.modalities?.input.includes('image'),
     reasoning: model.reasoning,
+    efforts: efforts.length > 0 ? efforts : undefined,
     structured_output: model.structured_output,
     reasoning_field: model.interleaved?.field,
   };

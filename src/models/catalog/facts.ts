@@ -6,6 +6,13 @@ export const CATALOG_HEADER = 'heddle-catalog-1\t';
 
 export const REASONING_FIELDS = ['reasoning_content', 'reasoning_details'] as const;
 
+/** The levels of effort that providers name, from the least. */
+export const LEVELS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Level = (typeof LEVELS)[number];
+
+/** The levels among a provider's values, which may also turn thinking on or off. */
+export const levelsIn = (values: readonly unknown[]): Level[] => LEVELS.filter((level) => values.includes(level));
+
 const price = z.number().min(0).optional();
 
 /** What the user may say of a model. */
@@ -19,6 +26,7 @@ export const givenFacts = z.strictObject({
   tools: z.boolean().optional().describe('Whether it calls tools natively'),
   pictures: z.boolean().optional().describe('Whether it takes pictures'),
   reasoning: z.boolean().optional().describe('Whether it reasons before it answers'),
+  efforts: z.array(z.enum(LEVELS)).optional().describe('The levels of effort that it takes'),
   structured_output: z.boolean().optional().describe('Whether its provider can hold a reply to a schema'),
   reasoning_field: z
     .enum(REASONING_FIELDS)

@@ -6,8 +6,7 @@ import { openCatalog } from '../catalog/catalog.ts';
 import { builtInProvider } from '../providers/built-in-providers.ts';
 import { providerNames, providerOf, rowBehind } from '../providers/hosted.ts';
 import type { ProviderRow } from '../providers/settings.ts';
-import { chainFor } from '../routing/chain.ts';
-import { modelSettings } from '../settings.ts';
+import { chainFor, isSetUp } from '../routing/chain.ts';
 
 /** A provider with more models than this has them listed only on request. */
 const MAX_LISTED = 30;
@@ -22,14 +21,23 @@ function needsOf({ name, spec, given }: ProviderRow, ready: boolean) {
   const isOwn = protocol !== 'bedrock' && !baseUrl?.startsWith('https:');
   return {
     key: keyOptional ? (baseUrl ? 'none' : 'optional') : 'required',
-    address: isOwn ? (baseUrl ?? '') : null,
+    // An address's query may hold a secret.
+    address: isOwn ? (given.base_url?.replace(/\?.*/s, '') ?? baseUrl ?? '') : null,
     defaultModel,
   };
 }
 
 async function providerStatus(name: string, ctx: Context) {
   const row = await rowBehind(name, ctx);
-  const status = (ready: boolean, detail: string) => ({ name, needs: row ? needsOf(row, ready) : null, ready, detail });
+  const { origins } = await ctx.configuration();
+  const keyFrom = origins.get(`providers.${name}.api_key`) ?? origins.get(`providers.${name}.auth_token`) ?? null;
+  const status = (ready: boolean, detail: string) => ({
+    name,
+    needs: row ? needsOf(row, ready) : null,
+    keyFrom,
+    ready,
+    detail,
+  });
   try {
     return status(true, await (await providerOf(name, ctx)).check(row?.spec.defaultModel ?? 'auto', ctx));
   } catch (error) {
@@ -51,7 +59,6 @@ export const listModels = defineCommand({
       match: z.string().trim().min(1).optional().describe('List only the models whose names hold this text'),
     }),
   async run({ all, match }, ctx) {
-    const { agent: chosen } = await ctx.settings(modelSettings);
     const catalog = await openCatalog(ctx);
     const providers = await Promise.all((await providerNames(ctx)).map((name) => providerStatus(name, ctx)));
     const roles = await Promise.all(
@@ -80,8 +87,14 @@ export const listModels = defineCommand({
           prices: { input, output, cacheRead: cache_read, cacheWrite: cache_write },
         };
       });
-    const isSetUp = chosen !== undefined || roles[0]?.chain.some((id) => id !== 'local/auto') === true;
-    return produced({ isSetUp, roles, providers, models, pricesAsOf: catalog.date, match: match ?? null });
+    return produced({
+      isSetUp: await isSetUp(ctx),
+      roles,
+      providers,
+      models,
+      pricesAsOf: catalog.date,
+      match: match ?? null,
+    });
   },
   render({ roles, providers, models, pricesAsOf, match }) {
     const byProvider = [...Map.groupBy(models, ({ id }) => id.split('/')[0])];

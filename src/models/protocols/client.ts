@@ -9,6 +9,7 @@ import { type Endpoint, PLACEHOLDER_KEY } from '../providers/endpoint.ts';
 import { modelSettings } from '../settings.ts';
 import { throughCallTool, withDirectCalls } from './call-tool.ts';
 import { afterRefusal, afterRefusedLimit, type Dialect, dialectOf, without } from './dialect.ts';
+import { afterRefusedEffort, EFFORT_REFUSAL } from './effort.ts';
 import { explainFault } from './errors.ts';
 import { collectReply, type Watchers } from './reply.ts';
 import { callOptions } from './request.ts';
@@ -56,13 +57,15 @@ const addsToolsNatively = ({ extras }: Dialect) => extras.has('inlineTools') || 
 /** The dialect in which to send a request again, if its error was a refusal that another dialect may avoid. */
 function fallbackDialect(
   error: unknown,
-  { messages, maxOutputTokens }: ChatRequest,
+  { messages, maxOutputTokens, effort }: ChatRequest,
   dialect: Dialect,
   endpoint: Endpoint,
 ) {
   const { statusCode, message, responseBody, requestBodyValues } = Object(error) as Partial<APICallError>;
   if (statusCode !== 400 && statusCode !== 422) return undefined;
   const words = `${message} ${responseBody}`.slice(0, MAX_REFUSAL_LENGTH);
+  if (effort && dialect.effort && EFFORT_REFUSAL.test(words))
+    return { ...dialect, effort: afterRefusedEffort(effort, dialect.effort) };
   const { max_tokens } = Object(requestBodyValues) as { max_tokens?: number };
   const fallback = (maxOutputTokens && afterRefusedLimit(dialect, words)) || afterRefusal(dialect, words, max_tokens);
   if (fallback) return fallback;
@@ -138,6 +141,9 @@ export async function openHostedModel(endpoint: Endpoint, facts: Facts, ctx: Con
     nativeTools: facts.tools !== false,
     sees: facts.pictures !== false,
     isSightAssumed: facts.pictures === undefined,
+    get takesEffort() {
+      return accepted.effort !== undefined;
+    },
 
     async warm(signal) {
       try {

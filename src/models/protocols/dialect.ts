@@ -1,6 +1,7 @@
 import type { Facts } from '../catalog/facts.ts';
 import type { Protocol } from '../providers/built-in-providers.ts';
 import type { Endpoint } from '../providers/endpoint.ts';
+import { type EffortControl, effortControlOf } from './effort.ts';
 
 /**
  * What a request may hold that some servers of its protocol refuse, with the words by which they do. Gateways strip
@@ -25,6 +26,10 @@ export interface Dialect {
   readonly id: string;
   readonly protocol: Protocol;
   readonly extras: ReadonlySet<Extra>;
+  readonly effort: EffortControl | undefined;
+  /** It is a Claude that thinks with no effort set. Earlier ones think only if they are asked to. */
+  readonly thinksUnasked: boolean;
+  readonly isOpenRouter: boolean;
   /** Its reasoning is signed together with all that came before it. */
   readonly bindsReasoning: boolean;
   /** Each of its earlier steps must have the field for reasoning, even one that had none. */
@@ -60,8 +65,7 @@ function extrasOf({ model: name, spec, protocol }: Endpoint, facts: Facts): Part
       const addsTools = claude >= 4.8 && versionOf(/claude-sonnet-/, name) !== 5;
       return {
         returnedReasoning: true,
-        // Earlier models think only if they are asked to.
-        summaries: claude >= 5,
+        summaries: claude >= 4.6,
         dropBlock: claude >= 5.1,
         // The clouds take only a tool's name in a message, not its definition.
         inlineTools: addsTools && spec.protocol === 'anthropic',
@@ -89,9 +93,13 @@ export function dialectOf(endpoint: Endpoint, facts: Facts): Dialect {
   const needsReasoning =
     !isOpenRouter && (facts.reasoning_field === 'reasoning_content' || /deepseek|kimi/i.test(name));
   const extras = Object.entries(extrasOf(endpoint, facts)).filter(([, isOn]) => isOn);
+  const claude = versionOf(/claude-[a-z]+-/, name) || versionOf(/claude-/, name);
   return {
     id,
     protocol,
+    effort: effortControlOf({ protocol, facts, claude, gemini: versionOf(/gemini-/, name), isOpenRouter }),
+    thinksUnasked: claude >= 5,
+    isOpenRouter,
     extras: new Set(extras.map(([extra]) => extra as Extra)),
     // A deployment of Claude may have any name.
     bindsReasoning: isClaude || (protocol === 'anthropic' && !needsReasoning),

@@ -3,6 +3,7 @@ import { clip, oneLine } from '../../lib/clip.ts';
 import { parseJson } from '../../lib/json.ts';
 import { ModelError, type ModelFault } from '../provider.ts';
 import type { Endpoint } from '../providers/endpoint.ts';
+import { retryAfterMs } from './reset-time.ts';
 
 /** A transient fault of a provider that has more work than it can take. */
 export class Overloaded extends ModelError {}
@@ -70,18 +71,6 @@ function faultOf(status: number | undefined, words: string, waitMs: number | und
   return isTransient ? 'unavailable' : 'request_rejected';
 }
 
-function retryAfterMs(headers: unknown, body: string): number | undefined {
-  const { 'retry-after-ms': ms, 'retry-after': after } = isTable(headers) ? headers : {};
-  const candidates = [
-    Number(ms),
-    Number(after) * 1000,
-    Date.parse(String(after)) - Date.now(),
-    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000, // Gemini says it in the body.
-  ];
-  const wait = candidates.find(Number.isFinite);
-  return wait === undefined ? undefined : Math.max(0, wait);
-}
-
 function adviceFor(fault: ModelFault, { keySetting, urlSetting, chosenBy }: Endpoint): string {
   switch (fault) {
     case 'unauthorized':
@@ -140,7 +129,7 @@ export function explainFault(error: unknown, endpoint: Endpoint): ModelError {
   const status = [fields.statusCode, fields.code].find((value): value is number => typeof value === 'number');
   const body = typeof fields.responseBody === 'string' ? fields.responseBody : '';
   const message = typeof fields.message === 'string' ? fields.message : JSON.stringify(error);
-  const waitMs = retryAfterMs(fields.responseHeaders, body);
+  const waitMs = retryAfterMs(status, fields.responseHeaders, body.slice(0, MAX_SEARCHED_LENGTH));
   const upstream = upstreamOf(body ? errorIn(parseJson(body)) : error);
   const words = clip(`${message} ${upstream?.whole ?? ''} ${body} ${fields.code} ${fields.type}`, MAX_SEARCHED_LENGTH);
   const fault = faultOf(status, words, waitMs);

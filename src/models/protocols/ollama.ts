@@ -6,7 +6,7 @@ import type {
 import * as z from 'zod';
 import type { Context, HttpResponse } from '../../kernel/index.ts';
 import { parseJson } from '../../lib/json.ts';
-import type { Facts } from '../catalog/facts.ts';
+import { type Facts, levelsIn } from '../catalog/facts.ts';
 import { ModelError } from '../provider.ts';
 import type { Endpoint } from '../providers/endpoint.ts';
 import { readJson, requestJson, sendJson } from './json-request.ts';
@@ -37,7 +37,7 @@ function toOllama(message: LanguageModelV4Message): object[] {
   return [Object.fromEntries(Object.entries(said).filter(([key, value]) => key === 'content' || value.length > 0))];
 }
 
-function bodyOf({ prompt, tools = [], responseFormat }: LanguageModelV4CallOptions) {
+function bodyOf({ prompt, tools = [], responseFormat, providerOptions }: LanguageModelV4CallOptions) {
   return {
     tools: tools
       .filter((tool) => tool.type === 'function')
@@ -45,6 +45,7 @@ function bodyOf({ prompt, tools = [], responseFormat }: LanguageModelV4CallOptio
         type,
         function: { name, description, parameters },
       })),
+    think: providerOptions?.ollama?.think,
     messages: prompt.flatMap(toOllama),
     format: responseFormat?.type === 'json' ? responseFormat.schema : undefined,
   };
@@ -118,6 +119,10 @@ const OUT_OF_MEMORY = /memory|alloc/i;
 const shown = z.object({
   capabilities: z.array(z.string()).nullish(),
   model_info: z.record(z.string(), z.unknown()).nullish(),
+  thinking: z
+    .object({ values: z.array(z.unknown()) })
+    .nullish()
+    .catch(undefined),
   remote_host: z.string().nullish(),
 });
 const running = z.object({ models: z.array(z.object({ name: z.string(), context_length: z.int().nullish() })) });
@@ -155,7 +160,7 @@ async function loadWith(wanted: number, isExact: boolean, model: string, ask: As
 async function askFacts(endpoint: Endpoint, chosen: number | undefined, ctx: Context): Promise<Facts> {
   const { model } = endpoint;
   const ask: Ask = (path, body) => requestJson(endpoint, urlOf(endpoint, path), body, ctx);
-  const { capabilities, model_info, remote_host } = shown.safeParse(await ask('show', { model })).data ?? {};
+  const { capabilities, model_info, remote_host, thinking } = shown.safeParse(await ask('show', { model })).data ?? {};
   const trained = Number(model_info?.[`${model_info['general.architecture']}.context_length`]) || undefined;
   const within = (tokens: number) => Math.min(tokens, trained ?? tokens);
   // Ollama's hosted models always have their whole window.
@@ -163,7 +168,14 @@ async function askFacts(endpoint: Endpoint, chosen: number | undefined, ctx: Con
   const context_tokens = isHosted
     ? within(chosen ?? trained ?? WANTED_TOKENS)
     : await loadWith(within(chosen ?? WANTED_TOKENS), chosen !== undefined, model, ask);
-  return { context_tokens, tools: capabilities?.includes('tools'), pictures: capabilities?.includes('vision') };
+  // Before Ollama listed a model's levels, only this family had any.
+  const efforts = levelsIn(thinking?.values ?? (/gpt-oss/i.test(model) ? ['low', 'medium', 'high'] : []));
+  return {
+    context_tokens,
+    efforts,
+    tools: capabilities?.includes('tools'),
+    pictures: capabilities?.includes('vision'),
+  };
 }
 
 /** What Ollama says of a model, with the window that it has agreed to. `chosen` is the user's own choice of window. */

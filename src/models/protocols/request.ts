@@ -11,6 +11,7 @@ import type { ToolSpec } from '../../protocol/index.ts';
 import { BYTES_PER_TOKEN, PICTURE_TOKENS } from '../metering/meter.ts';
 import type { ChatRequest } from '../provider.ts';
 import type { Dialect } from './dialect.ts';
+import { budgetFor, levelFor } from './effort.ts';
 import { toProviderMessages } from './messages.ts';
 import { closeSchema, isStrict } from './strict-schema.ts';
 import { adaptSchema } from './tool-schema.ts';
@@ -77,29 +78,39 @@ function markForCache(prompt: LanguageModelV4Prompt): LanguageModelV4Prompt {
 }
 
 function providerOptions(
-  { prefix, maxOutputTokens }: ChatRequest,
-  strictJsonSchema: boolean,
+  { prefix, maxOutputTokens, effort }: ChatRequest,
+  { strictJsonSchema, budget }: { strictJsonSchema: boolean; budget: number | undefined },
   dialect: Dialect,
 ): object {
   const { protocol, extras, id } = dialect;
   const summaries = extras.has('summaries');
+  const level = levelFor(effort, dialect.effort);
   // A session's name may be a person's own words.
   const cacheKey = prefix && extras.has('cacheKey') ? hash('sha256', prefix.key).slice(0, 32) : undefined;
   switch (protocol) {
     case 'anthropic': {
+      if (budget) return { anthropic: { thinking: { type: 'enabled', budgetTokens: budget } } };
       const blockBinding = extras.has('dropBlock') ? { prefixMismatchBehavior: 'drop_block' } : undefined;
       const thinking = { type: 'adaptive', display: summaries ? 'summarized' : undefined, blockBinding };
-      return { anthropic: { thinking: summaries || blockBinding ? thinking : undefined } };
+      const isAsked = level || (dialect.thinksUnasked && (summaries || blockBinding));
+      return { anthropic: { thinking: isAsked ? thinking : undefined, effort: level } };
     }
     case 'openai': {
       // The journal is the only copy of a conversation. Reasoning then comes back encrypted, for us to keep.
       const reasoningSummary = summaries ? 'auto' : undefined;
-      return { openai: { store: false, strictJsonSchema, promptCacheKey: cacheKey, reasoningSummary } };
+      // The package knows a reasoning model by its name, and a deployment may have any.
+      const reasoning = { reasoningSummary, ...(level && { reasoningEffort: level, forceReasoning: true }) };
+      return { openai: { store: false, strictJsonSchema, promptCacheKey: cacheKey, ...reasoning } };
     }
-    case 'google':
-      return summaries ? { google: { thinkingConfig: { includeThoughts: true } } } : {};
+    case 'google': {
+      const thinkingConfig = { includeThoughts: summaries || undefined, thinkingLevel: level, thinkingBudget: budget };
+      return summaries || level || budget ? { google: { thinkingConfig } } : {};
+    }
+    case 'ollama':
+      return { ollama: { think: level } };
     default: {
       const more = {
+        ...(level && (dialect.isOpenRouter ? { reasoning: { effort: level } } : { reasoningEffort: level })),
         prompt_cache_key: cacheKey,
         cache_control: dialect.asksForCache ? CACHED : undefined,
         max_completion_tokens: dialect.outputField === 'max_completion_tokens' ? maxOutputTokens : undefined,
@@ -142,13 +153,18 @@ export function callOptions(request: ChatRequest, dialect: Dialect): LanguageMod
   const schema = request.schema && isOpenAiLike ? closeSchema(request.schema) : request.schema;
   const affordable = dialect.outputField ? undefined : request.maxOutputTokens;
   const limit = outputLimit({ prompt, tools }, dialect);
+  const most = affordable ? Math.min(affordable, limit ?? Infinity) : limit;
+  // For a schema the package may force a call, which Claude refuses while it has a budget.
+  const budget = protocol === 'anthropic' && schema ? undefined : budgetFor(request.effort, dialect.effort, most);
+  const strictJsonSchema = !schema || isStrict(schema);
   return {
     prompt: protocol === 'anthropic' ? markForCache(prompt) : prompt,
     tools,
     toolChoice: request.answerOnly && tools.length > 0 ? { type: 'none' } : undefined,
     responseFormat: schema && { type: 'json', schema: schema as object },
-    maxOutputTokens: affordable ? Math.min(affordable, limit ?? Infinity) : limit,
-    providerOptions: providerOptions(request, !schema || isStrict(schema), dialect) as SharedV4ProviderOptions,
+    // Anthropic's package adds the budget to this.
+    maxOutputTokens: most && budget && protocol === 'anthropic' ? most - budget : most,
+    providerOptions: providerOptions(request, { strictJsonSchema, budget }, dialect) as SharedV4ProviderOptions,
     // They say things that the package's own events leave out.
     includeRawChunks: isOpenAiLike,
   };

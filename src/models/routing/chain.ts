@@ -90,6 +90,13 @@ export async function chainFor(role: ChatRole, ctx: Context): Promise<ModelName[
   return [...names].map((text) => parseName(text, providers));
 }
 
+/** False if the user has named no model, and no provider's key chooses one. */
+export async function isSetUp(ctx: Context): Promise<boolean> {
+  if ((await ctx.settings(modelSettings)).agent !== undefined) return true;
+  const chain = await chainFor('agent', ctx).catch(() => []);
+  return chain.some(({ provider }) => provider !== LAST_RESORT);
+}
+
 export interface ReadyModel extends ModelName {
   /** Where it is served. */
   readonly where: string;

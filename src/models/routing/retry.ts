@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from '../../kernel/index.ts';
-import { formatTime } from '../../lib/format.ts';
 import { notice } from '../../protocol/index.ts';
 import { Overloaded } from '../protocols/errors.ts';
 import { ModelError, type ModelFault } from '../provider.ts';
+import { LimitReached } from './wait-for-limit.ts';
 
 const TRANSIENT: readonly ModelFault[] = ['unreachable', 'unavailable', 'rate_limited'];
 /** The longest `Retry-After` that is waited out. */
@@ -29,11 +29,8 @@ interface RetryPolicy {
 async function waitToRetry(id: string, error: ModelError, attempt: number, policy: RetryPolicy, ctx: Context) {
   const isOverloaded = error instanceof Overloaded;
   const { retries = isOverloaded ? OVERLOAD_RETRIES : RETRIES, maxWaitMs = MAX_WAIT_MS, reached } = policy;
-  const { code, message, retryAfterMs } = error;
-  if (retryAfterMs !== undefined && retryAfterMs > maxWaitMs) {
-    const until = formatTime(Date.now() + retryAfterMs);
-    throw new ModelError(code, `${message} It asks for no requests until ${until}.`, retryAfterMs);
-  }
+  const { code, retryAfterMs } = error;
+  if (retryAfterMs !== undefined && retryAfterMs > maxWaitMs) throw new LimitReached(id, error, retryAfterMs);
   if (attempt >= (code === 'unreachable' && !reached ? Math.min(1, retries) : retries)) throw error;
 
   // Jitter keeps runs that failed together from coming back together.

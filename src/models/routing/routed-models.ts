@@ -99,7 +99,7 @@ export function createModels(ctx: Context, router = new Router(ctx)): Models & A
         ...given,
         ...(given.prefix ? { messages: given.messages.map(toMessage) } : await withoutSecrets(given, ctx)),
       };
-      return router.use(role, (routed) => decide(routed, request, ctx), { canShorten: true });
+      return router.use(role, (routed) => decide(routed, request, ctx), { canShorten: true, mayWait: true });
     },
 
     in: (inner) => createModels(inner, new Router(inner, router.known)),
@@ -109,8 +109,10 @@ export function createModels(ctx: Context, router = new Router(ctx)): Models & A
     async structured(role, request) {
       const { schema, ...conversation } = { ...request, ...(await withoutSecrets(request, ctx)) };
       const { cascade } = await import('../structured/cascade.ts');
-      const { value, tier } = await router.use(role, (routed) =>
-        cascade(routed, { ...conversation, parser: schema, schema: schemaFor(routed, schema) }, ctx),
+      const { value, tier } = await router.use(
+        role,
+        (routed) => cascade(routed, { ...conversation, parser: schema, schema: schemaFor(routed, schema) }, ctx),
+        { mayWait: role === 'judge' },
       );
       return { value, tier };
     },

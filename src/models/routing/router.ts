@@ -1,5 +1,5 @@
-import { type Context, messageOf, toFailure } from '../../kernel/index.ts';
-import { type ChatRole, warning } from '../../protocol/index.ts';
+import { type Context, defineService, messageOf, toFailure } from '../../kernel/index.ts';
+import { type ChatRole, notice, warning } from '../../protocol/index.ts';
 import { factsOf } from '../catalog/catalog.ts';
 import { meteredGenerate } from '../metering/meter.ts';
 import { type ChatRequest, type Model, ModelError, type Reply } from '../provider.ts';
@@ -9,6 +9,7 @@ import { checkChain, type ReadyModel } from './chain.ts';
 import { healthiestFirst, recordFailure, recordGivingUp, recordSuccess } from './health.ts';
 import { fromRecentRuns, judgedIn, rank } from './ranking.ts';
 import { isTransient, withRetries } from './retry.ts';
+import { LimitReached, waitForLimit } from './wait-for-limit.ts';
 
 /** A model as one run uses it. Its requests are metered and retried. */
 export interface RoutedModel {
@@ -25,6 +26,16 @@ type OpenModel = Omit<RoutedModel, 'send'> & { readonly generate: ReturnType<typ
 /** With another model to turn to, there is less reason to be patient. */
 const WITH_FALLBACK = { retries: 2, maxWaitMs: 10_000 };
 
+/** The models of which the person has been told that they take no effort. */
+const toldOfEffort = defineService('host', () => new Set<string>());
+
+interface UseOptions {
+  readonly canShorten?: boolean;
+  /** The work cannot go on without this request, so a person may choose to wait for a limit to end. */
+  readonly mayWait?: boolean;
+  readonly among?: readonly ReadyModel[];
+}
+
 /** What a run has learned of its models, which its delegated children share. */
 class Known {
   readonly chains = new Map<ChatRole, Promise<ReadyModel[]>>();
@@ -37,6 +48,8 @@ class Known {
   readonly unfitForVision = new Set<string>();
   /** Models that take no picture at all. */
   readonly withoutVision = new Set<string>();
+  /** The wait for a limit that is under way. Requests that meet it together share one question. */
+  waiting: Promise<boolean> | undefined;
 }
 
 /** Chooses the model for each of a run's requests, and falls back along the role's chain. */
@@ -68,11 +81,21 @@ export class Router {
    * Does `work` with the first model of a role's chain that does not fail at it. If all do, a caller that `canShorten`
    * its request is told of any that found it too long.
    */
-  async use<T>(
-    role: ChatRole,
-    work: (routed: RoutedModel) => Promise<T>,
-    { canShorten = false, among }: { canShorten?: boolean; among?: readonly ReadyModel[] } = {},
-  ): Promise<T> {
+  async use<T>(role: ChatRole, work: (routed: RoutedModel) => Promise<T>, options: UseOptions = {}): Promise<T> {
+    for (;;) {
+      try {
+        return await this.#tryEach(role, work, options);
+      } catch (error) {
+        if (!(error instanceof LimitReached && options.mayWait)) throw error;
+        this.known.waiting ??= waitForLimit(error, this.#ctx).finally(() => {
+          this.known.waiting = undefined;
+        });
+        if (!(await this.known.waiting)) throw error;
+      }
+    }
+  }
+
+  async #tryEach<T>(role: ChatRole, work: (routed: RoutedModel) => Promise<T>, { canShorten, among }: UseOptions) {
     const chain = among ?? (await this.chain(role));
     const unfit = role === 'vision' ? this.known.unfitForVision : this.known.unfit;
     const hasOverflowed = ({ id }: ReadyModel) => Number(this.known.overflowed.has(id));
@@ -82,6 +105,7 @@ export class Router {
       unfit,
     );
     let overflow: unknown;
+    let soonest: LimitReached | undefined;
     const tries = queue.length;
     let givenUpEarly: ReadyModel | undefined;
     for (const [index, name] of queue.entries()) {
@@ -106,11 +130,12 @@ export class Router {
         }
         if (isRetriable) givenUpEarly ??= name;
         else (code === 'context_overflow' && role !== 'vision' ? this.known.overflowed : unfit).add(name.id);
+        if (error instanceof LimitReached && error.until < (soonest?.until ?? Infinity)) soonest = error;
         if (code === 'context_overflow' && canShorten) overflow ??= error;
         // A model that was given up early, for a fallback that proved broken, gets the patience it would have had alone.
         if (index === tries - 1 && !isRetriable && givenUpEarly) queue.push(givenUpEarly);
         const next = queue[index + 1];
-        if (!next) throw overflow ?? error;
+        if (!next) throw overflow ?? soonest ?? error;
         this.#ctx.emit(warning(`Switching to ${next.id}. ${reason}`));
       }
     }
@@ -151,9 +176,9 @@ export class Router {
   async #send(role: ChatRole, opened: OpenModel, request: Omit<ChatRequest, 'signal'>, hasFallback: boolean) {
     const { name, generate, learned } = opened;
     const ctx = this.#ctx;
-    const { retries } = await ctx.settings(modelSettings);
+    const { retries, [`${role}_effort` as const]: effort } = await ctx.settings(modelSettings);
     const send = (attempt: number) =>
-      generate(role, { ...request, signal: ctx.signal }, ctx).catch((error) => {
+      generate(role, { ...request, effort, signal: ctx.signal }, ctx).catch((error) => {
         // The budget refused a retry. Its last call should go to a model that is not failing.
         if (attempt > 0 && toFailure(error).code === 'budget_exhausted') this.known.unfit.add(name.id);
         throw error;
@@ -167,6 +192,13 @@ export class Router {
     const reply = await withRetries(name.id, send, policyAfter, ctx);
     learned.reached = true;
     await recordSuccess(name, ctx);
+    if (effort && !opened.model.takesEffort) await this.#tellOfNoEffort(name);
     return reply;
+  }
+
+  async #tellOfNoEffort({ id }: ReadyModel): Promise<void> {
+    const told = await this.#ctx.require(toldOfEffort);
+    if (!told.has(id)) this.#ctx.emit(notice(`${id} has no setting for effort, so it works as it usually does.`));
+    told.add(id);
   }
 }
