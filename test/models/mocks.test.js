@@ -125,6 +125,12 @@ const CASES = {
       [OPUS, 'between_tools'],
       ['claude-sonnet-4-20250514', 'adaptive'],
     ],
+    'the model has the effort': [
+      ([model, effort]) => ({ model, output_config: { effort } }),
+      [OPUS, 'max'],
+      ['claude-opus-4-5', 'max'],
+      ['claude-haiku-4-5', 'low'],
+    ],
     'a thinking budget is in range': [(n) => ({ thinking: { type: 'enabled', budget_tokens: n } }), 1024, 1023, 2000],
     'newer models take no sampling settings': [(model) => ({ model, temperature: 0 }), 'claude-opus-4-6', OPUS],
     'newer models take no forced tool': [(model) => ({ model, tool_choice: { type: 'any' } }), 'claude-opus-5', OPUS],
@@ -250,6 +256,7 @@ const CASES = {
       { tools: [fn('a', { strict: true, parameters: { type: 'object' } })] },
     ],
     'prompt_cache_key has at most 64 characters': [(n) => ({ prompt_cache_key: 'k'.repeat(n) }), 64, 65],
+    'the model has the effort': [(model) => ({ model, reasoning: { effort: 'xhigh' } }), 'gpt-5.2', 'gpt-5.1'],
     'max_output_tokens is at least 16': [(max_output_tokens) => ({ max_output_tokens }), 16, 15],
     'a call id has at most 64 characters': [(n) => ({ input: called('c'.repeat(n)) }), 64, 65],
     'a summary is of a known kind, and a reasoning item has one': [
@@ -288,6 +295,12 @@ const CASES = {
     ],
   },
   gemini: {
+    'thinking has a level from Gemini 3 on, or else a budget': [
+      (thinkingConfig) => ({ model: 'gemini-2.5-flash', generationConfig: { thinkingConfig } }),
+      { thinkingBudget: 24_576 },
+      { thinkingBudget: 24_577 },
+      { thinkingLevel: 'low' },
+    ],
     'tool names fit the pattern': [(name) => declared({ name }), 'a.b', 'a b'],
     'a tool has one schema, which is of an object': [
       declared,

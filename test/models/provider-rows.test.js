@@ -130,7 +130,7 @@ headers = { X-Team = "platform-team-2026", X-Gateway-Token = "literal-token-123"
     const t = openTerminal([process.execPath, launcher()], { cwd: w.workspace, env: w.env });
     onTestFinished(() => t.kill());
     await t.sees('❯ anthropic');
-    t.type(KEYS.up + KEYS.up);
+    t.type(KEYS.up);
     await t.sees(/❯ acme +from your settings/);
     t.type(KEYS.enter);
     await t.sees("model's name");

@@ -107,6 +107,14 @@ const rules = [
     },
   },
   {
+    name: 'the model has the effort',
+    source: `${DOCS}/build-with-claude/effort`,
+    check({ body: { output_config: { effort } = {} }, model }) {
+      const efforts = claudeModel(model)?.efforts;
+      return effort && efforts?.includes(effort) === false && `This model does not support effort level '${effort}'.`;
+    },
+  },
+  {
     name: 'a thinking budget is in range',
     source: `${DOCS}/api/messages/create`,
     check: ({ body: { thinking, max_tokens } }) =>

@@ -19,6 +19,11 @@ export function claudeModel(name = '') {
     maxTokens: version >= 4.6 ? 128_000 : family === 'opus' && version < 4.5 ? 32_000 : 64_000,
     takesSystemMessages: binds || (version >= 4.8 && family !== 'sonnet'),
     takesForcedTools: !binds || family === 'haiku',
+    efforts: [
+      ...(version >= 4.6 || (version === 4.5 && family === 'opus') ? ['low', 'medium', 'high'] : []),
+      ...(version >= 4.6 ? ['max'] : []),
+      ...(version >= 4.7 ? ['xhigh'] : []),
+    ],
     thinking: {
       enabled: version < 4.7,
       adaptive: version >= 4.6,

@@ -11,6 +11,18 @@ const having = (key, content) => (content?.parts ?? []).filter((part) => part[ke
 
 const rules = [
   {
+    name: 'thinking has a level from Gemini 3 on, or else a budget',
+    source: 'https://ai.google.dev/gemini-api/docs/thinking',
+    check({ body, model }) {
+      const { thinkingLevel, thinkingBudget } = body.generationConfig?.thinkingConfig ?? {};
+      if (!thinkingLevel)
+        return thinkingBudget > (/pro/.test(model) ? 32_768 : 24_576) && 'The thinking budget is invalid.';
+      if (thinkingBudget !== undefined) return 'You can only set only one of thinking budget and thinking level.';
+      const isTaken = !(versionOf(model) < (thinkingLevel === 'xhigh' ? 4 : 3));
+      return !isTaken && 'Thinking level is not supported for this model.';
+    },
+  },
+  {
     name: 'tool names fit the pattern',
     source: DECLARATION,
     check: ({ body }) =>

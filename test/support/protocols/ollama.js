@@ -17,6 +17,7 @@ const MODELS = {
   'roomy:8b': { usual: 131_072 },
   'heavy:70b': { fits: 20_000 },
   'plain:2b': { capabilities: ['completion'] },
+  'levels:20b': { thinking: { values: ['low', 'medium', 'high'], default: 'medium' } },
   'big:cloud': { remote_host: 'https://ollama.com:443' },
 };
 
@@ -25,21 +26,28 @@ const windowOf = ({ model, options }) => Math.min(options?.num_ctx ?? modelOf(mo
 
 export const ollama = {
   provider: 'ollama',
-  matches: (path) => /\/api\/(chat|show|ps)$/.test(path),
+  matches: (path) => /\/api\/(chat|show|ps|tags)$/.test(path),
   env: (url) => ({ OLLAMA_HOST: new URL(url).host }),
   aside(path, body, memory) {
     if (path.endsWith('/ps')) return [200, { models: memory.loaded ? [memory.loaded] : [] }];
-    const { trained, fits, capabilities, remote_host } = modelOf(body.model);
+    if (path.endsWith('/tags')) return [200, { models: Object.keys(MODELS).map((name) => ({ name })) }];
+    const { trained, fits, capabilities, remote_host, thinking } = modelOf(body.model);
     if (body.model === 'absent') return [404, { error: "model 'absent' not found" }];
     if (body.model === 'busy' && path.endsWith('/show')) return [503, { error: 'server busy' }];
     const model_info = { 'general.architecture': 'test', 'test.context_length': trained };
-    if (path.endsWith('/show')) return [200, { capabilities, model_info, remote_host }];
+    if (path.endsWith('/show')) return [200, { capabilities, model_info, remote_host, thinking }];
     if (windowOf(body) > fits) return [500, { error: 'model requires more system memory than is available' }];
     const name = body.model.includes(':') ? body.model : `${body.model}:latest`;
     if (!remote_host) memory.loaded = { name, context_length: windowOf(body) };
     return body.messages.length === 0 ? [200, { done: true, done_reason: 'load' }] : undefined;
   },
   rules: [
+    {
+      name: 'only a model that thinks is asked to',
+      source: 'https://docs.ollama.com/capabilities/thinking',
+      check: ({ body: { think, model } }) =>
+        think && !modelOf(model).capabilities.includes('thinking') && `"${model}" does not support thinking`,
+    },
     {
       name: 'content is text, and arguments are an object',
       source: TYPES,

@@ -13,6 +13,19 @@ const reasoningBefore = ({ id = '' }) => /_after_(rs_\w+)$/.exec(id)?.[1];
 const rules = [
   ...schemaRules(functionsOf, (body) => body.text?.format),
   {
+    name: 'the model has the effort',
+    source: 'https://platform.openai.com/docs/guides/reasoning',
+    check({ body: { reasoning: { effort } = {} }, model }) {
+      const since = { xhigh: 5.2, max: 5.6 }[effort] ?? 5;
+      const version = Number.parseFloat(/^gpt-([\d.]+)/.exec(model)?.[1]);
+      return (
+        effort &&
+        version < since &&
+        `Unsupported value: 'reasoning.effort' does not support '${effort}' with this model.`
+      );
+    },
+  },
+  {
     name: 'max_output_tokens is at least 16',
     source: SPEC,
     check: ({ body }) =>
