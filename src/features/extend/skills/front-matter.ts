@@ -52,7 +52,14 @@ async function readStrictly(matter: string): Promise<Fields | undefined> {
 export async function readMatter(matter: string): Promise<Fields> {
   const loose = readLoosely(matter);
   const wanted = ['name', 'description', 'disable-model-invocation'].map((key) => loose.get(key) ?? '');
-  if (loose.has('description') && !wanted.some((value) => NOT_PLAIN.test(value))) return loose;
-  const unquoted = () => new Map(Array.from(loose, ([key, value]) => [key, value.replace(/^(["'])(.*)\1$/, '$2')]));
-  return (await readStrictly(matter)) ?? unquoted();
+  const unquoted = new Map(Array.from(loose, ([key, value]) => [key, value.replace(/^(["'])([^"']*)\1$/, '$2')]));
+  if (loose.has('description') && !wanted.some((value) => NOT_PLAIN.test(value))) return unquoted;
+  const strict = await readStrictly(matter);
+  // YAML takes the brackets of "[file]" for a list, and an empty list of tools must not pass for no list.
+  const literal = [...unquoted].filter(([key]) => key === 'argument-hint' || key === 'tools');
+  if (strict) return new Map([...strict, ...literal]);
+  return new Map(Array.from(loose, ([key, value]) => [key, value.replace(/^(["'])(.*)\1$/, '$2')]));
 }
+
+/** Whatever is not plainly "no" is taken for "yes". */
+export const isNo = (value: string): boolean => /^(false|no|off|0|null|~|)$/i.test(value);

@@ -15,7 +15,7 @@ const MAX_WARNINGS = 3;
 const lineOf = ({ name, description }: Skill, length: number) =>
   length > 0 ? `- ${name}: ${oneLine(description, length)}\n` : `- ${name}\n`;
 
-function listWithin(skills: readonly Skill[], bytes: number): string {
+function listWithin(skills: readonly Skill[], bytes: number, more: string): string {
   const lists = LENGTHS.map((length) => skills.map((skill) => lineOf(skill, length)).join(''));
   const whole = lists.find((list) => Buffer.byteLength(list) <= bytes);
   if (whole) return whole.trimEnd();
@@ -26,7 +26,7 @@ function listWithin(skills: readonly Skill[], bytes: number): string {
       room -= Buffer.byteLength(line);
       return room >= 0;
     });
-  return `${lines.join('')}There are ${skills.length - lines.length} more. read_skill with no name lists them all.`;
+  return `${lines.join('')}There are ${skills.length - lines.length} more.${more}`;
 }
 
 function warnOfBroken(skills: readonly Skill[], ctx: Context): void {
@@ -42,7 +42,12 @@ export async function listForModel(skills: readonly Skill[], ctx: Context): Prom
   warnOfBroken(skills, ctx);
   const offered = skills.filter(isOffered);
   if (offered.length === 0) return undefined;
+  const list = await listToFit(offered, ctx, ' read_skill with no name lists them all.');
+  return renderPrompt(ctx, 'skills.briefing', { skills: list });
+}
+
+/** Names and descriptions, a line each. `more` says how to learn of those that do not fit. */
+export async function listToFit(offered: readonly Skill[], ctx: Context, more = ''): Promise<string> {
   const { contextTokens = ASSUMED_WINDOW } = await (await ctx.require(Models)).prepare('agent');
-  const bytes = Math.min(MAX_BYTES, contextTokens * BYTES_A_TOKEN_OF_WINDOW);
-  return renderPrompt(ctx, 'skills.briefing', { skills: listWithin(offered, bytes) });
+  return listWithin(offered, Math.min(MAX_BYTES, contextTokens * BYTES_A_TOKEN_OF_WINDOW), more);
 }

@@ -67,14 +67,18 @@ async function howToReachFiles({ folder }: Skill, ctx: Context): Promise<string>
     : `${paths}, so put that before them in a shell command. Change nothing there.`;
 }
 
-async function instructions(skill: Skill, ctx: Context): Promise<string> {
+/** What goes before a skill's text, if it has other files. */
+export async function noteOnFiles(skill: Skill, ctx: Context): Promise<string> {
   const main = mainFileOf(skill.folder) ?? 'SKILL.md';
-  const text = await readSkillFile(skill.folder, main);
-  const body = splitMatter(text)?.body ?? text;
   const others = filesUnder(skill.folder).files.filter((file) => file !== main);
-  if (others.length === 0) return body;
+  if (others.length === 0) return '';
   const list = oneLine(others.join(', '), MAX_LIST_LENGTH);
-  return `[The skill has more files, which read_skill reads by "path": ${list}\n${await howToReachFiles(skill, ctx)}]\n\n${body}`;
+  return `[The skill has more files, which read_skill reads by "path": ${list}\n${await howToReachFiles(skill, ctx)}]\n\n`;
+}
+
+async function instructions(skill: Skill, ctx: Context): Promise<string> {
+  const text = await readSkillFile(skill.folder, mainFileOf(skill.folder) ?? 'SKILL.md');
+  return (await noteOnFiles(skill, ctx)) + (splitMatter(text)?.body ?? text);
 }
 
 async function contentOf({ folder }: Skill, path: string): Promise<string> {

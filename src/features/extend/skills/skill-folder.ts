@@ -6,7 +6,7 @@ import { entriesOf } from '../../../lib/file-system.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
 import { asSpelledOnDisk } from '../../../lib/spelling.ts';
 
-const MAX_BYTES = 1_000_000;
+export const MAX_BYTES = 1_000_000;
 const MAX_LISTED = 200;
 const UNLISTED = /^(\.|(node_modules|__pycache__)$)/;
 

@@ -1,24 +1,19 @@
-import { existsSync } from 'node:fs';
 import {
   type Context,
   defineCommand,
-  defineService,
   type LentFolders,
   type Prompt,
   produced,
+  runOf,
   runSecrets,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
 import { indent } from '../../../lib/format.ts';
+import { slashIn } from '../../../lib/slash.ts';
+import { foundSkills } from './found.ts';
 import type { Page } from './read.ts';
-import { isOffered, isUsable, type Skill, skillRoots } from './skill.ts';
-
-/** All that were found, in the order of precedence. A run looks once. */
-const foundSkills = defineService('run', async (ctx): Promise<readonly Skill[]> => {
-  const roots = (await skillRoots(ctx)).filter(({ path }) => existsSync(path));
-  return roots.length > 0 ? (await import('./discover.ts')).discover(roots, ctx) : [];
-});
+import { isOffered, isUsable, rootsFor, type Skill, slashNameOf } from './skill.ts';
 
 export const skillFolders: LentFolders = async (ctx) =>
   (await ctx.require(foundSkills)).filter(isUsable).map(({ folder }) => folder);
@@ -37,12 +32,18 @@ export const skillsPrompts: Readonly<Record<string, Prompt>> = {
 
 const showPage = ({ text, next }: Page) => (next === null ? text : `${text}\n[Continue with offset ${next}.]`);
 
+/** One that only a person may start has files for the model to read, once they have started it. */
+async function hasSkillToRead(ctx: Context): Promise<boolean> {
+  const [typed] = slashIn(runOf(ctx)?.state.start.goal ?? '') ?? [];
+  return (await ctx.require(foundSkills)).some((skill) => isOffered(skill) || slashNameOf(skill) === typed?.toLowerCase());
+}
+
 export const readSkill = defineCommand({
   name: 'read_skill',
   description: "Read a skill's instructions, or another of its files.",
   permissions: ['read'],
   surfaces: ['model'],
-  available: async (ctx) => (await ctx.require(foundSkills)).some(isOffered),
+  available: hasSkillToRead,
   input: () =>
     z.strictObject({
       name: z.string().trim().max(200).optional().describe('Leave out to list every skill'),
@@ -75,8 +76,8 @@ export const listSkills = defineCommand({
   input: () => z.strictObject({}),
   run: async (_input, ctx) =>
     produced({
-      skills: (await ctx.require(runSecrets)).hideAll(await ctx.require(foundSkills)),
-      searched: (await skillRoots(ctx)).map(({ path }) => path),
+      skills: (await ctx.require(runSecrets)).hideAll((await ctx.require(foundSkills)).map(({ kind, file, fields, body, ...skill }): Skill => skill)),
+      searched: (await rootsFor('skills', ctx)).map(({ path }) => path),
     }),
   render({ skills, searched }) {
     if (searched.length === 0) return 'Skills are turned off. "heddle config skills" shows where.';
