@@ -1,4 +1,4 @@
-import { type Context, FrontEnd, frontEndOf, renderPrompt } from '../kernel/index.ts';
+import { type Context, FrontEnd, frontEndOf, renderPrompt, tighten } from '../kernel/index.ts';
 import { describeCall } from '../lib/run.ts';
 import { Models } from '../models/models.ts';
 import { childId, notice, type RunEvent, type RunResult } from '../protocol/index.ts';
@@ -8,6 +8,7 @@ import { workIn } from './fold-step.ts';
 import { systemPromptOf } from './instructions.ts';
 import { findMode, switchMode } from './modes.ts';
 import type { ActiveRun } from './run.ts';
+import { findSubAgent, SubAgents } from './sub-agents.ts';
 import { askUser } from './tools/ask-user.ts';
 
 /** The call that starts a child. `index` counts the calls of the parent's latest decision. */
@@ -64,14 +65,18 @@ async function driveChild(
 
 /** The child of `delegate`. It works in its parent's place, with the same sandbox and browser, and sees only its task. */
 export async function runHelper(
-  { task, mode, maxSteps }: { task: string; mode: string; maxSteps: number },
+  { task, mode, maxSteps, agent: name }: { task: string; mode: string; maxSteps: number; agent?: string },
   origin: Origin,
   outer: Context,
 ): Promise<RunResult> {
   const { parent, index } = origin;
   const { readOnly, guidance } = await findMode(mode, outer);
   const { start, terms, steps: step } = parent.state;
-  const instructions = { ...parent.instructions, helper: `${await renderPrompt(outer, 'agent.child')}\n\n${guidance}` };
+  const agent = name ? await findSubAgent(name, outer) : undefined;
+  // A helper cannot delegate, so the lists of sub-agents are of no use to it.
+  const inherited = Object.entries(parent.instructions).filter(([section]) => !outer.names(SubAgents).includes(section));
+  const helper = [await renderPrompt(outer, 'agent.child'), guidance, agent?.instructions].filter(Boolean).join('\n\n');
+  const instructions = { ...Object.fromEntries(inherited), helper };
   const open: Segment['open'] = async (ctx) => {
     const models = await outer.require(Models);
     ctx.bind(Models, models.in?.(ctx) ?? models);
@@ -82,6 +87,7 @@ export async function runHelper(
       goal: task,
       place: ctx.place,
       mode,
+      role: agent?.role,
       system: systemPromptOf(instructions),
       model: terms.model,
       guards: ctx.guards,
@@ -90,6 +96,6 @@ export async function runHelper(
     } as const;
     return { event, instructions };
   };
-  const guards = { readOnly, withheld: ['delegate', switchMode.name, askUser.name] };
+  const guards = tighten({ readOnly, withheld: ['delegate', switchMode.name, askUser.name] }, agent?.guards);
   return driveChild({ scope: { shares: true, guards }, open }, origin, outer);
 }

@@ -23,6 +23,7 @@ export const delegate = defineCommand({
   input: () =>
     z.strictObject({
       task: z.string().trim().min(1).describe('The whole job, with all that the helper must know'),
+      agent: z.string().trim().optional().describe('A sub-agent, if any are listed'),
       mode: modeName.default(USUAL_MODE),
       maxSteps: z.int().min(1).max(50).default(20),
     }),

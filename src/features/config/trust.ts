@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import {
   type Context,
   configureOnly,
@@ -48,11 +48,12 @@ async function effectsOf(values: Table, ctx: Context): Promise<string[]> {
 
 export const trust = defineCommand({
   name: 'trust',
-  description: "Let this workspace's settings files, as they are now, set servers, endpoints and other guarded keys.",
+  description: "Let this workspace's settings files, as they are now, set servers, hooks, endpoints and other guarded keys.",
   permissions: ['write'],
   input: () => z.strictObject({ revoke: z.boolean().default(false).describe('Take the trust back') }),
   async run({ revoke }, ctx) {
     const settings = await ctx.require(settingsFiles);
+    if (!revoke) await settings.acceptScripts();
     // Trust can be taken back from a file that no longer parses.
     const read = revoke ? [] : (await settings.read()).filter(({ path }) => path !== settings.user);
     const { workspace } = ctx.place;
@@ -62,11 +63,12 @@ export const trust = defineCommand({
     if (!file) return nothing('This workspace has no heddle.toml, so there is nothing to trust.');
     const secrets = new Redactor(read.flatMap((layer) => validate(layer, ctx)));
     if (revoke) for (const path of files) settings.distrust(path);
-    for (const layer of read) settings.trust(layer);
+    const scripts = read.flatMap((layer) => settings.trust(layer)).filter(existsSync);
 
     const keys = guardedKeysIn(read.find(({ path }) => path === settings.workspace)?.values ?? {}, ctx);
     const effects = (await Promise.all(read.map(({ values }) => effectsOf(secrets.hideKeys(values), ctx)))).flat();
-    return produced<Trusted>({ file, files, trusted: !revoke, keys, effects });
+    const covered = scripts.map((path) => `The script ${relative(workspace ?? '', path)} is trusted until it changes`);
+    return produced<Trusted>({ file, files, trusted: !revoke, keys, effects: [...effects, ...covered] });
   },
   render({ files, trusted, keys, effects }) {
     if (!trusted) return files.map((file) => `${file} is no longer trusted.`).join('\n');

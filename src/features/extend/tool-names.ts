@@ -5,7 +5,7 @@ export const CLAUDE_NAMES: Readonly<Record<string, readonly string[]>> = {
   read_file: ['Read', 'NotebookRead'],
   write_file: ['Write'],
   edit_file: ['Edit', 'MultiEdit', 'NotebookEdit'],
-  apply_patch: ['Edit', 'MultiEdit', 'Write'],
+  apply_patch: ['Edit', 'MultiEdit'],
   grep: ['Grep'],
   list_files: ['Glob', 'LS'],
   fetch: ['WebFetch'],

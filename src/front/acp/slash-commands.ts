@@ -2,6 +2,7 @@ import type { AvailableCommand } from '@agentclientprotocol/sdk';
 import { HeddleError } from '../../kernel/index.ts';
 import { columns } from '../../lib/format.ts';
 import type { Conversation } from '../conversation/conversation.ts';
+import { findCustom, registeredIn } from '../conversation/custom-commands.ts';
 import { SLASH_COMMANDS } from '../conversation/slash-commands.ts';
 import { runSlash } from '../conversation/submit.ts';
 
@@ -12,7 +13,7 @@ const EDITORS_OWN = 'The editor opens and closes sessions, with its own controls
 
 /** Commands of a conversation that an editor's session cannot have, with what to do instead. */
 const ELSEWHERE = new Map([
-  ...['new', 'resume', 'exit', 'quit'].map((name) => [name, EDITORS_OWN] as const),
+  ...['new', 'clear', 'fork', 'rewind', 'resume', 'exit', 'quit'].map((name) => [name, EDITORS_OWN] as const),
   ['setup', SET_UP],
 ]);
 
@@ -24,7 +25,7 @@ const HINTS: Readonly<Record<string, string>> = {
 };
 
 /** An editor's command is one word, so "runs list" is "runs" with an argument. */
-export function availableIn(conversation: Conversation): AvailableCommand[] {
+export async function availableIn(conversation: Conversation): Promise<AvailableCommand[]> {
   const own = Object.entries(SLASH_COMMANDS)
     .filter(([name]) => !ELSEWHERE.has(name))
     .map(([name, { description }]) => ({
@@ -32,7 +33,7 @@ export function availableIn(conversation: Conversation): AvailableCommand[] {
       description: name === 'help' ? 'Show the commands' : description,
       input: HINTS[name] ? { hint: HINTS[name] } : undefined,
     }));
-  const groups = Map.groupBy(conversation.offered, ({ name }) => name.replace(/ .*/, ''));
+  const groups = Map.groupBy(registeredIn(conversation), ({ name }) => name.replace(/ .*/, ''));
   const registered = [...groups]
     .filter(([name]) => !Object.hasOwn(SLASH_COMMANDS, name))
     .map(([name, commands]) => {
@@ -43,12 +44,15 @@ export function availableIn(conversation: Conversation): AvailableCommand[] {
       const hint = [...subcommands, (alone?.cli?.positional ?? []).join(' '), '--help'].filter(Boolean).join(' | ');
       return { name, description: alone?.description ?? `One of: ${subcommands.join(', ')}.`, input: { hint } };
     });
-  return [...own, ...registered];
+  const { usable } = await findCustom(conversation, SLASH_COMMANDS);
+  const custom = usable.map(({ name, description, hint }) => ({ name, description, input: { hint: hint || 'arguments' } }));
+  return [...own, ...custom, ...registered];
 }
 
-export async function runCommand(name: string, rest: string, conversation: Conversation): Promise<void> {
+/** `goal` is the whole message, with what the editor has attached. */
+export async function runCommand(name: string, rest: string, goal: string, conversation: Conversation): Promise<void> {
   const instead = ELSEWHERE.get(name.toLowerCase());
   if (instead) throw new HeddleError('invalid_input', `There is no /${name} in an editor. ${instead}`);
-  if (name.toLowerCase() !== 'help') return runSlash(name, rest, conversation);
-  conversation.view.print(columns(availableIn(conversation).map(({ name, description }) => [`/${name}`, description])));
+  if (name.toLowerCase() !== 'help') return runSlash(name, rest, conversation, goal);
+  conversation.view.print(columns((await availableIn(conversation)).map(({ name, description }) => [`/${name}`, description])));
 }

@@ -2,21 +2,29 @@ import type { AutocompleteItem, AutocompleteProvider } from '@earendil-works/pi-
 import { fuzzyFilter } from '@earendil-works/pi-tui/dist/fuzzy.js';
 import { inert } from '../../lib/terminal.ts';
 import type { Conversation } from '../conversation/conversation.ts';
+import { type CustomCommands, findCustom, registeredIn } from '../conversation/custom-commands.ts';
 import { SLASH_COMMANDS } from '../conversation/slash-commands.ts';
 
 const MAX_FILES = 30;
 
-function commandsFor(typed: string, conversation: Conversation): AutocompleteItem[] {
+/** The files are read when a "/" is typed, and not again for each letter after it. */
+const latest = new WeakMap<Conversation, Promise<CustomCommands>>();
+
+async function commandsFor(typed: string, conversation: Conversation): Promise<AutocompleteItem[]> {
+  const custom = (typed !== '/' && latest.get(conversation)) || findCustom(conversation, SLASH_COMMANDS);
+  latest.set(conversation, custom);
   const own = Object.entries(SLASH_COMMANDS).map(([name, { description }]) => ({ name, description }));
-  const others = conversation.offered.filter(({ name }) => !Object.hasOwn(SLASH_COMMANDS, name));
-  const all = [...own, ...others].filter(({ name }) => `/${name}`.startsWith(typed.toLowerCase()));
+  const others = registeredIn(conversation).filter(({ name }) => !Object.hasOwn(SLASH_COMMANDS, name));
+  const all: { name: string; description: string; hint?: string }[] = [...own, ...(await custom).usable, ...others];
+  const start = typed.slice(1).toLowerCase();
   // A name that is typed in full comes first, so that Enter runs /mode and not /model.
   return all
-    .toSorted((a, b) => Number(`/${b.name}` === typed) - Number(`/${a.name}` === typed))
-    .map(({ name, description }) => ({
+    .filter(({ name }) => name.startsWith(start) || name.includes(`:${start}`))
+    .toSorted((a, b) => Number(b.name === start) - Number(a.name === start))
+    .map(({ name, description, hint }) => ({
       value: `/${name}`,
       label: `/${name}`,
-      description: inert(description).replace(/(?<=\.) .*|\.$/s, ''),
+      description: inert(`${hint ? `${hint}  ` : ''}${description.replace(/(?<=\.) .*|\.$/s, '')}`),
     }));
 }
 
@@ -47,11 +55,11 @@ export const suggestionsFor = (conversation: Conversation): AutocompleteProvider
   async getSuggestions(lines, line, column, { signal }) {
     const before = lines[line]?.slice(0, column) ?? '';
     const mention = /(?<=^|\s)@\S*$/.exec(before)?.[0];
-    const isCommand = line === 0 && /^\/[\w -]*$/.test(before);
+    const isCommand = line === 0 && /^\/[\p{L}\p{N}_: -]*$/u.test(before);
     const items = mention
       ? await filesFor(mention.slice(1), conversation, signal)
       : isCommand
-        ? commandsFor(before, conversation)
+        ? await commandsFor(before, conversation)
         : [];
     return items.length > 0 ? { items, prefix: mention ?? before } : null;
   },

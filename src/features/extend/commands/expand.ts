@@ -44,7 +44,7 @@ export async function expand(request: StartRequest, outer: Context): Promise<Sta
   // No run has begun, so nothing could be undone. These guards also rule out all that anyone could be asked to allow.
   await using ctx = outer.scope({
     place,
-    trust: input.trust,
+    trust: input.trust || outer.trust,
     settings: [settingsOf(input)],
     guards: { readOnly: true, noNetwork: true },
     caller: 'model',

@@ -17,7 +17,7 @@ import {
 } from 'heddle/pack';
 import { readBounded } from '../../../lib/bounded-file.ts';
 import { tryRead } from '../../../lib/file-system.ts';
-import { contentKey, digest } from '../../../lib/seen-content.ts';
+import { contentKey, digestOf } from '../../../lib/seen-files.ts';
 import { matchesTool, meetsRule, toolCallsOf } from './protocol.ts';
 import { runHook } from './run-hook.ts';
 import type { Hook } from './settings.ts';
@@ -44,12 +44,12 @@ export async function beforeTool(hooks: readonly Hook[], vetoed: VetoedCall, ctx
     // No rule is made from the answer: it is for this hook's question, and grants nothing else.
     const request = { command, input, permissions, summary: `A hook asks: ${question}`, caller: ctx.caller };
     const approval = runOf(ctx) && (await ctx.approve?.(request, { signal: ctx.signal }));
-    if (![true, 'once', 'session', 'always'].some((yes) => yes === approval)) return `It needs the user's approval, and has none. ${question}`;
+    if (!(typeof approval === 'object' ? approval.approved : approval)) return `It needs the user's approval, and has none. ${question}`;
   }
   return undefined;
 }
 
-const digestOf = (real: string) => tryRead(() => digest(readBounded(real, MAX_FILE_MEGABYTES)));
+const digestAt = (real: string) => tryRead(() => digestOf(readBounded(real, MAX_FILE_MEGABYTES)));
 
 /** The files that a call is about to change, of which the model will then know all the content. */
 async function knownFiles(name: string, paths: readonly string[], ctx: Context): Promise<string[]> {
@@ -57,7 +57,7 @@ async function knownFiles(name: string, paths: readonly string[], ctx: Context):
   const known: string[] = [];
   for (const real of paths.flatMap((path) => tryRead(() => workspace.resolve(path, 'write')) ?? [])) {
     const seen = run?.recall(contentKey(real)) ?? (await run?.recallEarlier?.(contentKey(real)));
-    if (name === 'write_file' || seen === digestOf(real)) known.push(real);
+    if (name === 'write_file' || seen === digestAt(real)) known.push(real);
   }
   return known;
 }
@@ -73,7 +73,7 @@ export async function afterTool(
   const outcome = await next();
   if (outcome.kind !== 'produced') return outcome;
 
-  const written = known.map(digestOf);
+  const written = known.map(digestAt);
   const output = (await ctx.require(runSecrets)).hide(observationOf(command, outcome));
   for (const { hook, call } of due) {
     const tool_response = { success: true, filePath: call.tool_input.file_path, stdout: output, stderr: '' };
@@ -81,7 +81,7 @@ export async function afterTool(
     for (const text of [objection, context]) if (text) tellModel(ctx, `From the user's hook, after ${command.name}:\n${text}`);
   }
   for (const [at, real] of known.entries()) {
-    const now = digestOf(real);
+    const now = digestAt(real);
     if (!now || now === written[at]) continue;
     // A formatter's change is no reason to make the model read the file again before it may write it.
     remember(ctx, contentKey(real), now);

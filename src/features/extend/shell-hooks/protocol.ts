@@ -25,7 +25,9 @@ export function toolCallsOf(command: string, input: Table, paths: readonly strin
   return files.map((file_path) => ({ tool_name, tool_input: { ...tool_input, file_path } }));
 }
 
-const namesOf = (command: string) => [toolName(command), ...(CLAUDE_NAMES[toolName(command)] ?? [])];
+/** A patch may also create a file, or edit one. */
+const namesOf = (command: string) =>
+  [toolName(command), ...(command === 'apply_patch' ? ['edit_file', 'write_file'] : [])].flatMap((tool) => [tool, ...(CLAUDE_NAMES[tool] ?? [])]);
 
 export const matchesTool = ({ matcher }: Hook, command: string): boolean =>
   namesOf(command).some((name) => patternOf(matcher).test(name));
