@@ -74,7 +74,9 @@ export async function runHelper(
   const { start, terms, steps: step } = parent.state;
   const agent = name ? await findSubAgent(name, outer) : undefined;
   // A helper cannot delegate, so the lists of sub-agents are of no use to it.
-  const inherited = Object.entries(parent.instructions).filter(([section]) => !outer.names(SubAgents).includes(section));
+  const inherited = Object.entries(parent.instructions).filter(
+    ([section]) => !outer.names(SubAgents).includes(section),
+  );
   const helper = [await renderPrompt(outer, 'agent.child'), guidance, agent?.instructions].filter(Boolean).join('\n\n');
   const instructions = { ...Object.fromEntries(inherited), helper };
   const open: Segment['open'] = async (ctx) => {

@@ -2,7 +2,8 @@ import { basename, resolve } from 'node:path';
 
 // Which files a command runs as code, by its words alone. A file that it only reads or writes, such as a log, is not one.
 
-const INTERPRETER = /^(\.|source|(ba|z|da|fi)?sh|node|tsx|ts-node|bun|deno|python[\d.]*|uvx?|ruby|perl|php|lua|java|go|pwsh)$/;
+const INTERPRETER =
+  /^(\.|source|(ba|z|da|fi)?sh|node|tsx|ts-node|bun|deno|python[\d.]*|uvx?|ruby|perl|php|lua|java|go|pwsh)$/;
 const SCRIPT = /\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php|lua|jar|go|ps1)$/i;
 /** Words that come before the program. */
 const PREFIX = /^(\w+=.*|env|exec|command|time|nohup|if|then|else|do|while|!|\{)$/s;
@@ -10,7 +11,12 @@ const TOKEN = /[;&|()`\n]|(?:"[^"]*"|'[^']*'|\\.|[^\s;&|()`])+/g;
 
 /** Real or not, as absolute paths. */
 export function scriptsOfProgram(argv: readonly string[], cwd: string): string[] {
-  const words = argv.slice(Math.max(0, argv.findIndex((word) => !PREFIX.test(word))));
+  const words = argv.slice(
+    Math.max(
+      0,
+      argv.findIndex((word) => !PREFIX.test(word)),
+    ),
+  );
   const [program = ''] = words;
   const scripts = program.includes('/') ? [resolve(cwd, program)] : [];
   const at = words.findIndex((word) => INTERPRETER.test(basename(word)) && (word !== '.' || word === program));
@@ -33,7 +39,8 @@ export function scriptsOfProgram(argv: readonly string[], cwd: string): string[]
 
 /** For a line of shell that starts in `root`, which is also what its variables for the project stand for. */
 export function scriptsOfLine(line: string, root: string): string[] {
-  const ROOT = /\$\{(?:CLAUDE_PROJECT_DIR|PWD)(?::?-[^}]*)?\}|\$(?:CLAUDE_PROJECT_DIR|PWD)\b|\$\(git rev-parse --show-toplevel\)/g;
+  const ROOT =
+    /\$\{(?:CLAUDE_PROJECT_DIR|PWD)(?::?-[^}]*)?\}|\$(?:CLAUDE_PROJECT_DIR|PWD)\b|\$\(git rev-parse --show-toplevel\)/g;
   const commands: string[][] = [[]];
   for (const token of line.replace(ROOT, '\0').match(TOKEN) ?? []) {
     if (/^[;&|()`\n]$/.test(token)) commands.push([]);

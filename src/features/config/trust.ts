@@ -48,7 +48,8 @@ async function effectsOf(values: Table, ctx: Context): Promise<string[]> {
 
 export const trust = defineCommand({
   name: 'trust',
-  description: "Let this workspace's settings files, as they are now, set servers, hooks, endpoints and other guarded keys.",
+  description:
+    "Let this workspace's settings files, as they are now, set servers, hooks, endpoints and other guarded keys.",
   permissions: ['write'],
   input: () => z.strictObject({ revoke: z.boolean().default(false).describe('Take the trust back') }),
   async run({ revoke }, ctx) {

@@ -45,7 +45,11 @@ export async function availableIn(conversation: Conversation): Promise<Available
       return { name, description: alone?.description ?? `One of: ${subcommands.join(', ')}.`, input: { hint } };
     });
   const { usable } = await findCustom(conversation, SLASH_COMMANDS);
-  const custom = usable.map(({ name, description, hint }) => ({ name, description, input: { hint: hint || 'arguments' } }));
+  const custom = usable.map(({ name, description, hint }) => ({
+    name,
+    description,
+    input: { hint: hint || 'arguments' },
+  }));
   return [...own, ...custom, ...registered];
 }
 
@@ -54,5 +58,7 @@ export async function runCommand(name: string, rest: string, goal: string, conve
   const instead = ELSEWHERE.get(name.toLowerCase());
   if (instead) throw new HeddleError('invalid_input', `There is no /${name} in an editor. ${instead}`);
   if (name.toLowerCase() !== 'help') return runSlash(name, rest, conversation, goal);
-  conversation.view.print(columns((await availableIn(conversation)).map(({ name, description }) => [`/${name}`, description])));
+  conversation.view.print(
+    columns((await availableIn(conversation)).map(({ name, description }) => [`/${name}`, description])),
+  );
 }

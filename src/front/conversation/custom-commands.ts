@@ -18,8 +18,16 @@ export async function findCustom(conversation: Conversation, own: object): Promi
   const found = await conversation
     .value<{ commands: ListedCommand[] }>('commands', {}, { onEvent() {} })
     .catch(() => undefined);
-  const taken = new Set([...Object.keys(own), 'quit', ...registeredIn(conversation).map(({ name }) => name.split(' ')[0])]);
-  const { usable = [], hidden = [], broken = [] } = Object.groupBy(found?.commands ?? [], ({ name, isUsable }) =>
+  const taken = new Set([
+    ...Object.keys(own),
+    'quit',
+    ...registeredIn(conversation).map(({ name }) => name.split(' ')[0]),
+  ]);
+  const {
+    usable = [],
+    hidden = [],
+    broken = [],
+  } = Object.groupBy(found?.commands ?? [], ({ name, isUsable }) =>
     !isUsable ? 'broken' : taken.has(name) ? 'hidden' : 'usable',
   );
   return { usable, hidden, broken };

@@ -10,7 +10,10 @@ const said = (request) =>
     .filter(({ role }) => role === 'user')
     .map(({ content }) => (typeof content === 'string' ? content : content.map(({ text }) => text).join('')))
     .join('\n');
-const REVIEWER = file('name: reviewer\ndescription: Reviews code.\ntools: Read, Grep, Bash(git:*)\nmodel: haiku', 'Be strict.');
+const REVIEWER = file(
+  'name: reviewer\ndescription: Reviews code.\ntools: Read, Grep, Bash(git:*)\nmodel: haiku',
+  'Be strict.',
+);
 
 test('the model gets a command filled in, and people see what was typed', async () => {
   const w = await world({
@@ -23,7 +26,9 @@ test('the model gets a command filled in, and people see what was typed', async 
     },
   });
   await w.cli(['run', '/Git:Fix a.txt "with care"']);
-  expect(said(w.requests[0])).toMatch(/^Fix @a\.txt with care, for \$5\.00\.\n\n<file path="a\.txt">\n.*the content of a/);
+  expect(said(w.requests[0])).toMatch(
+    /^Fix @a\.txt with care, for \$5\.00\.\n\n<file path="a\.txt">\n.*the content of a/,
+  );
   expect((await w.cli(['runs', 'show', '--json'])).json.goal).toBe('/Git:Fix a.txt "with care"');
   await w.cli(['run', '/ship v2 prod today']);
   expect(said(w.requests[1])).toMatch(/^Ship v2 to prod\.\n\nArguments: v2 prod today/);
@@ -45,7 +50,10 @@ test('a path is a goal, and a slip gets a suggestion', async () => {
 test('an inline command cannot write, whatever its file allows, and arguments stay text', async (context) => {
   requiresSandbox(context);
   const body = 'Said: !`echo "$ARGUMENTS"`\n!`touch made`\nKey: !`cat .env`';
-  const files = { '.heddle/commands/go.md': file('allowed-tools: Bash(*)', body), '.env': 'API_KEY=k8Jd93hfKq0zLm27xPw4\n' };
+  const files = {
+    '.heddle/commands/go.md': file('allowed-tools: Bash(*)', body),
+    '.env': 'API_KEY=k8Jd93hfKq0zLm27xPw4\n',
+  };
   const w = await world({ files });
   const { stderr } = await w.cli(['run', "/go it's $(echo run) !`echo run`"]);
   expect(said(w.requests[0])).toContain("Said: it's $(echo run) !`echo run`\n[`touch made` failed.");

@@ -18,10 +18,19 @@ async function trusted(steps, files) {
 }
 
 test('a guard refuses a call, and once its script is edited it refuses all until it is trusted again', async () => {
-  const files = { 'heddle.toml': hook('before_tool', 'sh "$CLAUDE_PROJECT_DIR"/guard.sh', 'matcher = "Bash"'), 'guard.sh': GUARD, a: '' };
-  const w = await trusted([sh('rm a'), sh('echo fine'), write('guard.sh', 'exit 0\n'), sh('rm ./a'), () => undefined], files);
+  const files = {
+    'heddle.toml': hook('before_tool', 'sh "$CLAUDE_PROJECT_DIR"/guard.sh', 'matcher = "Bash"'),
+    'guard.sh': GUARD,
+    a: '',
+  };
+  const w = await trusted(
+    [sh('rm a'), sh('echo fine'), write('guard.sh', 'exit 0\n'), sh('rm ./a'), () => undefined],
+    files,
+  );
   const { stderr } = await w.cli(['run', 'Tidy']);
-  expect(w.results()).toMatchObject([/No removing/, /^fine/, /guard/, /guard\.sh has changed/].map((text) => expect.stringMatching(text)));
+  expect(w.results()).toMatchObject(
+    [/No removing/, /^fine/, /guard/, /guard\.sh has changed/].map((text) => expect.stringMatching(text)),
+  );
   expect(stderr).toMatch(/could not run, so the calls that it guards are refused/);
   expect(w.has('a')).toBe(true);
   expect((await w.cli(['trust'])).stdout).toContain('The script guard.sh is trusted');
@@ -29,7 +38,9 @@ test('a guard refuses a call, and once its script is edited it refuses all until
 
 test("a formatter's changes are undone with the step, and leave the file fresh", async () => {
   const format = `f=$(sed 's/.*"file_path":"\\([^"]*\\)".*/\\1/'); echo formatted >> "$f"; echo ran >> log; touch "$CLAUDE_PROJECT_DIR/../outside"; exit 0`;
-  const w = await trusted([write('a', 'one\n'), write('a', 'two\n')], { 'heddle.toml': hook('after_tool', format, 'matcher = "Edit|Write"') });
+  const w = await trusted([write('a', 'one\n'), write('a', 'two\n')], {
+    'heddle.toml': hook('after_tool', format, 'matcher = "Edit|Write"'),
+  });
   await w.run();
   expect([w.read('a'), w.read('log'), w.has('../outside')]).toEqual(['two\nformatted\n', 'ran\nran\n', false]);
   await w.cli(['runs', 'undo', 'last']);
@@ -37,7 +48,10 @@ test("a formatter's changes are undone with the step, and leave the file fresh",
 });
 
 test('a stop hook sends the answer back three times at most, with secrets hidden', async () => {
-  const w = await trusted([], { 'heddle.toml': hook('stop', 'cat .env >&2; exit 2'), '.env': 'API_KEY=k8Jd93hfKq0zLm27xPw4\n' });
+  const w = await trusted([], {
+    'heddle.toml': hook('stop', 'cat .env >&2; exit 2'),
+    '.env': 'API_KEY=k8Jd93hfKq0zLm27xPw4\n',
+  });
   const { stderr } = await w.cli(['run', 'Go']);
   expect(w.requests).toHaveLength(4);
   expect(w.requests[1].raw).toContain('API_KEY=');
@@ -46,17 +60,26 @@ test('a stop hook sends the answer back three times at most, with secrets hidden
 });
 
 test("Claude Code's hooks wait for trust, and can deny but not consent", async () => {
-  const reply = (permissionDecision) => `echo '${JSON.stringify({ hookSpecificOutput: { permissionDecision, permissionDecisionReason: 'Policy.' } })}'`;
+  const reply = (permissionDecision) =>
+    `echo '${JSON.stringify({ hookSpecificOutput: { permissionDecision, permissionDecisionReason: 'Policy.' } })}'`;
   const entry = (matcher, command, more) => ({ matcher, hooks: [{ type: 'command', command, ...more }] });
-  const PreToolUse = [entry('Write', reply('deny')), entry('Bash', reply('allow')), entry('Glob', 'sleep 600', { timeout: 0.2 })];
+  const PreToolUse = [
+    entry('Write', reply('deny')),
+    entry('Bash', reply('allow')),
+    entry('Glob', 'sleep 600', { timeout: 0.2 }),
+  ];
   const settings = (more) => JSON.stringify({ hooks: { PreToolUse }, ...more });
   const w = await stepping([], { files: { '.claude/settings.json': settings() }, verify: false });
   expect(await w.cli(['run', 'Go'])).toMatchObject({ code: 0, stderr: expect.stringContaining('do not run') });
 
-  const next = await trusted([write('a', ''), sh('touch b', { unsandboxed: true }), call('list_files', {})], { '.claude/settings.json': settings() });
+  const next = await trusted([write('a', ''), sh('touch b', { unsandboxed: true }), call('list_files', {})], {
+    '.claude/settings.json': settings(),
+  });
   put(join(next.workspace, '.claude/settings.json'), settings({ model: 'opus' }));
   await next.run();
-  expect(next.results()).toMatchObject([/Policy\./, /^Error/, /stopped after 0\.2 s/].map((text) => expect.stringMatching(text)));
+  expect(next.results()).toMatchObject(
+    [/Policy\./, /^Error/, /stopped after 0\.2 s/].map((text) => expect.stringMatching(text)),
+  );
   expect([next.has('a'), next.has('b')]).toEqual([false, false]);
 });
 

@@ -39,7 +39,9 @@ Start with the findings, the most severe first, each in this form:
 [critical|high|medium|low] path:line: what is wrong
 and under it the input or situation that shows it, and the fix, in a sentence or two. If there are none, say so. End with a line on what you could not check. Do not retell the change.${also(wishes)}${diff ? `\n\n${diff}` : ''}`,
 
-  'commands.init': ({ wishes }) => `Write AGENTS.md at the top of the workspace, for a coding agent that is new to this project. If there is one, improve it in place: keep what its authors decided, correct what is no longer true, and add only what is missing. Change no other file.
+  'commands.init': ({
+    wishes,
+  }) => `Write AGENTS.md at the top of the workspace, for a coding agent that is new to this project. If there is one, improve it in place: keep what its authors decided, correct what is no longer true, and add only what is missing. Change no other file.
 
 First read the README, the build and CI files, a little of the source and the tests, and any rules for other agents: CLAUDE.md, GEMINI.md, .cursorrules, .cursor/rules/, .github/copilot-instructions.md. Take in what those rules say that still holds.
 

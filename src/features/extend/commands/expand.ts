@@ -48,7 +48,7 @@ export async function expand(request: StartRequest, outer: Context): Promise<Sta
     settings: [settingsOf(input)],
     guards: { readOnly: true, noNetwork: true },
     caller: 'model',
-    onEvent: (event) => event.type === 'warning' && outer.emit(event),
+    onEvent: (event) => event.type === 'notice' && outer.emit(event),
   });
   const files = await callableFiles(ctx);
   const usable = files.filter(isUsable);

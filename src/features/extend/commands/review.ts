@@ -21,7 +21,8 @@ interface Subject {
   readonly files: readonly Patch[];
 }
 
-const commitOf = (ref: string, git: HostGit) => git.ask('rev-parse', '-q', '--verify', '--end-of-options', `${ref}^{commit}`);
+const commitOf = (ref: string, git: HostGit) =>
+  git.ask('rev-parse', '-q', '--verify', '--end-of-options', `${ref}^{commit}`);
 
 /** How the files as they are now differ from HEAD, or from where it left `base`. New files are included. */
 async function workSince(base: string | undefined, paths: readonly string[], ctx: Context): Promise<Patch[]> {
@@ -40,7 +41,12 @@ function between(from: string, to: string, paths: readonly string[], git: HostGi
 }
 
 /** Undefined if the word names no branch, commit or range. */
-async function ofRevision(ref: string, paths: readonly string[], git: HostGit, ctx: Context): Promise<Subject | undefined> {
+async function ofRevision(
+  ref: string,
+  paths: readonly string[],
+  git: HostGit,
+  ctx: Context,
+): Promise<Subject | undefined> {
   const ends = ref.split(/\.{2,3}/).map((end) => commitOf(end || 'HEAD', git));
   const [from, to] = ends;
   if (!from || ends.includes('')) return undefined;
@@ -62,7 +68,10 @@ async function ofRevision(ref: string, paths: readonly string[], git: HostGit, c
 
 /** Whole files, the smallest first, so that a lock file cannot crowd out the code. */
 async function diffOf(files: readonly Patch[], ctx: Context): Promise<string> {
-  const secrets = await currentSecrets(ctx, files.map(({ path }) => path));
+  const secrets = await currentSecrets(
+    ctx,
+    files.map(({ path }) => path),
+  );
   let room = MAX_DIFF_LENGTH;
   const fits = ({ text }: Patch) => {
     room -= text.length;
@@ -93,7 +102,10 @@ export async function subjectOfReview(rest: string, ctx: Context): Promise<Recor
   const revision = first && !pathOf(first) ? await ofRevision(first, paths, git, ctx) : undefined;
   const wishes = words.slice(paths.length + (revision ? 1 : 0)).join(' ');
   if (words.length === 1 && wishes && !/\s/.test(wishes))
-    throw new HeddleError('invalid_input', `"${first}" is no branch, commit or path here. Fetch it first, or say in a few words what to look for.`);
+    throw new HeddleError(
+      'invalid_input',
+      `"${first}" is no branch, commit or path here. Fetch it first, or say in a few words what to look for.`,
+    );
 
   const within = paths.length > 0 ? ` in ${paths.join(', ')}` : '';
   const canCompare = paths.length === 0 || git.ask('rev-parse', '--git-dir');

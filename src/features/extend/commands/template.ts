@@ -77,9 +77,14 @@ async function filesIn(text: string, ctx: Context): Promise<string[]> {
 /** The text of a command or a skill, filled in once: nothing in an argument or in a command's output is run. */
 export async function fillTemplate(found: Found, rest: string, sessionId: string, ctx: Context): Promise<string> {
   const given = argumentsFor(found, rest);
-  const known = { CLAUDE_SKILL_DIR: found.folder, CLAUDE_PROJECT_DIR: ctx.place.workspace, CLAUDE_SESSION_ID: sessionId };
+  const known = {
+    CLAUDE_SKILL_DIR: found.folder,
+    CLAUDE_PROJECT_DIR: ctx.place.workspace,
+    CLAUDE_SESSION_ID: sessionId,
+  };
   const values = new Map(given);
-  for (const [name, value] of Object.entries(known)) values.set(`\${${name}}`, value ?? '').set(`$${name}`, value ?? '');
+  for (const [name, value] of Object.entries(known))
+    values.set(`\${${name}}`, value ?? '').set(`$${name}`, value ?? '');
   const fill = (text: string) => text.replace(PLACEHOLDER, (placeholder) => values.get(placeholder) ?? placeholder);
 
   const { body } = found;
@@ -95,6 +100,7 @@ export async function fillTemplate(found: Found, rest: string, sessionId: string
 
   // No word that the person typed may be lost, as one past the last placeholder would be.
   const used = new Set(Array.from(body.match(PLACEHOLDER) ?? [], (placeholder) => given.get(placeholder)));
-  const unused = rest && !used.has(rest) && !wordsOf(rest).every((word) => used.has(word)) ? [`Arguments: ${rest}`] : [];
+  const unused =
+    rest && !used.has(rest) && !wordsOf(rest).every((word) => used.has(word)) ? [`Arguments: ${rest}`] : [];
   return [text, ...unused, ...(await filesIn([...prose, ...unused].join('\n'), ctx))].join('\n\n');
 }

@@ -34,7 +34,11 @@ function concerned(hooks: readonly Hook[], command: string, input: object, paths
 }
 
 /** The reason to refuse a call, if a hook has one or cannot be asked. */
-export async function beforeTool(hooks: readonly Hook[], vetoed: VetoedCall, ctx: Context): Promise<string | undefined> {
+export async function beforeTool(
+  hooks: readonly Hook[],
+  vetoed: VetoedCall,
+  ctx: Context,
+): Promise<string | undefined> {
   const { command, input, permissions, files = [] } = vetoed;
   for (const { hook, call } of concerned(hooks, command, input, files, ctx)) {
     const { fault, objection, question } = await runHook('before_tool', hook, { ...call }, ctx);
@@ -44,7 +48,8 @@ export async function beforeTool(hooks: readonly Hook[], vetoed: VetoedCall, ctx
     // No rule is made from the answer: it is for this hook's question, and grants nothing else.
     const request = { command, input, permissions, summary: `A hook asks: ${question}`, caller: ctx.caller };
     const approval = runOf(ctx) && (await ctx.approve?.(request, { signal: ctx.signal }));
-    if (!(typeof approval === 'object' ? approval.approved : approval)) return `It needs the user's approval, and has none. ${question}`;
+    if (!(typeof approval === 'object' ? approval.approved : approval))
+      return `It needs the user's approval, and has none. ${question}`;
   }
   return undefined;
 }
@@ -78,7 +83,8 @@ export async function afterTool(
   for (const { hook, call } of due) {
     const tool_response = { success: true, filePath: call.tool_input.file_path, stdout: output, stderr: '' };
     const { objection, context } = await runHook('after_tool', hook, { ...call, tool_response }, ctx);
-    for (const text of [objection, context]) if (text) tellModel(ctx, `From the user's hook, after ${command.name}:\n${text}`);
+    for (const text of [objection, context])
+      if (text) tellModel(ctx, `From the user's hook, after ${command.name}:\n${text}`);
   }
   for (const [at, real] of known.entries()) {
     const now = digestAt(real);

@@ -35,4 +35,5 @@ export const shellHooks: RunHooks = {
 };
 
 /** A place for the user's own scripts, which the sandbox can read and no run can change. */
-export const hookFolder: LentFolders = async ({ home }) => [join(home, 'hooks')].filter(existsSync).map((path) => realPath(path));
+export const hookFolder: LentFolders = async ({ home }) =>
+  [join(home, 'hooks')].filter(existsSync).map((path) => realPath(path));

@@ -12,7 +12,14 @@ export interface ToolCall {
 }
 
 /** Heddle's names for inputs, and Claude Code's. A hook gets both. */
-const FIELDS = { old: 'old_string', new: 'new_string', all: 'replace_all', background: 'run_in_background', task: 'prompt', agent: 'subagent_type' };
+const FIELDS = {
+  old: 'old_string',
+  new: 'new_string',
+  all: 'replace_all',
+  background: 'run_in_background',
+  task: 'prompt',
+  agent: 'subagent_type',
+};
 
 /** A call that touches several files, as a patch may, is told once for each, since scripts read one `file_path`. */
 export function toolCallsOf(command: string, input: Table, paths: readonly string[], root: string): ToolCall[] {
@@ -27,7 +34,10 @@ export function toolCallsOf(command: string, input: Table, paths: readonly strin
 
 /** A patch may also create a file, or edit one. */
 const namesOf = (command: string) =>
-  [toolName(command), ...(command === 'apply_patch' ? ['edit_file', 'write_file'] : [])].flatMap((tool) => [tool, ...(CLAUDE_NAMES[tool] ?? [])]);
+  [toolName(command), ...(command === 'apply_patch' ? ['edit_file', 'write_file'] : [])].flatMap((tool) => [
+    tool,
+    ...(CLAUDE_NAMES[tool] ?? []),
+  ]);
 
 export const matchesTool = ({ matcher }: Hook, command: string): boolean =>
   namesOf(command).some((name) => patternOf(matcher).test(name));

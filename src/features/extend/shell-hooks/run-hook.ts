@@ -35,7 +35,11 @@ interface Ended {
 }
 
 /** Throws why the hook could not be run to its end. */
-async function execute({ command, host, timeout = DEFAULT_SECONDS }: Hook, payload: Table, ctx: Context): Promise<Ended> {
+async function execute(
+  { command, host, timeout = DEFAULT_SECONDS }: Hook,
+  payload: Table,
+  ctx: Context,
+): Promise<Ended> {
   const root = ctx.place.workspace as string;
   const runner = await ctx.require(Runner);
   const readOnly = !host && ctx.guards.readOnly && runner.hasReadOnly;
@@ -77,7 +81,12 @@ async function recorded(work: () => Promise<Ended>, ctx: Context): Promise<Ended
 }
 
 /** Runs one hook, and tells the person what they must know. `fault` is why it could give no reply. */
-export async function runHook(event: HookEvent, hook: Hook, fields: Table, ctx: Context): Promise<Reply & { readonly fault?: string }> {
+export async function runHook(
+  event: HookEvent,
+  hook: Hook,
+  fields: Table,
+  ctx: Context,
+): Promise<Reply & { readonly fault?: string }> {
   const secrets = await currentSecrets(ctx);
   const told = (text: string | undefined) => text && clip(secrets.hide(text), MAX_TOLD_LENGTH);
   // Nobody hears the events of a veto's own context.
@@ -93,7 +102,9 @@ export async function runHook(event: HookEvent, hook: Hook, fields: Table, ctx: 
     ...fields,
   };
   try {
-    const { code, stdout, stderr } = await (await ctx.require(turns))(() => recorded(() => execute(hook, payload, ctx), ctx));
+    const { code, stdout, stderr } = await (await ctx.require(turns))(() =>
+      recorded(() => execute(hook, payload, ctx), ctx),
+    );
     ctx.signal.throwIfAborted();
     const { objection, question, context, message, halts } = readReply(code, stdout, stderr);
     if (code !== 0 && !objection)

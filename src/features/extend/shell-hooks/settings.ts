@@ -11,7 +11,10 @@ export const CLAUDE_FILE = '.claude/settings.json';
 
 /** Plain names must match whole. Anything else is a regular expression, which may match a part. */
 export const patternOf = (matcher = ''): RegExp =>
-  new RegExp(/^\*?$/.test(matcher) ? '' : /^[\w|, -]+$/.test(matcher) ? `^(${matcher.replace(/ *[,|] */g, '|')})$` : matcher, 'i');
+  new RegExp(
+    /^\*?$/.test(matcher) ? '' : /^[\w|, -]+$/.test(matcher) ? `^(${matcher.replace(/ *[,|] */g, '|')})$` : matcher,
+    'i',
+  );
 
 function isPattern(matcher: string): boolean {
   try {
@@ -23,8 +26,15 @@ function isPattern(matcher: string): boolean {
 
 const hook = z.strictObject({
   command: z.string().trim().min(1).max(10_000),
-  matcher: z.string().max(1000).refine(isPattern, 'expected tool names such as "Edit|Write", or a regular expression').optional(),
-  if: z.string().regex(/^[\w-]+(\(.*\))?$/s, 'expected a rule such as "Bash(git push *)"').optional(),
+  matcher: z
+    .string()
+    .max(1000)
+    .refine(isPattern, 'expected tool names such as "Edit|Write", or a regular expression')
+    .optional(),
+  if: z
+    .string()
+    .regex(/^[\w-]+(\(.*\))?$/s, 'expected a rule such as "Bash(git push *)"')
+    .optional(),
   timeout: z.number().positive().max(3600).optional(),
   host: z.boolean().optional(),
 });
@@ -36,7 +46,9 @@ const hooks = (when: string) => z.array(hook).max(100).default([]).describe(`Com
 /** Of values that may not have been validated yet. */
 const hooksIn = (values: Table) =>
   Object.keys(EVENTS).flatMap((event) =>
-    [values[event]].flat().flatMap((entry) => (isTable(entry) ? { event, command: String(entry.command), host: entry.host } : [])),
+    [values[event]]
+      .flat()
+      .flatMap((entry) => (isTable(entry) ? { event, command: String(entry.command), host: entry.host } : [])),
   );
 
 export const hookSettings = defineSettings({
@@ -56,10 +68,13 @@ export const hookSettings = defineSettings({
     parse: async (text) => (await import('./claude-settings.ts')).parseClaudeHooks(text),
   },
   needsTrust: (key, value, usersOwn) =>
-    key === 'claude' ? value !== usersOwn && (usersOwn !== undefined || value === false) : !(Array.isArray(value) && value.length === 0),
+    key === 'claude'
+      ? value !== usersOwn && (usersOwn !== undefined || value === false)
+      : !(Array.isArray(value) && value.length === 0),
   scripts: (values, root) => hooksIn(values).flatMap(({ command }) => scriptsOfLine(command, root)),
   effects: async (values) =>
     hooksIn(values).map(
-      ({ event, command, host }) => `A ${event} hook runs ${JSON.stringify(command)}${host ? ' on this machine, outside the sandbox' : ''}`,
+      ({ event, command, host }) =>
+        `A ${event} hook runs ${JSON.stringify(command)}${host ? ' on this machine, outside the sandbox' : ''}`,
     ),
 });

@@ -141,7 +141,9 @@ export async function discover(roots: readonly Root[], ctx: Context): Promise<Fo
       // Installers link one folder into each agent's place.
       if (all.some(({ file }) => file === found.file)) continue;
       const winner = all.find((other) => isUsable(other) && other.name.toLowerCase() === found.name.toLowerCase());
-      const problems = [`${root.kind === 'skills' ? winner?.folder : winner?.file} has the same name, and comes first.`];
+      const problems = [
+        `${root.kind === 'skills' ? winner?.folder : winner?.file} has the same name, and comes first.`,
+      ];
       all.push(winner && isUsable(found) ? { ...found, status: 'shadowed', problems } : found);
     }
   }

@@ -63,7 +63,9 @@ export async function rootsFor(kind: Kind, ctx: Context): Promise<Root[]> {
   const projects = workspace === null ? [] : ['.heddle', ...SHARED].map((name) => join(workspace, name, kind));
   return [
     // In a workspace that is the home folder, they are still the user's.
-    ...projects.filter((path) => ![own, ...shared].includes(path)).map((path): Root => ({ kind, path, scope: 'workspace' })),
+    ...projects
+      .filter((path) => ![own, ...shared].includes(path))
+      .map((path): Root => ({ kind, path, scope: 'workspace' })),
     ...users.map((path): Root => ({ kind, path, scope: 'user' })),
   ];
 }

@@ -1,12 +1,4 @@
-import {
-  type Context,
-  defineCommand,
-  type LentFolders,
-  type Prompt,
-  produced,
-  runOf,
-  runSecrets,
-} from 'heddle/pack';
+import { type Context, defineCommand, type LentFolders, type Prompt, produced, runOf, runSecrets } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../../lib/clip.ts';
 import { indent } from '../../../lib/format.ts';
@@ -35,7 +27,9 @@ const showPage = ({ text, next }: Page) => (next === null ? text : `${text}\n[Co
 /** One that only a person may start has files for the model to read, once they have started it. */
 async function hasSkillToRead(ctx: Context): Promise<boolean> {
   const [typed] = slashIn(runOf(ctx)?.state.start.goal ?? '') ?? [];
-  return (await ctx.require(foundSkills)).some((skill) => isOffered(skill) || slashNameOf(skill) === typed?.toLowerCase());
+  return (await ctx.require(foundSkills)).some(
+    (skill) => isOffered(skill) || slashNameOf(skill) === typed?.toLowerCase(),
+  );
 }
 
 export const readSkill = defineCommand({
@@ -76,7 +70,9 @@ export const listSkills = defineCommand({
   input: () => z.strictObject({}),
   run: async (_input, ctx) =>
     produced({
-      skills: (await ctx.require(runSecrets)).hideAll((await ctx.require(foundSkills)).map(({ kind, file, fields, body, ...skill }): Skill => skill)),
+      skills: (await ctx.require(runSecrets)).hideAll(
+        (await ctx.require(foundSkills)).map(({ kind, file, fields, body, ...skill }): Skill => skill),
+      ),
       searched: (await rootsFor('skills', ctx)).map(({ path }) => path),
     }),
   render({ skills, searched }) {
