@@ -6,7 +6,14 @@ import { configPack } from './features/config/index.ts';
 import { desktopPack } from './features/desktop/index.ts';
 import { documentsPack } from './features/documents/index.ts';
 import { evalPack } from './features/eval/index.ts';
-import { type AddedPacks, addedPacks, extendPack, loadAddedPacks, withoutUnclaimed } from './features/extend/index.ts';
+import {
+  type AddedPacks,
+  addedPacks,
+  afterToolPack,
+  extendPack,
+  loadAddedPacks,
+  withoutUnclaimed,
+} from './features/extend/index.ts';
 import { historyPack } from './features/history/index.ts';
 import { memoryPack } from './features/memory/index.ts';
 import { queuePack } from './features/queue/index.ts';
@@ -29,6 +36,7 @@ export const BUILT_IN_PACKS = [
   enginePack,
   historyPack,
   configPack,
+  afterToolPack,
   workspacePack,
   storePack,
   codePack,

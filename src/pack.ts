@@ -12,6 +12,7 @@ export {
   type Run,
   RunHooks,
   type RunRequest,
+  type StartRequest,
   type Trace,
   Watcher,
 } from './engine/hooks.ts';
@@ -23,6 +24,7 @@ export { resultOf, summaryOf, unjudged } from './engine/result.ts';
 export { runOf } from './engine/run.ts';
 export { hasSmallModel } from './engine/small-model.ts';
 export { type Call, type Ending, inputOf, type RunState } from './engine/state.ts';
+export { type SubAgent, SubAgents } from './engine/sub-agents.ts';
 export { cappedLimits, pinnedSettings, termsFor } from './engine/terms.ts';
 export { observationOf } from './engine/tools/catalogue.ts';
 export { type Resumption, recordEvents, resumeRun } from './engine/turn.ts';

@@ -8,7 +8,7 @@ export function begin(start: EventOf<'run.started'>): RunState {
   return {
     start,
     terms: start,
-    messages: [{ ...userMessage(start.goal), ...shownAmong(start.pictures) }],
+    messages: [{ ...userMessage(start.prompt ?? start.goal), ...shownAmong(start.pictures) }],
     prefixEvents: [],
     steps: 0,
     childSteps: 0,

@@ -1,7 +1,9 @@
 import { type Context, defineContract, requireAll } from '../kernel/index.ts';
 import type {
+  ChatRole,
   Citation,
   Failed,
+  Guards,
   JournalEntry,
   JournalEvent,
   Message,
@@ -30,6 +32,8 @@ type Awaitable<T> = T | Promise<T>;
  * `beforeRequest` on.
  */
 export interface RunHooks {
+  /** Gives a start whose goal is shorthand, such as "/review", its `prompt`. It comes first, so that a queued run has it too. */
+  expandGoal?(request: StartRequest, ctx: Context): Promise<StartRequest>;
   /** Wraps a start or a resume, in its caller's context. It may refuse it, change it, or have it driven elsewhere. */
   aroundRun?(request: RunRequest, ctx: Context, next: (request: RunRequest) => Promise<Handled>): Promise<Handled>;
   /** It may emit notices, or throw to refuse. */
@@ -108,6 +112,12 @@ export type RunRequest = { readonly runId: string } & (
       readonly place: Place;
       /** The files that came with the goal. Their text is in it already. */
       readonly attachments?: Attachments;
+      /** What the model gets in place of the goal, which is still what people see. */
+      readonly prompt?: string;
+      /** In place of the mode's. */
+      readonly role?: ChatRole;
+      /** Added to those that the flags set. */
+      readonly guards?: Guards;
     }
   | ({
       readonly kind: 'resume';
@@ -119,6 +129,9 @@ export type RunRequest = { readonly runId: string } & (
       readonly answer: readonly JournalEvent[];
     } & HeldRun)
 );
+
+/** A start that has been asked for. */
+export type StartRequest = Extract<RunRequest, { kind: 'start' }>;
 
 /** How a request ended: at a stop, or with the run handed on. */
 export type Handled = RunResult | QueuedResult;

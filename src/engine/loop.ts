@@ -70,12 +70,12 @@ async function request(
   const { log, ctx } = run;
   const { start, phase } = log.state;
   const { messages, tools, size, window } = measured;
-  const { role } = await run.tools.mode();
+  const role = await run.role();
   log.draftRole = role;
   const decision = await (await ctx.require(Models)).decide(role, {
     system: systemPromptOf(prefix.initial.instructions),
     prefix: { key: start.sessionId, declared: prefix.initial.tools, extensible: isExtensible(prefix) },
-    goal: start.goal,
+    goal: start.prompt ?? start.goal,
     messages,
     tools,
     answerOnly,

@@ -56,6 +56,11 @@ export class ActiveRun implements Run {
     return this.account.budget;
   }
 
+  /** Whose model makes the next decision. */
+  async role() {
+    return this.state.start.role ?? (await this.tools.mode()).role;
+  }
+
   record(event: JournalEvent) {
     this.log.record(event);
   }

@@ -14,7 +14,7 @@ import { DEFAULT_OUTPUT_LIMIT, OutputLimit } from '../workspace/output.ts';
 import { runSecrets } from '../workspace/secrets/secrets.ts';
 import { SharedBudget } from './budget.ts';
 import { drive, type Segment } from './drive.ts';
-import { type Handled, type HeldRun, hooksOf, type RunRequest } from './hooks.ts';
+import { type Handled, type HeldRun, hooksOf, type RunRequest, type StartRequest } from './hooks.ts';
 import { settingsOf, type TermsInput } from './inputs.ts';
 import { currentInstructions, systemPromptOf } from './instructions.ts';
 import { RunLog } from './log.ts';
@@ -92,7 +92,7 @@ function driveTurn(turn: Turn, outer: Context): Promise<RunResult> {
   return drive({ ...turn, scope, open }, outer);
 }
 
-export function startRun(request: Extract<RunRequest, { kind: 'start' }>, outer: Context): Promise<RunResult> {
+export function startRun(request: StartRequest, outer: Context): Promise<RunResult> {
   const { runId, sessionId, place, input, attachments } = request;
   const { goal, history, mode } = input;
   const opening: Turn['opening'] = async (terms, system, ctx) => {
@@ -104,6 +104,8 @@ export function startRun(request: Extract<RunRequest, { kind: 'start' }>, outer:
       type: 'run.started',
       sessionId,
       goal,
+      prompt: request.prompt,
+      role: request.role,
       history,
       place,
       cwd: ctx.cwd,
@@ -114,7 +116,10 @@ export function startRun(request: Extract<RunRequest, { kind: 'start' }>, outer:
       ...attached,
     };
   };
-  return driveTurn({ ...request, start: { mode }, settings: settingsOf(input), opening }, outer);
+  return driveTurn(
+    { ...request, start: { mode }, settings: settingsOf(input), opening },
+    outer.with({ guards: request.guards }),
+  );
 }
 
 /** Drives a stored run to its next stop, in this process. It gives the lease back, unless it throws because the run cannot go on. */

@@ -90,6 +90,7 @@ export function configure(
   const marked: [section: string, value: string][] = [];
 
   for (const layer of layers.toSorted((a, b) => Number(!a.fallback) - Number(!b.fallback))) {
+    if (layer.isLeftOut && layer.untrusted) continue;
     const weaker = merged;
     for (const path of supersededBy(layer, weaker, sections)) {
       if (valueAt(merged, path) === undefined) continue;

@@ -1,42 +1,59 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HeddleError, messageOf } from '../lib/errors.ts';
-import { realPath } from '../lib/paths.ts';
+import { tryRead } from '../lib/file-system.ts';
+import { displayPath, realPath } from '../lib/paths.ts';
 import type { Context } from './command.ts';
 import { frontEndOf } from './front-end.ts';
+import { digestOfScript, digestScripts, type ScriptDigests, sha256 } from './script-digests.ts';
 import { defineService } from './services.ts';
 import { environmentLayer, type Layer, type Settings, valueAt } from './settings.ts';
 import type { KeyChanges } from './toml-edit.ts';
 
 interface SettingsFile extends Layer {
   readonly path: string;
+  /** What trust is given to. */
   readonly text: string;
+  readonly isOptional?: boolean;
 }
 
 const MAX_GLANCE_BYTES = 100_000;
 
-// `node:crypto` is slow to load, and most workspaces have no file to trust.
-const sha256 = (text: string) => process.getBuiltinModule('node:crypto').hash('sha256', text);
+/** For the sources that have no record of trust: the user's own, and any under --trust. A run's edit must not pass in the next turn. */
+const scriptsFirstSeen = defineService('host', () => new Map<string, ScriptDigests>());
 
 async function readIfPresent(path: string | undefined, label: string): Promise<SettingsFile[]> {
   return path && existsSync(path) ? [{ path, ...(await (await import('./toml.ts')).readToml(path, label)) }] : [];
 }
 
 /** A section's shared file, unless the workspace has none, or `others` or the environment turn it off. */
-async function readShared(settings: Settings, others: readonly Layer[], ctx: Context): Promise<SettingsFile[]> {
+async function readShared(
+  settings: Settings,
+  others: readonly Layer[],
+  wasTrusted: (path: string) => boolean,
+  ctx: Context,
+): Promise<SettingsFile[]> {
   const { section, sharedFile, env = {} } = settings;
   const path = sharedFile && ctx.place.workspace && join(ctx.place.workspace, sharedFile.name);
-  if (!path || !existsSync(path)) return [];
-  const { name, enabledBy: key } = sharedFile;
+  if (!path || !existsSync(sharedFile.isOptional ? dirname(path) : path)) return [];
+  const { name, enabledBy: key, isOptional } = sharedFile;
   const said = [...others, environmentLayer([settings], ctx.env)].map(({ values }) => valueAt(values, [section, key]));
-  if ((said.findLast((value) => value !== undefined) ?? !frontEndOf(ctx).sharedFilesAreClients) === false) return [];
+  if (
+    (said.findLast((value) => value !== undefined) ?? (isOptional || !frontEndOf(ctx).sharedFilesAreClients)) === false
+  )
+    return [];
 
   const variable = Object.keys(env).find((other) => env[other] === key);
   const alternative = `To leave ${name} unread, set ${variable}=0 or run "heddle config set ${section}.${key} false".`;
   try {
-    const text = await (await import('./toml.ts')).readSettingsText(path);
-    return [{ path, text, values: { [section]: await sharedFile.parse(text) }, origin: () => name, alternative }];
+    const text = existsSync(path) ? await (await import('./toml.ts')).readSettingsText(path) : '';
+    const own = await sharedFile.parse(text);
+    const file = { path, text, values: { [section]: own }, origin: () => name, alternative };
+    if (!isOptional) return [file];
+    // Trust outlasts a change to the rest of such a file. That its part has gone is a change like any other.
+    return Object.keys(own).length > 0 || wasTrusted(path) ? [{ ...file, text: JSON.stringify(own), isOptional }] : [];
   } catch (error) {
+    if (isOptional && !wasTrusted(path)) return [];
     throw new HeddleError('invalid_config', `Cannot read ${name}: ${messageOf(error)}. ${alternative}`);
   }
 }
@@ -77,9 +94,40 @@ class SettingsFiles {
     const user = await readIfPresent(this.user, this.user);
     const own = await readIfPresent(this.workspace, 'heddle.toml');
     const shared = await Promise.all(
-      this.#ctx.sections().map((settings) => readShared(settings, [...user, ...own], this.#ctx)),
+      this.#ctx
+        .sections()
+        .map((settings) => readShared(settings, [...user, ...own], (path) => this.#hasRecord(path), this.#ctx)),
     );
-    return [...user, ...[...shared.flat(), ...own].map((file) => ({ ...file, untrusted: !this.#isTrusted(file) }))];
+    const judged = [...shared.flat(), ...own].map((file) => {
+      const untrusted = !this.#isTrusted(file);
+      const isLeftOut = untrusted && file.isOptional && (!this.#hasRecord(file.path) || file.text === '{}');
+      return { ...file, untrusted, isLeftOut };
+    });
+    const all: SettingsFile[] = [...user, ...judged];
+    return Promise.all(
+      all.map(async (file) => (file.untrusted ? file : { ...file, scripts: await this.#scriptsOf(file) })),
+    );
+  }
+
+  /** Throws if one of these scripts, which are about to run, is no longer what a person trusted. */
+  async checkScripts(paths: readonly string[]): Promise<void> {
+    const layers: readonly Partial<SettingsFile>[] = await this.#ctx.layers();
+    for (const path of paths) {
+      const naming = layers.filter(({ scripts }) => scripts?.[path] !== undefined);
+      const now = naming.length > 0 && digestOfScript(path);
+      // A person may have trusted it again since the run began.
+      const accepts = (layer: Partial<SettingsFile>) =>
+        layer.scripts?.[path] === now || this.#recordedScripts(layer as SettingsFile)?.[path] === now;
+      if (naming.every(accepts)) continue;
+      const shown = displayPath(this.#ctx.place.workspace ?? '', path);
+      const remedy = 'Read it, then run "heddle trust", or /trust in a conversation.';
+      throw new HeddleError('untrusted_config', `${shown} has changed since it was trusted. ${remedy}`);
+    }
+  }
+
+  /** Takes the scripts that no record covers as they are now. */
+  async acceptScripts(): Promise<void> {
+    (await this.#ctx.require(scriptsFirstSeen)).clear();
   }
 
   /**
@@ -106,14 +154,44 @@ class SettingsFiles {
     await (await import('./toml-edit.ts')).editToml(realPath(this.user), changes);
   }
 
-  /** Trusts a file for as long as it has this text. */
-  trust({ path, text }: SettingsFile): void {
-    mkdirSync(dirname(this.#trustRecord(path)), { recursive: true, mode: 0o700 });
-    writeFileSync(this.#trustRecord(path), sha256(text), { mode: 0o600 });
+  /** Trusts a file for as long as it has this text, and its scripts for as long as each is as now. It gives their paths. */
+  trust(file: SettingsFile): string[] {
+    const record = this.#trustRecord(file.path);
+    const scripts = digestScripts(file.values, this.#ctx);
+    mkdirSync(dirname(record), { recursive: true, mode: 0o700 });
+    this.#recordScripts(file, scripts);
+    writeFileSync(record, sha256(file.text), { mode: 0o600 });
+    return Object.keys(scripts);
   }
 
   distrust(path: string): void {
-    rmSync(this.#trustRecord(path), { force: true });
+    for (const suffix of ['', '.scripts']) rmSync(this.#trustRecord(path) + suffix, { force: true });
+  }
+
+  async #scriptsOf(file: SettingsFile): Promise<ScriptDigests> {
+    const isOnRecord = file.path !== this.user && !this.#ctx.trust;
+    const recorded = isOnRecord && this.#recordedScripts(file);
+    if (recorded) return recorded;
+    const scripts = digestScripts(file.values, this.#ctx);
+    if (Object.keys(scripts).length === 0) return scripts;
+    // A record that names no scripts takes them as they are when it is next used.
+    if (isOnRecord) tryRead(() => this.#recordScripts(file, scripts));
+    const seen = await this.#ctx.require(scriptsFirstSeen);
+    const key = JSON.stringify([this.#ctx.place.workspace, file.path, file.text]);
+    if (!seen.has(key)) seen.set(key, scripts);
+    return seen.get(key) as ScriptDigests;
+  }
+
+  #recordedScripts({ path, text }: SettingsFile): ScriptDigests | undefined {
+    return tryRead(() => JSON.parse(readFileSync(`${this.#trustRecord(path)}.scripts`, 'utf8'))[sha256(text)]);
+  }
+
+  #recordScripts({ path, text }: SettingsFile, scripts: ScriptDigests): void {
+    writeFileSync(`${this.#trustRecord(path)}.scripts`, JSON.stringify({ [sha256(text)]: scripts }), { mode: 0o600 });
+  }
+
+  #hasRecord(path: string): boolean {
+    return existsSync(join(this.#ctx.home, 'trust')) && existsSync(this.#trustRecord(path));
   }
 
   #isTrusted({ path, text }: SettingsFile): boolean {

@@ -22,11 +22,15 @@ export interface Settings<Schema extends z.ZodObject = z.ZodObject> {
   needsTrust?(key: string, value: unknown, usersOwn?: unknown): boolean;
   /** What one source's values for this section would start or contact, a line each. `heddle trust` shows them. */
   effects?(values: Table): Promise<readonly string[]>;
+  /** The absolute paths of the scripts that one source's values would run. Trust covers the content of those in the workspace. */
+  scripts?(values: Table, workspace: string, env: Readonly<Record<string, string | undefined>>): readonly string[];
   /** A file at the top of a workspace that other programs read too. It is weaker than `heddle.toml`, and needs trust. */
   readonly sharedFile?: {
     readonly name: string;
     /** The key that, when false, leaves the file unread. It must have a variable in `env`. */
     readonly enabledBy: string;
+    /** Set on a file that is mostly about other things. Until it is first trusted it is left out, and stops nothing. */
+    readonly isOptional?: boolean;
     /** The section's values that the file's text stands for. Throws what is wrong with it. */
     parse(text: string): Promise<Table>;
   };
@@ -49,6 +53,10 @@ export interface Layer {
   origin(path: readonly string[]): string;
   /** Set on a source that nobody has vouched for. */
   readonly untrusted?: boolean;
+  /** Set on an untrusted source that is passed over, where another would be refused. */
+  readonly isLeftOut?: boolean;
+  /** The digests, by path, that the scripts which it names must still have to be run. */
+  readonly scripts?: Readonly<Record<string, string>>;
   /** A way past that other than trust, as a sentence. */
   readonly alternative?: string;
   /** Set on a source whose lists are never joined to a weaker one's. */

@@ -52,6 +52,7 @@ const SETTINGS = keysOf<Settings>({
   supersedes: 1,
   mistakeInName: 1,
   effects: 1,
+  scripts: 1,
   sharedFile: 1,
 });
 

@@ -1,7 +1,7 @@
 import type { Citation } from './citation.ts';
 import type { Cause, Question, Stop } from './events.ts';
 import type { KeptPicture, ToolSpec } from './messages.ts';
-import type { Decision, Effort, ModelCall } from './model-call.ts';
+import type { ChatRole, Decision, Effort, ModelCall } from './model-call.ts';
 import type { Outcome } from './outcome.ts';
 import type { Guards, Permission, Place } from './permission.ts';
 import type { Evidence, Receipt, Verdict } from './verdict.ts';
@@ -144,6 +144,10 @@ export type JournalEvent =
       readonly type: 'run.started';
       readonly sessionId: string;
       readonly goal: string;
+      /** What the model gets in place of a goal such as "/review". */
+      readonly prompt?: string;
+      /** The role whose model works on it, in place of its mode's. */
+      readonly role?: ChatRole;
       readonly system: string;
       readonly place: Place;
       /** The folder in which it was started, whose rules it follows. */

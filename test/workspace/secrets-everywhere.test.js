@@ -123,6 +123,7 @@ const inputsFor = ({ site, folder, run, checked, toResume, toCancel }) => ({
   approvals: {},
   doctor: {},
   skills: {},
+  commands: {},
   models: {},
   'models check': {},
   'models discover': { provider: 'compatible' },

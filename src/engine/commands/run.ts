@@ -12,6 +12,7 @@ import {
 import { checkOwnSession, findSession } from '../../store/find.ts';
 import { Journal } from '../../store/journal.ts';
 import { newId } from '../drive.ts';
+import { hooksOf, type StartRequest } from '../hooks.ts';
 import { type RunInput, runInput, settingsOf } from '../inputs.ts';
 import { findMode } from '../modes.ts';
 import { startRun, throughHooks } from '../turn.ts';
@@ -64,14 +65,15 @@ export const run = defineCommand({
     await checkOwnSession(sessionId, outer);
     const attachments = await attachmentsFor(input, place, outer);
     const goal = input.goal + (attachments?.text ?? '');
-    const request = {
+    let request: StartRequest = {
       kind: 'start',
       runId: newId(),
       sessionId,
       place,
       input: { ...input, goal },
       attachments,
-    } as const;
+    };
+    for (const [, hooks] of await hooksOf(outer)) request = (await hooks.expandGoal?.(request, outer)) ?? request;
     return produced(await throughHooks(request, outer, (final) => startRun(final, outer)));
   },
   render: renderResult,

@@ -110,8 +110,8 @@ export class Sight {
   }
 
   async #viewer() {
-    const { ctx, tools } = this.#run;
-    const { role } = await tools.mode();
+    const { ctx, tools, state } = this.#run;
+    const role = state.start.role ?? (await tools.mode()).role;
     const { id: model, seesPictures, hasVisionRole } = await (await ctx.require(Models)).prepare(role);
     const settings = await ctx.settings(modelSettings);
     // The default implies every role, so a `vision` that equals it is nobody's choice.

@@ -15,7 +15,9 @@ import { once } from '../../lib/once.ts';
 import { ownWords } from '../../lib/piped.ts';
 import { suggest } from '../../lib/suggest.ts';
 import { failed, type OfferedTool, type Outcome, produced, warning } from '../../protocol/index.ts';
+import { AGENT_GROUP } from '../modes.ts';
 import { groupKey, type RunState } from '../state.ts';
+import { subAgentsOf } from '../sub-agents.ts';
 
 /** A command as a model is offered it. */
 export const toolSpecOf = once(
@@ -95,10 +97,12 @@ export class Catalogue {
 
     const lines = groups.map(({ name, description }) => (description ? `${name}: ${description}` : name));
     const loader = { ...toolSpecOf(loadTools), description: [loadTools.description, ...lines].join('\n') };
+    const hasSubAgents = (await subAgentsOf(ctx)).length > 0;
     const isLoaded = ({ name, cue }: Group) =>
+      (hasSubAgents && name === AGENT_GROUP.name) ||
       memory[groupKey(name)] ||
       told.some(({ group }) => group === name) ||
-      (cue && this.#isCued(cue, ownWords(start.goal)));
+      (cue && this.#isCued(cue, ownWords(start.prompt ?? start.goal)));
     const loaded = grouped.filter(({ group }) => group && isLoaded(group));
     // A source's group from an earlier turn is not loaded again until one of its tools is called.
     const idle = groups.filter(({ name }) => !grouped.some(({ group }) => group?.name === name));

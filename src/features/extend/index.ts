@@ -7,7 +7,12 @@ import {
   provide,
   providePrompts,
   RunHooks,
+  SubAgents,
+  Veto,
 } from 'heddle/pack';
+import { agentsInstructions, agentsPrompts, subAgents } from './agents/agents.ts';
+import { commandsPrompts } from './commands/built-in.ts';
+import { expandCommand, listCommands } from './commands/commands.ts';
 import { mcpInstructions, mcpServers } from './mcp/command-source.ts';
 import { mcpList } from './mcp/mcp-list.ts';
 import { mcpOutput, mcpPrompts } from './mcp/mcp-output.ts';
@@ -17,6 +22,8 @@ import { packsAdd, packsDoctor, packsLink, packsList, packsNew, packsRemove } fr
 import { guardPackFolders, packsHealth, warnOfAbsentPacks } from './packs/hooks.ts';
 import { giveNestedRules, rulesInstructions, rulesPrompts } from './rules/hooks.ts';
 import { ruleSettings } from './rules/sources.ts';
+import { hookFolder, hooksAfterTool, hooksBeforeTool, shellHooks } from './shell-hooks/hooks.ts';
+import { hookSettings } from './shell-hooks/settings.ts';
 import { skillSettings } from './skills/skill.ts';
 import { listSkills, readSkill, skillFolders, skillsInstructions, skillsPrompts } from './skills/skills.ts';
 
@@ -24,11 +31,18 @@ import { listSkills, readSkill, skillFolders, skillsInstructions, skillsPrompts 
 export { type AddedPacks, addedPacks, withoutUnclaimed } from './packs/added.ts';
 export { loadAddedPacks } from './packs/hooks.ts';
 
-/** The four ways in which a user adds to Heddle: rules, skills, MCP servers and packs. */
+/** It is listed before the workspace's pack, so that a hook runs outside the call's snapshot, which may be of one file alone. */
+export const afterToolPack = definePack({
+  name: 'hooks',
+  provides: [provide(CallHook, () => hooksAfterTool, { name: 'hooks' })],
+});
+
+/** The ways in which a user adds to Heddle: rules, Markdown commands, skills, sub-agents, hooks, MCP servers and packs. */
 export const extendPack = definePack({
   name: 'extend',
-  settings: [ruleSettings, skillSettings, mcpSettings, packSettings],
+  settings: [ruleSettings, skillSettings, hookSettings, mcpSettings, packSettings],
   commands: [
+    listCommands,
     listSkills,
     readSkill,
     mcpList,
@@ -47,6 +61,14 @@ export const extendPack = definePack({
     provide(RunHooks, () => ({ instructions: skillsInstructions }), { name: 'skills' }),
     provide(LentFolders, () => skillFolders, { name: 'skills' }),
 
+    provide(RunHooks, () => ({ expandGoal: expandCommand }), { name: 'commands' }),
+    provide(RunHooks, () => ({ instructions: agentsInstructions }), { name: 'agents' }),
+    provide(SubAgents, () => subAgents, { name: 'agents' }),
+
+    provide(Veto, () => hooksBeforeTool, { name: 'hooks' }),
+    provide(RunHooks, () => shellHooks, { name: 'hooks' }),
+    provide(LentFolders, () => hookFolder, { name: 'hooks' }),
+
     provide(CommandSource, (ctx) => ctx.require(mcpServers), { name: 'mcp', lifetime: 'run' }),
     provide(RunHooks, () => ({ instructions: mcpInstructions }), { name: 'mcp' }),
     provide(HealthCheck, async () => (await import('./mcp/launch.ts')).checkServers, { name: 'mcp' }),
@@ -55,6 +77,6 @@ export const extendPack = definePack({
     provide(CallHook, () => guardPackFolders, { name: 'packs' }),
     provide(HealthCheck, () => packsHealth, { name: 'packs' }),
 
-    ...providePrompts({ ...rulesPrompts, ...skillsPrompts, ...mcpPrompts }),
+    ...providePrompts({ ...rulesPrompts, ...skillsPrompts, ...commandsPrompts, ...agentsPrompts, ...mcpPrompts }),
   ],
 });

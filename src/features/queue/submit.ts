@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
 // Hands a run to the workers, and follows it.
 
 import {
@@ -12,7 +14,6 @@ import {
   type JournalEvent,
   NOWHERE,
   notice,
-  type Place,
   pinnedSettings,
   Queue,
   type Queued,
@@ -24,6 +25,7 @@ import {
   recordEvents,
   replay,
   resultOf,
+  type StartRequest,
   settingsFiles,
   settingsOf,
   snapshotBundles,
@@ -50,26 +52,29 @@ async function sourceFor(input: RunInput, ctx: Context): Promise<Queued> {
   const revision = await resolveRevision({ repo, commit }, ctx);
   const isHere = repo === undefined && commit === undefined;
   ctx.emit(notice(`It starts from ${describeRevision(revision)}${isHere ? ', without uncommitted changes' : ''}.`));
-  // This workspace's files of settings are in force here, so whatever in them needs trust has it.
-  const files = (await ctx.require(settingsFiles)).names;
+  // This workspace's files of settings are in force here, unless left out, so whatever in them needs trust has it.
+  const [settings, layers] = [await ctx.require(settingsFiles), await ctx.layers()];
   const { workspace } = ctx.place;
-  const isVetted = async () =>
-    repo === undefined && workspace !== null && matchCommit(revision.commit, workspace, files, ctx);
+  async function isVetted() {
+    if (repo !== undefined || workspace === null || layers.some(({ isLeftOut }) => isLeftOut)) return false;
+    const scripts = layers.flatMap((layer) => Object.keys(layer.scripts ?? {}));
+    await settings.checkScripts(scripts);
+    const files = [...settings.names, ...scripts.filter(existsSync).map((path) => relative(workspace, path))];
+    return matchCommit(revision.commit, workspace, files, ctx);
+  }
   return { revision, trust: ctx.trust || (await isVetted()) || undefined };
 }
 
 /** Stores a new run with its terms. Whatever needs a model or the workspace is left to the worker. */
-async function submit(
-  { runId, sessionId, place, input }: { runId: string; sessionId: string; place: Place; input: RunInput },
-  outer: Context,
-): Promise<QueuedResult> {
+async function submit(request: StartRequest, outer: Context): Promise<QueuedResult> {
+  const { runId, sessionId, place, input } = request;
   const queue = await outer.require(Queue);
   await using here = outer.scope({ place, trust: input.trust, settings: [settingsOf(input)] });
   const source = await sourceFor(input, here);
   // Another repository is not this workspace's to configure. A commit made on a worker would be lost with its checkout.
   await using ctx = here.scope({
     place: input.repo === undefined ? place : NOWHERE,
-    guards: { withheld: ['commit'] },
+    guards: { ...request.guards, withheld: ['commit', ...(request.guards?.withheld ?? [])] },
   });
   const collection = valueAt((await ctx.configuration()).values, ['search', 'collection']) as string | undefined;
   const hasWorkspace = Boolean(source.revision ?? source.given);
@@ -77,6 +82,8 @@ async function submit(
     type: 'run.started',
     sessionId,
     goal: input.goal,
+    prompt: request.prompt,
+    role: request.role,
     history: input.history,
     mode: input.mode,
     system: '',

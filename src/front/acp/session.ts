@@ -1,4 +1,5 @@
 import type {
+  AvailableCommand,
   ContentBlock,
   SessionConfigOption,
   SessionMode,
@@ -6,10 +7,10 @@ import type {
   StopReason,
 } from '@agentclientprotocol/sdk';
 import { findPlace, HeddleError } from '../../kernel/index.ts';
+import { slashIn } from '../../lib/slash.ts';
 import type { RunResult } from '../../protocol/index.ts';
 import { findModels } from '../conversation/choose-model.ts';
 import { Conversation } from '../conversation/conversation.ts';
-import { slashIn } from '../conversation/submit.ts';
 import type { Start } from '../program.ts';
 import { approverFor } from './ask-consent.ts';
 import type { Editor } from './editor.ts';
@@ -38,6 +39,7 @@ export class Session implements AsyncDisposable {
   readonly #conversation: Conversation;
   /** Said at the first prompt, since an editor has nowhere to show them before. */
   readonly #warnings: string[];
+  #commands: AvailableCommand[] = [];
   readonly #pasted = new PastedPictures();
   #modes: SessionMode[] = [];
   #hasLookedForModel = false;
@@ -74,6 +76,7 @@ export class Session implements AsyncDisposable {
     const modes = await this.#conversation.modes();
     this.#modes = Array.from(modes, ([id, { description }]) => ({ id, name: id, description }));
     this.#conversation.checkMode(this.#conversation.mode);
+    this.#commands = await availableIn(this.#conversation);
     if (!isStored) return;
     await enterStored(this.#editor.sessionId, this.#conversation);
     // It goes back to its last mode, unless a flag names one.
@@ -89,7 +92,7 @@ export class Session implements AsyncDisposable {
   offerCommands(): void {
     this.#editor.tell({
       sessionUpdate: 'available_commands_update',
-      availableCommands: availableIn(this.#conversation),
+      availableCommands: this.#commands,
     });
   }
 
@@ -120,9 +123,11 @@ export class Session implements AsyncDisposable {
     }
     while (this.#turn) await Promise.allSettled([this.#turn]);
     if (this.#cancels !== cancels) return 'cancelled';
-    this.#turn = this.#take(() => (slash ? runCommand(...slash, this.#conversation) : this.#send(goal))).finally(() => {
-      this.#turn = undefined;
-    });
+    this.#turn = this.#take(() => (slash ? runCommand(...slash, goal, this.#conversation) : this.#send(goal))).finally(
+      () => {
+        this.#turn = undefined;
+      },
+    );
     return this.#turn;
   }
 

@@ -1,8 +1,10 @@
+import { oneLine } from '../../lib/clip.ts';
 import { columns, indent } from '../../lib/format.ts';
 import { parseWords } from '../cli/parse.ts';
 import { editChecks, verifyChanges } from './checks.ts';
 import { pickEffort, pickModel } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
+import { describeClash, findCustom, registeredIn } from './custom-commands.ts';
 import { openSession } from './open-session.ts';
 import { offerSetUp } from './set-up.ts';
 import { wordsOf } from './words.ts';
@@ -85,17 +87,20 @@ async function resumeLast(rest: string, conversation: Conversation): Promise<voi
   else await conversation.resume(last.id, request.input);
 }
 
-function help(_: string, conversation: Conversation): void {
+async function help(_: string, conversation: Conversation): Promise<void> {
+  const { usable, hidden } = await findCustom(conversation, SLASH_COMMANDS);
+  const custom = usable.map(({ name, description }) => [`/${name}`, oneLine(description, 80)]);
   const own = Object.entries(SLASH_COMMANDS).map(([name, { description }]) => [`/${name}`, description]);
-  const others = new Set(conversation.offered.map(({ name }) => `/${name.split(' ')[0]}`));
+  const others = new Set(registeredIn(conversation).map(({ name }) => `/${name.split(' ')[0]}`));
   for (const [name = ''] of own) others.delete(name);
   const typed = [
     ['/index [PATH]', 'Index documents, for /search and /ask'],
     ['!COMMAND', 'Run it yourself, outside the sandbox. The model is told'],
   ];
   conversation.view.print(
-    `${indent(columns([...own, ...typed, ...conversation.view.keys]))}\n\nThese are as on the command line, and take --help: ${[...others].join(' ')}`,
+    `${indent(columns([...own, ...custom, ...typed, ...conversation.view.keys]))}\n\nThese are as on the command line, and take --help: ${[...others].join(' ')}`,
   );
+  for (const command of hidden) conversation.view.say(describeClash(command), 'dim');
 }
 
 export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {

@@ -1,10 +1,12 @@
 import { type Command, HeddleError, toJsonSchema } from '../../kernel/index.ts';
+import { isAboutPath, nameMeant, slashIn } from '../../lib/slash.ts';
 import { closest } from '../../lib/suggest.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
 import type { Start } from '../program.ts';
 import { approvePlan } from './approve-plan.ts';
 import { findModels } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
+import { describeClash, findCustom, registeredIn } from './custom-commands.ts';
 import { openSession } from './open-session.ts';
 import { offerSetUp, setUpAndLeave } from './set-up.ts';
 import { SLASH_COMMANDS } from './slash-commands.ts';
@@ -34,24 +36,31 @@ async function runRegistered(words: readonly string[], conversation: Conversatio
   await conversation.perform(command.name, input, shared.yes);
 }
 
-/** A message may start with a path, such as /etc/hosts. */
-const SLASH = /^\/([a-z][\w-]*)(?:\s+(.*))?$/is;
+export const isMessage = (line: string): boolean => !slashIn(line) && !/^!\s*\S/.test(line);
 
-export const isMessage = (line: string): boolean => !SLASH.test(line) && !/^!\s*\S/.test(line);
-
-/** The command that a line names, and what follows its name. */
-export function slashIn(line: string): [name: string, rest: string] | undefined {
-  const [, name, rest = ''] = SLASH.exec(line) ?? [];
-  return name ? [name, rest.trim()] : undefined;
-}
-
-export async function runSlash(given: string, rest: string, conversation: Conversation): Promise<void> {
+export async function runSlash(
+  given: string,
+  rest: string,
+  conversation: Conversation,
+  goal = `/${given} ${rest}`,
+): Promise<void> {
   const name = given.toLowerCase() === 'quit' ? 'exit' : given.toLowerCase();
+  const { usable, hidden, broken } = await findCustom(conversation, SLASH_COMMANDS);
+  const clash = hidden.find((command) => command.name === name);
+  if (clash) conversation.view.say(describeClash(clash), 'dim');
   if (Object.hasOwn(SLASH_COMMANDS, name)) return void (await SLASH_COMMANDS[name]?.run(rest, conversation));
-  const registered = conversation.offered.map((command) => command.name.replace(/ .*/, ''));
+  const registered = registeredIn(conversation).map((command) => command.name.replace(/ .*/, ''));
   if (registered.includes(name)) return runRegistered([name, ...wordsOf(rest)], conversation);
+  const custom = usable.map((command) => command.name);
+  // The run says what is wrong with a broken one.
+  if (
+    nameMeant(name, custom) ||
+    broken.some((command) => command.name === name) ||
+    (name !== 'run' && isAboutPath(given, rest))
+  )
+    return conversation.run(goal);
   if (name === 'run') throw new HeddleError('invalid_input', 'Every message is a run: send it without /run.');
-  const near = closest(name, [...Object.keys(SLASH_COMMANDS), ...registered]);
+  const near = closest(name, [...Object.keys(SLASH_COMMANDS), ...registered, ...custom]);
   throw new HeddleError(
     'invalid_input',
     `There is no command /${given}. ${near ? `Did you mean /${near}?` : '/help lists them.'}`,
@@ -75,7 +84,7 @@ async function actOn(line: string, conversation: Conversation): Promise<void> {
   else {
     await runSlash(name, rest, conversation);
     // It may have changed the settings, or made them usable.
-    if (/^(trust|config|init)$/i.test(name))
+    if (/^(trust|config)$/i.test(name))
       await Promise.allSettled([findModels(conversation), conversation.findSandbox()]);
   }
   await approvePlan(conversation);

@@ -2,8 +2,8 @@ import { type Context, isTable, type Permission, runSecrets, type Table } from '
 import * as z from 'zod';
 import { clip, oneLine } from '../../../lib/clip.ts';
 import { formatBytes, formatCount } from '../../../lib/format.ts';
-import { withServer } from './client/pool.ts';
 import { classesOf, type Server, toolNames } from './servers.ts';
+import { withTrustedServer } from './trusted-server.ts';
 
 const MAX_PAGES = 500;
 const MAX_TOOLS = 1000;
@@ -29,7 +29,7 @@ export interface Listing {
 }
 
 function readPages(server: Server, ctx: Context): Promise<{ listed: unknown[]; gap?: string }> {
-  return withServer(server, ctx, async (client, limits) => {
+  return withTrustedServer(server, ctx, async (client, limits) => {
     const listed: unknown[] = [];
     const cursors = new Set<string>();
     if (!client.getServerCapabilities()?.tools) return { listed };

@@ -1,6 +1,7 @@
 import { defineSettings, isTable, type Table } from 'heddle/pack';
 import * as z from 'zod';
 import { readDefinitions } from './definition.ts';
+import { scriptsOfServers } from './scripts.ts';
 import { secretsOf } from './secrets.ts';
 
 /** What tells one server from another. */
@@ -48,6 +49,7 @@ export const mcpSettings = defineSettings({
     parse: async (text) => (await import('./mcp-json.ts')).parseMcpJson(text),
   },
   effects: async (values) => (await import('./mcp-json.ts')).effectsOf(values),
+  scripts: scriptsOfServers,
   supersedes: supersededServers,
   needsTrust: (key, value, usersOwn) => key !== 'json' || (value !== false && usersOwn === false),
   isSecret: (key) => /^servers\..+\.(env|headers)\./s.test(key),

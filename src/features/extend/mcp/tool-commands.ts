@@ -23,10 +23,10 @@ import { oneLine } from '../../../lib/clip.ts';
 import { mcpServerOf } from '../../../lib/mcp-names.ts';
 import { closest } from '../../../lib/suggest.ts';
 import { isRefusal } from './client/connection.ts';
-import { withServer } from './client/pool.ts';
 import { listTools, type Tool } from './list-tools.ts';
 import { forModel, type Result, readResult } from './result.ts';
 import type { Server } from './servers.ts';
+import { withTrustedServer } from './trusted-server.ts';
 
 const ONLY_LEADS_ON = /(does not match schema|A subschema had errors|did not match schema)\.$/;
 /** A schema's pattern can take for ever, and only `node:vm` can stop one that has started. */
@@ -83,7 +83,7 @@ async function call(server: Server, tool: Tool, input: Record<string, unknown>, 
   const secrets = await ctx.require(runSecrets);
   let isSent = false;
   try {
-    return await withServer(server, ctx, (client, limits) => {
+    return await withTrustedServer(server, ctx, (client, limits) => {
       isSent = true;
       const options = {
         ...limits,
