@@ -1,4 +1,4 @@
-import { frontEndOf, messageOf, renderPrompt, toFailure } from '../kernel/index.ts';
+import { type Event, frontEndOf, messageOf, renderPrompt, toFailure } from '../kernel/index.ts';
 import { Models } from '../models/models.ts';
 import { type Cause, warning } from '../protocol/index.ts';
 import { hooksOf } from './hooks.ts';
@@ -147,11 +147,20 @@ async function perform(effect: Effect, run: ActiveRun): Promise<void> {
   }
 }
 
+/** The person sees their message before they are told what was attached to it. */
+async function recordSteering(text: string, { log, ctx }: ActiveRun): Promise<void> {
+  const notices: Event[] = [];
+  const quiet = ctx.with({ onEvent: (event) => void notices.push(event) });
+  log.record(await withMentioned({ type: 'steered', text }, log.runId, quiet));
+  if (notices.length > 0) await log.flush();
+  for (const event of notices) ctx.emit(event);
+}
+
 /** Takes in what the person has said, if a decision can still follow from it. What is left stays in the inbox. */
 async function steer(effect: Effect, run: ActiveRun): Promise<boolean> {
   const mayDecide = effect.type === 'finish' ? effect.mayRetry : effect.type === 'decide' && !effect.answerOnly;
   const said = (mayDecide && frontEndOf(run.ctx).inbox?.messages()) || [];
-  for (const text of said) run.record(await withMentioned({ type: 'steered', text }, run.id, run.ctx));
+  for (const text of said) await recordSteering(text, run);
   return said.length > 0;
 }
 

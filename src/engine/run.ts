@@ -41,7 +41,7 @@ export class ActiveRun implements Run {
     this.account = new Account(log, ctx, parts.parent?.account);
     this.tools = new Toolbox(this, log);
     this.conversation = new Conversation(log, earlier, ctx);
-    this.sight = new Sight(this, earlier.described);
+    this.sight = new Sight(this, earlier);
   }
 
   get id() {

@@ -80,10 +80,10 @@ export function storePicture({ bytes, mediaType }: Picture, runId: string, ctx: 
   return name;
 }
 
-/** Undefined if it is gone or damaged. The names may come from an imported file, so they are not trusted as paths. */
+/** Undefined if it is gone or damaged. The name may come from an imported file, so it is not trusted as a path. */
 export function loadPicture(name: string, runId: string, ctx: Context): Picture | undefined {
   const [, digest, type] = /^([\da-f]{32})\.(png|jpeg|gif|webp)$/.exec(name) ?? [];
-  if (!digest || !/^\w[\w.-]*$/.test(runId)) return undefined;
+  if (!digest) return undefined;
   const bytes = tryRead(() => readFileSync(join(picturesFolder(runId, ctx), name)));
   const isWhole = bytes && process.getBuiltinModule('node:crypto').hash('sha256', bytes).startsWith(digest);
   return isWhole ? { bytes, mediaType: `image/${type}` as Picture['mediaType'] } : undefined;

@@ -186,7 +186,7 @@ export type JournalEvent =
     }
   /** What the user said during the run. `attached` is the text of its files, which follows it. */
   | ({ readonly type: 'steered'; readonly text: string; readonly attached?: string } & Attached)
-  /** The words that `model` gets in place of a picture, which is named `run/name`. With `refused`, it takes none at all. */
+  /** The words that `model` gets in place of the picture with this id. With `refused`, it takes none at all. */
   | {
       readonly type: 'described';
       readonly picture: string;

@@ -35,9 +35,9 @@ export interface PictureSize {
 export interface KeptPicture {
   readonly name: string;
   readonly caption: string;
-  /** Set if it is for the model, and not only for the report. `run` holds its file, which has `size` and `bytes`. */
+  /** Set if it is for the model, and not only for the report. `size` and `bytes` are its file's, and `id` is its own in each turn. */
   readonly shown?: {
-    readonly run: string;
+    readonly id: string;
     readonly size: PictureSize;
     readonly trueSize: PictureSize;
     readonly bytes: number;

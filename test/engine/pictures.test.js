@@ -59,14 +59,21 @@ describe('an agent that can see', () => {
   });
 
   test('a picture whose file is gone is a line, and a deleted session leaves none', async () => {
-    const w = await conversing({ files: { 'dot.png': dot } });
+    const w = await conversing({ files: { 'dot.png': mock, 'b.png': dot } });
     const { runId } = await w.say('Look', [], { attach: ['dot.png'] });
     rmSync(join(w.home, 'pictures', runId), { recursive: true });
-    await w.say('Again', [read('dot.png')]);
+    await w.say('Again', [read('b.png')]);
     expect(w.requests[1].raw).toContain('its file is not on this machine');
     expect(picturesIn(w.requests[2])).toEqual([dot]);
     await w.cli(['sessions', 'delete', 'talk', '--yes']);
     expect(readdirSync(join(w.home, 'pictures'))).toEqual([]);
+  });
+
+  test('a helper sees what it reads, and its parent is not sent that', async () => {
+    const delegate = call('delegate', { task: 'Look at dot.png' });
+    const w = await conversing({ files: { 'dot.png': dot } });
+    await w.say('Ask a helper', [call('load_tools', { group: 'delegate' }), delegate, read('dot.png'), 'Blue.']);
+    expect(w.requests.map(picturesIn).slice(-2)).toEqual([[dot], []]);
   });
 
   test("it reads what a command left in the sandbox's /tmp, where a link leads no further than a command could go", async (context) => {

@@ -14,8 +14,6 @@ export function unsentPictures({ messages }: RunState): ShownPicture[] {
   return messages.slice(Math.max(0, step)).flatMap(picturesOf);
 }
 
-export const keyOf = ({ name, shown }: ShownPicture): string => `${shown.run}/${name}`;
-
 /** The line that goes before a picture, or with `absence`, in its place. */
 export function labelOf({ caption, shown: { size, trueSize } }: ShownPicture, absence?: string): string {
   const isScaled = size.width !== trueSize.width || size.height !== trueSize.height;

@@ -8,6 +8,7 @@ import { modelSettings } from '../../models/settings.ts';
 import {
   type Message,
   mediaOf,
+  type Picture,
   type PicturePart,
   type ShownPicture,
   type TextPart,
@@ -18,8 +19,9 @@ import type { EventOf, RunState, TurnMessage } from '../state.ts';
 import type { Toolbox } from '../tools/toolbox.ts';
 import type { Conversation } from '../window/conversation.ts';
 import { toMessages } from '../window/entries.ts';
+import type { EarlierTurns } from '../window/load-earlier.ts';
 import type { MeasuredRequest } from '../window/size.ts';
-import { keyOf, labelOf, picturesOf, unsentPictures } from './in-messages.ts';
+import { labelOf, picturesOf, unsentPictures } from './in-messages.ts';
 import { loadOf } from './limits.ts';
 
 type Described = EventOf<'described'>;
@@ -41,11 +43,11 @@ const line = (text: string): TextPart => ({ type: 'text', text: `\n${text}\n` })
 /** Decides what a run's model gets of each picture: the picture, another model's description, or a line that says why neither. */
 export class Sight {
   readonly #run: SeeingRun;
-  readonly #earlier: readonly Described[];
+  readonly #earlier: EarlierTurns;
   /** A request's messages stay the same objects while they say the same, since what is made of them is cached. */
   readonly #built = new WeakMap<TurnMessage, { key: string; messages: readonly Message[] }>();
 
-  constructor(run: SeeingRun, earlier: readonly Described[] = []) {
+  constructor(run: SeeingRun, earlier: EarlierTurns) {
     this.#run = run;
     this.#earlier = earlier;
   }
@@ -102,11 +104,20 @@ export class Sight {
   }
 
   get #described(): Described[] {
-    return [...this.#earlier, ...(this.#run.state.described ?? [])];
+    return [...(this.#earlier.described ?? []), ...(this.#run.state.described ?? [])];
   }
 
   #describedAs(picture: ShownPicture): Described | undefined {
-    return this.#described.findLast((described) => described.picture === keyOf(picture));
+    return this.#described.findLast((described) => described.picture === picture.shown.id);
+  }
+
+  /** A name stands for its content, so any turn's copy will do. */
+  #load(name: string): Picture | undefined {
+    for (const runId of [this.#run.log.runId, ...this.#earlier.runIds]) {
+      const picture = loadPicture(name, runId, this.#run.ctx);
+      if (picture) return picture;
+    }
+    return undefined;
   }
 
   async #viewer() {
@@ -123,7 +134,7 @@ export class Sight {
   async #describe(pictures: readonly ShownPicture[], about: Pick<Described, 'model' | 'refused'>, wasRefused = false) {
     const { ctx, log } = this.#run;
     const { hasVisionRole, hasRefused } = await this.#viewer();
-    for (const [key, picture] of new Map(pictures.map((picture) => [keyOf(picture), picture]))) {
+    for (const [key, picture] of new Map(pictures.map((picture) => [picture.shown.id, picture]))) {
       let text: string;
       try {
         if (!hasVisionRole && (wasRefused || hasRefused))
@@ -141,7 +152,7 @@ export class Sight {
 
   async #look({ name, caption, shown }: ShownPicture): Promise<string> {
     const { ctx, state } = this.#run;
-    const picture = loadPicture(name, shown.run, ctx);
+    const picture = this.#load(name);
     if (!picture) throw new Error('Its file is no longer kept.');
     const { width, height } = shown.trueSize;
     const system = await renderPrompt(ctx, 'pictures.describe', { size: `${width}×${height}` });
@@ -162,7 +173,7 @@ export class Sight {
     const partsFor = (some: readonly ShownPicture[] = []) =>
       some.flatMap((picture): (TextPart | PicturePart)[] => {
         const standIn = standIns.get(picture);
-        const loaded = !standIn && loadPicture(picture.name, picture.shown.run, this.#run.ctx);
+        const loaded = !standIn && this.#load(picture.name);
         if (loaded) return [line(labelOf(picture)), { type: 'picture', ...loaded }];
         return [line(standIn ?? labelOf(picture, 'Not shown, since its file is not on this machine.'))];
       });

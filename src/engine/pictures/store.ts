@@ -5,8 +5,13 @@ import type { ShownPicture } from '../../protocol/index.ts';
 import type { Prepared } from './prepare.ts';
 
 /** Stores a picture that is for the model, and gives what an event holds of it. */
-export function storeShown(picture: Prepared, caption: string, run: string, ctx: Context): ShownPicture {
+export function storeShown(picture: Prepared, caption: string, runId: string, ctx: Context): ShownPicture {
   const { size, trueSize, bytes } = picture;
-  const name = storePicture(picture, run, ctx);
-  return { name, caption: oneLine(caption, 300), shown: { run, size, trueSize, bytes: bytes.length } };
+  const name = storePicture(picture, runId, ctx);
+  // A turn that shows it again may have a model that can describe it.
+  const id = process
+    .getBuiltinModule('node:crypto')
+    .hash('sha256', runId + name)
+    .slice(0, 12);
+  return { name, caption: oneLine(caption, 300), shown: { id, size, trueSize, bytes: bytes.length } };
 }
