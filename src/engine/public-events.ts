@@ -1,6 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Context } from '../kernel/index.ts';
-import { isGoing, type JournalEvent, type PublicEvent, type RunRecord, textOf } from '../protocol/index.ts';
+import { type Context, frontEndOf } from '../kernel/index.ts';
+import {
+  isGoing,
+  type JournalEvent,
+  type LiveEvent,
+  type PublicEvent,
+  type RunRecord,
+  textOf,
+} from '../protocol/index.ts';
 import { findRun } from '../store/find.ts';
 import { Journal } from '../store/journal.ts';
 import { apply, replay } from './fold.ts';
@@ -48,12 +55,26 @@ export function project(event: JournalEvent, state: RunState): PublicEvent | und
   return { type: 'tool.finished', ...which, outcome, code, observation, evidence };
 }
 
+/** Gives the thinking and the diffs that were seen live just before each stored event of a run. */
+function liveEventsOf(run: RunRecord, ctx: Context) {
+  const load = async () => (await import('../workspace/snapshots/call-diffs.ts')).callDiffsOf(run, ctx);
+  let diffs: ReturnType<typeof load> | undefined;
+  return async (event: JournalEvent, { steps }: RunState): Promise<LiveEvent[]> => {
+    const text = event.type === 'decided' && textOf(event.parts, 'reasoning');
+    if (text) return [{ type: 'reasoning.delta', text }];
+    if (event.type !== 'tool.finished' || !event.files) return [];
+    diffs ??= load();
+    return (await diffs)(steps, event.files);
+  };
+}
+
 /** Emits a run's stored events whose `seq` is above `after`. With `follow`, it goes on until the run stops. */
 export async function emitStored(found: RunRecord, { after = 0, follow = true }, ctx: Context) {
   const journal = await ctx.require(Journal);
   const runId = found.id;
   let state: RunState | undefined;
   let seq = 0;
+  const liveBefore = frontEndOf(ctx).showsDiffs ? liveEventsOf(found, ctx) : undefined;
   // The status is read before the entries, so a run that is seen to have stopped has been read to its end.
   for (let run = found; ; run = await findRun(runId, ctx, { orChild: true })) {
     for (const entry of run.seq > seq ? await journal.read(runId, seq) : []) {
@@ -62,6 +83,7 @@ export async function emitStored(found: RunRecord, { after = 0, follow = true },
       seq = entry.seq;
       if (seq <= after) continue;
       const shown = event.type === 'run.stopped' ? resultOf({ runId, seq }, state, event) : project(event, state);
+      for (const live of liveBefore ? await liveBefore(event, state) : []) ctx.emit({ ...live, runId, seq });
       if (shown) ctx.emit({ ...shown, runId, seq });
     }
     if (!follow || !isGoing(run.status)) return { runId, seq, status: run.status };

@@ -1,6 +1,7 @@
 import { isTable, type Table } from '../kernel/index.ts';
 import { oneLine } from '../lib/clip.ts';
 import { formatBytes, formatCount } from '../lib/format.ts';
+import { ownWords, pipedIn } from '../lib/piped.ts';
 import { type Row, receiptRows, showsVerdict, verdictRows } from '../lib/receipt.ts';
 import {
   type ApprovalRequest,
@@ -29,6 +30,9 @@ export function progressBar({
   return `${label} ${filled} ${Math.floor(share * 100)}%${detail ? `, ${detail}` : ` of ${formatBytes(totalBytes)}`}`;
 }
 
+/** A stored goal as the person typed it. */
+export const describeGoal = (goal: string): string => (pipedIn(goal) ? `${ownWords(goal)}\n(with piped input)` : goal);
+
 export const DISCARDED = 'That reply broke off, and does not count.';
 
 const OBJECTIONS: ReadonlyMap<string, string> = new Map([
@@ -43,7 +47,7 @@ const OBJECTIONS: ReadonlyMap<string, string> = new Map([
 export const describeObjection = ({ by }: { by: string }): string =>
   `Sent back: ${OBJECTIONS.get(by) ?? `${oneLine(by, 60)} objects to the answer`}.`;
 
-/** Said once in place of each step of verification, where nothing can be taken back. */
+/** Said once as verification starts, where nothing can be taken back. */
 export const VERIFYING = 'Verifying…';
 
 export const describeCompaction = ({ before, after }: { before: number; after: number }): string =>

@@ -17,7 +17,7 @@ export interface FrontEnd {
     /** The files that a message of theirs names, to be attached to it. */
     mentions?(message: string): string[];
   };
-  /** It shows each change as it is made, and so wants `file.diff` events. */
+  /** It shows each change as it is made, and so wants `file.diff` events. A stored run gives it those too, and its thinking. */
   readonly showsDiffs?: boolean;
   /** The flags of `run` that a server was started with. Its clients' runs have them, and may only tighten them. */
   readonly servedFlags?: Readonly<Record<string, unknown>>;

@@ -161,7 +161,7 @@ describe('a run', () => {
     expect(t.screen()).toMatch(/compatible\/scripted · solve · 1% of context · cost unknown · (no )?sandbox$/);
 
     t.type(ctrl('o') + ctrl('o'));
-    await t.sees('  │ one\n  │ two');
+    await t.sees(/│ 1 +one\n {2}│ 2 +two/);
     await t.send('Thanks');
     await t.sees('All done.');
     await t.idle();
@@ -221,7 +221,7 @@ describe('a run', () => {
     put(join(t.w.workspace, 'go'), '');
     await t.sees('All done.');
     expect(t.text()).toMatch(
-      /✗ shell echo so far.*\n {2}… 7 more lines \(Ctrl-O\)\n {2}7\n {2}8\n {2}9\n {2}\[Exit code 3/,
+      /✗ shell echo so far.* · exit 3\n {2}6\n {2}7\n {2}8\n {2}9\n {2}… 6 more lines \(Ctrl-O\)\n\nAll done/,
     );
   });
 
@@ -447,7 +447,7 @@ describe('the terminal', () => {
     await t.send('Count');
     await t.sees('Line 99 of the reply.');
     await t.idle();
-    expect(t.text()).toContain(`› Count\n\n${lines.join('\n')}\n\n› Ask`);
+    expect(t.text()).toContain(`› Count\n\n${lines.join('\n')}\n\n${'─'.repeat(80)}\n› Ask`);
     expect(lines.map((_, n) => count(t.raw(), `Line ${n} `))).toEqual(lines.map(() => 1));
     for (const clear of ['\x1b[2J', '\x1b[3J', '\x1bc', '\x1b[?1049h']) expect(t.raw()).not.toContain(clear);
   });
@@ -511,7 +511,9 @@ describe('the terminal', () => {
       [120, 30],
     ]) {
       t.resize(columns, rows);
-      await t.sees((screen) => /😀\n\n+› a draft[\sa-z]*\n.*solve.*$/.test(screen) && count(t.text(), 'a draft') === 1);
+      await t.sees(
+        (screen) => /😀\n\n+─+\n› a draft[\sa-z]*\n─+\n.*solve.*$/.test(screen) && count(t.text(), 'a draft') === 1,
+      );
     }
     t.resize(1, 1);
     t.type(`${wide}${enter}`);
@@ -532,6 +534,7 @@ describe('the terminal', () => {
       files: { 'a.txt': evil },
       ...scripted(...replies, `${evil} &#27;[41m\n\`\`\`js\n${evil}\n\`\`\``),
     });
+    t.type('\x1b[I');
     await t.send('Go');
     await t.sees('❯ A\\u001b]0;owned');
     t.type(enter);
@@ -565,6 +568,80 @@ describe('the terminal', () => {
     expect(t.emulator.modes).toMatchObject({ bracketedPasteMode: false, wraparoundMode: true });
     expect(t.raw().lastIndexOf('\x1b[?25h')).toBeGreaterThan(t.raw().lastIndexOf('\x1b[?25l'));
     expect((await t.w.cli(['runs', 'list', '--json'])).json.runs[0].status).toBe('cancelled');
+  });
+});
+
+describe('the screen', () => {
+  const edit = (old, text) => call('edit_file', { path: 'a.txt', old, new: text });
+  const thinking = (text, reply) => ({
+    raw(response) {
+      response.write(sse([{ id: 'c', choices: [{ index: 0, delta: { reasoning_content: text } }] }]));
+      response.end(delta(reply) + sse([{ id: 'c', choices: [{ index: 0, delta: {}, finish_reason: 'stop' }] }]));
+    },
+  });
+
+  test('shows what failed and no advice for the model, and the same again after a resume', async (context) => {
+    requiresSandbox(context);
+    const failing = 'echo "FAIL: test_sum"; echo "AssertionError: 2 != 3"; echo -----; seq 20; exit 1';
+    const edits = [edit('one', 'un'), edit('un', 'eins'), edit('absent', 'x')];
+    const answer = thinking('**Weighing it**\n\nAt length.', 'It is **not\nyet** right.');
+    const first = await talking({ files: { 'a.txt': 'one\n' }, ...scripted(...edits, sh(failing), answer) });
+    await first.send('Go');
+    await first.sees('/undo takes it back');
+    const live = /› Go.*(?=\n\nChanged)/s.exec(first.text())[0];
+    expect(live).toMatch(/exit 1\n {2}FAIL: test_sum\n {2}AssertionError: 2 != 3\n {2}… 21 more/);
+    expect(live).toContain('∴ Weighing it (Ctrl-O)\n\nIt is not\nyet right.');
+    expect(live).toMatch(/1 \+ un\n.*1 \+ eins\n.*does not occur in a\.txt\.\n✗ shell/s);
+    first.type(ctrl('o'));
+    await first.sees('At length.');
+    const again = await talking(first.w, ['--resume', 'last']);
+    await again.sees(live);
+  });
+
+  test('prints an answer once, though it broke off, was sent back and had its citations checked', async () => {
+    const cited = (quote) => `Here it is.\nIt says so [a.md: "${quote}"].`;
+    const broken = { raw: (response) => response.write(delta('Here it is.\nIt s'), () => response.end()) };
+    const replies = [
+      call('read_file', { path: 'a.md' }),
+      broken,
+      cited('the moon is cheese'),
+      cited('the sky is blue'),
+    ];
+    const t = await talking({ files: { 'a.md': 'Today the sky is blue.\n' }, ...scripted(...replies) });
+    await t.send('Go');
+    await t.sees('[1] a.md');
+    expect(t.w.requests).toHaveLength(4);
+    expect(['Here it is.', 'It says so', 'cheese'].map((text) => count(t.text(), text))).toEqual([1, 1, 0]);
+  });
+
+  test('during a run gives the cost and switches the mode, and notifies only a person who is away', async () => {
+    const ask = (question) => call('ask_user', { question, choices: ['Red', 'Green'] });
+    const reply = held(ask('First; \x07?'));
+    const t = await talking(scripted(call('list_files'), reply, ask('Second?')), [], {
+      env: { TERM_PROGRAM: 'WezTerm' },
+    });
+    await t.send('Go');
+    await t.w.untilRequests(2);
+    await t.send('/cost');
+    await t.sees(/compatible\/scripted +agent +[12] /);
+    t.type('\x1b[O\x1b[Z');
+    await t.sees('plan mode from the next turn');
+    reply.release();
+    await t.sees(() => t.raw().includes('\x1b]9;Heddle: First, \\u0007?\x1b\\'));
+    t.type(`\x1b[I${enter}`);
+    await t.sees('? Second?\n❯ Red');
+    t.type(enter);
+    await t.sees('── plan mode · Shift-Tab');
+    expect(count(t.raw(), '\x1b]9;')).toBe(1);
+  });
+
+  test("Ctrl-G edits the draft in the person's editor", async () => {
+    const t = await talking({}, [], { env: { EDITOR: 'perl -pi -e s/tea/coffee/' } });
+    t.type(`Make tea${ctrl('g')}`);
+    await t.sees('› Make coffee');
+    t.type(enter);
+    await t.w.untilRequests(1);
+    expect(t.said()).toEqual(['Make coffee']);
   });
 });
 
@@ -602,7 +679,7 @@ describe('chat', () => {
     expect(await w.cli(['chat'], { input: '/verify\n/verify\n' })).toMatchObject({
       code: 5,
       stdout: expect.stringMatching(/^(✗ Rejected .*\n {2}Broken +negate.*\n){2}$/),
-      stderr: 'Verifying…\nVerifying…\n',
+      stderr: expect.stringMatching(/^(Verifying…\n( {2}Running .*\n)+){2}$/),
     });
     put(join(w.workspace, 'lib.sh'), FIX['lib.sh']);
     const input = '/model compatible/other\n/verify --goal "Mend negate" --markdown\n';

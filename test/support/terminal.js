@@ -57,7 +57,7 @@ export function openTerminal([program, ...args], { cwd, env, columns = 80, rows 
         if (Date.now() > deadline) throw new Error(`Never saw ${wanted} in:\n${terminal.text()}`);
     },
     /** Waits until nothing is under way. */
-    idle: () => terminal.sees((screen) => /› Ask anything.*\n.*context/.test(screen)),
+    idle: () => terminal.sees((screen) => /› Ask anything.*\n─+\n.*context/.test(screen)),
     async send(text) {
       child.write(text);
       await terminal.sees((screen) => screen.includes(`› ${text.slice(0, 40)}`));

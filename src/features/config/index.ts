@@ -15,6 +15,7 @@ import { approvals, consentInstructions, consentSettings, forgetSession, standin
 import { doctor } from './doctor.ts';
 import { holdOf, holdPrompts } from './hold-outside-actions.ts';
 import { init } from './init.ts';
+import { terminalSettings } from './terminal-settings.ts';
 import { trust } from './trust.ts';
 
 const checkSettings: HealthCheck = async (ctx) => {
@@ -26,7 +27,7 @@ const checkSettings: HealthCheck = async (ctx) => {
 
 export const configPack = definePack({
   name: 'config',
-  settings: [consentSettings],
+  settings: [terminalSettings, consentSettings],
   commands: [init, config, configSet, trust, doctor, approvals],
   provides: [
     provide(HealthCheck, () => checkSettings, { name: 'settings' }),

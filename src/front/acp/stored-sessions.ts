@@ -3,6 +3,7 @@ import { type Event, HeddleError, type Scope, valueFrom } from '../../kernel/ind
 import { isGoing, type RunEvent, type RunRecord, type SessionRecord } from '../../protocol/index.ts';
 import type { Conversation } from '../conversation/conversation.ts';
 import type { ShownSession } from '../conversation/open-session.ts';
+import { replayTurn } from '../conversation/replay.ts';
 import { invokeForClient } from '../invoke-for-client.ts';
 import type { EditorView } from './view.ts';
 
@@ -48,16 +49,12 @@ export async function modeOf(run: string, conversation: Conversation): Promise<s
 export async function replay(conversation: Conversation, view: EditorView): Promise<void> {
   const { session } = conversation;
   const turns = (session && (await conversation.value<ShownSession>('sessions show', { session }))?.turns) || [];
-  const onEvent = (event: Event) => view.show(event as RunEvent);
-  view.isReplaying = true;
-  for (const { runId, status, messages } of turns) {
-    for (const { role, text } of messages ?? []) view.print(text, role === 'user' ? 'user' : 'markdown');
-    if (!messages) await conversation.value('runs events', { run: runId }, { onEvent });
-    view.settle();
+  for (const turn of turns) {
+    const { status } = turn;
+    await replayTurn(turn, conversation);
     if (isGoing(status)) view.say('This turn is running elsewhere.');
     if (status === 'interrupted') view.say('This turn was interrupted. Say what to do next, or /continue.');
   }
-  view.isReplaying = false;
 }
 
 /** One page of the sessions of the host's workspace, or of all. */

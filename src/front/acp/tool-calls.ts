@@ -4,10 +4,10 @@ import { isDeepStrictEqual, stripVTControlCharacters } from 'node:util';
 import type { ToolCall, ToolCallContent, ToolCallUpdate, ToolKind } from '@agentclientprotocol/sdk';
 import { isTable, toolName } from '../../kernel/index.ts';
 import { tail } from '../../lib/clip.ts';
-import { describeCall } from '../../lib/run.ts';
 import { inert } from '../../lib/terminal.ts';
 import type { ApprovalRequest } from '../../protocol/index.ts';
-import { type EventOf, fieldsOf, HELD, hasFailed, progressBar } from '../describe.ts';
+import { callTitle, outputOf, reasonOf } from '../conversation/calls.ts';
+import { type EventOf, fieldsOf, hasFailed, progressBar } from '../describe.ts';
 import type { Editor } from './editor.ts';
 import { block, prose } from './markdown.ts';
 
@@ -31,7 +31,7 @@ function describe(name: string, input: unknown, folder: string): Omit<ToolCall, 
   const title =
     name === 'shell' && typeof command === 'string'
       ? command
-      : describeCall(name, isOnFile && kind === 'edit' ? { path } : input);
+      : callTitle(name, isOnFile && name === 'write_docx' ? { path } : input);
   const line = Number.isSafeInteger(offset) && Number(offset) > 0 ? Number(offset) : undefined;
   return {
     title: inert(title),
@@ -153,13 +153,14 @@ export class Calls {
     this.#stopOutput();
     this.#unfinished.delete(idOf(event));
     this.#running.delete(call);
-    const { observation, outcome, code } = event;
+    const { outcome, code } = event;
+    const told = [reasonOf(event), outputOf(event)].filter(Boolean).join('\n');
     const diffs =
       call.diffs.length > 0 || outcome !== 'produced' ? call.diffs : editIn(call.name, call.input, this.#folder);
     this.update({
       toolCallId: call.id,
       status: hasFailed(event) ? 'failed' : 'completed',
-      content: [...diffs, code === 'held' ? prose(HELD) : block(stripVTControlCharacters(observation))],
+      content: [...diffs, ...(told ? [code === 'held' ? prose(told) : block(told)] : [])],
       ...(call.changed.size > 0 && { locations: [...call.changed].map((path) => ({ path })) }),
     });
   }

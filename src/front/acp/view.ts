@@ -3,7 +3,7 @@ import { isTable } from '../../kernel/index.ts';
 import { numbered } from '../../lib/format.ts';
 import type { Row } from '../../lib/receipt.ts';
 import { inert } from '../../lib/terminal.ts';
-import type { Question, RunEvent, RunResult } from '../../protocol/index.ts';
+import { type Question, type RunEvent, type RunResult, TASKS_TOOL } from '../../protocol/index.ts';
 import { Checklist, Usage } from '../conversation/tallies.ts';
 import type { ChoicePrompt, View } from '../conversation/view.ts';
 import {
@@ -138,6 +138,7 @@ export class EditorView implements View {
         this.calls.change(event);
         break;
       case 'tool.started':
+        if (event.name === TASKS_TOOL) break;
         if (event.name !== 'ask_user') this.calls.start(event);
         else if (isTable(event.input)) this.#question = { text: String(event.input.question), isShown: false };
         break;
@@ -185,13 +186,16 @@ export class EditorView implements View {
   }
 
   #tellPlan(): void {
-    const entries = this.#checklist.criteria.map(
+    const { tasks, criteria } = this.#checklist;
+    const steps = tasks.map(({ text, status }): PlanEntry => ({ content: text, priority: 'medium', status }));
+    const goals = criteria.map(
       ({ text, status }): PlanEntry => ({
-        content: text,
+        content: tasks.length > 0 ? `Done when: ${text}` : text,
         priority: 'high',
         status: status === 'met' ? 'completed' : 'pending',
       }),
     );
+    const entries = [...steps, ...goals];
     const plan = JSON.stringify(entries);
     if (plan !== this.#plan) this.#editor.tell({ sessionUpdate: 'plan', entries });
     this.#plan = plan;

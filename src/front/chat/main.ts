@@ -5,9 +5,9 @@ import type { RunEvent, RunResult } from '../../protocol/index.ts';
 import { progressFor } from '../cli/progress.ts';
 import { Screen } from '../cli/screen.ts';
 import { Conversation } from '../conversation/conversation.ts';
-import { begin, isMessage, submit } from '../conversation/submit.ts';
+import { begin, isMessage, look, onlyLooks, submit } from '../conversation/submit.ts';
 import { type ChoicePrompt, namedBy, type TextPrompt, type View } from '../conversation/view.ts';
-import { describeEnding, describeVerdict, isWorthShowing } from '../describe.ts';
+import { describeEnding, describeGoal, describeVerdict, isWorthShowing } from '../describe.ts';
 import type { Start } from '../program.ts';
 import { Lines } from './lines.ts';
 
@@ -20,6 +20,7 @@ class PlainView implements View {
     ['\\ at the end', 'Go on in the next line'],
     ['Ctrl-C', 'Interrupt, and keep the work'],
   ];
+  isReplaying = false;
   readonly #screen: Screen;
   readonly #lines: Lines;
   readonly #quiet: boolean;
@@ -32,13 +33,13 @@ class PlainView implements View {
     this.#progress = progressFor(screen, quiet);
   }
 
-  /** Forgets what was under way. */
   settle(): void {
     this.#progress = progressFor(this.#screen, this.#quiet);
   }
 
   show(event: RunEvent): void {
-    if (event.type === 'steered') this.say(`Taken in: ${event.text}`);
+    if (event.type === 'run.started' && this.isReplaying) this.print(describeGoal(event.goal), 'user');
+    else if (event.type === 'steered') this.say(`Taken in: ${event.text}`);
     else if (event.type === 'result') this.#end(event);
     else this.#progress(event);
   }
@@ -48,7 +49,7 @@ class PlainView implements View {
       this.print(result.answer);
       for (const row of describeVerdict(result)) this.say(lineOf(row));
     }
-    for (const [text] of describeEnding(result)) this.say(text);
+    if (!this.isReplaying) for (const [text] of describeEnding(result)) this.say(text);
   }
 
   say(text: string): void {
@@ -112,8 +113,13 @@ export async function chat(start: Start): Promise<number> {
   for (const name of ['SIGTERM', 'SIGHUP']) process.on(name, leave);
   for (const stream of [process.stdout, process.stderr]) stream.on('error', leave);
   // A pipe's lines are all there at once, and each is meant to wait its turn.
-  lines.divert = (line) =>
-    view.isAttended && conversation.isBusy && line !== '' && isMessage(line) && conversation.queued.push(line) > 0;
+  lines.divert = (line) => {
+    if (!view.isAttended || !conversation.isBusy || line === '') return false;
+    if (isMessage(line)) conversation.queued.push(line);
+    else if (onlyLooks(line)) void look(line, conversation);
+    else return false;
+    return true;
+  };
 
   if (view.isAttended) view.say('Heddle. /help lists the commands, and Ctrl-D leaves.');
   await begin(start, conversation);

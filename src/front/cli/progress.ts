@@ -2,16 +2,19 @@ import type { Event } from '../../kernel/index.ts';
 import { oneLine, tail } from '../../lib/clip.ts';
 import { indent, numbered } from '../../lib/format.ts';
 import { lineOf, type Row, showsVerdict, verdictRow, verdictRows } from '../../lib/receipt.ts';
-import { describeCall, describeQuestion, describeUsage, withoutAdvice } from '../../lib/run.ts';
+import { describeQuestion, describeUsage, withoutAdvice } from '../../lib/run.ts';
 import {
   isAccepted,
-  type LiveEvent,
-  type PublicEvent,
   type QueuedResult,
+  type RunEvent,
   type RunResult,
   showsFailure,
+  TASKS_TOOL,
 } from '../../protocol/index.ts';
-import { describeCompaction, describeObjection, HELD, progressBar, VERIFYING } from '../describe.ts';
+import { callTitle, failureOf, reasonOf } from '../conversation/calls.ts';
+import { Checklist } from '../conversation/tallies.ts';
+import { describeTaskChange } from '../conversation/tasks.ts';
+import { describeCompaction, describeObjection, progressBar, VERIFYING } from '../describe.ts';
 import { type Screen, wasAnnounced } from './screen.ts';
 
 const STYLES = { plain: undefined, good: 'green', error: 'red', warning: 'yellow', dim: 'dim' } as const;
@@ -42,11 +45,12 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
   let lastQuarter = '';
   let isQueued = false;
   let criteria = '';
+  const checklist = new Checklist();
   /** Whether a screen with no status line has been told that this answer is being verified. */
   let isVerifying = false;
 
   return (raw) => {
-    const event = raw as LiveEvent | PublicEvent | RunResult;
+    const event = raw as RunEvent;
     if (event.type === 'notice' && event.level === 'warning' && !wasAnnounced(event.message))
       screen.say(event.message, 'yellow');
     // The summary ends with the very command that raises a limit.
@@ -57,11 +61,15 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
     if (quiet && event.type === 'result' && !isAccepted(event)) sayRow(verdictRow(event), screen);
     if (quiet) return;
 
+    const { tasks } = checklist;
+    checklist.see(raw as RunEvent);
+    if (checklist.tasks !== tasks) screen.say(describeTaskChange(tasks, checklist.tasks), 'dim');
+
     switch (event.type) {
       case 'notice':
         if (event.verifying) {
           if (screen.isLive) screen.status(`${event.message}…`);
-          else if (!isVerifying) screen.say(VERIFYING);
+          else screen.say(`${isVerifying ? '' : `${VERIFYING}\n`}  ${event.message}`);
           isVerifying = true;
         } else if (event.level === 'info') screen.say(event.message);
         break;
@@ -105,7 +113,7 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
       case 'step':
         isVerifying = false;
         streamed = '';
-        if (event.calls > 0 && event.text.trim()) screen.say(oneLine(event.text, 300));
+        if (event.calls > 0 && event.text.trim()) screen.narrate(oneLine(event.text, 300));
         break;
       case 'criteria': {
         const listed = indent(numbered(event.criteria));
@@ -120,16 +128,17 @@ export function progressFor(screen: Screen, quiet: boolean): (event: Event) => v
         screen.say(`↩ ${describeObjection(event)}`, 'dim');
         break;
       case 'tool.started':
-        screen.say(`→ ${describeCall(event.name, event.input)}`, 'dim');
+        if (event.name !== TASKS_TOOL) screen.say(`→ ${callTitle(event.name, event.input)}`, 'dim');
         break;
       case 'tool.finished':
-        if (event.code === 'held') screen.say(`  ${HELD}`, 'dim');
-        else if (event.outcome === 'failed') screen.say(`  ${oneLine(event.observation, 160)}`, 'yellow');
+        if (event.outcome === 'failed')
+          screen.say(`  ${oneLine(reasonOf(event) ?? '', 300)}`, event.code === 'held' ? 'dim' : 'yellow');
         else if (event.evidence && showsFailure(event.evidence))
           screen.say(
             event.evidence.kind === 'command' ? `  Exit code ${event.evidence.exitCode}.` : '  It failed.',
             'yellow',
           );
+        for (const line of failureOf(event)) screen.say(`    ${line}`, 'dim');
         screen.status('Waiting for the model…');
         break;
       case 'result':

@@ -14,6 +14,8 @@ export class Screen {
   #begun = '';
   /** Whether that left the terminal's cursor inside a line. */
   #inLine = false;
+  /** The model's latest words on stderr, if stdout is the same screen. */
+  #narrated = '';
 
   /** A `plain` one writes no escape sequence, whatever the terminal. */
   constructor({ plain = false, process = globalThis.process }: { plain?: boolean; process?: Process } = {}) {
@@ -29,7 +31,9 @@ export class Screen {
   /** To stdout, which holds results and nothing else. What `printPart` has shown of the text is not shown again. */
   print(text: string): void {
     const rest = text.startsWith(this.#begun) ? text.slice(this.#begun.length) : `\n\n${text}`;
-    if (text) this.printPart(`${rest}\n`);
+    const isShown = text.trim() === this.#narrated && !this.#begun;
+    this.#narrated = '';
+    if (text && !isShown) this.printPart(`${rest}\n`);
     else this.clearStatus();
     this.#begun = '';
   }
@@ -51,6 +55,12 @@ export class Screen {
     this.clearStatus();
     this.process.stderr.write(`${this.#inLine ? '\n' : ''}${this.#styled(inert(text), style)}\n`);
     this.#inLine = false;
+  }
+
+  /** What the model says beside a call. If that turns out to be its answer too, a terminal gets it once. */
+  narrate(text: string): void {
+    this.say(text);
+    if (this.process.stdout.isTTY && this.process.stderr.isTTY) this.#narrated = text;
   }
 
   /** A line on stderr that the next output replaces. */

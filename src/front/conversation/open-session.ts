@@ -1,11 +1,10 @@
 import { oneLine } from '../../lib/clip.ts';
 import { formatTime, plural } from '../../lib/format.ts';
-import { ownWords, pipedIn } from '../../lib/piped.ts';
 import { isGoing, type PastMessage, type RunRecord, type RunResult, type SessionRecord } from '../../protocol/index.ts';
 import type { Conversation } from './conversation.ts';
+import { replayEnd } from './replay.ts';
 
 const MAX_LISTED = 500;
-const MAX_REPLAYED = 10;
 
 /** What is used of the result of `sessions show`. */
 export interface ShownSession extends Pick<SessionRecord, 'id' | 'title'> {
@@ -62,19 +61,8 @@ export async function openSession(name: string | undefined, conversation: Conver
   conversation.enter(id);
   for (const turn of turns) conversation.usage.add(turn);
 
-  const said = turns.flatMap(
-    ({ goal, answer, status, messages }): readonly PastMessage[] =>
-      messages ?? [
-        { role: 'user', text: pipedIn(goal) ? `${ownWords(goal)}\n(with piped input)` : goal },
-        ...(status === 'answered' ? [{ role: 'assistant', text: answer } as const] : []),
-      ],
-  );
-  const hidden = said.length - 2 * MAX_REPLAYED;
-  view.say(
-    `Session ${id}: ${oneLine(title, 80)}${hidden > 0 ? ` (${plural(hidden, 'earlier message')} not shown)` : ''}`,
-    'dim',
-  );
-  for (const { role, text } of said.slice(-2 * MAX_REPLAYED)) view.print(text, role === 'user' ? 'user' : 'markdown');
+  view.say(`Session ${id}: ${oneLine(title, 80)}`, 'dim');
+  await replayEnd(turns, conversation);
 
   const { runId = '', status = 'answered' } = turns.at(-1) ?? {};
   if (status === 'waiting') return conversation.resume(runId);

@@ -12,6 +12,8 @@ import { wordsOf } from './words.ts';
 /** A command about the conversation itself. `rest` is what follows its name. */
 interface SlashCommand {
   readonly description: string;
+  /** It changes nothing and asks nothing, so it need not wait for a run. */
+  readonly onlyLooks?: true;
   run(rest: string, conversation: Conversation): Promise<unknown> | unknown;
 }
 
@@ -119,6 +121,7 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
   check: { description: 'List the checks, add a command that must pass, or --clear them', run: editChecks },
   verify: { description: 'Give a verdict on the changes that are not committed', run: verifyChanges },
   diff: {
+    onlyLooks: true,
     description: "Show the latest turn's changes",
     run: (rest, conversation) => onTurn('diff', rest, conversation),
   },
@@ -131,6 +134,7 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
     run: (rest, conversation) => onTurn('redo', rest, conversation),
   },
   cost: {
+    onlyLooks: true,
     description: 'Show what this session has cost',
     run: inSession((session, conversation) => conversation.perform('sessions cost', { session })),
   },
@@ -143,7 +147,7 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
     }),
   },
   setup: { description: 'Choose a provider, and save its key', run: (_, conversation) => offerSetUp(conversation) },
-  help: { description: 'Show the commands and the keys', run: help },
+  help: { onlyLooks: true, description: 'Show the commands and the keys', run: help },
   exit: {
     description: 'Leave. The session is kept',
     run(_, conversation) {

@@ -1,4 +1,4 @@
-import { type Command, HeddleError, toJsonSchema } from '../../kernel/index.ts';
+import { type Command, HeddleError, toFailure, toJsonSchema } from '../../kernel/index.ts';
 import { isAboutPath, nameMeant, slashIn } from '../../lib/slash.ts';
 import { closest } from '../../lib/suggest.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
@@ -88,6 +88,18 @@ async function actOn(line: string, conversation: Conversation): Promise<void> {
       await Promise.allSettled([findModels(conversation), conversation.findSandbox()]);
   }
   await approvePlan(conversation);
+}
+
+/** Whether a line names a command that may run beside other work. */
+export function onlyLooks(line: string): boolean {
+  const name = slashIn(line)?.[0].toLowerCase() ?? '';
+  return Object.hasOwn(SLASH_COMMANDS, name) && SLASH_COMMANDS[name]?.onlyLooks === true;
+}
+
+/** Runs such a command, and leaves the work under way alone. */
+export async function look(line: string, conversation: Conversation): Promise<void> {
+  const [name = '', rest = ''] = slashIn(line) ?? [];
+  await runSlash(name, rest, conversation).catch((error) => conversation.view.say(toFailure(error).reason, 'error'));
 }
 
 /** Acts on what a person has entered while nothing was under way. */

@@ -31,7 +31,11 @@ export interface View {
   readonly isAttended: boolean;
   /** Its keys, each with what it does. */
   readonly keys: readonly (readonly string[])[];
+  /** Set while it is shown a stored turn. It has not seen the person's own words then, and shows those too. */
+  isReplaying: boolean;
   show(event: RunEvent): void;
+  /** Ends whatever was still under way. */
+  settle(): void;
   say(text: string, tone?: Tone): void;
   /** A command's result, or an earlier message. */
   print(text: string, form?: 'plain' | 'markdown' | 'patch' | 'user'): void;

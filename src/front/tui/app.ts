@@ -2,15 +2,16 @@ import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
 import { messageOf } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { Conversation } from '../conversation/conversation.ts';
-import { begin, isMessage, submit } from '../conversation/submit.ts';
+import { begin, isMessage, look, onlyLooks, submit } from '../conversation/submit.ts';
 import type { Start } from '../program.ts';
 import { suggestionsFor } from './autocomplete.ts';
 import { Composer } from './composer.ts';
 import { editExternally } from './external-editor.ts';
 import { type Frame, stacked } from './frame.ts';
+import { Notifier } from './notify.ts';
 import type { RawInput } from './raw-input.ts';
 import { Renderer } from './renderer.ts';
-import { checklistRows, statusLine } from './status.ts';
+import { checklistRows, statusLine, taskRows } from './status.ts';
 import { accent, dim, oneRow, safe } from './style.ts';
 import { TerminalView } from './view.ts';
 
@@ -25,12 +26,22 @@ const MAX_LISTED_GOAL_LENGTH = 498;
 /** The longest goal, and the markers around a paste. */
 const MAX_PASTE_LENGTH = 1_000_012;
 
+/** A turn that took longer ends with a notification. */
+const LONG_TURN_MS = 10_000;
+const MAX_TASK_ROWS = 6;
+/** The rows that the input, the status line, the activity and a running call need. */
+const RESERVED_ROWS = 12;
+
+const LEAVE_HINT = 'Press Ctrl-C again to leave.';
+const REWIND_HINT = 'Press Esc again to go back to an earlier message.';
+
 /** Sends keys to whatever has the focus, and lays out the live rows. */
 export class App {
   readonly renderer = new Renderer(process.stdout);
   readonly conversation: Conversation;
   readonly view = new TerminalView(this.renderer, {
     redraw: () => this.redraw(FRAME_MS),
+    notify: (message) => void this.#notifier.notify(message),
     edit: (text) => this.#edit(text),
     draft: (text) => {
       // What they were writing is one press of the up arrow away.
@@ -46,6 +57,12 @@ export class App {
     onSubmit: (text) => this.#submit(text),
     redraw: () => this.redraw(),
   });
+  readonly #notifier = new Notifier(async () => {
+    const found = await this.conversation
+      .value<{ settings: { value: unknown }[] }>('config', { key: 'terminal.notify' }, { onEvent() {} })
+      .catch(() => undefined);
+    return found?.settings[0]?.value !== false && !this.#isClosed;
+  });
   readonly #left = Promise.withResolvers<void>();
   /** Resolves when the person asks to leave. */
   readonly left = this.#left.promise;
@@ -55,6 +72,8 @@ export class App {
   /** The prompt that the person has turned to, away from a message that they were writing. */
   #focused: unknown;
   #hint = '';
+  /** Set if the mode was switched after the work under way began. */
+  #isModeAhead = false;
   #isClosed = false;
   #starting: Promise<void> | undefined;
 
@@ -76,24 +95,35 @@ export class App {
   }
 
   press(key: string): void {
+    if (this.#notifier.see(key)) return;
+    // Two quick presses of Esc arrive as one key.
+    if (key === '\x1b\x1b') {
+      for (const each of key) this.press(each);
+      return;
+    }
     const { conversation } = this;
     const { prompt } = this.view;
     const composer = this.#composer;
-    const wasWarned = this.#hint !== '';
+    const hint = this.#hint;
     this.#hint = '';
     if (key.length > MAX_PASTE_LENGTH)
       this.view.say(
         'That paste is over 1,000,000 characters, and was left out. Put the text in a file, and name the file.',
       );
-    else if (matchesKey(key, 'ctrl+c')) this.#cancel(wasWarned);
+    else if (matchesKey(key, 'ctrl+c')) this.#cancel(hint === LEAVE_HINT);
     else if (matchesKey(key, 'ctrl+o')) this.view.expand();
     else if (matchesKey(key, 'ctrl+d') && composer.isEmpty && (prompt?.isEmpty ?? true)) this.#left.resolve();
     else if (prompt && this.#promptHasFocus) prompt.press(key);
     else if (matchesKey(key, 'ctrl+g')) void this.#editDraft();
+    else if (matchesKey(key, 'ctrl+v')) void this.#pastePicture();
+    else if (matchesKey(key, 'shift+tab')) this.#switchMode();
     else if (prompt && !composer.isSuggesting && (matchesKey(key, 'down') || matchesKey(key, 'escape')))
       this.#focused = prompt;
     else if (matchesKey(key, 'escape') && conversation.isBusy && !composer.isSuggesting) conversation.interrupt();
-    else composer.press(key);
+    else if (matchesKey(key, 'escape') && composer.isEmpty && conversation.session) {
+      if (hint === REWIND_HINT) this.#submit('/rewind');
+      else this.#hint = REWIND_HINT;
+    } else composer.press(key);
     this.redraw();
   }
 
@@ -146,11 +176,27 @@ export class App {
     if (edited !== undefined) this.#composer.text = edited;
   }
 
+  async #pastePicture(): Promise<void> {
+    try {
+      const path = await (await import('./clipboard.ts')).savePastedPicture();
+      this.#composer.insert(path.includes(' ') ? `"${path}"` : path);
+    } catch (error) {
+      this.view.say(messageOf(error), 'warning');
+    }
+    this.redraw();
+  }
+
+  #switchMode(): void {
+    const { conversation } = this;
+    conversation.flags.mode = conversation.mode === 'solve' ? 'plan' : 'solve';
+    this.#isModeAhead = conversation.isBusy && !this.#starting && !this.#isModeAhead;
+  }
+
   #cancel(wasWarned: boolean): void {
     if (wasWarned) this.#left.resolve();
     else if (this.conversation.isBusy || this.#composer.isEmpty) {
       this.conversation.interrupt();
-      this.#hint = 'Press Ctrl-C again to leave.';
+      this.#hint = LEAVE_HINT;
     } else {
       this.#composer.remember(this.#composer.text);
       this.#composer.text = '';
@@ -166,9 +212,12 @@ export class App {
       void this.#watch(submit(text, conversation));
     } else if (this.#starting && !view.prompt) void this.#starting.then(() => this.#submit(text));
     else if (isMessage(text)) conversation.queued.push(text);
-    else {
+    else if (onlyLooks(text)) {
+      view.print(text, 'user');
+      void look(text, conversation);
+    } else {
       this.#composer.text = text;
-      view.say('A command has to wait for the work that is under way. Esc interrupts that.', 'dim');
+      view.say('That command has to wait for the work that is under way. Esc interrupts that.', 'dim');
     }
   }
 
@@ -178,10 +227,14 @@ export class App {
     await work;
     clearInterval(spinning);
     this.view.settle();
+    this.#isModeAhead = false;
     // After an interrupt or a failure, the person may no longer want to say it.
     const unsent = this.conversation.queued.splice(0).join('\n\n');
     if (unsent && this.conversation.exitCode === 0) this.#submit(unsent);
     else if (unsent) this.#composer.text = `${unsent}\n${this.#composer.text}`.trim();
+    const { isBusy, result } = this.conversation;
+    if (!isBusy && !this.#isClosed && performance.now() - this.#busySince > LONG_TURN_MS)
+      void this.#notifier.notify(!result || result.stop === 'answered' ? 'Finished' : 'Stopped');
     if (this.conversation.hasLeft) this.#left.resolve();
     this.redraw();
   }
@@ -190,11 +243,14 @@ export class App {
     const { width, height } = this.renderer;
     const { view } = this;
     const { prompt } = view;
-    const { isBusy, queued } = this.conversation;
+    const { isBusy, queued, mode } = this.conversation;
     const ms = performance.now() - this.#busySince;
     const spinner = SPINNER[Math.floor(ms / SPIN_MS) % SPINNER.length] ?? '';
     const status = [this.#hint ? `  ${this.#hint}` : statusLine(this.conversation, width)];
-    const editor = () => this.#composer.frame(width, isBusy ? 'Type to steer it' : 'Ask anything, or / for commands');
+    const usual = mode === 'solve' ? '' : `${safe(mode)} mode · Shift-Tab switches`;
+    const label = this.#isModeAhead ? `${safe(mode)} mode from the next turn` : usual;
+    const editor = () =>
+      this.#composer.frame(width, isBusy ? 'Type to steer it' : 'Ask anything, or / for commands', label);
     const waiting = queued.map((text) => oneRow(dim(`↳ Queued: ${safe(oneLine(text, width))}`), width));
     if (prompt) {
       const asking = prompt.frame(width, height, this.#promptHasFocus);
@@ -204,7 +260,9 @@ export class App {
     const activity = oneRow(safe(view.activity), Math.max(10, width - about.length - 2));
     const working =
       isBusy && ms > QUIET_MS ? [`${accent(spinner)} ${activity ? dim(activity) : 'Working'}${dim(about)}`] : [];
-    const blocks = [checklistRows(view.checklist, width), [...working, ...waiting]].flatMap((rows) =>
+    const criteria = checklistRows(view.checklist, width);
+    const room = Math.max(1, Math.min(MAX_TASK_ROWS, height - RESERVED_ROWS - criteria.length));
+    const blocks = [taskRows(view.checklist.tasks, width, room), criteria, [...working, ...waiting]].flatMap((rows) =>
       rows.length > 0 ? ['', ...rows] : [],
     );
     return stacked(view.live(spinner), blocks, [''], editor(), status);

@@ -1,11 +1,12 @@
 import type { AutocompleteProvider } from '@earendil-works/pi-tui/dist/autocomplete.js';
 import { Editor } from '@earendil-works/pi-tui/dist/components/editor.js';
 import type { TUI } from '@earendil-works/pi-tui/dist/tui.js';
+import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
 import { inert } from '../../lib/terminal.ts';
 import { type Frame, frameOf, TAB } from './frame.ts';
 import { PASTE_START } from './raw-input.ts';
 import type { Renderer } from './renderer.ts';
-import { accent, bold, dim } from './style.ts';
+import { accent, bold, cyan, dim, oneRow } from './style.ts';
 
 const MIN_WIDTH = 12;
 const ALT_ENTER = '\x1b\r';
@@ -73,13 +74,26 @@ export class Composer {
     );
   }
 
-  frame(width: number, placeholder: string): Frame {
-    const rendered = this.#editor.render(Math.max(MIN_WIDTH, width - 2)).flatMap((row, at) => {
-      const border = [TOP, BOTTOM].find((mark) => row.startsWith(mark));
-      if (!border) return `${at === 1 ? accent('›') : ' '} ${row}`;
-      return row === border ? [] : dim(`  ${border === TOP ? '↑' : '↓'} ${row.slice(border.length)} more`);
+  /** Puts a word at the cursor, apart from what is before it. */
+  insert(word: string): void {
+    const { line, col } = this.#editor.getCursor();
+    const before = this.#editor.getLines()[line]?.[col - 1] ?? ' ';
+    this.#editor.insertTextAtCursor(`${before === ' ' ? '' : ' '}${inert(word)} `);
+  }
+
+  /** Between two rules, and with no sides, so that a draft can be copied. A `label` marks a mode that is not the usual. */
+  frame(width: number, placeholder: string, label = ''): Frame {
+    const paint = label ? cyan : dim;
+    const rule = (...notes: (string | false)[]) => {
+      const start = notes.map((note) => (note ? `── ${note} ` : '')).join('');
+      return oneRow(paint(start + '─'.repeat(Math.max(0, width - visibleWidth(start)))), width);
+    };
+    const rendered = this.#editor.render(Math.max(MIN_WIDTH, width - 2)).map((row, at) => {
+      if (row.startsWith(TOP)) return rule(label, row !== TOP && `↑ ${row.slice(TOP.length)} more`);
+      if (row.startsWith(BOTTOM)) return rule(row !== BOTTOM && `↓ ${row.slice(BOTTOM.length)} more`);
+      return `${at === 1 ? accent('›') : ' '} ${row}`;
     });
     const { rows, cursor } = frameOf(rendered);
-    return { rows: this.isEmpty ? rows.with(0, `${rows[0]} ${dim(placeholder)}`) : rows, cursor };
+    return { rows: this.isEmpty ? rows.with(1, `${rows[1]} ${dim(placeholder)}`) : rows, cursor };
   }
 }

@@ -1,6 +1,5 @@
 import { visibleWidth } from '@earendil-works/pi-tui/dist/utils.js';
 import { Lexer, type MarkedToken, type Token } from 'marked';
-import { tail } from '../../lib/clip.ts';
 import { accent, bold, cyan, dim, italic, safe, struck, underline, wrap } from './style.ts';
 
 // pi-tui's Markdown component is no use here. It draws a whole text again as it grows, hides a link's address where the
@@ -40,11 +39,19 @@ function render(tokens: readonly Token[] = []): string {
     .join('');
 }
 
-/** One line of Markdown, which is safe already, with its emphasis. */
+/** Some lines of one paragraph, which are safe already, with their emphasis. */
 const inline = (line: string): string =>
   line.length > MAX_PARSED_LENGTH || !/[*_`[~\\]|:\/\//.test(line)
     ? line
     : render(Lexer.lexInline(line, { gfm: true }));
+
+/** Whether a later line could close some emphasis or code that these have opened. */
+const isOpen = (text: string): boolean =>
+  text.length <= MAX_PARSED_LENGTH &&
+  /[*_`~]/.test(text) &&
+  Lexer.lexInline(text, { gfm: true }).some(
+    ({ type, raw }) => type === 'text' && /(?:^|[\s("])(?:\*+|_|~~|`)[^\s*_./]/.test(raw),
+  );
 
 const GAP = '  ';
 const MIN_COLUMN_WIDTH = 6;
@@ -99,17 +106,22 @@ export type Highlight = (lines: readonly string[], language: string) => string;
 /** How far back the highlighter looks for the start of a comment or a string. */
 const CONTEXT_LINES = 30;
 const MAX_HIGHLIGHTED_LENGTH = 400;
-/** Of a line that has not ended, more than a screen could show. */
-const MAX_PREVIEW_LENGTH = 12_000;
+/** A star that nothing closes holds up no more lines than this. */
+const MAX_OPEN_LINES = 8;
 
 const CONTINUED = dim('↪ ');
 const FENCE = /^\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})\s*([\w+#-]*)/;
 
+/** A line that cannot go on with the one before it. */
+const STARTS_BLOCK = /^\s*(?:$|[-*+]\s|\d{1,9}[.)]\s|#{1,6}\s|>|\||```|~~~|([-*_])\1{2,}\s*$)/;
+const QUOTE = /^ {0,3}> ?/;
+
+/** A line, with any that are joined to it by emphasis. */
 function prose(line: string, width: number): string[] {
   const heading = /^ {0,3}#{1,6}\s+(.*)/.exec(line)?.[1];
   if (heading) return wrap(process.env.NO_COLOR ? line : bold(accent(inline(heading))), width);
   if (/^ {0,3}([-*_])\1{2,}\s*$/.test(line)) return [dim('─'.repeat(Math.min(width, 40)))];
-  const quoted = /^ {0,3}> ?(.*)/.exec(line)?.[1];
+  const quoted = /^ {0,3}> ?(.*)/s.exec(line)?.[1];
   if (quoted !== undefined) return wrap(inline(quoted), width, dim('│ '), dim('│ '));
   const [, margin = '', marker, text = ''] = /^(\s*)(?:([-*+]|\d{1,9}[.)])\s+)?(.*)/s.exec(line) ?? [];
   if (!marker && margin.length >= 4) return wrap(line, width, '', CONTINUED);
@@ -118,13 +130,14 @@ function prose(line: string, width: number): string[] {
 
 /**
  * Markdown as it arrives, a line at a time. A line is final once it has ended, so it can go to the scrollback at
- * once. Only a table has to wait for its end.
+ * once. Only a table has to wait for its end, and a line whose emphasis is still open.
  */
 export class MarkdownStream {
   readonly #highlight: () => Highlight | undefined;
   #partial = '';
   #fence: { readonly marker: string; readonly language: string; readonly lines: string[] } | undefined;
   #table: string[] = [];
+  #open: string[] = [];
 
   constructor(highlight: () => Highlight | undefined) {
     this.#highlight = highlight;
@@ -138,19 +151,34 @@ export class MarkdownStream {
     return lines.flatMap((line) => this.#take(safe(line.replace(/\r$/, '')), width));
   }
 
-  /** The rows that may still change. */
-  preview(width: number, height: number): string[] {
-    const waiting = this.#table.slice(-height).map((row) => dim(row));
-    if (!this.#partial) return waiting;
-    const line = safe(tail(this.#partial, MAX_PREVIEW_LENGTH).replace(/\r$/, ''));
-    return [...waiting, ...(this.#fence ? this.#code(line, width) : prose(line, width))];
+  /** The rows that may still change, if this text were to follow. */
+  preview(text: string, width: number, height: number): string[] {
+    const copy = new MarkdownStream(this.#highlight);
+    copy.#fence = this.#fence && { ...this.#fence, lines: [...this.#fence.lines] };
+    copy.#table = this.#table.slice(-height);
+    copy.#open = [...this.#open];
+    const rows = copy.add(text && `${text.replace(/\n$/, '')}\n`, width);
+    return [...rows, ...copy.#endOpen(width), ...copy.#table.map((row) => dim(row))];
   }
 
   end(width: number): string[] {
-    return [...(this.#partial ? this.add('\n', width) : []), ...this.#endTable(width)];
+    return [...(this.#partial ? this.add('\n', width) : []), ...this.#endOpen(width), ...this.#endTable(width)];
   }
 
   #take(line: string, width: number): string[] {
+    const [first] = this.#open;
+    if (first === undefined) return this.#start(line, width);
+    const next = QUOTE.test(first) ? line.replace(QUOTE, '') : line;
+    if (STARTS_BLOCK.test(next)) return [...this.#endOpen(width), ...this.#start(line, width)];
+    const count = this.#open.push(next.trimStart());
+    return count < MAX_OPEN_LINES && isOpen(this.#open.join('\n')) ? [] : this.#endOpen(width);
+  }
+
+  #endOpen(width: number): string[] {
+    return this.#open.length > 0 ? prose(this.#open.splice(0).join('\n'), width) : [];
+  }
+
+  #start(line: string, width: number): string[] {
     const fence = this.#fence;
     const [, marker, language = ''] = FENCE.exec(line) ?? [];
     if (fence && marker?.startsWith(fence.marker) && line.trim() === marker) {
@@ -167,6 +195,10 @@ export class MarkdownStream {
       return [];
     }
     if (marker) this.#fence = { marker, language: language.toLowerCase(), lines: [] };
+    else if (!/^ {0,3}#|^ {4,}(?![-*+] |\d+[.)] )\S/.test(line) && isOpen(line)) {
+      this.#open = [line];
+      return this.#endTable(width);
+    }
     return [...this.#endTable(width), ...(marker ? wrap(dim(line), width) : prose(line, width))];
   }
 

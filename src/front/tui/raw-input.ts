@@ -19,7 +19,7 @@ export class RawInput implements Disposable {
     process.stdin.off('data', this.#read).pause();
     process.stdout.off('resize', this.#listeners.onResize);
     try {
-      process.stdout.write('\x1b[?2004l\x1b[?25h\x1b[?7h');
+      process.stdout.write('\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?7h');
       process.stdin.setRawMode(false);
     } catch {
       // The terminal has gone.
@@ -60,6 +60,7 @@ export class RawInput implements Disposable {
 
   #take(): void {
     process.stdin.setRawMode(true).setEncoding('utf8').on('data', this.#read).resume();
-    process.stdout.on('resize', this.#listeners.onResize).write('\x1b[?2004h');
+    // The terminal is asked to mark pastes, and to report its focus.
+    process.stdout.on('resize', this.#listeners.onResize).write('\x1b[?2004h\x1b[?1004h');
   }
 }

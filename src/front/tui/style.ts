@@ -9,7 +9,7 @@ const paint =
   (text) =>
     process.env.NO_COLOR || !text
       ? text
-      : `\x1b[${on}m${text.replaceAll(`\x1b[${off}m`, `\x1b[${off}m\x1b[${on}m`)}\x1b[${off}m`;
+      : `\x1b[${on}m${text.replaceAll(`\x1b[${off}m`, `\x1b[${off}m\x1b[${on}m`).replaceAll('\n', `\x1b[${off}m\n\x1b[${on}m`)}\x1b[${off}m`;
 
 // Only the terminal's own palette, with no backgrounds, so that its theme decides. Yellow and blue are too faint on
 // one kind of background or the other for words, so yellow is for marks alone.

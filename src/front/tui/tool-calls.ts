@@ -1,8 +1,7 @@
-import { isTable } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { plural } from '../../lib/format.ts';
-import { describeCall } from '../../lib/run.ts';
-import { type EventOf, fieldsOf, HELD, hasFailed } from '../describe.ts';
+import { callTitle, failureOf, filesEditedBy, outputOf, reasonOf } from '../conversation/calls.ts';
+import { type EventOf, fieldsOf, hasFailed } from '../describe.ts';
 import { patchRows } from './patch.ts';
 import { bold, dim, green, oneRow, red, safe, wrap, yellow } from './style.ts';
 
@@ -17,12 +16,8 @@ const MARGIN = '  ';
 const MAX_PATCH_ROWS = 24;
 const MAX_OUTPUT_ROWS = 4;
 
-/** A diff says what the other arguments of a change would. */
-export function titleOf({ name, input }: Pick<Call, 'name' | 'input'>): string {
-  const isChange = isTable(input) && typeof input.path === 'string' && ('content' in input || 'new' in input);
-  const line = safe(describeCall(name, isChange ? { path: input.path } : input));
-  return line.replace(/^\S+/, bold);
-}
+export const titleOf = ({ name, input }: Pick<Call, 'name' | 'input'>): string =>
+  safe(callTitle(name, input)).replace(/^\S+/, bold);
 
 function markOf(result: EventOf<'tool.finished'>): string {
   if (result.code === 'held') return yellow('!');
@@ -31,29 +26,32 @@ function markOf(result: EventOf<'tool.finished'>): string {
 
 const more = (count: number) => (count > 0 ? [dim(`${MARGIN}… ${plural(count, 'more line')} (Ctrl-O)`)] : []);
 
-/** One line, and under it what a person would want at a glance: the change, the end of a command's output, or the error. */
+/** One line, and under it what a person would want at a glance: the change, the end of a command's output, or what failed. */
 export function briefly(call: Call, width: number): string[] {
   const { result, patches } = call;
-  const lines = safe(result.observation).trimEnd().split('\n');
-  const showsOutput = result.evidence !== undefined;
-  const isPlain = !showsOutput && patches.length === 0 && result.outcome === 'produced';
-  const size = isPlain && lines.length > 1 ? dim(` · ${plural(lines.length, 'line')}`) : '';
-  const title = oneRow(`${markOf(result)} ${titleOf(call)}${size}`, width);
+  const { evidence } = result;
+  const lines = outputOf(result)
+    .split('\n')
+    .filter((line) => !evidence || line.trim());
+  const reason = reasonOf(result);
+  const isPlain = !evidence && patches.length === 0 && reason === undefined;
+  const exit = evidence?.kind === 'command' && evidence.exitCode !== 0 ? ` · exit ${evidence.exitCode}` : '';
+  const note = isPlain && lines.length > 1 ? ` · ${plural(lines.length, 'line')}` : exit;
+  const title = oneRow(`${markOf(result)} ${titleOf(call)}`, Math.max(10, width - note.length)) + dim(note);
   if (isPlain) return [title];
-  const why = result.code === 'held' ? HELD : result.observation.replace(/^Error: /, '');
-  const error = result.outcome === 'produced' ? [] : wrap(dim(safe(oneLine(why, 2 * width - 24))), width, MARGIN);
-  const shown = showsOutput ? lines.filter((line) => line !== '[Exit code 0.]') : [];
-  const output = shown.slice(-MAX_OUTPUT_ROWS).map((line) => oneRow(dim(MARGIN + line), width));
+
+  const error = reason ? wrap(dim(safe(oneLine(reason, 3 * width))), width, MARGIN) : [];
+  const failure = failureOf(result);
+  const end = evidence && failure.length === 0 ? lines.slice(-MAX_OUTPUT_ROWS) : [];
   const changes = patches.flatMap((patch) => patchRows(patch, width, MARGIN));
   // The title has named the file already.
-  const own = changes.slice(
-    patches.length === 1 && !showsOutput && isTable(call.input) && 'path' in call.input ? 1 : 0,
-  );
+  const own = changes.slice(patches.length === 1 && filesEditedBy(call.name, call.input).length === 1 ? 1 : 0);
   return [
     title,
     ...error,
-    ...more(shown.length - output.length),
-    ...output,
+    ...failure.flatMap((line) => wrap(oneRow(safe(line), 2 * width - 12), width, MARGIN, `${MARGIN}  `)),
+    ...more(failure.length + end.length > 0 ? lines.length - failure.length - end.length : 0),
+    ...end.map((line) => oneRow(dim(MARGIN + safe(line)), width)),
     ...own.slice(0, MAX_PATCH_ROWS),
     ...more(own.length - MAX_PATCH_ROWS),
   ];

@@ -2,16 +2,19 @@ import { stripVTControlCharacters } from 'node:util';
 import { oneAtATime, unlessAborted } from '../../lib/async.ts';
 import { tail } from '../../lib/clip.ts';
 import type { Row } from '../../lib/receipt.ts';
-import type { RunEvent, RunResult } from '../../protocol/index.ts';
+import { type RunEvent, type RunResult, TASKS_TOOL, type Task } from '../../protocol/index.ts';
 import { wasAnnounced } from '../cli/screen.ts';
+import { Replies } from '../conversation/replies.ts';
 import { Checklist } from '../conversation/tallies.ts';
+import { taskInHand } from '../conversation/tasks.ts';
 import type { ChoicePrompt, TextPrompt, View } from '../conversation/view.ts';
 import {
-  DISCARDED,
   describeCompaction,
   describeEnding,
+  describeGoal,
   describeObjection,
   describeVerdict,
+  fieldsOf,
   isWorthShowing,
   progressBar,
   type Tone,
@@ -20,19 +23,26 @@ import { type Highlight, MarkdownStream } from './markdown.ts';
 import { patchRows } from './patch.ts';
 import { Prompt } from './prompt.ts';
 import type { Renderer } from './renderer.ts';
-import { receiptRows } from './status.ts';
+import { receiptRows, taskRows } from './status.ts';
 import { accent, bold, dim, oneRow, safe, TONES, wrap } from './style.ts';
+import { thinkingBriefly, thinkingInFull, thinkingLive } from './thinking.ts';
 import { briefly, type Call, inFull, titleOf } from './tool-calls.ts';
 
-const MAX_KEPT_CALLS = 50;
+const MAX_EXPANDABLE = 50;
+/** Of the text that is not yet final, more than a screen could show. */
+const MAX_PREVIEW_LENGTH = 12_000;
+/** These show as a prompt and as a list, and not as calls. */
+const UNLISTED = ['ask_user', TASKS_TOOL];
 const LIVE_OUTPUT = { rows: 6, characters: 4000 };
 
 /** Rows of one kind stay together, and a blank one goes between two kinds. */
-type Kind = 'user' | 'text' | 'call' | 'note' | 'question' | 'receipt' | 'result';
+type Kind = 'user' | 'text' | 'tasks' | 'call' | 'note' | 'question' | 'receipt' | 'result';
 
 /** What the view needs of the interface around it. */
 interface Host extends Required<Pick<View, 'edit' | 'draft'>> {
   redraw(): void;
+  /** Calls the person, if they are not looking. */
+  notify(message: string): void;
 }
 
 /** Turns a conversation into finished rows, and keeps what is still under way for the live ones. */
@@ -43,9 +53,12 @@ export class TerminalView implements View {
     ['Enter', 'Send. During a run, the message steers its next step'],
     ['Ctrl-J, Alt-Enter', 'Start a new line'],
     ['↑ ↓', 'Earlier messages'],
+    ['Shift-Tab', 'Switch between solve and plan'],
     ['Esc', 'Interrupt, and keep the work'],
-    ['Ctrl-O', 'Show the latest call in full; again for the one before'],
+    ['Esc Esc', 'Go back to an earlier message'],
+    ['Ctrl-O', 'Show the latest call or thought in full; again for the one before'],
     ['Ctrl-G', 'Write the message in your own editor'],
+    ['Ctrl-V', "Paste the clipboard's picture"],
     ['Ctrl-D', 'Leave'],
   ];
   /** What the person is being asked. */
@@ -54,20 +67,39 @@ export class TerminalView implements View {
   activity = '';
   highlight: Highlight | undefined;
   checklist = new Checklist();
+  isReplaying = false;
   readonly edit: Host['edit'];
   readonly draft: Host['draft'];
   readonly #renderer: Renderer;
   readonly #redraw: () => void;
   #kind: Kind | undefined;
   #stream: MarkdownStream | undefined;
-  /** The latest reply, as far as it has been shown. */
-  #said = '';
+  readonly #notify: Host['notify'];
+  readonly #replies = new Replies({
+    add: (lines) => {
+      if (!this.#stream) this.#put('text', [], true);
+      const isFirst = !this.#stream;
+      this.#stream ??= new MarkdownStream(() => this.highlight);
+      this.#put('text', this.#stream.add(isFirst ? lines.replace(/^\n+/, '') : lines, this.#renderer.width));
+    },
+    end: () => {
+      this.#put('text', this.#stream?.end(this.#renderer.width) ?? []);
+      this.#stream = undefined;
+    },
+    note: (text) => this.say(text, 'dim'),
+  });
+  /** Set while a command streams the result that it will then print. */
+  #isAnswering = false;
+  #thought = '';
+  /** What the last turn left open, for when it is continued. */
+  #openTasks: readonly Task[] = [];
   #output = '';
   #patches: string[] = [];
   readonly #running = new Map<string, Pick<Call, 'name' | 'input'>>();
-  readonly #unexpanded: Call[] = [];
+  readonly #unexpanded: ((width: number) => string[])[] = [];
 
-  constructor(renderer: Renderer, { redraw, edit, draft }: Host) {
+  constructor(renderer: Renderer, { redraw, notify, edit, draft }: Host) {
+    this.#notify = notify;
     this.#renderer = renderer;
     this.#redraw = redraw;
     this.edit = edit;
@@ -94,15 +126,12 @@ export class TerminalView implements View {
     const { width } = this.#renderer;
     if (form === 'user') this.#put('user', wrap(bold(safe(text)), width, accent('› ')), true);
     else if (form === 'patch') this.#put('result', patchRows(text, width));
-    else if (form === 'plain' && !this.#stream)
+    else if (form === 'plain' && !this.#isAnswering)
       this.#put(
         'result',
         text.split('\n').flatMap((line) => wrap(safe(line), width)),
       );
-    else {
-      if (!this.#stream) this.#said = '';
-      this.#complete(text);
-    }
+    else this.#replies.answer(text);
   }
 
   receipt(rows: readonly Row[]): void {
@@ -113,7 +142,8 @@ export class TerminalView implements View {
   readonly choose = oneAtATime(async (asked: ChoicePrompt | TextPrompt, signal: AbortSignal) => {
     signal.throwIfAborted();
     const answer = Promise.withResolvers<string | undefined>();
-    this.#put('question', wrap(bold(safe(asked.title)), this.#renderer.width, accent('? ')));
+    this.#ask(asked.title);
+    this.#notify(asked.title);
     this.prompt = new Prompt(asked, (value, shown) => {
       this.prompt = undefined;
       this.#put('question', wrap(safe(shown || '(nothing)'), this.#renderer.width, '  '));
@@ -129,61 +159,77 @@ export class TerminalView implements View {
 
   readonly enter = this.choose;
 
-  /** Shows in full the latest call that has not been shown so. */
+  /** Shows in full the latest call or thought that has not been shown so. */
   expand(): void {
-    const call = this.#unexpanded.pop();
-    if (call) this.#put('result', inFull(call, this.#renderer.width), true);
+    const rows = this.#unexpanded.pop()?.(this.#renderer.width);
+    if (rows) this.#put('result', rows, true);
     else this.say('There is no earlier call to show.', 'dim');
   }
 
-  /** Ends whatever was still under way. */
   settle(): void {
-    this.#endStream();
+    this.#endThought();
+    this.#replies.settle();
     for (const call of this.#running.values())
-      if (call.name !== 'ask_user')
+      if (!UNLISTED.includes(call.name))
         this.#put('call', [oneRow(`${dim('○')} ${titleOf(call)}${dim(' · did not finish')}`, this.#renderer.width)]);
     this.#running.clear();
+    const { tasks } = this.checklist;
+    if (tasks.length > 0) this.#openTasks = taskInHand(tasks) ? tasks : [];
+    if (taskInHand(tasks)) this.#put('tasks', taskRows(tasks, this.#renderer.width));
     this.checklist = new Checklist();
-    [this.activity, this.#output, this.#patches] = ['', '', []];
+    [this.activity, this.#output, this.#patches, this.#isAnswering] = ['', '', [], false];
   }
 
   /** The rows that follow the finished ones. */
   live(spinner: string): string[] {
     const { width, height } = this.#renderer;
     const calls = [...this.#running.values()]
-      .filter(({ name }) => name !== 'ask_user')
+      .filter(({ name }) => !UNLISTED.includes(name))
       .map((call) => oneRow(`${accent(spinner)} ${titleOf(call)}`, width));
     // A progress bar redraws its line after a carriage return.
     const lines = stripVTControlCharacters(this.#output).trimEnd().split('\n').slice(-LIVE_OUTPUT.rows);
     const output = this.#output ? lines.map((line) => dim(`  ${safe(line.trimEnd().split('\r').at(-1) ?? '')}`)) : [];
-    const working = [...calls, ...output];
-    const gap = working.length > 0 && this.#kind !== 'call' ? [''] : [];
-    return [...(this.#stream?.preview(width, height) ?? []), ...gap, ...working];
+    const working = [...(this.#thought.trim() ? thinkingLive(this.#thought, width) : []), ...calls, ...output];
+    const stream = this.#stream ?? new MarkdownStream(() => this.highlight);
+    const reply = stream.preview(tail(this.#replies.pending, MAX_PREVIEW_LENGTH), width, height);
+    const gapIf = (isApart: boolean) => (isApart ? [''] : []);
+    return [
+      ...gapIf(reply.length > 0 && !this.#stream),
+      ...reply,
+      ...gapIf(working.length > 0 && (this.#kind !== 'call' || reply.length > 0)),
+      ...working,
+    ];
   }
 
   show(event: RunEvent): void {
     this.#redraw();
     this.checklist.see(event);
     switch (event.type) {
+      case 'run.started':
+        this.#openTasks = [];
+        if (this.isReplaying) this.print(describeGoal(event.goal), 'user');
+        break;
+      case 'run.resumed':
+        if (this.checklist.tasks.length === 0) this.checklist.tasks = this.#openTasks;
+        break;
       case 'text.delta':
       case 'answer.delta':
-        this.#add(event.text);
+        this.#endThought();
+        this.#isAnswering = event.type === 'answer.delta';
+        this.#replies.add(event.text);
         break;
       case 'reasoning.delta':
-        this.activity = tail(
-          `${this.activity}${event.text}`.replace(/\s+/g, ' '),
-          Math.max(10, this.#renderer.width - 32),
-        );
+        this.#thought += event.text;
+        this.activity = 'Thinking';
         break;
       case 'text.discarded':
-        this.#endStream();
-        this.#said = '';
-        this.say(DISCARDED, 'dim');
+        this.#thought = '';
+        this.#replies.withdraw({ brokeOff: true });
         break;
       case 'step':
+        this.#endThought();
         this.activity = '';
-        if (!this.#stream) this.#said = '';
-        this.#complete(this.#stream ? this.#said : event.text);
+        this.#replies.complete(event.text, event.calls > 0);
         break;
       case 'notice':
         if (event.verifying) [this.activity, this.#output] = [event.message, ''];
@@ -209,9 +255,11 @@ export class TerminalView implements View {
         [this.activity, this.#output] = ['', ''];
         break;
       case 'objected':
+        this.#replies.withdraw({ brokeOff: false });
         this.say(describeObjection(event), 'warning');
         break;
       case 'steered':
+        this.#replies.settle();
         this.print(event.text, 'user');
         break;
       case 'compacted':
@@ -228,45 +276,37 @@ export class TerminalView implements View {
     const call = { name, input, result, patches: this.#patches.splice(0) };
     this.#running.delete(result.callId);
     this.#output = '';
-    // The question and its answer are on the screen already.
-    if (name === 'ask_user' && result.outcome === 'produced') return;
-    if (this.#unexpanded.push(call) > MAX_KEPT_CALLS) this.#unexpanded.shift();
-    this.#put('call', briefly(call, this.#renderer.width));
+    if (UNLISTED.includes(name) && result.outcome === 'produced') {
+      // Live, a question and its answer are on the screen already.
+      if (name === TASKS_TOOL || !this.isReplaying) return;
+      this.#ask(String(fieldsOf(input).question));
+      this.#put('question', wrap(safe(result.observation), this.#renderer.width, '  '));
+    } else this.#putBriefly(briefly(call, this.#renderer.width), (width) => inFull(call, width));
+  }
+
+  #ask(title: string): void {
+    this.#put('question', wrap(bold(safe(title)), this.#renderer.width, accent('? ')));
+  }
+
+  #endThought(): void {
+    const thought = this.#thought;
+    if (!thought) return;
+    [this.#thought, this.activity] = ['', ''];
+    if (thought.trim())
+      this.#putBriefly(thinkingBriefly(thought, this.#renderer.width), (width) => thinkingInFull(thought, width));
+  }
+
+  #putBriefly(rows: readonly string[], whole: (width: number) => string[]): void {
+    if (this.#unexpanded.push(whole) > MAX_EXPANDABLE) this.#unexpanded.shift();
+    this.#put('call', rows);
   }
 
   #end(result: RunResult): void {
+    if (isWorthShowing(result)) this.#replies.answer(result.answer);
     this.settle();
-    if (isWorthShowing(result)) {
-      if (this.#said.trim() && result.citations && !result.answer.startsWith(this.#said.trim()))
-        this.say('With its citations checked:', 'dim');
-      this.#complete(result.answer);
-      this.receipt(describeVerdict(result));
-    }
-    this.#said = '';
-    for (const [text, tone] of describeEnding(result)) this.say(text, tone);
-  }
-
-  #add(text: string): void {
-    if (!this.#stream) {
-      if (!text.trim()) return;
-      this.#put('text', [], true);
-      [this.#stream, this.#said] = [new MarkdownStream(() => this.highlight), ''];
-    }
-    this.#put('text', this.#stream.add(this.#said ? text : text.replace(/^\n+/, ''), this.#renderer.width));
-    this.#said += text;
-  }
-
-  /** Shows what is left to show of a reply. */
-  #complete(text: string): void {
-    const shown = this.#stream ? this.#said : this.#said.trim();
-    if (!text.startsWith(shown)) this.#endStream();
-    this.#add(text.startsWith(shown) ? text.slice(shown.length) : text);
-    this.#endStream();
-  }
-
-  #endStream(): void {
-    this.#put('text', this.#stream?.end(this.#renderer.width) ?? []);
-    this.#stream = undefined;
+    this.receipt(describeVerdict(result));
+    if (!this.isReplaying) for (const [text, tone] of describeEnding(result)) this.say(text, tone);
+    else if (result.cause && result.stop !== 'waiting') this.say(result.cause.message, 'dim');
   }
 
   /** A reply that is streaming goes on below these. */
