@@ -498,7 +498,7 @@ describe('the terminal', () => {
 
   test('wraps wide characters, and survives any size', async () => {
     const wide = `x${'部署😀'.repeat(30)}`;
-    const t = await talking({ script: [wide], verify: false });
+    const t = await talking({ script: [wide], verify: false }, [], { env: { TERM_PROGRAM: 'vscode' } });
     await t.send('Go');
     await t.sees('😀\n');
     await t.idle();
@@ -507,6 +507,7 @@ describe('the terminal', () => {
     t.type(draft);
     await t.sees(draft.trim());
     for (const [columns, rows] of [
+      [60, 24],
       [40, 10],
       [120, 30],
     ]) {

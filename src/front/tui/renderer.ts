@@ -24,6 +24,7 @@ export class Renderer {
   /** Of the cursor, among those shown. */
   #row = 0;
   #column = 0;
+  #drawnHeight = 0;
 
   constructor(output: NodeJS.WriteStream) {
     this.#output = output;
@@ -72,15 +73,22 @@ export class Renderer {
     );
     this.#shown = next.slice(-live.length);
     this.#row = row;
+    this.#drawnHeight = this.height;
     this.#column = cursor?.column ?? 0;
   }
 
   /** Takes the live rows away. After a resize, the terminal has wrapped those that no longer fit. */
   erase(): void {
-    const above = this.#shown
-      .slice(0, this.#row)
-      .reduce((sum, row) => sum + (Math.ceil(visibleWidth(row) / this.width) || 1), 0);
-    this.#output.write(`${vertically(-above - Math.floor(this.#column / this.width))}\r\x1b[J`);
+    const added = (rows: readonly string[]) =>
+      rows.reduce((sum, row) => sum + Math.max(0, Math.ceil(visibleWidth(row) / this.width) - 1), 0);
+    // VS Code's terminal never wraps the cursor's row, but moves the cursor down as those beneath it wrap. A loss of
+    // height has taken the last of them first.
+    const beneath = this.#shown.slice(
+      this.#row + 1,
+      Math.max(0, this.#shown.length - (this.#drawnHeight - this.height)),
+    );
+    const moved = process.env.TERM_PROGRAM === 'vscode' ? added(beneath) : Math.floor(this.#column / this.width);
+    this.#output.write(`${vertically(-this.#row - added(this.#shown.slice(0, this.#row)) - moved)}\r\x1b[J`);
     this.#shown = [];
     [this.#row, this.#column] = [0, 0];
   }
