@@ -31,7 +31,8 @@ export function progressBar({
 }
 
 /** A stored goal as the person typed it. */
-export const describeGoal = (goal: string): string => (pipedIn(goal) ? `${ownWords(goal)}\n(with piped input)` : goal);
+export const describeGoal = (goal: string): string =>
+  pipedIn(goal) ? `${ownWords(goal)}\n(with attached input)` : goal;
 
 export const DISCARDED = 'That reply broke off, and does not count.';
 

@@ -33,7 +33,8 @@ function summarise(result: RunResult, isQueued: boolean, screen: Screen): void {
     );
   const stop = result.stop.replace('_', ' ');
   screen.say(`${stop} · ${describeUsage(result.usage)} · run ${result.runId}`, 'dim');
-  if ((result.stop !== 'answered' && result.usage.inputTokens > 0) || result.question || result.stop === 'cancelled') {
+  const isPaused = result.question || result.stop === 'cancelled' || result.cause?.code === 'rate_limited';
+  if (isPaused || (result.stop !== 'answered' && result.usage.inputTokens > 0)) {
     const raise = result.stop === 'budget_exhausted' ? ` --${result.cause?.code.replace('_', '-')} N` : '';
     screen.say(`To go on: heddle resume ${result.runId}${result.question ? ' --answer "…"' : raise}`);
   }

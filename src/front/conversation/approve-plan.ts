@@ -10,8 +10,9 @@ const CHOICES = [
   { value: 'no', label: 'No, keep planning' },
 ];
 
-function planOf({ mode, result, flags, view, queued }: Conversation): string | undefined {
-  const mayAct = mode === 'plan' && view.isAttended && !flags.readOnly && queued.length === 0;
+function planOf({ mode, activeMode, result, flags, view, queued }: Conversation): string | undefined {
+  // The mode may have been switched during the turn.
+  const mayAct = mode === 'plan' && activeMode === 'plan' && view.isAttended && !flags.readOnly && queued.length === 0;
   return mayAct && result?.stop === 'answered' && PLAN.test(result.answer) ? result.answer : undefined;
 }
 

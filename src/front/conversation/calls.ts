@@ -38,7 +38,8 @@ export function outputOf({ name, observation, outcome }: Finished): string {
   const lines = stripVTControlCharacters(withoutUntrustedTags(observation)).trimEnd().split(/\r?\n/);
   while (NOTE.test(lines.at(-1) ?? '')) lines.pop();
   const text = lines
-    .slice(outcome === 'produced' ? 0 : 1)
+    // An edit repeats its lines for the model, and a person has its diff.
+    .slice(outcome === 'produced' ? 0 : 1, EDITING_TOOLS.includes(name) ? 1 : undefined)
     // A progress bar redraws its line after a carriage return.
     .map((line) => line.slice(line.trimEnd().lastIndexOf('\r') + 1))
     .join('\n');

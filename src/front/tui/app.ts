@@ -1,4 +1,5 @@
 import { matchesKey } from '@earendil-works/pi-tui/dist/keys.js';
+import { USUAL_MODE } from '../../engine/modes.ts';
 import { messageOf } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { Conversation } from '../conversation/conversation.ts';
@@ -72,8 +73,8 @@ export class App {
   /** The prompt that the person has turned to, away from a message that they were writing. */
   #focused: unknown;
   #hint = '';
-  /** Set if the mode was switched after the work under way began. */
-  #isModeAhead = false;
+  /** The mode that the work under way began in, if it has been switched since. */
+  #formerMode: string | undefined;
   #isClosed = false;
   #starting: Promise<void> | undefined;
 
@@ -84,9 +85,12 @@ export class App {
   }
 
   async start(start: Start): Promise<void> {
-    this.#starting = this.#watch(begin(start, this.conversation));
+    const begun = this.#watch(begin(start, this.conversation));
+    // A goal makes the start a turn, which can be steered like any other.
+    this.#starting = start.input.goal ? undefined : begun;
     await this.#starting;
     this.#starting = undefined;
+    if (this.conversation.hasLeft) return;
     const listed = await this.conversation
       .value<{ runs: { goal: string }[] }>('runs list', { limit: 100 })
       .catch(() => undefined);
@@ -188,8 +192,8 @@ export class App {
 
   #switchMode(): void {
     const { conversation } = this;
-    conversation.flags.mode = conversation.mode === 'solve' ? 'plan' : 'solve';
-    this.#isModeAhead = conversation.isBusy && !this.#starting && !this.#isModeAhead;
+    if (conversation.isBusy && !this.#starting) this.#formerMode ??= conversation.mode;
+    conversation.flags.mode = conversation.mode === USUAL_MODE ? 'plan' : USUAL_MODE;
   }
 
   #cancel(wasWarned: boolean): void {
@@ -227,7 +231,7 @@ export class App {
     await work;
     clearInterval(spinning);
     this.view.settle();
-    this.#isModeAhead = false;
+    this.#formerMode = undefined;
     // After an interrupt or a failure, the person may no longer want to say it.
     const unsent = this.conversation.queued.splice(0).join('\n\n');
     if (unsent && this.conversation.exitCode === 0) this.#submit(unsent);
@@ -243,12 +247,13 @@ export class App {
     const { width, height } = this.renderer;
     const { view } = this;
     const { prompt } = view;
-    const { isBusy, queued, mode } = this.conversation;
+    const { isBusy, queued, mode, activeMode } = this.conversation;
     const ms = performance.now() - this.#busySince;
     const spinner = SPINNER[Math.floor(ms / SPIN_MS) % SPINNER.length] ?? '';
     const status = [this.#hint ? `  ${this.#hint}` : statusLine(this.conversation, width)];
-    const usual = mode === 'solve' ? '' : `${safe(mode)} mode · Shift-Tab switches`;
-    const label = this.#isModeAhead ? `${safe(mode)} mode from the next turn` : usual;
+    const usual = mode === USUAL_MODE ? '' : `${safe(mode)} mode · Shift-Tab switches`;
+    const isAhead = this.#formerMode && (activeMode ?? this.#formerMode) !== mode;
+    const label = isAhead ? `${safe(mode)} mode from the next turn` : usual;
     const editor = () =>
       this.#composer.frame(width, isBusy ? 'Type to steer it' : 'Ask anything, or / for commands', label);
     const waiting = queued.map((text) => oneRow(dim(`↳ Queued: ${safe(oneLine(text, width))}`), width));

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { oneLine, tail } from '../../lib/clip.ts';
 import { dim, italic, oneRow, safe, wrap } from './style.ts';
 
@@ -18,7 +19,7 @@ export function thinkingBriefly(text: string, width: number): string[] {
   const whole = plain(text);
   const line = oneLine(whole.split('\n', 1)[0] ?? '', 2 * width);
   const more = ' (Ctrl-O)';
-  const start = oneRow(MARK + line, width - more.length);
+  const start = stripVTControlCharacters(oneRow(MARK + line, width - more.length));
   return [start === MARK + whole ? dim(italic(start)) : dim(italic(start) + more)];
 }
 
