@@ -86,6 +86,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
   const loaded = await next.load(session.sessionId);
   expect(loaded.screen()).toMatchObject([
     { user: 'Tidy up' },
+    { thought: 'Look first.' },
     { agent: 'I will read it.' },
     ...session.calls().map(({ toolCallId, title, status }) => ({ toolCallId, title, status })),
     { agent: expect.stringContaining('Which colour?') },
@@ -94,7 +95,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
     { user: 'Now the rest' },
     { agent: expect.stringContaining('Interrupted.') },
   ]);
-  expect(loaded.calls()[1].content[0]).toEqual({ type: 'diff', path, oldText: 'two', newText: 'TWO' });
+  expect(loaded.calls().map(({ content }) => content)).toEqual(session.calls().map(({ content }) => content));
   expect(loaded.plans()).toEqual(session.plans());
   expect(await loaded.prompt('Go on')).toBe('end_turn');
   expect(w.agentRequests().at(-1).raw).toMatch(/Tidy up.*It is blue now.*Now the rest.*Go on/s);

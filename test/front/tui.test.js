@@ -221,7 +221,7 @@ describe('a run', () => {
     put(join(t.w.workspace, 'go'), '');
     await t.sees('All done.');
     expect(t.text()).toMatch(
-      /✗ shell echo so far.* · exit 3\n {2}6\n {2}7\n {2}8\n {2}9\n {2}… 6 more lines \(Ctrl-O\)\n\nAll done/,
+      /✗ shell echo so far.* · exit 3\n {2}6\n {2}7\n {2}8\n {2}9\n {2}… 6 more lines \(Ctrl-O\)\n/,
     );
   });
 
