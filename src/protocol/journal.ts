@@ -165,6 +165,9 @@ export type JournalEvent =
       readonly parent?: ParentCall;
     } & Terms &
       Attached)
+      /** Set on a fork's copy of a turn. Its entries up to `seq` record work that was done, and paid for, in `runId`. */
+      readonly inherited?: { readonly runId: string; readonly seq: number };
+    } & Terms)
   | ({ readonly type: 'run.resumed'; readonly taken?: Taken } & Terms)
   /** The run is handed to the workers, by a person or by a worker that is stopping. */
   | { readonly type: 'run.queued' }

@@ -16,6 +16,8 @@ import { expandCommand, listCommands } from './commands/commands.ts';
 import { mcpInstructions, mcpServers } from './mcp/command-source.ts';
 import { mcpList } from './mcp/mcp-list.ts';
 import { mcpOutput, mcpPrompts } from './mcp/mcp-output.ts';
+import { mcpLogin, mcpLogout } from './mcp/oauth/commands.ts';
+import { hideStoredTokens } from './mcp/oauth/credentials.ts';
 import { mcpSettings } from './mcp/settings.ts';
 import { packSettings } from './packs/added.ts';
 import { packsAdd, packsDoctor, packsLink, packsList, packsNew, packsRemove } from './packs/commands.ts';
@@ -46,6 +48,8 @@ export const extendPack = definePack({
     listSkills,
     readSkill,
     mcpList,
+    mcpLogin,
+    mcpLogout,
     mcpOutput,
     packsAdd,
     packsRemove,
@@ -70,7 +74,7 @@ export const extendPack = definePack({
     provide(LentFolders, () => hookFolder, { name: 'hooks' }),
 
     provide(CommandSource, (ctx) => ctx.require(mcpServers), { name: 'mcp', lifetime: 'run' }),
-    provide(RunHooks, () => ({ instructions: mcpInstructions }), { name: 'mcp' }),
+    provide(RunHooks, () => ({ instructions: mcpInstructions, beforeStart: hideStoredTokens }), { name: 'mcp' }),
     provide(HealthCheck, async () => (await import('./mcp/launch.ts')).checkServers, { name: 'mcp' }),
 
     provide(RunHooks, () => ({ beforeStart: warnOfAbsentPacks }), { name: 'packs' }),

@@ -20,6 +20,12 @@ export function ledgerOf(entries: readonly JournalEntry[]) {
   });
 }
 
+/** A turn's entries, less those that a fork inherited, which were paid for in the original. */
+export function paidHere(entries: readonly JournalEntry[]): readonly JournalEntry[] {
+  const start = entries[0]?.event;
+  return entries.slice(start?.type === 'run.started' ? start.inherited?.seq : 0);
+}
+
 export const price = (costUsd: number | null): string => (costUsd === null ? 'unknown' : formatCost(costUsd));
 
 export function renderLedger(ledger: ReturnType<typeof ledgerOf>): string {

@@ -8,11 +8,12 @@ import {
   replay,
   runName as sessionName,
   summaryOf,
+  totalOf,
 } from 'heddle/pack';
 import * as z from 'zod';
 import { oneLine } from '../../lib/clip.ts';
 import { columns, formatTime, indent, plural } from '../../lib/format.ts';
-import { ledgerOf, renderLedger } from './ledger.ts';
+import { ledgerOf, paidHere, renderLedger } from './ledger.ts';
 
 export const sessionsList = defineCommand({
   name: 'sessions list',
@@ -68,17 +69,22 @@ export const sessionsShow = defineCommand({
     const turns = runs.map(({ id, startedAt, status, transcript }, index) => {
       const state = replay(journals[index] ?? []);
       const { answer, usage } = summaryOf(state);
+      const { inherited } = state.start;
+      const paid = paidHere(journals[index] ?? []).flatMap(({ event }) =>
+        event.type === 'model.finished' ? event : [],
+      );
       return {
         runId: id,
         startedAt,
         status,
         goal: state.start.goal,
         answer,
-        usage,
+        usage: inherited ? { ...usage, ...totalOf(paid), modelCalls: paid.length } : usage,
+        ...(inherited && { inheritedFrom: inherited.runId }),
         ...(transcript && { messages: state.start.history ?? [] }),
       };
     });
-    return produced({ ...session, turns, ledger: ledgerOf(journals.flat()) });
+    return produced({ ...session, turns, ledger: ledgerOf(journals.flatMap(paidHere)) });
   },
   render({ id, title, turns, ledger }) {
     const shown = turns.map(({ runId, startedAt, status, goal, answer, messages }) =>
@@ -116,7 +122,7 @@ export const sessionsCost = defineCommand({
   async run({ session }, ctx) {
     const journal = await ctx.require(Journal);
     const runs = await journal.list({ sessionId: (await findSession(session, ctx)).id });
-    const ledger = ledgerOf((await Promise.all(runs.map(({ id }) => journal.read(id)))).flat());
+    const ledger = ledgerOf((await Promise.all(runs.map(({ id }) => journal.read(id)))).flatMap(paidHere));
     return ledger.length > 0 ? produced({ ledger }) : nothing('This session has made no request.');
   },
   render: ({ ledger }) => renderLedger(ledger),

@@ -5,6 +5,7 @@ import { editChecks, verifyChanges } from './checks.ts';
 import { pickEffort, pickModel } from './choose-model.ts';
 import type { Conversation } from './conversation.ts';
 import { describeClash, findCustom, registeredIn } from './custom-commands.ts';
+import { forkSession, rewindSession, rewindToRedo } from './go-back.ts';
 import { openSession } from './open-session.ts';
 import { offerSetUp } from './set-up.ts';
 import { wordsOf } from './words.ts';
@@ -46,9 +47,16 @@ async function onTurn(verb: Verb, rest: string, conversation: Conversation): Pro
   const request = parseWords(['runs', verb, ...wordsOf(rest)], conversation.commands, '/');
   if (request.kind === 'print') return conversation.view.print(request.text);
   const { command, input, shared } = request;
-  const run = input.run ?? (await turnFor(verb, conversation));
+  const rewound = verb === 'redo' && !input.run ? await rewindToRedo(conversation) : undefined;
+  const anyTurn = input.all ? (await conversation.turns())[0]?.id : undefined;
+  const run = input.run ?? rewound ?? anyTurn ?? (await turnFor(verb, conversation));
   if (!run) return;
-  const outcome = await conversation.perform(command.name, { ...input, run }, shared.yes);
+  const onward = rewound ? true : input.onward;
+  const outcome = await conversation.perform(
+    command.name,
+    { ...input, run, ...(onward ? { onward } : {}) },
+    shared.yes,
+  );
   if (outcome.kind !== 'produced' || verb === 'diff' || input.dryRun) return;
   const { restored, ignored, git, conflicts } = outcome.value as Record<string, unknown[]>;
   if (![restored, ignored, git].some((moved) => moved?.length)) {
@@ -59,7 +67,7 @@ async function onTurn(verb: Verb, rest: string, conversation: Conversation): Pro
   }
   const did = `${conflicts?.length ? 'partly ' : ''}${verb === 'undo' ? 'undone' : 'brought back'}`;
   conversation.notes.push(
-    `The user has ${did} the changes that turn ${run} made to files. Read a file again before you rely on it.`,
+    `The user has ${did} the changes that turn ${run}${onward ? ' and later ones' : ''} made to files. Read a file again before you rely on it.`,
   );
 }
 
@@ -113,6 +121,17 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
       conversation.view.say('This is a new session.', 'dim');
     },
   },
+  clear: {
+    description: 'Start a new session on a clear screen',
+    run(_, conversation) {
+      const { session, view } = conversation;
+      conversation.enter(undefined);
+      view.clear?.();
+      view.say(`This is a new session.${session ? ` To return to the last one: /resume ${session}` : ''}`, 'dim');
+    },
+  },
+  rewind: { description: 'Go back to before a message: the conversation, the files or both', run: rewindSession },
+  fork: { description: 'Go on in a copy of this session, and keep the original', run: forkSession },
   resume: { description: 'Pick an earlier session, or name one', run: openSession },
   continue: { description: 'Go on with a turn that did not finish', run: resumeLast },
   model: { description: 'Choose the model', run: pickModel },
@@ -122,7 +141,7 @@ export const SLASH_COMMANDS: Readonly<Record<string, SlashCommand>> = {
   verify: { description: 'Give a verdict on the changes that are not committed', run: verifyChanges },
   diff: {
     onlyLooks: true,
-    description: "Show the latest turn's changes",
+    description: "Show the latest turn's changes; --all for the session's, --stat for a list",
     run: (rest, conversation) => onTurn('diff', rest, conversation),
   },
   undo: {

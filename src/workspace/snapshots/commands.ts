@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { type Context, defineCommand } from '../../kernel/index.ts';
-import { columns } from '../../lib/format.ts';
+import { type Context, defineCommand, HeddleError } from '../../kernel/index.ts';
+import { columns, plural } from '../../lib/format.ts';
+import { inert } from '../../lib/terminal.ts';
 import { nothing, notice, produced, warning } from '../../protocol/index.ts';
 import { runName } from '../../store/find.ts';
 import { describeResult, hasMoved, ignoredFiles, listPaths, type UndoResult } from './undo/result.ts';
@@ -12,6 +13,26 @@ const uncertain = () =>
     .describe('Include what changed while a background job ran, or after a crash; it may be your own work');
 
 const dryRun = () => z.boolean().default(false).describe('Only show what would change');
+
+const onward = () => z.boolean().default(false).describe('Include every later turn of its session');
+
+async function move(
+  direction: 'undo' | 'redo',
+  input: { run: string; onward: boolean; dryRun: boolean; to?: number },
+  ctx: Context,
+): Promise<UndoResult | undefined> {
+  if (input.onward && input.to)
+    throw new HeddleError('invalid_input', '--to counts the steps of one run, so it cannot go with --onward.');
+  const within = input.onward ? await (await import('./later-turns.ts')).withLaterTurns(input.run, ctx) : ctx;
+  return (await import('./undo/undo.ts')).undoOrRedo(direction, input, within);
+}
+
+function renderStat(files: readonly { path: string; change: string; added: number; removed: number }[]): string {
+  const total = (side: 'added' | 'removed') => files.reduce((sum, file) => sum + file[side], 0);
+  const rows = files.map(({ path, change, added, removed }) => [inert(path), change, `+${added}`, `-${removed}`]);
+  const count = plural(new Set(files.map(({ path }) => path)).size, 'file');
+  return `${columns(rows)}\n${count} changed, +${total('added')} -${total('removed')}`;
+}
 
 function warnOfUncertain(paths: readonly string[], ctx: Context): void {
   if (paths.length === 0) return;
@@ -30,6 +51,11 @@ export const runsDiff = defineCommand({
   input: () =>
     z.strictObject({
       run: runName.default('last'),
+      all: z
+        .boolean()
+        .default(false)
+        .meta({ description: 'Show what its whole session changed, less what is undone', cliOnly: true }),
+      stat: z.boolean().default(false).describe('Only list the files, with the lines added and removed'),
       uncertain: uncertain(),
       ignored: z.boolean().default(false).describe('Include output that git ignores'),
       binary: z.boolean().optional().meta({
@@ -46,9 +72,10 @@ export const runsDiff = defineCommand({
       ctx.emit(notice(`Not shown: what changed in ${listPaths(diff.uncovered)}, which is not kept.`));
     const other = diff.ignored.length + diff.uncovered.length > 0 ? 'other ' : '';
     const isEmpty = diff.files.length + diff.uncertain.length === 0;
-    return isEmpty ? nothing(`Run ${diff.runId} changed no ${other}files.`) : produced(diff);
+    const subject = input.all ? 'This session' : `Run ${diff.runId}`;
+    return isEmpty ? nothing(`${subject} changed no ${other}files.`) : produced(diff);
   },
-  render: ({ patch }) => patch.replace(/\n$/, ''),
+  render: ({ patch, stat }) => (stat ? renderStat(stat) : patch.replace(/\n$/, '')),
   cli: { positional: ['run'], verbatim: true },
 });
 
@@ -69,21 +96,24 @@ export const runsUndo = defineCommand({
         .array(z.string().min(1))
         .default([])
         .meta({ description: 'A file or folder to leave as it is', valueName: 'path' }),
+      onward: onward(),
       uncertain: uncertain(),
       dryRun: dryRun(),
     }),
   async run(input, ctx) {
-    const undone = await (await import('./undo/undo.ts')).undoOrRedo('undo', input, ctx);
+    const undone = await move('undo', input, ctx);
     if (!undone) return nothing('This run has no changes that still stand.');
     warnOfUncertain(undone.uncertain, ctx);
-    return produced(undone);
+    return produced({ ...undone, onward: input.onward || undefined });
   },
   render: (result) => describeResult(result, 'undo'),
   cli: {
     positional: ['run'],
     exitCode,
     summary: (result) =>
-      !result.dryRun && hasMoved(result) ? `To bring that back: heddle runs redo ${result.runId}` : '',
+      !result.dryRun && hasMoved(result)
+        ? `To bring that back: heddle runs redo ${result.runId}${result.onward ? ' --onward' : ''}`
+        : '',
   },
 });
 
@@ -91,9 +121,9 @@ export const runsRedo = defineCommand({
   name: 'runs redo',
   description: 'Bring back what undoing a run replaced. What anyone has changed since is left alone.',
   permissions: ['write'],
-  input: () => z.strictObject({ run: runName, dryRun: dryRun() }),
+  input: () => z.strictObject({ run: runName, onward: onward(), dryRun: dryRun() }),
   async run(input, ctx) {
-    const redone = await (await import('./undo/undo.ts')).undoOrRedo('redo', input, ctx);
+    const redone = await move('redo', input, ctx);
     return redone ? produced(redone) : nothing('Nothing of this run is undone.');
   },
   render: (result) => describeResult(result, 'redo'),

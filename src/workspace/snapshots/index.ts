@@ -44,3 +44,6 @@ export async function scheduleFirstSnapshot(ctx: Context): Promise<void> {
 
 /** Packs a folder or a run's changes into a `SnapshotBundle`, and unpacks one. */
 export const snapshotBundles = defineService('host', () => import('./bundle.ts'));
+
+/** Gives a fork's turns the changes of those that they are copies of. */
+export const sharedSnapshots = defineService('host', () => import('./share.ts'));

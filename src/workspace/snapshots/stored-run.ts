@@ -2,7 +2,7 @@
 
 import { type Dirent, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Context, HeddleError } from '../../kernel/index.ts';
+import { type Context, defineContextKey, HeddleError } from '../../kernel/index.ts';
 import { lstatIfPresent } from '../../lib/file-system.ts';
 import { isRebuildable } from '../../lib/rebuildable.ts';
 import type { JournalEntry, RunRecord } from '../../protocol/index.ts';
@@ -26,17 +26,37 @@ export interface RunInFolder {
   show(path: string): string;
 }
 
+/** Turns of one session, oldest first, whose changes are taken together in place of a single run's. */
+export const JoinedTurns = defineContextKey<readonly RunRecord[]>('JoinedTurns');
+
+async function readTurns(runs: readonly RunRecord[], ctx: Context) {
+  const turns = [];
+  for (const run of runs) {
+    const entries = await readHistory(await ctx.require(Journal), run.id);
+    const start = entries[0]?.event;
+    if (start?.type !== 'run.started') continue;
+    const { place, pinned } = placeOfRun(run, start, ctx);
+    if (place.workspace !== null) turns.push({ run, entries, place, pinned });
+  }
+  const [one, other] = new Set(turns.map(({ place }) => place.workspace));
+  if (other)
+    throw new HeddleError('invalid_input', `These turns worked in both ${one} and ${other}. Take one run at a time.`);
+  return turns;
+}
+
 /** Goes through the folders of a run, wherever this command was typed. */
 export async function forEachFolderOf(
-  run: RunRecord,
+  named: RunRecord,
   outer: Context,
   visit: (inFolder: RunInFolder) => void | Promise<void>,
 ): Promise<void> {
+  const turns = await readTurns(outer.bound(JoinedTurns) ?? [named], outer);
+  const last = turns.at(-1);
+  if (!last) return;
+  const { run, pinned = {} } = last;
   const { id, status } = run;
-  const entries = await readHistory(await outer.require(Journal), id);
-  const start = entries[0]?.event;
-  if (start?.type !== 'run.started') return;
-  const { place, pinned = {} } = placeOfRun(run, start, outer);
+  const place = { ...last.place, extraDirs: [...new Set(turns.flatMap(({ place }) => place.extraDirs))] };
+  const entries = turns.flatMap((turn) => turn.entries);
   if (place.workspace === null) return;
   if (!existsSync(place.workspace))
     throw new HeddleError('not_found', `This run's workspace, ${place.workspace}, is gone.`);
@@ -45,20 +65,25 @@ export async function forEachFolderOf(
   const settings = [{ values: pinned, exact: true, origin: () => `run ${id}` }];
   await using ctx = outer.scope({ place, settings, trust: !run.importedSeq || outer.trust });
   await using folders = await RunFolders.of(ctx);
-  let found = 0;
+  const lacking = new Set(turns);
   for (const root of folders.recordedRoots) {
     const use = (folder: TrackedFolder) => {
-      const changes = folder.store.changesOf(id);
-      found += changes.length;
+      const changes = turns.flatMap((turn) => {
+        const own = folder.store.changesOf(turn.run.id);
+        if (own.length > 0) lacking.delete(turn);
+        return own;
+      });
+      changes.sort((a, b) => a.id - b.id);
       return visit({ folder, changes, entries, show: (path) => folders.workspace.display(join(root, path)) });
     };
     await folders.useSettled(root, use, { isRunning: status === 'running' });
   }
-  if (found === 0 && entries.some(({ event }) => event.type === 'tool.finished' && event.files)) {
+  for (const { run, entries } of lacking) {
+    if (!entries.some(({ event }) => event.type === 'tool.finished' && event.files)) continue;
     const why = run.importedSeq
       ? 'an export holds none'
       : 'they were pruned (snapshots.keep_days), were damaged, or could not be taken';
-    throw new HeddleError('not_found', `Run ${id} changed files, but has no snapshots: ${why}.`);
+    throw new HeddleError('not_found', `Run ${run.id} changed files, but has no snapshots: ${why}.`);
   }
 }
 

@@ -27,6 +27,11 @@ const seconds: Reader<number> = (value, path, refuse) =>
     ? value
     : refuse(path, 'expected a number above 0, up to 3600');
 
+const port: Reader<number> = (value, path, refuse) =>
+  typeof value === 'number' && Number.isInteger(value) && value > 0 && value < 65_536
+    ? value
+    : refuse(path, 'expected a port, from 1 to 65535');
+
 const isClass = (value: unknown): value is Class => CLASSES.includes(value as Class);
 
 const classes: Reader<Class | Class[]> = (value, path, refuse) =>
@@ -49,6 +54,10 @@ const FIELDS = {
   cwd: text,
   url: text,
   headers: tableOf(scalar),
+  oauth_client_id: scalar,
+  oauth_client_secret: text,
+  oauth_scopes: scalars,
+  oauth_port: port,
   description: text,
   enabled: flag,
   timeout_seconds: seconds,

@@ -18,6 +18,13 @@ export interface Program {
 export interface Endpoint {
   readonly url: string;
   readonly headers: Texts;
+  /** How to sign in. Absent if the headers have credentials of their own. */
+  readonly oauth?: {
+    readonly clientId?: string;
+    readonly clientSecret?: string;
+    readonly scope?: string;
+    readonly port?: number;
+  };
 }
 
 /** How to reach a server, with every variable filled in. */
@@ -58,7 +65,10 @@ export function launchOf({ name, definition }: Server, { env, place, cwd: here }
     const bad = headers.find(([key, value]) => !HEADER_NAME.test(key) || !HEADER_VALUE.test(value));
     if (bad)
       refuse(`has a header ${JSON.stringify(bad[0])} that HTTP cannot carry. Look for a line end or a space in it`);
-    return { url: url.href, headers: Object.fromEntries(headers) };
+    const { oauth_client_id: id, oauth_client_secret: secret, oauth_scopes: scopes, oauth_port: port } = definition;
+    const oauth = { clientId: id && fill(id), clientSecret: secret && fill(secret), scope: scopes?.join(' '), port };
+    const hasOwn = headers.some(([key]) => key.toLowerCase() === 'authorization');
+    return { url: url.href, headers: Object.fromEntries(headers), oauth: hasOwn ? undefined : oauth };
   }
 
   function program(command: string): Program {

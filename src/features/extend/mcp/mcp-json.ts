@@ -19,8 +19,10 @@ function definitionOf(name: string, entry: unknown): Table {
   if (!isTable(entry))
     throw new Error(`the server ${JSON.stringify(name)} must be an object with a "command" or a "url"`);
   const { command, args, env, cwd, url, headers, type, description, disabled, enabled } = entry;
+  const oauth = isTable(entry.oauth) ? entry.oauth : {};
   return {
     ...withoutNulls({ command, url, args, cwd, type }),
+    ...withoutNulls({ oauth_client_id: oauth.clientId, oauth_port: oauth.callbackPort }),
     env: isTable(env) ? withoutNulls(env) : (env ?? undefined),
     headers: isTable(headers) ? withoutNulls(headers) : (headers ?? undefined),
     description: typeof description === 'string' ? description : undefined,
@@ -44,9 +46,12 @@ export function parseMcpJson(text: string): Table {
 const word = (value: unknown) => (/^[\w@%+=:,./~${}-]+$/.test(String(value)) ? String(value) : JSON.stringify(value));
 
 /** The values of variables and headers, and an address's credentials and query, are not shown. */
-function effectOf(name: string, { command, args, cwd, url, env, headers }: Table): string[] {
+function effectOf(name: string, server: Table): string[] {
+  const { command, args, cwd, url, env, headers, oauth_client_id, oauth_client_secret } = server;
   const given = { ...(isTable(env) && env), ...(isTable(headers) && headers) };
-  const taken = new Set([url, ...Object.values(given)].flatMap((text) => variablesIn(String(text))));
+  const taken = new Set(
+    [url, oauth_client_id, oauth_client_secret, ...Object.values(given)].flatMap((text) => variablesIn(String(text))),
+  );
   const parts = [
     command && `starts ${[command, args ?? []].flat().map(word).join(' ')}${cwd ? ` in ${word(cwd)}` : ''}`,
     url && `contacts ${word(String(url).replace(/(?<=\/\/)[^/]*@|\?.*/gs, ''))}`,

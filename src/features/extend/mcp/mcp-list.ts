@@ -4,12 +4,15 @@ import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { columns, indent, plural } from '../../../lib/format.ts';
 import { suggest } from '../../../lib/suggest.ts';
+import { credentialFile, LoginNeeded } from './oauth/credentials.ts';
 import { isInUse, type Server, serversOf } from './servers.ts';
 
 export interface Found {
   readonly name: string;
   readonly group: string;
   readonly status: 'ok' | 'off' | 'failed';
+  /** Set on a server that is signed in to with OAuth, or that asks for that. */
+  readonly login?: 'signed_in' | 'needed';
   readonly tools: readonly {
     readonly name: string;
     readonly classes: readonly Permission[];
@@ -29,17 +32,21 @@ async function visit(server: Server, ctx: Context): Promise<Found> {
   try {
     const { tools, notes } = await (await import('./list-tools.ts')).listTools(server, ctx);
     const shown = tools.map(({ name, classes, description }) => ({ name, classes, description }));
-    return { name, group, status: 'ok', tools: shown, notes };
+    const { way } = (await import('./launch.ts')).launchOf(server, ctx);
+    const isSignedIn = 'url' in way && way.oauth && (await credentialFile(way.url, ctx)).read();
+    return { name, group, status: 'ok', ...(isSignedIn && { login: 'signed_in' }), tools: shown, notes };
   } catch (error) {
     ctx.signal.throwIfAborted();
-    return { name, group, status: 'failed', tools: [], notes: [messageOf(error)] };
+    const login = error instanceof LoginNeeded ? 'needed' : undefined;
+    return { name, group, status: 'failed', ...(login && { login }), tools: [], notes: [messageOf(error)] };
   }
 }
 
-function show({ name, status, tools, notes }: Found): string {
+function show({ name, status, login, tools, notes }: Found): string {
   const rows = tools.map((tool) => [tool.name, tool.classes.join(', '), oneLine(tool.description, 60)]);
   const body = [columns(rows), ...notes].filter(Boolean).join('\n');
-  return `${oneLine(name, 80)}: ${status === 'ok' ? plural(tools.length, 'tool') : status}\n${indent(body)}`.trimEnd();
+  const state = status === 'ok' ? plural(tools.length, 'tool') : login ? 'not signed in' : status;
+  return `${oneLine(name, 80)}: ${state}${login === 'signed_in' ? ', signed in' : ''}\n${indent(body)}`.trimEnd();
 }
 
 export const mcpList = defineCommand({

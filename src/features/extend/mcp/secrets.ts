@@ -48,11 +48,13 @@ function secretsInArguments(args: readonly string[]): string[] {
 }
 
 /** The secrets that a server is given, as it gets them. */
-export function secretsOf({ env: own, headers, url, args = [] }: Definition, env: Env): string[] {
+export function secretsOf(definition: Definition, env: Env): string[] {
+  const { env: own, headers, url, args = [], oauth_client_secret: clientSecret = '' } = definition;
   const named = [...Object.entries(own ?? {}), ...Object.entries(headers ?? {}), ...(url ? [['', url] as const] : [])];
   const variables = [...named.map(([, text]) => text), ...args].flatMap(variablesIn);
   return [
     ...named.flatMap(([name, text]) => secretsIn(name, expand(text, env).trim())),
+    expand(clientSecret, env).trim(),
     ...secretsInArguments(args.map((text) => expand(text, env))),
     ...variables.flatMap((name) => secretsIn(name, valueOfVariable(name, env)?.trim() ?? '')),
   ].filter((secret) => secret.length >= MIN_SECRET_LENGTH);

@@ -6,7 +6,7 @@ import { secretsOf } from './secrets.ts';
 
 /** What tells one server from another. */
 const IDENTITY = ['command', 'args', 'cwd', 'url'];
-const FOR_ONE_SERVER = [...IDENTITY, 'type', 'env', 'headers'];
+const FOR_ONE_SERVER = [...IDENTITY, 'type', 'env', 'headers', 'oauth_client_id', 'oauth_client_secret'];
 
 const reaches = ({ command, url }: Table) => !!(command || url);
 const spelled = (value: unknown) => JSON.stringify([value ?? []].flat().map(String));
@@ -52,6 +52,6 @@ export const mcpSettings = defineSettings({
   scripts: scriptsOfServers,
   supersedes: supersededServers,
   needsTrust: (key, value, usersOwn) => key !== 'json' || (value !== false && usersOwn === false),
-  isSecret: (key) => /^servers\..+\.(env|headers)\./s.test(key),
+  isSecret: (key) => /^servers\..+\.((env|headers)\.|oauth_client_secret$)/s.test(key),
   secretsIn: ({ servers = {} }, env) => Object.values(servers).flatMap((server) => secretsOf(server, env)),
 });

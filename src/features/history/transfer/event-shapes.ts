@@ -97,6 +97,7 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     history: z.array(pastMessage).optional(),
     parent: z.object({ runId: text, step: index, index }).optional(),
     imported: z.literal(true).optional(),
+    inherited: z.object({ runId: text, seq: index }).optional(),
     queued: z.object({ revision: z.object({ repository: text, commit: text }).optional() }).optional(),
   },
   'run.resumed': {

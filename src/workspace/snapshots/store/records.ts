@@ -65,5 +65,7 @@ export interface Marks {
   generation: number;
   pruned: number;
   [lastUndo: `undone ${string}`]: { readonly runId: string; readonly at: number };
+  /** The ids of other runs' changes that a forked turn has too. */
+  [inherited: `inherits ${string}`]: { readonly runId: string; readonly ids: readonly number[] };
   [hadHardLinks: `linked ${string}`]: true;
 }

@@ -35,6 +35,10 @@ const MIGRATIONS = [
 const DAY_MS = 86_400_000;
 const LISTED = '(SELECT value FROM json_each(?1))';
 
+/** A row for each change that a forked turn has inherited. */
+const HEIRS = `SELECT marks.value ->> 'runId' AS heir, ids.value AS id FROM marks, json_each(marks.value, '$.ids') AS ids
+  WHERE name LIKE 'inherits %'`;
+
 const linkMark = ({ ino }: Stats, digest: string) => `linked ${ino} ${digest}` as const;
 
 interface CaptureOptions {
@@ -82,8 +86,8 @@ export class SnapshotStore implements AsyncDisposable {
     return new SnapshotStore(root, path, await Database.open(path, MIGRATIONS), maxBytes);
   }
 
-  /** A store by its own path. Its folder is not known, and may be gone, so it can only forget. */
-  static async at(path: string): Promise<Pick<SnapshotStore, 'db' | 'knows' | 'forget'>> {
+  /** A store by its own path. Its folder is not known, and may be gone, so it can only share and forget. */
+  static async at(path: string): Promise<Pick<SnapshotStore, 'db' | 'knows' | 'forget' | 'share'>> {
     return new SnapshotStore('', path, await Database.open(path, MIGRATIONS), 0);
   }
 
@@ -149,7 +153,15 @@ export class SnapshotStore implements AsyncDisposable {
   }
 
   changesOf(runId: string, afterId = 0): StoredChange[] {
-    return this.changes('run = ? AND id > ?', runId, afterId);
+    const inherited = this.mark(`inherits ${runId}`);
+    if (!inherited) return this.changes('run = ? AND id > ?', runId, afterId);
+    return this.changes(`(id IN ${LISTED} OR run = ?2) AND id > ?3`, JSON.stringify(inherited.ids), runId, afterId);
+  }
+
+  /** Makes a run's changes so far those of `heir` too. */
+  share(runId: string, heir: string): void {
+    const ids = this.changesOf(runId).map(({ id }) => id);
+    if (ids.length > 0) this.setMark(`inherits ${heir}`, { runId: heir, ids });
   }
 
   setUndone(changes: readonly { readonly id: number }[], undone: number): void {
@@ -187,9 +199,15 @@ export class SnapshotStore implements AsyncDisposable {
   /** Drops all that only these runs need. That includes the last scan, which holds what they wrote, and is made again. */
   forget(runIds: readonly string[]): void {
     this.db.transaction(() => {
+      this.db.query(`DELETE FROM marks WHERE value ->> 'runId' IN ${LISTED}`, JSON.stringify(runIds));
+      // What a fork still has passes to it.
+      this.db.query(
+        `UPDATE changes SET run = heirs.heir FROM (SELECT id, min(heir) AS heir FROM (${HEIRS}) GROUP BY id) AS heirs
+         WHERE changes.id = heirs.id AND run IN ${LISTED}`,
+        JSON.stringify(runIds),
+      );
       for (const table of ['changes', 'interim'])
         this.db.query(`DELETE FROM ${table} WHERE run IN ${LISTED}`, JSON.stringify(runIds));
-      this.db.query(`DELETE FROM marks WHERE value ->> 'runId' IN ${LISTED}`, JSON.stringify(runIds));
       // Another run's changes that are not settled yet can only be told from that scan.
       if (!this.mark('step') && !this.mark('lingering')) this.dropScan();
       this.#dropUnneeded();
@@ -223,6 +241,9 @@ export class SnapshotStore implements AsyncDisposable {
         `DELETE FROM changes WHERE run IN (SELECT run FROM changes GROUP BY run HAVING max(at) < ?)
            AND 'undone ' || run NOT IN (SELECT name FROM marks)`,
         oldest,
+      );
+      this.db.query(
+        "DELETE FROM marks WHERE name LIKE 'inherits %' AND value ->> '$.ids[0]' NOT IN (SELECT id FROM changes)",
       );
       this.db.query('DELETE FROM interim WHERE at < ?', oldest);
       this.#dropUnneeded();

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import {
   Client,
+  InsufficientScopeError,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
@@ -15,8 +16,10 @@ import manifest from '../../../../../package.json' with { type: 'json' };
 import { isInTime } from '../../../../lib/async.ts';
 import { oneLine, tail } from '../../../../lib/clip.ts';
 import { messageOf, systemCode } from '../../../../lib/errors.ts';
-import type { Launch } from '../launch.ts';
-import { EndpointTransport, HUNG_UP } from './http.ts';
+import type { Endpoint, Launch } from '../launch.ts';
+import { withBearer } from '../oauth/bearer.ts';
+import { LoginNeeded, loginCommand } from '../oauth/credentials.ts';
+import { EndpointTransport, fetchBy, HUNG_UP } from './http.ts';
 import { ProgramTransport } from './stdio.ts';
 
 const MAX_QUOTE_LENGTH = 600;
@@ -25,6 +28,8 @@ const MAX_QUOTE_LENGTH = 600;
 interface Request {
   /** The server's. */
   readonly name: string;
+  /** Whether a sign-in is what it would be sent, and not a header of the user's own. */
+  readonly usesOAuth: boolean;
   readonly seconds: number;
   readonly secrets: Secrets;
   readonly ctx: Context;
@@ -40,12 +45,14 @@ const isClosed = (error: unknown) =>
   error instanceof ProtocolError || (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed);
 
 function adviceOn(status: number): string {
-  if (status === 401 || status === 403) return '. Check the token in its headers; Heddle does not sign in with OAuth';
+  if (status === 401 || status === 403) return '. Check the token in its headers, or what your account may do';
   return status === 404 || status === 405 ? '. Check that its url is a streamable HTTP endpoint, often /mcp' : '';
 }
 
 /** An error that names the server, with the last that it said. */
-function explainError(error: unknown, transport: Transport, { name, seconds, secrets }: Request): HeddleError {
+function explainError(error: unknown, transport: Transport, request: Request): HeddleError {
+  const { name, seconds, secrets, usesOAuth } = request;
+  if (usesOAuth && error instanceof SdkHttpError && error.status === 401) return new LoginNeeded(name);
   const said = (text: string) => JSON.stringify(oneLine(secrets.hide(text), MAX_QUOTE_LENGTH));
   const ending = (label: string, text = '') =>
     text.trim() ? ` ${label}: ${JSON.stringify(tail(secrets.hide(text).trim(), MAX_QUOTE_LENGTH))}` : '';
@@ -56,6 +63,8 @@ function explainError(error: unknown, transport: Transport, { name, seconds, sec
     if (program?.failure) return program.failure;
     if (isTimeout(error)) return `did not answer in ${seconds} s. If it needs longer, raise its timeout_seconds`;
     if (isClosed(error)) return 'closed the connection before it answered';
+    if (usesOAuth && error instanceof InsufficientScopeError)
+      return `wants the scope ${said(error.requiredScope ?? '')}. A person can add it to its oauth_scopes, and run: ${loginCommand(name)}`;
     if (error instanceof SdkHttpError) {
       const body = error.message.replace(/^Error POSTing to endpoint: /, '');
       return `answered with HTTP ${error.status}${body ? ` (${said(body)})` : ''}${adviceOn(error.status)}`;
@@ -115,6 +124,8 @@ export class Connection {
   /** Those that have not finished closing. */
   readonly #transports = new Set<Transport>();
   #current: Promise<Connected> | undefined;
+  /** Those of the latest request's run, which must learn each token that is sent. */
+  #secrets: Secrets | undefined;
   #ended = false;
 
   constructor(launch: Launch) {
@@ -124,6 +135,7 @@ export class Connection {
   /** A request is sent again only if it is certain that the server did not act on it. */
   async use<T>(work: (client: Client, limits: Limits) => Promise<T>, request: Request): Promise<T> {
     const limits = limitsOf(request);
+    this.#secrets = request.secrets;
     for (let isRetry = false; ; isRetry = true) {
       const { client, transport } = await this.#connection(request);
       try {
@@ -162,6 +174,12 @@ export class Connection {
     return this.#current;
   }
 
+  async #endpointTransport(way: Endpoint, { secrets, ctx }: Request): Promise<Transport> {
+    const plain = fetchBy(await ctx.require(Http));
+    const fetch = way.oauth ? await withBearer(plain, way.url, () => this.#secrets ?? secrets, ctx) : plain;
+    return new EndpointTransport(way, fetch);
+  }
+
   /** The older handshake comes first, because some older servers end or fall silent when they are asked for their version. */
   async #connect(mode: 'legacy' | 'auto', request: Request): Promise<Connected> {
     const { ctx } = request;
@@ -169,7 +187,7 @@ export class Connection {
     const { way, roots } = this.#launch;
     const transport =
       'url' in way
-        ? new EndpointTransport(way, await ctx.require(Http))
+        ? await this.#endpointTransport(way, request)
         : new ProgramTransport(way, await ctx.require(hostPrograms));
     if (this.#ended) throw new HeddleError('closed', `The MCP server "${request.name}" has been closed.`);
     this.#transports.add(transport);

@@ -23,7 +23,7 @@ function limited(): TransformStream<Uint8Array, Uint8Array> {
 }
 
 /** The SDK follows a redirect itself, and only within the origin, so that the headers go nowhere else. */
-const fetchBy =
+export const fetchBy =
   (http: Http): FetchLike =>
   async (url, { method, headers, body, signal } = {}) => {
     const response = await http.fetch(String(url), {
@@ -45,8 +45,8 @@ const fetchBy =
 export class EndpointTransport extends StreamableHTTPClientTransport {
   #closed: Promise<void> | undefined;
 
-  constructor({ url, headers }: Endpoint, http: Http) {
-    super(new URL(url), { fetch: fetchBy(http), requestInit: { headers } });
+  constructor({ url, headers }: Endpoint, fetch: FetchLike) {
+    super(new URL(url), { fetch, requestInit: { headers } });
   }
 
   /** The SDK would wait out the time limit on a stream that has ended. It ignores a second answer to a request. */

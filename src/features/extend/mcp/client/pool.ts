@@ -1,6 +1,7 @@
 import type { Client } from '@modelcontextprotocol/client';
-import { type Context, CurrentRun, defineService, Http, runSecrets } from 'heddle/pack';
+import { type Context, CurrentRun, defineService, Http, runSecrets, warning } from 'heddle/pack';
 import { type Launch, launchOf } from '../launch.ts';
+import { LoginNeeded } from '../oauth/credentials.ts';
 import type { Server } from '../servers.ts';
 import { Connection, type Limits } from './connection.ts';
 
@@ -73,5 +74,13 @@ export async function withServer<T>(
   const key = JSON.stringify([name, launch, ctx.place.workspace, ctx.bound(CurrentRun)?.sessionId]);
   const { pool, holder } = await ctx.require(runsHold);
   const seconds = definition.timeout_seconds ?? DEFAULT_SECONDS;
-  return pool.hold(key, launch, holder).use(work, { name, seconds, secrets: await ctx.require(runSecrets), ctx });
+  const usesOAuth = 'url' in launch.way && !!launch.way.oauth;
+  const request = { name, seconds, usesOAuth, secrets: await ctx.require(runSecrets), ctx };
+  try {
+    return await pool.hold(key, launch, holder).use(work, request);
+  } catch (error) {
+    // The model gets the error, and may not pass it on.
+    if (error instanceof LoginNeeded && ctx.caller === 'model') ctx.emit(warning(error.message));
+    throw error;
+  }
 }
