@@ -163,11 +163,10 @@ export type JournalEvent =
       readonly queued?: Queued;
       /** Set on a child, which is no turn of its session. */
       readonly parent?: ParentCall;
-    } & Terms &
-      Attached)
       /** Set on a fork's copy of a turn. Its entries up to `seq` record work that was done, and paid for, in `runId`. */
       readonly inherited?: { readonly runId: string; readonly seq: number };
-    } & Terms)
+    } & Terms &
+      Attached)
   | ({ readonly type: 'run.resumed'; readonly taken?: Taken } & Terms)
   /** The run is handed to the workers, by a person or by a worker that is stopping. */
   | { readonly type: 'run.queued' }
