@@ -102,5 +102,5 @@ export async function rewindSession(rest: string, conversation: Conversation): P
   if (done.undone) rewinds.set(conversation, { run: done.to.runId, lastTurn: await lastTurnOf(conversation) });
   const ways = [done.undone && '/redo brings the files back.', hasMoved && `/resume ${session} returns to it all.`];
   if (ways.some(Boolean)) view.say(ways.filter(Boolean).join(' '), 'dim');
-  if (hasMoved) view.draft?.(done.to.message);
+  if (hasMoved) view.draft?.(ownWords(done.to.message));
 }

@@ -1,11 +1,15 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import sharp from 'sharp';
 import { expect, test } from 'vitest';
 import { conversing, expectAccepted, expectGrowth } from '../../support/conversation.js';
 import { call } from '../../support/model-server.js';
 import { gitIn, initRepository } from '../../support/steps.js';
 import { put, world } from '../../support/world.js';
 
+const DOT = await sharp({ create: { width: 8, height: 8, channels: 3, background: 'red' } })
+  .png()
+  .toBuffer();
 const write = (path, content) => call('write_file', { path, content });
 const json = async (w, ...args) => JSON.parse((await w.cli([...args, '--json'])).stdout);
 
@@ -69,16 +73,17 @@ test('a fork pays only for its own turns, and can undo inherited ones when the o
   expect(runs.map(({ importedSeq }) => importedSeq > 0)).toEqual([true, true, true, true]);
 });
 
-test("a fork's first request starts with the original's, after a child and a compaction", async () => {
-  const w = await conversing({ format: 'anthropic' });
+test("a fork's first request starts with the original's, after a compaction, a child and a picture", async () => {
+  const w = await conversing({ format: 'anthropic', files: { 'dot.png': DOT } });
   await w.say('one');
   await w.say('two');
   await w.compact();
-  await w.say('three', [call('delegate', { task: 'Look around' }), 'Nothing here.']);
+  await w.say('three', [call('delegate', { task: 'Look around' }), 'Nothing here.'], { attach: ['dot.png'] });
   const { sessionId } = await json(w, 'sessions', 'fork', 'talk');
   await w.cli(['sessions', 'delete', 'talk', '--yes']);
   await w.say('four', [], { session: sessionId });
   expectGrowth(w.agentRequests().slice(-2));
+  expect(w.agentRequests().at(-1).pictures).toHaveLength(1);
   expectAccepted(w);
 });
 

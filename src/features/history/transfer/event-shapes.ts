@@ -21,6 +21,11 @@ const terms = {
   span: z.object({ traceId: text, spanId: text }).optional(),
 };
 
+const size = z.object({ width: amount, height: amount });
+const shown = z.object({ run: text, size, trueSize: size, bytes: amount });
+const pictures = z.array(z.object({ name: text, caption: text, shown: shown.optional() })).optional();
+const attached = { pictures, memory: z.record(text, text).optional() };
+
 const meta = z.record(text, z.record(text, z.unknown())).optional();
 const part = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['text', 'reasoning']), text, meta }),
@@ -88,6 +93,7 @@ const citation = z.discriminatedUnion('supported', [
 const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
   'run.started': {
     ...terms,
+    ...attached,
     sessionId: text,
     goal: text,
     system: text,
@@ -142,7 +148,7 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     files: texts.optional(),
     memory: z.record(text, text).optional(),
     notes: texts.optional(),
-    pictures: z.array(z.object({ name: text, caption: text })).optional(),
+    pictures,
     evidence: z.object({ kind: text, command: text.optional(), name: text.optional() }).optional(),
   },
   asked: { index, question: z.object({ text, choices: texts }) },
@@ -179,7 +185,8 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     withdrawn: texts.optional(),
     update: z.object({ text, added: texts }).optional(),
   },
-  steered: { text },
+  steered: { text, attached: text.optional(), ...attached },
+  described: { picture: text, model: text, text, refused: z.literal(true).optional() },
   kept: { key: text, json: text },
   'child.recorded': { index, child: text, seq: index, files: texts.optional(), live: z.record(text, text).optional() },
   delegated: { index, event: z.lazy(() => event) },

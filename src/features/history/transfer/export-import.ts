@@ -35,6 +35,8 @@ export async function exportSession({ session, out }: { session: string; out: st
   const jsonl = toArchive(whole);
   if (Buffer.byteLength(jsonl) > MAX_BYTES)
     ctx.emit(warning(`This export is over ${formatBytes(MAX_BYTES)}, which is the most that can be imported.`));
+  if (whole.runs.some(({ entries }) => entries.some(({ event }) => 'pictures' in event && event.pictures)))
+    ctx.emit(warning("The session's pictures are named in the export, but left out: no secret in one can be hidden."));
   const counts = { sessionId: whole.id, turns: whole.runs.length };
   if (out === '-') return { ...counts, jsonl };
   const { file } = destinationOf(out, ctx);
