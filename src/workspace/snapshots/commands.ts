@@ -109,7 +109,7 @@ export const runsUndo = defineCommand({
   render: (result) => describeResult(result, 'undo'),
   cli: {
     positional: ['run'],
-    exitCode,
+    exitCode: (result) => exitCode(result),
     summary: (result) =>
       !result.dryRun && hasMoved(result)
         ? `To bring that back: heddle runs redo ${result.runId}${result.onward ? ' --onward' : ''}`

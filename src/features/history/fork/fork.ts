@@ -35,18 +35,6 @@ export function checkForkable(turns: readonly RunRecord[]): void {
 async function copyOf(turn: RunRecord, sessionId: string, ids: ReadonlyMap<string, string>, journal: Journal) {
   const entries = await readHistory(journal, turn.id);
   const moved = <At extends { runId: string }>(at: At): At => ({ ...at, runId: ids.get(at.runId) ?? at.runId });
-  // A picture names the run, or a child of the run, in whose folder it is.
-  const renamed = (name: string) => name.replace(/^[^./]+/, (id) => ids.get(id) ?? id);
-  function withOwnPictures(event: JournalEvent): JournalEvent {
-    if (event.type === 'delegated') return { ...event, event: withOwnPictures(event.event) };
-    if (event.type === 'described') return { ...event, picture: renamed(event.picture) };
-    if (!('pictures' in event) || !event.pictures) return event;
-    const pictures = event.pictures.map(({ shown, ...picture }) => ({
-      ...picture,
-      shown: shown && { ...shown, run: renamed(shown.run) },
-    }));
-    return { ...event, pictures };
-  }
   function copy(event: JournalEvent): JournalEvent {
     if (event.type === 'compacted')
       return { ...event, from: event.from && moved(event.from), whole: moved(event.whole) };
@@ -55,7 +43,7 @@ async function copyOf(turn: RunRecord, sessionId: string, ids: ReadonlyMap<strin
   }
   return {
     id: ids.get(turn.id) as string,
-    entries: entries.map((entry): JournalEntry => ({ ...entry, event: copy(withOwnPictures(entry.event)) })),
+    entries: entries.map((entry): JournalEntry => ({ ...entry, event: copy(entry.event) })),
   };
 }
 

@@ -22,7 +22,7 @@ const terms = {
 };
 
 const size = z.object({ width: amount, height: amount });
-const shown = z.object({ run: text, size, trueSize: size, bytes: amount });
+const shown = z.object({ id: text, size, trueSize: size, bytes: amount });
 const pictures = z.array(z.object({ name: text, caption: text, shown: shown.optional() })).optional();
 const attached = { pictures, memory: z.record(text, text).optional() };
 
