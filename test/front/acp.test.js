@@ -55,7 +55,7 @@ test('a whole run: a diff, a plan, consent given and refused, a question, a canc
       .slice(2)
       .map(({ toolCallId }) => toolCallId),
   );
-  expect(textOf(editor.asked[0].toolCall)).toMatch(/path: old\.txt.*needs your consent \(destroy\)/s);
+  expect(textOf(editor.asked[0].toolCall)).toMatch(/wants to use shred, which cannot be undone.*path: old\.txt/s);
   expect(editor.asked[0].options.map(({ kind }) => kind)).toEqual([
     'allow_once',
     'allow_always',
@@ -220,7 +220,7 @@ test('a prompt for a command shows all of it as text, and why it is asked', asyn
   const [{ toolCall }] = editor.asked;
   expect(toolCall).toMatchObject({ title: command, kind: 'execute', rawInput: { command } });
   expect(textOf(toolCall)).toMatch(
-    /^````\ncommand:\n│ echo '```' x{200}\n│ touch made\nunsandboxed: true\n````\n.*outside the sandbox/s,
+    /^Heddle wants to run this outside the sandbox.*\n````\necho '```' x{200}\ntouch made\n````\n.*your secrets/s,
   );
   expect(w.has('made')).toBe(false);
 });

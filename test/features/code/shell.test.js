@@ -207,7 +207,7 @@ describe('consent', () => {
     expect(await askedIn('one')).toEqual(['echo o', 'echo s', 'echo a']);
     expect(await askedIn('one')).toEqual(['echo o']);
     expect(await askedIn('two')).toEqual(['echo o', 'echo s']);
-    expect((await w.cli(['approvals'])).stdout).toMatch(/destroy +always +echo a/);
+    expect((await w.cli(['approvals'])).stdout).toMatch(/always +The command `echo a`, outside the sandbox/);
     await w.cli(['approvals', '--forget']);
     expect(await askedIn('one')).toEqual(['echo o', 'echo s', 'echo a']);
   });

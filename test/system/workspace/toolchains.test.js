@@ -14,7 +14,7 @@ import { hasProgram, put, requires, requiresSandbox, tempFolder } from '../../su
 beforeEach(requiresSandbox);
 
 const SECRET = 'SECRET-of-ada';
-const NO_NETWORK = /\[The sandbox has no network\..*network: true/;
+const NO_NETWORK = /\[.* is not an allowed host.*--allow host:/;
 const SLOW = { timeout: 1_200_000 };
 
 function needs(context, ...programs) {
