@@ -10,6 +10,16 @@ interface Output {
 
 /** What may be a citation, which is rewritten once it has been checked. */
 const CITATION = /\[[^\]\n]{1,300}: *["“'「«]|\[P\d+\b|(?<![\w\]])\[[1-9]\d?\]/;
+const CODE = /^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|(?![\s\S]))|`[^`\n]+`/gm;
+
+/** How far after `start` the first citation outside code is, or -1. */
+function findCitation(text: string, start: number): number {
+  if (!CITATION.test(text.slice(start))) return -1;
+  return text
+    .replace(CODE, (code) => ' '.repeat(code.length))
+    .slice(start)
+    .search(CITATION);
+}
 
 /**
  * Gives each line of an answer once to a screen that can take nothing back. Lines that may still be rewritten are held
@@ -109,7 +119,7 @@ export class Replies {
       if (earlier.brokeOff) this.#earlier = undefined;
     }
     const rest = this.#text.slice(this.#shown);
-    const held = all ? -1 : rest.search(CITATION);
+    const held = all ? -1 : findCitation(this.#text, this.#shown);
     const lines = rest.slice(0, rest.lastIndexOf('\n', held === -1 ? Infinity : held) + 1);
     if (!lines.trim()) return;
     if (this.#isRepeat) this.#output.note('The answer above stands, and goes on:');

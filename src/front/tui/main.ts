@@ -44,7 +44,7 @@ export async function tui(start: Start): Promise<number> {
   const folder = conversation.workspace?.startsWith(`${homedir()}/`)
     ? conversation.workspace.replace(homedir(), '~')
     : conversation.workspace;
-  view.say(`Heddle ${start.program.version} · ${folder ?? 'no workspace'} · /help`, 'dim');
+  if (!start.input.setUpOnly) view.say(`Heddle ${start.program.version} · ${folder ?? 'no workspace'} · /help`, 'dim');
   app.draw();
   void app.start(start);
   if (!process.env.NO_COLOR)

@@ -191,7 +191,8 @@ export class TerminalView implements View {
     const output = this.#output ? lines.map((line) => dim(`  ${safe(line.trimEnd().split('\r').at(-1) ?? '')}`)) : [];
     const working = [...(this.#thought.trim() ? thinkingLive(this.#thought, width) : []), ...calls, ...output];
     const stream = this.#stream ?? new MarkdownStream(() => this.highlight);
-    const reply = stream.preview(tail(this.#replies.pending, MAX_PREVIEW_LENGTH), width, height);
+    const pending = tail(this.#replies.pending, MAX_PREVIEW_LENGTH).split('\n').slice(-height).join('\n');
+    const reply = stream.preview(pending, width, height);
     const gapIf = (isApart: boolean) => (isApart ? [''] : []);
     return [
       ...gapIf(reply.length > 0 && !this.#stream),
