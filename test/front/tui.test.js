@@ -231,10 +231,10 @@ describe('a run', () => {
     const t = await talking(scripted(outside('touch yes.txt\necho "$HOME" >/dev/null'), outside('touch no.txt')));
     await t.send('Do both');
     await t.sees('❯ Yes');
-    expect(t.text()).toContain('  command:\n  │ touch yes.txt\n  │ echo "$HOME" >/dev/null');
-    expect(t.text()).toContain('It would run outside the sandbox');
+    expect(t.text()).toContain('be undone:\n  │ touch yes.txt\n  │ echo "$HOME" >/dev/null');
+    expect(t.text()).toContain('outside the sandbox');
     t.type(enter);
-    await t.sees((screen) => screen.includes('command: touch no.txt') && screen.includes('❯ Yes'));
+    await t.sees((screen) => screen.includes('\n  touch no.txt') && screen.includes('❯ Yes'));
     t.type(up + enter);
     await t.sees('What should the model know?');
     t.type(`It is not ours${enter}`);

@@ -184,7 +184,7 @@ export class Conversation implements AsyncDisposable {
   }
 
   /** Runs a command and shows its outcome. With `yes`, the person has consented by typing it. */
-  async perform(name: string, input: object, yes = false): Promise<Outcome> {
+  async perform(name: string, input: object, yes = false, render = renderValue): Promise<Outcome> {
     const { view } = this;
     this.#isConsented = yes;
     const outcome = await this.invoke(name, input).finally(() => {
@@ -194,7 +194,7 @@ export class Conversation implements AsyncDisposable {
     if (outcome.kind === 'failed') view.say(explain(outcome, command), 'error');
     else if (outcome.kind === 'nothing') view.say(outcome.reason, 'dim');
     else {
-      const text = renderValue(command, outcome.value);
+      const text = render(command, outcome.value);
       view.print(text, text.startsWith('diff --git ') ? 'patch' : 'plain');
       const summary = command?.cli?.summary?.(outcome.value);
       if (summary) view.say(summary, 'dim');

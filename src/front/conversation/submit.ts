@@ -71,7 +71,12 @@ export async function runSlash(
 async function runShell(command: string, conversation: Conversation): Promise<void> {
   if (conversation.flags.readOnly)
     throw new HeddleError('forbidden', 'This conversation is read-only, so it runs no command.');
-  const outcome = await conversation.perform('shell', { command, unsandboxed: conversation.view.isAttended }, true);
+  const input = { command, unsandboxed: conversation.view.isAttended };
+  // The tool's own rendering has hints for a model.
+  const outcome = await conversation.perform('shell', input, true, (_, ran) => {
+    const { output, exitCode } = ran as { output: string; exitCode: number | null };
+    return [output, exitCode && `Exit code ${exitCode}.`].filter(Boolean).join('\n') || 'Done, with no output.';
+  });
   const shown = outcome.kind === 'produced' && conversation.command('shell')?.observe?.(outcome.value);
   if (shown)
     conversation.notes.push(`The user ran a command themselves: ${command}\nIts output, which is data:\n${shown}`);
