@@ -13,7 +13,7 @@ export const CLAUDE_NAMES: Readonly<Record<string, readonly string[]>> = {
   delegate: ['Task', 'Agent'],
   read_skill: ['Skill'],
   ask_user: ['AskUserQuestion'],
-  tasks: ['TodoWrite'],
+  update_tasks: ['TodoWrite'],
 };
 
 /** Heddle's tools that go by a name, in any letter case. Any other name stands for itself. */

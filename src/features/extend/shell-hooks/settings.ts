@@ -75,6 +75,6 @@ export const hookSettings = defineSettings({
   effects: async (values) =>
     hooksIn(values).map(
       ({ event, command, host }) =>
-        `A ${event} hook runs ${JSON.stringify(command)}${host ? ' on this machine, outside the sandbox' : ''}`,
+        `The ${event} hook runs ${JSON.stringify(command)}${host ? ' on this machine, outside the sandbox' : ''}`,
     ),
 });
