@@ -2,11 +2,11 @@ import { runInput } from '../../engine/inputs.ts';
 import { HeddleError, type Layer } from '../../kernel/index.ts';
 import { indent } from '../../lib/format.ts';
 import { type Assessed, verdictRows } from '../../lib/receipt.ts';
+import { wordsOf } from '../../lib/slash.ts';
 import type { Check } from '../../protocol/index.ts';
 import { exitCodeOf, explain } from '../cli/explain.ts';
 import { parseWords } from '../cli/parse.ts';
 import type { Conversation } from './conversation.ts';
-import { wordsOf } from './words.ts';
 
 // /check and /verify.
 

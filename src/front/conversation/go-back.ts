@@ -1,10 +1,10 @@
 import { HeddleError } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { ownWords } from '../../lib/piped.ts';
+import { wordsOf } from '../../lib/slash.ts';
 import { renderValue } from '../cli/explain.ts';
 import { parseWords } from '../cli/parse.ts';
 import type { Conversation } from './conversation.ts';
-import { wordsOf } from './words.ts';
 
 // /rewind and /fork. They ask what the commands need, and move the conversation to the session that those give.
 

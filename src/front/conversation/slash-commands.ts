@@ -1,5 +1,6 @@
 import { oneLine } from '../../lib/clip.ts';
 import { columns, indent } from '../../lib/format.ts';
+import { wordsOf } from '../../lib/slash.ts';
 import { parseWords } from '../cli/parse.ts';
 import { editChecks, verifyChanges } from './checks.ts';
 import { pickEffort, pickModel } from './choose-model.ts';
@@ -8,7 +9,6 @@ import { describeClash, findCustom, registeredIn } from './custom-commands.ts';
 import { forkSession, rewindSession, rewindToRedo } from './go-back.ts';
 import { openSession } from './open-session.ts';
 import { offerSetUp } from './set-up.ts';
-import { wordsOf } from './words.ts';
 
 /** A command about the conversation itself. `rest` is what follows its name. */
 interface SlashCommand {

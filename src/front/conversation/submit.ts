@@ -1,5 +1,5 @@
 import { type Command, HeddleError, toFailure, toJsonSchema } from '../../kernel/index.ts';
-import { isAboutPath, nameMeant, slashIn } from '../../lib/slash.ts';
+import { isAboutPath, nameMeant, slashIn, wordsOf } from '../../lib/slash.ts';
 import { closest } from '../../lib/suggest.ts';
 import { findCommand, parseWords } from '../cli/parse.ts';
 import type { Start } from '../program.ts';
@@ -10,7 +10,6 @@ import { describeClash, findCustom, registeredIn } from './custom-commands.ts';
 import { openSession } from './open-session.ts';
 import { offerSetUp, setUpAndLeave } from './set-up.ts';
 import { SLASH_COMMANDS } from './slash-commands.ts';
-import { wordsOf } from './words.ts';
 
 // What a line that a person enters means: a message, a slash command, or a shell command after "!".
 

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { editorOn } from '../../support/editor.js';
 import { call } from '../../support/model-server.js';
 import { initRepository } from '../../support/steps.js';
 import { put, requiresSandbox, world } from '../../support/world.js';
@@ -110,4 +111,14 @@ test('/review is read-only, and has the diff of the work, a branch or a commit i
   put(join(w.workspace, '.heddle/commands/review.md'), 'Our own way.');
   await w.cli(['run', '/review']);
   expect(said(w.requests.at(-1))).toContain('Our own way.');
+});
+
+test('an editor is offered them with their hints, and runs them', async () => {
+  const w = await world({ files: { '.claude/commands/greet.md': file('argument-hint: <who>', 'Greet $1.') } });
+  const session = await (await editorOn(w)).start();
+  await session.prompt('/greet Ada');
+  expect(said(w.requests[0])).toContain('Greet Ada.');
+  const { availableCommands } = session.updates('available_commands_update')[0];
+  expect(availableCommands.find(({ name }) => name === 'greet').input).toEqual({ hint: '<who>' });
+  expect(availableCommands.filter(({ name }) => name === 'init')).toHaveLength(1);
 });

@@ -97,3 +97,20 @@ test("an MCP server's script is covered too, also by trust that was stored witho
   await w.cli(['mcp', 'list']);
   expect(w.has('second')).toBe(true);
 });
+
+test('only host = true leaves the sandbox, and a read-only run keeps its guards', async () => {
+  const w = await stepping([call('read_file', { path: 'a' }), () => undefined], {
+    files: { a: 'text' },
+    verify: false,
+  });
+  const guard = hook('before_tool', 'touch made; echo Private. >&2; exit 2', 'matcher = "read"');
+  put(join(w.home, 'config.toml'), guard + hook('stop', 'touch ../outside', 'host = true'));
+  await w.run('--read-only');
+  expect([w.results(), w.has('made'), w.has('../outside')]).toEqual([
+    [expect.stringContaining('Private.')],
+    false,
+    false,
+  ]);
+  await w.run();
+  expect(w.has('../outside')).toBe(true);
+});

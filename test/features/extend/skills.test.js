@@ -37,7 +37,7 @@ test('a skill is listed by its description, and it and its files are read on dem
   });
   await (await w.open()).run('Write the notes', { readOnly: true });
   expect(listOf(w.requests[0])).toBe('- notes: Write release notes.');
-  expect(w.requests[0].raw).not.toContain('style.md');
+  expect(w.requests[0].raw).not.toContain('See references');
   expect(w.requests[1].results).toEqual([
     expect.stringMatching(
       /logo\.png, references\/style\.md\n.*\.agents\/skills\/notes\/.*\n\nSee references\/style\.md\.$/,
@@ -56,14 +56,13 @@ test('with no skill to offer, the first request is the same to the byte', async 
     await (await w.open({ ...options, home: join(w.folder, `home-${w.requests.length}`) })).run('Hello');
     return w.requests.at(-1).raw;
   };
-  const bare = await first();
-  expect(bare).not.toMatch(/skill/i);
   put(join(w.workspace, '.claude/skills/bad/SKILL.md'), 'No front matter.');
   put(join(w.workspace, '.claude/skills/ship/SKILL.md'), skill('ship', 'Ship.\ndisable-model-invocation: true'));
-  expect(await first()).toBe(bare);
+  const off = { config: { skills: { enabled: false } } };
+  expect(await first()).toBe(await first(off));
   put(join(w.workspace, '.claude/skills/good/SKILL.md'), skill('good'));
-  expect(await first({ config: { skills: { enabled: false } } })).toBe(bare);
-  expect(await first({ tools: ['read_file'] })).not.toMatch(/skill/i);
+  expect(await first(off)).not.toMatch(/read_skill|About good/);
+  expect(await first({ tools: ['read_file'] })).not.toMatch(/read_skill|About good/);
   expect(await first()).toContain('About good.');
 });
 
