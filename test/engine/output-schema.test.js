@@ -14,7 +14,7 @@ test('a fenced answer that fits is all of stdout, and costs one request', async 
 });
 
 test('an answer that never fits is not printed, and a resume keeps the schema', async () => {
-  const w = await world({ files, script: ['Three.', '{"count": "3"}', '{}', 'Four.', '{"count": 3}'] });
+  const w = await world({ files, script: ['Three.', '{"count": "3"}', '{}', '{"count": 3}'] });
   const { code, stdout, stderr } = await run(w);
   expect([code, stdout]).toEqual([1, '']);
   expect(stderr).toContain("must have required property 'count'");
@@ -42,6 +42,6 @@ test('the library takes a zod schema, and citations and the verdict stand beside
   });
   const outputSchema = z.object({ ids: z.array(z.int()), why: z.string() });
   const result = await (await w.open()).run('Which colour?', { outputSchema, check: ['true'] });
-  expect(result).toMatchObject({ output, citations: [{ supported: true }], receipt: { checks: [{}] } });
+  expect(result).toMatchObject({ output, citations: [{ supported: true }], verdict: 'verified' });
   expect(w.requests).toHaveLength(2);
 });

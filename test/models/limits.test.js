@@ -23,7 +23,7 @@ test.for([
 ])('unattended, a time in %s stops the run, which names it and can be resumed', async ([, limit]) => {
   const w = await world({ script: (_, index) => (index ? 'done' : { status: 429, ...limit() }) });
   const { result } = await w.run();
-  expect(result.cause.message).toMatch(/until \d\d:\d\d.*, in 2 h 13 min/);
+  expect(result.cause.message).toMatch(/until [\d-]+ \d\d:\d\d, in 2 h 13 min/);
   expect((await w.resume()).result.answer).toBe('done');
 });
 

@@ -1,4 +1,4 @@
-import { HeddleError, type Prompt, renderPrompt } from '../../kernel/index.ts';
+import { defineService, HeddleError, type Prompt, renderPrompt } from '../../kernel/index.ts';
 import { jsonIn } from '../../lib/json-answer.ts';
 import type { RunHooks } from '../hooks.ts';
 import { runOf } from '../run.ts';
@@ -7,6 +7,9 @@ import { runOf } from '../run.ts';
 
 export const OUTPUT_HOOKS = 'output schema';
 const MAX_TRIES = 3;
+
+/** It is not in the journal, so that a resume has as many tries again. */
+const failedTries = defineService('run', () => ({ count: 0 }));
 
 export const outputPrompts: Readonly<Record<string, Prompt>> = {
   'output.schema': ({ schema }) =>
@@ -36,7 +39,7 @@ export const outputHooks: RunHooks = {
     return undefined;
   },
 
-  async beforeFinish({ stop, mayRetry, objections }, run) {
+  async beforeFinish({ stop, mayRetry }, run) {
     const { terms, attempt } = run.state;
     if (!terms.outputSchema || stop !== 'answered') return undefined;
     // Other hooks dress the answer for people, so this is the model's own text.
@@ -45,14 +48,13 @@ export const outputHooks: RunHooks = {
     const problems = json === undefined ? ['it is not one JSON value'] : validate(JSON.parse(json));
     if (problems.length === 0) return { answer: json };
 
+    const tries = await run.ctx.require(failedTries);
+    if (!mayRetry || ++tries.count >= MAX_TRIES)
+      throw new HeddleError('invalid_output', `The answer does not fit the output schema: ${problems.join('; ')}.`);
     const values = {
       problems: problems.map((problem) => `- ${problem}`).join('\n'),
       schema: JSON.stringify(terms.outputSchema),
     };
-    const review = { answer: attempt.text, objection: await renderPrompt(run.ctx, 'output.invalid', values) };
-    if (mayRetry && (objections + 1) % MAX_TRIES !== 0) return review;
-    // A resume goes on from the objection, with as many tries again.
-    run.record({ type: 'reviewed', by: OUTPUT_HOOKS, ...review });
-    throw new HeddleError('invalid_output', `The answer does not fit the output schema: ${problems.join('; ')}.`);
+    return { objection: await renderPrompt(run.ctx, 'output.invalid', values) };
   },
 };

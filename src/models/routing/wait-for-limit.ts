@@ -8,9 +8,12 @@ const MINUTE_MS = 60_000;
 /** A timer stands still while a laptop sleeps, so the time of day is looked at this often. */
 const TICK_MS = 15_000;
 
-/** In local time, rounded up so that it is never too early, and with its day unless that is today. */
+/** A time that is shown is rounded up, so that it is never too early. */
+const nextMinute = (time: number) => Math.ceil(time / MINUTE_MS) * MINUTE_MS;
+
+/** In local time, with its day unless that is today. */
 function clockTime(time: number): string {
-  const [day, clock = ''] = formatTime(Math.ceil(time / MINUTE_MS) * MINUTE_MS).split(' ');
+  const [day, clock = ''] = formatTime(nextMinute(time)).split(' ');
   return formatTime(Date.now()).startsWith(`${day} `) ? clock : `${clock} on ${day}`;
 }
 
@@ -26,7 +29,12 @@ export class LimitReached extends ModelError {
 
   constructor(model: string, { code, message }: ModelError, waitMs: number) {
     const until = Date.now() + waitMs;
-    super(code, `${message} It asks for no requests until ${clockTime(until)}, in ${timeLeft(until)}.`, waitMs);
+    // This is stored, and may be read on another day.
+    super(
+      code,
+      `${message} It asks for no requests until ${formatTime(nextMinute(until))}, in ${timeLeft(until)}.`,
+      waitMs,
+    );
     this.model = model;
     this.until = until;
   }
