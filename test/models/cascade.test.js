@@ -40,7 +40,7 @@ test.each(['"arguments":{"path":"a.txt"}', '"path":"a.txt"', '"args":{"path":"a.
   async (args) => {
     const w = await world({ files, env: structured, script: [`{"tool":"read_file",${args}}`, '{"answer":"x"}'] });
     await w.run();
-    expect(w.requests[1].said.at(-1)).toContain('Result of read_file:\nalpha');
+    expect(w.requests[1].said.at(-1)).toContain('Result of read_file:\n1\talpha');
   },
 );
 

@@ -113,5 +113,5 @@ test('an edit of all matches says that hidden values were not searched, whatever
   expect(holding.after).toBe('NAME=store_db\nPASSWORD=shop_db_2024\n');
   expect(holding.result).toContain('Hidden values were not searched');
   expect((await changed('.env', `NAME=shop_db\nPASSWORD=${A}\n`, step)).result).toBe(holding.result);
-  expect((await changed('.env', 'NAME=shop_db\n', step)).result).toBe('Edited .env (1 replacement).');
+  expect((await changed('.env', 'NAME=shop_db\n', step)).result).toBe('Edited .env (1 replacement).\n1\tNAME=store_db');
 });

@@ -25,7 +25,7 @@ For example:
     `When you answer after changing code, Heddle runs the project's whole test command, with any lint steps in it, with and without your change. Proof is a test that fails without the change: add one if none does, or where there are no tests, use an exercise. A refactoring needs none. ${WAY_OUT}`,
 
   'verify.failed': ({ failures, changed }) =>
-    `${failures}\n${changed ? '' : 'You have changed no file, and an answer changes none: use edit_file or write_file. '}Fix the cause. Change a test only where the request calls for what it expects to change. ${WAY_OUT}`,
+    `${failures}\n${changed ? '' : 'You have changed no file, and an answer changes none: use the tools that edit or write files. '}Fix the cause. Change a test only where the request calls for what it expects to change. ${WAY_OUT}`,
 
   'verify.weakened': ({ files, failures }) =>
     `You changed ${files}, which the user has protected. As they were, these fail:\n${failures}\nMake them pass as they were. ${WAY_OUT}`,

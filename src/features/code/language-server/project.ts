@@ -89,7 +89,8 @@ export class Project {
 
   /** The errors that the model has yet to hear of, each once. There are none while they may be out of date. */
   take(): Found[] {
-    const files = [...this.#files.values()].filter(({ untold, isMuted }) => untold.length > 0 && !isMuted);
+    const latestFirst = [...this.#wanted].reverse().flatMap((path) => this.#files.get(path) ?? []);
+    const files = latestFirst.filter(({ untold, isMuted }) => untold.length > 0 && !isMuted);
     if (this.#hasFailed || this.#queued > 0 || files.length === 0) return [];
     if (this.#touched.size > 0 || [...this.#files].some(([path, { text }]) => text !== textOnDisk(path))) {
       void this.#update([]);
@@ -122,7 +123,9 @@ export class Project {
       for (const path of this.#files.keys())
         if (!before.has(path) && this.#files.delete(path)) await client.close(path);
       await client.announce(touched);
-      await this.#show(client, before, { isEdit: false, isOutdated: touched.size > 0 });
+      // The server may have read a file that was not open from the disk, where the edit had already been made.
+      const isOutdated = touched.size > 0 || edits.some(({ path }) => !this.#files.has(path));
+      await this.#show(client, before, { isEdit: false, isOutdated });
       if (edits.length === 0) return;
       await this.#show(client, new Map(edits.map(({ path, after }) => [path, after])), {
         isEdit: true,

@@ -7,6 +7,7 @@ import { tryRead } from '../../../lib/file-system.ts';
 import { plural } from '../../../lib/format.ts';
 import { isInside } from '../../../lib/paths.ts';
 import { isInRebuildable } from '../../../lib/rebuildable.ts';
+import { firstNames } from '../tool.ts';
 import type { CheckedChange } from './diagnostics.ts';
 import { asText, MAX_FILE_BYTES, Project } from './project.ts';
 import { findServer, type Installed, LANGUAGES, languageIdOf, projectOf } from './servers.ts';
@@ -74,11 +75,19 @@ export class Projects implements AsyncDisposable {
     const errors = [...this.#projects.values()].flatMap((project) => project.take());
     if (errors.length === 0) return undefined;
     const { display } = await this.#ctx.require(Workspace);
-    const lines = errors
-      .slice(0, MAX_SHOWN)
-      .map(({ path, line, message }) => `${display(path)}:${line}: ${oneLine(message, MAX_MESSAGE_LENGTH)}`);
+    const alike = [...Map.groupBy(errors, ({ path, message }) => `${path}\0${message}`).values()];
+    const lines = alike.slice(0, MAX_SHOWN).flatMap(([first, ...others]) => {
+      const also =
+        others.length > 0
+          ? ` (also at ${firstNames(
+              others.map(({ line }) => String(line)),
+              MAX_SHOWN,
+            )})`
+          : '';
+      return first ? `${display(first.path)}:${first.line}: ${oneLine(first.message, MAX_MESSAGE_LENGTH)}${also}` : [];
+    });
     const heading = `After your edits, the language server finds ${plural(errors.length, 'new error')}:`;
-    return [heading, ...lines, ...(errors.length > MAX_SHOWN ? ['…'] : [])].join('\n');
+    return [heading, ...lines, ...(alike.length > MAX_SHOWN ? ['…'] : [])].join('\n');
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
 import { type Context, findProgram } from 'heddle/pack';
 import { tryRead } from '../../../lib/file-system.ts';
@@ -11,7 +11,7 @@ export interface Server {
   /** Its `initializationOptions`. */
   readonly options?: object;
   /** Whether the program at this path can serve. */
-  fits?(path: string): boolean;
+  fits?(path: string, ctx: Context): boolean;
   /** It is asked through tsserver's own requests, since what it publishes does not say when it has finished. */
   readonly wrapsTsserver?: true;
 }
@@ -33,6 +33,13 @@ function isNativeTypeScript(path: string): boolean {
     ? manifest
     : tryRead(() => readFileSync(join(path, '../../typescript/package.json'), 'utf8'));
   return Number(/"version":\s*"(\d+)/.exec(text ?? '')?.[1]) >= 7;
+}
+
+/** rustup has a program of this name even where the component is not installed. */
+function isRustAnalyzer(path: string, { env }: Context): boolean {
+  const toolchains = join(env.RUSTUP_HOME ?? join(path, '../../../.rustup'), 'toolchains');
+  const names = existsSync(join(path, '../rustup')) && tryRead(() => readdirSync(toolchains));
+  return !names || names.some((name) => existsSync(join(toolchains, name, 'bin/rust-analyzer')));
 }
 
 export const LANGUAGES: readonly Language[] = [
@@ -80,7 +87,12 @@ export const LANGUAGES: readonly Language[] = [
     extensions: { rs: 'rust' },
     markers: ['Cargo.toml'],
     servers: [
-      { program: 'rust-analyzer', env: { CARGO_TARGET_DIR: '/tmp/rust-analyzer' }, options: { checkOnSave: false } },
+      {
+        program: 'rust-analyzer',
+        fits: isRustAnalyzer,
+        env: { CARGO_TARGET_DIR: '/tmp/rust-analyzer' },
+        options: { checkOnSave: false },
+      },
     ],
   },
   {
@@ -115,7 +127,7 @@ export function findServer({ servers }: Language, folder: string | null, ctx: Co
     ...own.flatMap((bin) => servers.map((server) => ({ server, path: join(bin, server.program) }))),
     ...servers.map((server) => ({ server, path: findProgram(server.program, ctx) ?? '' })),
   ];
-  return candidates.find(({ server, path }) => existsSync(path) && server.fits?.(path) !== false);
+  return candidates.find(({ server, path }) => existsSync(path) && server.fits?.(path, ctx) !== false);
 }
 
 /** The outermost folder of the project that a file is in, so that one server sees all of a monorepo. */
