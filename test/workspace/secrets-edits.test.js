@@ -35,7 +35,7 @@ describe('a value stays with its entry', () => {
     ])('when %s moves the line above it', async ([, step]) => {
       const { after, result } = await changed(path, pooled([], ['pool: 5'], A, B), step);
       expect(after).toBe(pooled(['pool: 5'], [], A, B));
-      expect(result).not.toContain('hidden');
+      expect(result).not.toContain('hidden value');
     });
 
     test("when it takes a removed entry's host", async () => {

@@ -7,7 +7,8 @@ const TRAINED_ON_PATCHES = /(?:^|[/.:_-])(?:gpt-[5-9](?!\d)|codex)[^/]*$/i;
 
 /** Whether a model is offered this one of the two tools for edits. A run that lists its tools gets those that it lists. */
 export async function isOffered(name: 'edit_file' | 'apply_patch', ctx: Context): Promise<boolean> {
-  if (!hasWorkspace(ctx)) return false;
+  // A patch is judged as the edits that it makes.
+  if (!hasWorkspace(ctx) || ctx.guards.withheld?.includes('edit_file')) return false;
   if (ctx.guards.tools) return true;
   const { tool } = await ctx.settings(editSettings);
   if (tool !== 'auto') return tool === name;

@@ -6,6 +6,10 @@ const GIT_HINT =
 /** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
 const HINTS: readonly (readonly [RegExp, string])[] = [
   [
+    /\bapply_?patch: (command )?not found/,
+    'apply_patch is not a program here. Call the tool apply_patch, with the patch as "input".',
+  ],
+  [
     /\bE40[13]\b|ENEEDAUTH|\b401\b.{0,20}(Unauthorized|Error)|no token found|could not read Username/i,
     "The sandbox has the user's registry and git settings, but not their credentials. If the command must sign in, call again with unsandboxed: true, which asks the user.",
   ],
