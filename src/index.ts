@@ -9,6 +9,7 @@ export {
   type ApprovalRequest,
   type Approve,
   type Citation,
+  type Effort,
   type Failed,
   failed,
   type LiveEvent,

@@ -21,25 +21,28 @@ const SHAPES = {
   Nothing: record({ kind: { const: 'nothing' }, reason: text }),
   Failed: record({ kind: { const: 'failed' }, code: text, reason: text }),
   Begun: record({ ...event, type: { enum: ['run.started', 'run.resumed'] }, sessionId: text, goal: text, model: text }),
-  Result: record({
-    ...event,
-    type: { const: 'result' },
-    sessionId: text,
-    stop: { enum: ['answered', 'waiting', 'budget_exhausted', 'no_decision', 'failed', 'cancelled'] },
-    answer: text,
-    verdict: { enum: ['verified', 'rejected', 'unchecked'] },
-    receipt: { type: 'object' },
-    cause: { ...record({ code: text, message: text }, { limit: { type: 'number' } }), type: ['object', 'null'] },
-    question: { ...record({ text, choices: { type: 'array', items: text } }), type: ['object', 'null'] },
-    files: { type: 'array', items: text },
-    traceId: { type: ['string', 'null'] },
-    usage: record({
-      modelCalls: { type: 'integer' },
-      inputTokens: { type: 'integer' },
-      outputTokens: { type: 'integer' },
-      costUsd: { type: ['number', 'null'] },
-    }),
-  }),
+  Result: record(
+    {
+      ...event,
+      type: { const: 'result' },
+      sessionId: text,
+      stop: { enum: ['answered', 'waiting', 'budget_exhausted', 'no_decision', 'failed', 'cancelled'] },
+      answer: text,
+      verdict: { enum: ['verified', 'rejected', 'unchecked'] },
+      receipt: { type: 'object' },
+      cause: { ...record({ code: text, message: text }, { limit: { type: 'number' } }), type: ['object', 'null'] },
+      question: { ...record({ text, choices: { type: 'array', items: text } }), type: ['object', 'null'] },
+      files: { type: 'array', items: text },
+      traceId: { type: ['string', 'null'] },
+      usage: record({
+        modelCalls: { type: 'integer' },
+        inputTokens: { type: 'integer' },
+        outputTokens: { type: 'integer' },
+        costUsd: { type: ['number', 'null'] },
+      }),
+    },
+    { output: {} },
+  ),
 };
 
 const RESPONSES: Readonly<Record<Route['reply'], object>> = {
