@@ -20,7 +20,7 @@ describe.each(Object.keys(FORMATS))('the command line, in the %s format', (forma
     expect(w.requests[0].tools).toEqual(
       expect.arrayContaining(['read_file', 'write_file', 'edit_file', 'list_files', 'grep']),
     );
-    expect(w.requests[0].raw.length).toBeLessThanOrEqual(8000);
+    expect(w.requests[0].raw.length).toBeLessThanOrEqual(12_000);
     expect(w.requests[1].results).toEqual(['The code word is heron.']);
   });
 

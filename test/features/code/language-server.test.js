@@ -40,7 +40,7 @@ test('the model hears once of the errors that its edits brought, in any open fil
     "a.ts:4: Type 'boolean' is not assignable to type 'number'.",
     "b.ts:2: Type 'string' is not assignable to type 'number'.",
   ]);
-  expect(result.files).toEqual(['a.ts', 'b.ts', 'c.ts']);
+  expect(result.files.sort()).toEqual(['a.ts', 'b.ts', 'c.ts']);
 });
 
 test('a server that writes and crashes leaves no trace', async (context) => {

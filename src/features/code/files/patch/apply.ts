@@ -38,10 +38,10 @@ async function update(draft: Draft, file: WorkspaceFile, { hunks }: Operation, c
   const { text } = await draft.load(file);
   const masked = new Masked(text, await secretsFrom(ctx), file);
   const visible = toLineFeeds(masked.hasSecrets ? toMarkers(masked.text) : text);
-  for (const edit of placeHunks(hunks, visible, file.shown)) {
-    await vetPart(editFile, { path: file.shown, old: edit.old, new: edit.new }, ctx);
-    await draft.edit(file, edit);
-  }
+  const edits = placeHunks(hunks, visible, file.shown);
+  const joined = (side: 'old' | 'new') => edits.reduce((below, edit) => edit[side] + below, '');
+  await vetPart(editFile, { path: file.shown, old: joined('old'), new: joined('new') }, ctx);
+  for (const edit of edits) await draft.edit(file, edit);
 }
 
 async function move(draft: Draft, from: WorkspaceFile, to: WorkspaceFile, ctx: Context): Promise<void> {
