@@ -6,6 +6,7 @@ import { untrusted } from '../../lib/untrusted.ts';
 import { Models } from '../../models/models.ts';
 import { modelSettings } from '../../models/settings.ts';
 import {
+  type ChatRole,
   type Message,
   mediaOf,
   type Picture,
@@ -16,7 +17,6 @@ import {
 } from '../../protocol/index.ts';
 import type { RunLog } from '../log.ts';
 import type { EventOf, RunState, TurnMessage } from '../state.ts';
-import type { Toolbox } from '../tools/toolbox.ts';
 import type { Conversation } from '../window/conversation.ts';
 import { toMessages } from '../window/entries.ts';
 import type { EarlierTurns } from '../window/load-earlier.ts';
@@ -30,8 +30,8 @@ interface SeeingRun {
   readonly ctx: Context;
   readonly log: RunLog;
   readonly state: RunState;
-  readonly tools: Toolbox;
   readonly conversation: Conversation;
+  role(): Promise<ChatRole>;
 }
 
 const MAX_DESCRIPTION_LENGTH = 6000;
@@ -84,8 +84,8 @@ export class Sight {
 
   /** Falls back on words if a failed request's pictures may have been the cause. True if it is worth sending again. */
   async recover({ code, reason }: { code: string; reason: string }, request: MeasuredRequest): Promise<boolean> {
-    const refused = code === 'pictures_unsupported' || undefined;
-    if (!refused && code !== 'request_rejected') return false;
+    const takesNone = code === 'pictures_unsupported';
+    if (!takesNone && code !== 'request_rejected') return false;
     if (!request.messages.some(({ parts }) => mediaOf(parts).length > 0)) return false;
     const { conversation, state, ctx } = this.#run;
     const model = request.modelId;
@@ -93,12 +93,16 @@ export class Sight {
     const fresh = unsentPictures(state).filter(wasSent);
     // After a change of model, the pictures of earlier turns are new to it too.
     const suspects =
-      fresh.length === 0 && refused
+      fresh.length === 0 && takesNone
         ? (await conversation.messages()).flatMap(picturesOf).filter(wasSent).slice(-1)
         : fresh;
     if (suspects.length === 0) return false;
-    const what = refused ? 'takes no pictures' : `refused a request with a picture (${oneLine(reason, 300)})`;
-    ctx.emit(warning(`${model} ${what}, so the run goes on in words.`));
+    // The refusal may be of a model that stood in for this one, and must not blind this one for the session.
+    const refused = (takesNone && reason.includes(model)) || undefined;
+    const what = refused
+      ? `${model} takes no pictures`
+      : `A request with a picture was refused (${oneLine(reason, 300)})`;
+    ctx.emit(warning(`${what}, so the run goes on in words.`));
     await this.#describe(suspects, { model, refused }, true);
     return true;
   }
@@ -121,8 +125,8 @@ export class Sight {
   }
 
   async #viewer() {
-    const { ctx, tools, state } = this.#run;
-    const role = state.start.role ?? (await tools.mode()).role;
+    const { ctx } = this.#run;
+    const role = await this.#run.role();
     const { id: model, seesPictures, hasVisionRole } = await (await ctx.require(Models)).prepare(role);
     const settings = await ctx.settings(modelSettings);
     // The default implies every role, so a `vision` that equals it is nobody's choice.

@@ -22,7 +22,7 @@ const MIN_WINDOW = 4000;
 export async function measure(run: ActiveRun, wasRefused = false): Promise<MeasuredRequest> {
   const { ctx, instructions, tools: box, conversation } = run;
   const models = await ctx.require(Models);
-  const { id: model, contextTokens: assumed = ASSUMED_WINDOW } = await models.prepare((await box.mode()).role);
+  const { id: model, contextTokens: assumed = ASSUMED_WINDOW } = await models.prepare(await run.role());
   const [inView, tools] = [await conversation.messages(), await box.offered(conversation.prefix)];
   const fixed = sizeOfText(systemPromptOf(instructions)) + sum(tools, sizeOfTool);
   const size = Math.ceil(fixed + sum(inView, sizeOf));
