@@ -36,7 +36,7 @@ export async function withBearer(
         metadata: discovery.authorizationServerMetadata,
         clientInformation: client,
         refreshToken: tokens.refresh_token,
-        resource: discovery.resourceMetadata?.resource ?? serverUrl,
+        resource: discovery.resourceMetadata?.resource,
         fetchFn,
       });
       file.write({ ...now, tokens: fresh, at: Date.now() });
