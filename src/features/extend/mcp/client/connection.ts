@@ -52,7 +52,7 @@ function adviceOn(status: number): string {
 /** An error that names the server, with the last that it said. */
 function explainError(error: unknown, transport: Transport, request: Request): HeddleError {
   const { name, seconds, secrets, usesOAuth } = request;
-  if (usesOAuth && error instanceof SdkHttpError && error.status === 401) return new LoginNeeded(name);
+  if (error instanceof LoginNeeded) return error;
   const said = (text: string) => JSON.stringify(oneLine(secrets.hide(text), MAX_QUOTE_LENGTH));
   const ending = (label: string, text = '') =>
     text.trim() ? ` ${label}: ${JSON.stringify(tail(secrets.hide(text).trim(), MAX_QUOTE_LENGTH))}` : '';
@@ -174,9 +174,9 @@ export class Connection {
     return this.#current;
   }
 
-  async #endpointTransport(way: Endpoint, { secrets, ctx }: Request): Promise<Transport> {
+  async #endpointTransport(way: Endpoint, { name, secrets, ctx }: Request): Promise<Transport> {
     const plain = fetchBy(await ctx.require(Http));
-    const fetch = way.oauth ? await withBearer(plain, way.url, () => this.#secrets ?? secrets, ctx) : plain;
+    const fetch = way.oauth ? await withBearer(plain, { ...way, name }, () => this.#secrets ?? secrets, ctx) : plain;
     return new EndpointTransport(way, fetch);
   }
 

@@ -1,7 +1,8 @@
 import { type FetchLike, OAuthError, refreshAuthorization } from '@modelcontextprotocol/client';
 import { type Context, Http, type Secrets } from 'heddle/pack';
 import { messageOf } from '../../../../lib/errors.ts';
-import { type Credentials, credentialFile, hideCredentials } from './credentials.ts';
+import type { Endpoint } from '../launch.ts';
+import { type Credentials, credentialFile, hideCredentials, LoginNeeded } from './credentials.ts';
 import { oauthFetch } from './requests.ts';
 
 /** The answers that say that a grant is gone for good. Any other failure may pass, so the tokens are kept. */
@@ -12,11 +13,11 @@ const isExpiring = ({ tokens: { expires_in: seconds }, at }: Credentials) =>
 
 /**
  * Adds the stored token to a server's requests, and refreshes it. It never starts a sign-in: a 401 that a refresh cannot
- * mend is given back. The file is read for each request, so a login or a logout elsewhere takes effect at once.
+ * mend throws `LoginNeeded`. The file is read for each request, so a login or a logout elsewhere takes effect at once.
  */
 export async function withBearer(
   fetch: FetchLike,
-  serverUrl: string,
+  { name, url: serverUrl, headers: own }: Endpoint & { readonly name: string },
   secrets: () => Secrets,
   ctx: Context,
 ): Promise<FetchLike> {
@@ -59,10 +60,16 @@ export async function withBearer(
     const stored = file.read();
     if (stored) hideCredentials(stored, secrets());
     const used = stored?.tokens.refresh_token && isExpiring(stored) ? await refresh(stored) : stored;
-    const response = await send(used);
+    let response = await send(used);
     const renewed = response.status === 401 && used && (await refresh(used));
-    if (!renewed) return response;
+    if (renewed) {
+      await response.body?.cancel();
+      response = await send(renewed);
+    }
+    // A server that is given a header and asks for no bearer token has most likely refused a key.
+    const wantsToken = stored || /\bbearer\b/i.test(response.headers.get('www-authenticate') ?? '');
+    if (response.status !== 401 || (!wantsToken && Object.keys(own).length > 0)) return response;
     await response.body?.cancel();
-    return send(renewed);
+    throw new LoginNeeded(name);
   };
 }
