@@ -126,6 +126,26 @@ test('a check reaches allowed hosts, and asks about no other', async () => {
   expect([asked, [...new Set(site.seen)]]).toEqual([[], ['a.test/']]);
 });
 
+test("a plain test run gets no proxy for the registries' sake, since that would get round its mocks", async () => {
+  const files = { 'a.test.js': 'console.log("proxy:", Boolean(process.env.HTTP_PROXY))' };
+  for (const [host, hasProxy] of [
+    ['registries', false],
+    ['a.test', true],
+  ]) {
+    const w = await stepping([sh('node --test a.test.js')], { files });
+    await w.run('--allow', `host:${host}`);
+    expect(w.results()[0]).toContain(`proxy: ${hasProxy}`);
+  }
+});
+
+test('a command that was interrupted while it waited for a host is not run again', async () => {
+  const stop = new AbortController();
+  const { w, heddle } = await attended([sh('echo once >> log; curl -s http://a.test/')], [() => stop.abort()]);
+  const { runId } = await heddle.run('go', { signal: stop.signal });
+  await heddle.invoke('resume', { run: runId });
+  expect([w.read('log'), w.results()[0]]).toEqual(['once\n', expect.stringContaining('outcome is unknown')]);
+});
+
 test.each(['host:*', 'host:*.com', 'host:localhost', 'host:https://a.test/'])('%s is not a rule', async (rule) => {
   const { stderr } = await (await stepping([])).cli(['run', 'go', '--allow', rule]);
   expect(stderr).toContain(`"${rule}" is not a rule. After "host:" comes a host`);

@@ -31,7 +31,7 @@ export function networkHint({ connections, exitCode, reach }: Job, output: strin
   if (reach.readOnly) return 'The run is read-only for now, so commands have no network.';
   if (ctx.guards.noNetwork) return 'This run may not use the network.';
   if (!variable)
-    return 'The sandbox reaches the network only through the proxy in HTTPS_PROXY. If the command cannot use that, call again with network: true, which asks the user.';
+    return 'The sandbox reaches the network only through the proxy in HTTPS_PROXY, which a plain test run is not given. If the command needs more, call again with network: true, which asks the user.';
   return ctx.approve
     ? `It tried its cache first. To let it download, run it again after: export ${variable}`
     : 'Its registry is not an allowed host, and nobody is here to allow it. Do without it, or tell the user to pass --allow host:registries.';

@@ -105,10 +105,11 @@ export const shell = defineCommand({
     const ended = await waitOn(job, job.process.exited, background ? BACKGROUND_SECONDS : seconds, ctx);
     if (!ended && !background) {
       await job.process.kill();
-      const advice = 'Give it a larger timeoutSeconds, or run it with background: true.';
+      const advice =
+        job.connections.takeProblems() ?? 'Give it a larger timeoutSeconds, or run it with background: true.';
       return failed(
         'timeout',
-        `It was stopped after ${seconds} s, with all that it started. ${[advice, job.connections.takeProblems() ?? []].flat().join(' ')} Its output:\n${takeUnread(job, ctx)}`,
+        `It was stopped after ${seconds} s, with all that it started. ${advice} Its output:\n${takeUnread(job, ctx)}`,
       );
     }
     if (!ended && timeoutSeconds) setTimeout(() => void job.process.kill(), timeoutSeconds * 1000).unref();
@@ -120,10 +121,10 @@ export const shell = defineCommand({
     if (!ended || (lasting && (await runner.isBusy())))
       tellOnResume(ctx, 'jobs', 'Your background jobs have ended, with any servers and windows of theirs.');
     const confined = runner.kind === 'sandbox' && !reach.unconfined;
-    const isOffline = confined && !reach.network && !runner.hasNetwork;
-    const hint =
-      (isOffline ? networkHint(job, output) : undefined) ??
-      (confined && !reach.readOnly ? hintFor(command, output, exitCode) : undefined);
+    const ofNetwork = confined && !reach.network && !runner.hasNetwork ? networkHint(job, output) : undefined;
+    const ofSandbox = confined && !reach.readOnly ? hintFor(command, output, exitCode) : undefined;
+    // A push needs the user's credentials, so allowing its host would not help.
+    const hint = /\bgit push\b/.test(command) ? (ofSandbox ?? ofNetwork) : (ofNetwork ?? ofSandbox);
     const offer = exitCode ? await offerDisplay(output, reach, ctx) : undefined;
     return produced<Ran>({
       job: job.id,

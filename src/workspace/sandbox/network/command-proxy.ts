@@ -15,6 +15,10 @@ import { HostGate } from './host-gate.ts';
 import { proxyVariables } from './proxy-variables.ts';
 import { ECOSYSTEMS, type Ecosystem } from './registries.ts';
 
+/** These runners download nothing themselves, unlike those of Cargo, Go and Maven. */
+const RUNS_TESTS = /\b((p?npm|yarn) (run )?test|pytest|unittest|vitest|jest|mocha|node --test)\b/;
+const MAY_DOWNLOAD = /\b(install|add|p?npm c?i|npx|dlx|uvx?|tox|curl|wget|git|cargo|go|mvnw?|gradlew?)(?![\w./-])/;
+
 /** What is open in one sandbox. */
 interface Ports {
   /** Those that lead to the same port of the user's loopback, which tools reach with no proxy. */
@@ -42,7 +46,7 @@ export class CommandProxy {
   async spawn(sandbox: SupervisorClient, options: SpawnOptions, cwd: string): Promise<RunnerProcess> {
     const { call } = options;
     const allowed = await this.#gate.allowed();
-    if (!call && allowed.length === 0) return sandbox.spawn(options, cwd);
+    if (!(await this.#needsProxy(options, allowed))) return sandbox.spawn(options, cwd);
     const ports = this.#ports.get(sandbox) ?? { forwarded: new Set(), spent: [] };
     this.#ports.set(sandbox, ports);
     ports.latest = call ?? ports.latest;
@@ -72,6 +76,14 @@ export class CommandProxy {
 
   stop(): void {
     this.#stopping.abort();
+  }
+
+  /** A proxy's variables get round a suite's mocks of HTTP, so a plain test run has them only if it has a use for them. */
+  async #needsProxy({ argv, call }: SpawnOptions, allowed: readonly string[]): Promise<boolean> {
+    const line = argv.join(' ');
+    if (!RUNS_TESTS.test(line) || MAY_DOWNLOAD.test(line)) return call !== undefined || allowed.length > 0;
+    const registries = ECOSYSTEMS.flatMap((ecosystem) => this.#gate.registriesOf(ecosystem));
+    return allowed.some((host) => !registries.includes(host));
   }
 
   async #connect(target: Target, tunnelled: boolean, call: HostCall | undefined, signal: AbortSignal) {

@@ -161,16 +161,16 @@ function connectTo({ id, port, shared }: Extract<Request, { type: 'connect' }>):
   const lookup: LookupFunction = (_name, _options, done) => process.nextTick(done, null, found);
   const socket = connect({ port, host: 'localhost', lookup, autoSelectFamily: true, noDelay: true });
   socket.once('connect', () => report({ type: 'reply', id, yes: true }));
-  relay(id, socket);
+  relay(id, socket, () => socket.destroy());
 }
 
-function relay(id: number, socket: Socket): void {
+function relay(id: number, socket: Socket, destroy: () => void): void {
   socket.on('data', output(id, 'stdout')).on('error', () => {});
   socket.once('close', () => {
     channels.delete(id);
     report({ type: 'exit', id, code: 0 });
   });
-  channels.set(id, { write: (data) => socket.write(data), end: () => socket.end(), destroy: () => socket.destroy() });
+  channels.set(id, { write: (data) => socket.write(data), end: () => socket.end(), destroy });
 }
 
 let lastAccepted = 0;
@@ -179,7 +179,8 @@ function listen({ id, port }: Extract<Request, { type: 'listen' }>): void {
   const server = createServer({ noDelay: true }, (socket) => {
     const connection = --lastAccepted;
     report({ type: 'accepted', id, connection });
-    relay(connection, socket);
+    // Node's fetch connects again without end if a proxy closes in good order with no answer.
+    relay(connection, socket, () => (socket.writableEnded ? socket.destroy() : socket.resetAndDestroy()));
   });
   server.on('error', () => report({ type: 'reply', id, yes: false }));
   server.listen(port, '127.0.0.1', () =>
