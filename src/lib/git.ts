@@ -33,6 +33,9 @@ const NO_PROGRAMS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protoc
 /** The names that git prints with `-z`. */
 export const namesIn = (text: string): string[] => text.split('\0').filter(Boolean);
 
+/** As git reads names from its input. */
+export const linesOf = (lines: readonly string[]): string => lines.map((line) => `${line}\n`).join('');
+
 /** With "./", no name is read as a pathspec's magic. */
 export const literalPaths = (paths: readonly string[]): string => paths.map((path) => `./${path}\0`).join('');
 

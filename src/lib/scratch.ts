@@ -9,7 +9,7 @@ export function removeScratch(folder: string): void {
   } catch {}
 }
 
-function hasEnded(pid: number): boolean {
+export function hasEnded(pid: number): boolean {
   try {
     return !process.kill(pid, 0);
   } catch (error) {

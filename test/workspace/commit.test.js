@@ -199,3 +199,16 @@ test('what the user saves during a command is not committed, and the model must 
   expect(git('status', '--short')).toBe(' M a\n M theirs\n?? notes.md');
   expect(git('show', 'HEAD:a')).toBe('two');
 });
+
+test("an earlier turn's changes are committed, less what the user has discarded since", async () => {
+  const end = { raw: (response) => response.destroy() };
+  const w = await stepping([edit('a', 'one', 'two'), edit('b', 'one', 'two'), end, commit()], {
+    files: { a: 'one\n', b: 'one\n' },
+  });
+  put(join(w.home, 'config.toml'), '[models]\nretries = 0');
+  const git = initRepository(w.workspace);
+  const { result } = await w.run();
+  git('checkout', 'b');
+  await w.run('--session', result.sessionId);
+  expect([git('show', '--name-only', '--format=%s'), git('status', '--short')]).toEqual(['Change\n\na', '']);
+});

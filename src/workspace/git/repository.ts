@@ -6,12 +6,12 @@ import { HostGit, literalPaths, namesIn } from '../../lib/git.ts';
 import { gitRoot, isInside } from '../../lib/paths.ts';
 
 /** What git keeps of an operation that is under way. Left behind, it would make the next commit a merge. */
-const OPERATION_FILES = [
+export const OPERATION_FILES = [
   ...['MERGE_HEAD', 'MERGE_MSG', 'MERGE_MODE', 'MERGE_AUTOSTASH', 'SQUASH_MSG', 'AUTO_MERGE'],
   ...['CHERRY_PICK_HEAD', 'REVERT_HEAD', 'REBASE_HEAD', 'rebase-merge', 'rebase-apply', 'sequencer'],
 ];
 /** The stack of stashes is the log of their ref. */
-const STASH_LOG = 'logs/refs/stash';
+export const STASH_LOG = 'logs/refs/stash';
 
 const stampAt = (path: string) => stampOf(lstatIfPresent(path));
 
@@ -33,10 +33,11 @@ export class Repository {
   readonly git: HostGit;
   /** The same git, but started at the top of the work tree and left to find the repository from there. */
   readonly gitAtTop: HostGit;
+  readonly top: string;
+  /** The git directory of this work tree, and the one that it shares with the others. */
+  readonly own: string;
+  readonly common: string;
   readonly #folder: string;
-  readonly #top: string;
-  readonly #own: string;
-  readonly #common: string;
   readonly #cache = new Map<string, { stamp: string; value: unknown }>();
 
   private constructor(git: HostGit, folder: string, top: string, own: string, common: string) {
@@ -44,9 +45,9 @@ export class Repository {
     // Whatever appears in the folder later cannot stand in for the repository.
     this.git = git.with({ GIT_DIR: own, GIT_WORK_TREE: top, GIT_OPTIONAL_LOCKS: '0' }, folder);
     this.#folder = folder;
-    this.#top = top;
-    this.#own = own;
-    this.#common = common;
+    this.top = top;
+    this.own = own;
+    this.common = common;
   }
 
   /** The repository that tracks a folder's files, if there is one that git will open. */
@@ -67,29 +68,49 @@ export class Repository {
 
   /** Where a part of the state is kept. */
   pathOf(name: string): string {
-    return join(name === STASH_LOG ? this.#common : this.#own, name);
+    return join(name.startsWith('logs/refs/') ? this.common : this.own, name);
   }
 
   /** A path from the top of the work tree, as seen from the folder. */
   fromTop(path: string): string {
-    return this.#top === this.#folder ? path : relative(this.#folder, join(this.#top, path)).replaceAll(sep, '/');
+    return this.top === this.#folder ? path : relative(this.#folder, join(this.top, path)).replaceAll(sep, '/');
   }
 
   /** Differs whenever `state` would. It starts no process. */
-  stamp(): string {
+  stamp(more: readonly string[] = []): string {
     // A ref is written by renaming a file, which shows on its folder.
-    const refFolders = ['refs/heads', 'refs/tags'].flatMap((name) => entriesUnder(this.#common, name, 'isDirectory'));
-    const shared = [...refFolders, 'refs', 'packed-refs', 'reftable'].map((name) => join(this.#common, name));
+    const refFolders = ['refs/heads', 'refs/tags', ...more].flatMap((name) =>
+      entriesUnder(this.common, name, 'isDirectory'),
+    );
+    const shared = [...refFolders, 'refs', 'packed-refs', 'reftable'].map((name) => join(this.common, name));
     const own = ['HEAD', 'reftable', ...this.#files()].map((name) => this.pathOf(name));
     return [...shared, ...own].map(stampAt).join();
   }
 
-  state(): GitState {
+  state(namespaces = ['refs/heads', 'refs/tags', 'refs/stash']): GitState {
     const files = this.#files().map((name) => [name, readFileSync(this.pathOf(name))] as const);
     const format = '--format=%(refname) %(objectname)';
-    const { text } = this.git.run(['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/stash']);
+    const text = this.git
+      .run(['for-each-ref', format, ...namespaces])
+      .text.replace(/^refs\/remotes\/\S*\/HEAD .*\n?/gm, '');
     const head = this.git.ask('symbolic-ref', '-q', 'HEAD') || this.head();
     return new Map([['refs', Buffer.from(`HEAD ${head}\n${text}`)], ...files]);
+  }
+
+  /** Notes which files match the index. Until then `git merge --abort` takes each new entry for an edit. */
+  refreshIndex(scratch: string): void {
+    using plain = this.gitAtTop.withoutConfiguration(scratch);
+    const env = { GIT_WORK_TREE: this.top, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+    const args = [
+      '-c',
+      'core.splitIndex=false',
+      'update-index',
+      '-q',
+      '--ignore-submodules',
+      '--unmerged',
+      '--refresh',
+    ];
+    plain.with(env, this.top).ask(...args);
   }
 
   /** The id of the commit that is checked out. */
@@ -148,13 +169,13 @@ export class Repository {
     const matches = [...text.matchAll(/([^\0]*)\0\d*\0([^\0]*)\0([^\0]*)\0/g)].filter(
       ([, , rule]) => rule?.[0] !== '!',
     );
-    const sourceOf = (file: string) => (isInside(this.#top, resolve(this.#top, file)) ? this.fromTop(file) : file);
+    const sourceOf = (file: string) => (isInside(this.top, resolve(this.top, file)) ? this.fromTop(file) : file);
     return new Map(matches.map(([, source = '', , path = '']) => [posix.normalize(path), sourceOf(source)]));
   }
 
   #files(): string[] {
-    const own = ['index', ...OPERATION_FILES].flatMap((name) => entriesUnder(this.#own, name, 'isFile'));
-    return [...own, ...entriesUnder(this.#common, STASH_LOG, 'isFile')];
+    const own = ['index', ...OPERATION_FILES].flatMap((name) => entriesUnder(this.own, name, 'isFile'));
+    return [...own, ...entriesUnder(this.common, STASH_LOG, 'isFile')];
   }
 
   #cached<T>(name: string, stamp: string, read: () => T): T {

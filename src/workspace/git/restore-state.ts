@@ -3,6 +3,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { plural } from '../../lib/format.ts';
+import { type HostGit, linesOf } from '../../lib/git.ts';
 import { removeScratch } from '../../lib/scratch.ts';
 import { replaceFile } from '../../lib/write-file.ts';
 import type { GitState, Repository } from './repository.ts';
@@ -23,16 +24,16 @@ export interface GitMove {
  * A state as small facts, so that one can go back while another has been changed since. The keys are `HEAD`, `commit`
  * (which HEAD stands for), each ref's name, `index PATH` and `file NAME`.
  */
-type Facts = ReadonlyMap<string, string>;
+export type Facts = ReadonlyMap<string, string>;
 
-interface Edit {
+export interface Edit {
   readonly key: string;
   readonly now: string | undefined;
   readonly target: string | undefined;
 }
 
 const short = (value = '') => (value.startsWith('refs/') ? value.replace(/^refs\/(heads\/)?/, '') : value.slice(0, 7));
-const subjectOf = (key: string) => key.slice(key.indexOf(' ') + 1);
+export const subjectOf = (key: string) => key.slice(key.indexOf(' ') + 1);
 
 /** Each path's entries, as `TAG MODE ID STAGE`. Git rewrites the index's bytes whenever it looks at a file, so those cannot be compared. */
 function indexEntries(index: Buffer, { git }: Repository, scratch: string): Map<string, string> {
@@ -50,7 +51,7 @@ function indexEntries(index: Buffer, { git }: Repository, scratch: string): Map<
   }
 }
 
-function factsOf(state: GitState, repository: Repository, scratch: string): Facts {
+export function factsOf(state: GitState, repository: Repository, scratch: string): Facts {
   const facts = new Map<string, string>();
   for (const [name, bytes] of state) {
     if (name === 'index')
@@ -63,10 +64,10 @@ function factsOf(state: GitState, repository: Repository, scratch: string): Fact
   return commit ? facts.set('commit', commit) : facts;
 }
 
-const differingKeys = (from: Facts, to: Facts) =>
+export const differingKeys = (from: Facts, to: Facts) =>
   [...new Set([...from.keys(), ...to.keys()])].filter((key) => from.get(key) !== to.get(key));
 
-function nameOf(key: string): string {
+export function nameOf(key: string): string {
   if (key.startsWith('index ')) return `what is staged of ${subjectOf(key)}`;
   if (key.startsWith('file ')) return key.endsWith('stash') ? 'the stash' : 'a merge or a rebase';
   return key.startsWith('refs/') ? short(key) : 'HEAD';
@@ -96,16 +97,29 @@ function lacksObjects(edits: readonly Edit[], { git }: Repository): boolean {
   );
 }
 
+function updateRefs(git: HostGit, runId: string, lines: readonly string[]): void {
+  if (lines.length > 0) git.run(['update-ref', '-m', `heddle: run ${runId}`, '--stdin'], { input: linesOf(lines) });
+}
+
+/** Gives a ref to each commit that some edits could leave with none. */
+function keepReplaced(edits: readonly Edit[], runId: string, { git }: Repository): void {
+  const refs = edits.filter(({ key }) => key === 'HEAD' || key.startsWith('refs/'));
+  // Each line of the stash's log names a stash.
+  const stashes = edits.find(({ key }) => key.endsWith('logs/refs/stash'))?.now?.match(/(?<=^\w+ )\w+/gm) ?? [];
+  const tips = new Set([...refs.map(({ now }) => now), ...stashes].filter((id) => id && !id.includes('/')));
+  updateRefs(
+    git,
+    runId,
+    Array.from(tips, (id) => `update refs/heddle/${runId}/${id} ${id}`),
+  );
+}
+
 function moveRefs(edits: readonly Edit[], runId: string, { git }: Repository): void {
   const refs = edits.filter(({ key }) => key.startsWith('refs/'));
   const head = edits.find(({ key }) => key === 'HEAD');
-  // Each line of the stash's log names a stash.
-  const stashes = edits.find(({ key }) => key.endsWith('logs/refs/stash'))?.now?.match(/(?<=^\w+ )\w+/gm) ?? [];
-  const tips = new Set([...refs.map(({ now }) => now), head?.now, ...stashes].filter((id) => id && !id.includes('/')));
-  const update = (lines: readonly string[]) =>
-    git.run(['update-ref', '-m', `heddle: run ${runId}`, '--stdin'], { input: [...lines, ''].join('\n') });
-  update(Array.from(tips, (id) => `update refs/heddle/${runId}/${id} ${id}`));
-  update(
+  updateRefs(
+    git,
+    runId,
     refs.map(({ key, now, target }) =>
       target ? (now ? `update ${key} ${target} ${now}` : `create ${key} ${target}`) : `delete ${key} ${now}`,
     ),
@@ -140,6 +154,20 @@ function moveFiles(edits: readonly Edit[], repository: Repository): void {
     // Git takes even an empty folder for a rebase that is under way.
     if (/^file (rebase|sequencer)/.test(key) && readdirSync(dirname(path)).length === 0) rmdirSync(dirname(path));
   }
+}
+
+/** A ref moves only if it is still where its edit says. */
+export function applyEdits(edits: readonly Edit[], runId: string, repository: Repository, scratch: string): void {
+  // The index goes first, since an editor often has it locked.
+  moveIndex(edits, repository, scratch);
+  try {
+    moveRefs(edits, runId, repository);
+  } catch (error) {
+    const reversed = edits.map(({ key, now, target }) => ({ key, now: target, target: now }));
+    moveIndex(reversed, repository, scratch);
+    throw error;
+  }
+  moveFiles(edits, repository);
 }
 
 /**
@@ -195,16 +223,8 @@ export function planMove(
     summary: summarise(edits),
     obstacle,
     apply() {
-      // The index goes first, since an editor often has it locked.
-      moveIndex(edits, repository, scratch);
-      try {
-        moveRefs(edits, runId, repository);
-      } catch (error) {
-        const reversed = edits.map(({ key, now, target }) => ({ key, now: target, target: now }));
-        moveIndex(reversed, repository, scratch);
-        throw error;
-      }
-      moveFiles(edits, repository);
+      keepReplaced(edits, runId, repository);
+      applyEdits(edits, runId, repository, scratch);
     },
   };
 }

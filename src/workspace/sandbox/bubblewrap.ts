@@ -97,7 +97,7 @@ function bubblewrapArgs(layout: Layout, network: boolean, overlays: readonly Mou
   const isShown = (path: string, folder: string) =>
     folder !== path && isInside(folder, path) && !layout.hidden.some((hidden) => isInside(hidden, path));
   const outermost = [...readable, ...resolver].filter((path) => !readable.some((folder) => isShown(path, folder)));
-  const mounts: Mount[] = [
+  const usual: Mount[] = [
     ['/proc', '--proc', '/proc'],
     ['/dev', '--dev', '/dev'],
     ['/run', '--tmpfs', '/run'],
@@ -115,6 +115,12 @@ function bubblewrapArgs(layout: Layout, network: boolean, overlays: readonly Mou
       ([target, flag]) => flag !== '--bind' || !layout.protected.some((path) => isInside(path, target)),
     ),
     ...layout.protected.map((path) => bind('--ro-bind', path)),
+  ];
+  const { git = [] } = layout;
+  // A mount point in a private git directory would be made wherever a command's link there leads.
+  const mounts = [
+    ...usual.filter(([path]) => !git.some(({ target, isWritable }) => isWritable && isInside(target, path))),
+    ...git.map(({ source, target, isWritable }) => bind(isWritable ? '--bind' : '--ro-bind', source, target)),
   ];
   mounts.push(...pinPrivateFolders(mounts, layout));
   // A later mount covers an earlier one, so the deeper go last. The sort keeps the order of equals.

@@ -1,11 +1,13 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Cleanup, Context } from '../../kernel/index.ts';
+import { type Cleanup, type Context, CurrentRun } from '../../kernel/index.ts';
 import { builtFile } from '../../lib/built-file.ts';
 import { tryRead } from '../../lib/file-system.ts';
 import { holdsHome, isInside } from '../../lib/paths.ts';
 import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
+import type { GitMount } from '../git/private/private-repository.ts';
+import { runRecorder } from '../snapshots/index.ts';
 import { CopiedFrom, lentFolders, MountedCopy, requireRoot, rootsOf, Workspace } from '../workspace.ts';
 import { folderOfUv } from './environment.ts';
 import { findPty, SUPERVISOR } from './supervisor-client.ts';
@@ -17,6 +19,8 @@ export interface Layout {
   readonly writable: readonly string[];
   /** Inside the writable folders. */
   readonly protected: readonly string[];
+  /** Private git directories, shown in place of the protected ones, and what they borrow from those. */
+  readonly git?: readonly GitMount[];
   /** Writable folders that cannot themselves be renamed or removed. */
   readonly pinned?: readonly string[];
   /** Those of every protected path, by which a new one is told from one that moved. */
@@ -106,6 +110,13 @@ function withCopy(layout: Layout, ctx: Context): Layout {
   };
 }
 
+/** It takes mounts, and a run's steps in which to take the changes back. A copy never writes to the repository. */
+async function gitMounts(ctx: Context, protectedPaths: readonly string[], visible: readonly string[]) {
+  const isReadOnly = ctx.place.readOnly || ctx.guards.readOnly || ctx.bound(MountedCopy) || ctx.bound(CopiedFrom);
+  if (process.platform !== 'linux' || isReadOnly || !ctx.bound(CurrentRun)) return [];
+  return (await ctx.require(runRecorder)).git.mountsFor(protectedPaths, visible);
+}
+
 export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layout> {
   const workspace = await ctx.require(Workspace);
   const roots = rootsOf(ctx.place);
@@ -119,10 +130,8 @@ export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layo
       (path) => isOutside(path) || (existsSync(path) && workspace.isHidden(path)),
     ),
   ];
-  const guarded = workspace
-    .findProtected()
-    .filter(existsSync)
-    .map((path) => realpathSync(path));
+  const protectedPaths = workspace.findProtected().filter(existsSync);
+  const guarded = protectedPaths.map((path) => realpathSync(path));
   // uv deletes an environment whose interpreter it cannot find.
   const isSeen = (path: string) => [...readable, ...roots].some((folder) => isInside(folder, path));
   const withoutInterpreter = [...toolchains.environments]
@@ -143,6 +152,7 @@ export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layo
     readable: [...new Set(ctx.place.readOnly ? [...readable, ...roots] : readable)],
     writable: ctx.place.readOnly ? [] : roots,
     protected: [...guarded, ...withoutInterpreter].filter((path) => roots.some((folder) => isInside(folder, path))),
+    git: await gitMounts(ctx, protectedPaths, [...roots, ...readable]),
     inodes: inodesOf(guarded),
     hidden: [...workspace.hidden, ...toolchains.hidden, ...SYSTEM_SECRETS].filter(existsSync),
   };

@@ -6,7 +6,10 @@ import {
   CurrentRun,
   canRun,
   defineCommand,
+  type FileChange,
   failed,
+  findProgram,
+  Journal,
   nothing,
   produced,
   remember,
@@ -14,23 +17,43 @@ import {
 } from 'heddle/pack';
 import * as z from 'zod';
 import { plural } from '../../../lib/format.ts';
+import { HostGit } from '../../../lib/git.ts';
 
 const COMMITTED = 'committed files';
+
+type Mark = readonly [path: string, change: number, commit?: string];
 
 const repositoryOf = ({ place: { workspace } }: Context) =>
   workspace !== null && existsSync(join(workspace, '.git')) ? workspace : undefined;
 
+/** What the session's turns have changed in the workspace, oldest first. */
+async function changesOfSession(root: string, { runId, sessionId }: CurrentRun, ctx: Context) {
+  const recorded = await ctx.require(snapshots);
+  const turns = await (await ctx.require(Journal)).list({ sessionId });
+  const changes = new Map<number, FileChange>();
+  for (const id of new Set([runId, ...turns.map((turn) => turn.id)]))
+    for (const change of await recorded.changesOf(id)) if (change.root === root) changes.set(change.id, change);
+  return [...changes.values()].sort((a, b) => a.id - b.id);
+}
+
+/** Less those that a call has committed. A file that also has the user's work in it cannot show that by its content. */
 async function uncommitted(root: string, run: CurrentRun, ctx: Context) {
-  const all = await (await ctx.require(snapshots)).changesOf(run.runId);
-  // Each path's last change that is in a commit.
-  const committed = new Map<string, number>(JSON.parse(run.recall(COMMITTED) ?? '[]'));
-  const changes = all.filter((change) => change.root === root && change.id > (committed.get(change.path) ?? 0));
+  const stored = run.recall(COMMITTED) ?? (await run.recallEarlier?.(COMMITTED));
+  const git = new HostGit(findProgram('git', ctx), root, ctx.env);
+  const isOnBranch = (id: string) => git.run(['merge-base', '--is-ancestor', id, 'HEAD'], { mayFail: true }).code === 0;
+  // Each path's last change that is in a commit. The commit may have been undone since.
+  const marks: Mark[] = JSON.parse(stored ?? '[]');
+  const present = new Set([...new Set(marks.map(([, , commit]) => commit ?? 'HEAD'))].filter(isOnBranch));
+  const committed = marks.filter(([, , commit]) => present.has(commit ?? 'HEAD'));
+  const last = new Map(committed.map(([path, id]) => [path, id]));
+  const changes = (await changesOfSession(root, run, ctx)).filter(({ id, path }) => id > (last.get(path) ?? 0));
   return { changes, committed };
 }
 
 export const commit = defineCommand({
   name: 'commit',
-  description: "Commit this run's changes, and nobody else's, to the current branch. Git-ignored files are left out.",
+  description:
+    "Commit this session's changes to the current branch, leaving out the user's own, even in the same file.",
   permissions: ['write'],
   // The repository's hooks run, so it reaches as far as a shell command does.
   permissionsFor: (_input, ctx) => assessReach(ctx, {}),
@@ -67,9 +90,9 @@ export const commit = defineCommand({
       reach,
     });
     if (!made.commit)
-      return nothing(['This run has no changes to commit, git-ignored files aside.', ...made.notes].join('\n'));
-    for (const { path, id } of changes) if (made.files.includes(path)) committed.set(path, id);
-    remember(ctx, COMMITTED, JSON.stringify([...committed]));
+      return nothing(['This session has no changes to commit, git-ignored files aside.', ...made.notes].join('\n'));
+    const last = new Map(changes.filter(({ path }) => made.files.includes(path)).map(({ path, id }) => [path, id]));
+    remember(ctx, COMMITTED, JSON.stringify([...committed, ...Array.from(last, (mark) => [...mark, made.commit])]));
     return produced({ ...made, commit: made.commit });
   },
   observe: ({ commit, files, notes }) =>

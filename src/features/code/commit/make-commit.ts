@@ -56,14 +56,14 @@ async function checkReady(host: HostGit, run: Program, paths: readonly string[])
     );
   for (const marker of ['MERGE_HEAD', 'REBASE_HEAD', 'CHERRY_PICK_HEAD']) {
     if (host.run(['rev-parse', '-q', '--verify', marker], { mayFail: true }).code === 0)
-      throw refuse('a merge or a rebase is under way. Ask the user to finish it.');
+      throw refuse('a merge or a rebase is under way. Finish it with git.');
   }
   if (host.run(['var', 'GIT_COMMITTER_IDENT'], { mayFail: true }).code !== 0)
     throw refuse('git has no name and address for the user. Ask them to set user.name and user.email.');
   const staged = namesIn((await run(['git', 'diff', '--cached', '--name-only', '--no-renames', '-z'])).text).find(
     (path) => paths.includes(path),
   );
-  if (staged) throw refuse(`the user has staged changes to ${staged}. Ask them to commit or unstage those.`);
+  if (staged) throw refuse(`${staged} has staged changes. If you staged them, use git commit. If not, ask the user.`);
 }
 
 /** Runs the repository's hooks on the staged tree, and gives the message as they left it. */
@@ -75,10 +75,7 @@ async function runHooks(stage: Stage, message: string): Promise<string> {
       ['sh', '-c', '[ ! -x "$1" ] || "$@" >&2', 'sh', `${hooks}/${name}`, ...args],
       { mayFail: true },
     );
-    if (code !== 0)
-      throw refuse(
-        `the ${name} hook exited with ${code}. Hooks cannot write to .git here, so one that stashes fails. Its output:\n${clip(errors.trimEnd(), 8000)}`,
-      );
+    if (code !== 0) throw refuse(`the ${name} hook exited with ${code}. Its output:\n${clip(errors.trimEnd(), 8000)}`);
   }
   return (await stage.run(['cat', file])).text;
 }
@@ -109,7 +106,7 @@ function takeIn(
 }
 
 /**
- * Commits a run's changes. The tree is built, and the hooks run, where the run's commands run. The host takes in the
+ * Commits a session's changes, also where the repository is read-only to commands, as on macOS. The tree is built, and the hooks run, where the run's commands run. The host takes in the
  * objects, checks that only the run's files differ, and moves the branch.
  */
 export async function makeCommit(
@@ -124,13 +121,20 @@ export async function makeCommit(
     changes.filter(({ certain }) => certain),
     ({ path }) => path,
   );
-  const candidates = committable(host, root, [...byPath.keys()]);
+  // What has been committed or discarded since, by anyone, is no longer a change.
+  const status = await run(['git', '--no-optional-locks', 'status', '--porcelain', '-z', '-uall', '--no-renames']);
+  const dirty = new Set(namesIn(status.text).map((line) => line.slice('XY '.length)));
+  const candidates = committable(
+    host,
+    root,
+    [...byPath.keys()].filter((path) => dirty.has(path)),
+  );
   const unclaimed = unclaimedFiles(candidates, byPath, include);
   // What a file tool did to such a file is the run's own all the same.
   for (const path of unclaimed) byPath.set(path, byPath.get(path)?.filter(({ named }) => named) ?? []);
   const paths = candidates.filter((path) => byPath.get(path)?.length);
   const others = [...new Set(changes.map(({ path }) => path))].filter(
-    (path) => !byPath.has(path) || inNestedRepository(root, path),
+    (path) => (dirty.has(path) && !byPath.has(path)) || inNestedRepository(root, path),
   );
   const notes =
     others.length > 0

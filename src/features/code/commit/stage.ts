@@ -51,7 +51,7 @@ function contentOf(path: string, version: FileVersion | undefined): Content {
   return version?.content;
 }
 
-/** Builds a commit's tree in an index and an object folder of its own, because the repository is read-only there. */
+/** Builds a commit's tree in an index and an object folder of its own, apart from what the user has staged. */
 export class Stage {
   readonly run: Program;
   readonly folder: string;
@@ -84,9 +84,10 @@ export class Stage {
       ? (await this.run(['git', 'cat-file', ...(headMode === LINK ? ['blob'] : ['--filters', `--path=${path}`]), id]))
           .bytes
       : undefined;
-    // The user may have committed some of the run's steps already.
-    const first = changes.findLastIndex(({ before }) => content && same(content, before?.content));
-    for (const change of changes.slice(Math.max(0, first))) {
+    // Some of the steps may be committed already.
+    const next = changes.findLastIndex(({ before }) => content && same(content, before?.content));
+    const done = changes.findLastIndex(({ after }) => (after ? content && same(content, after.content) : !content));
+    for (const change of changes.slice(Math.max(next, done + 1))) {
       const [before, after] = [contentOf(path, change.before), contentOf(path, change.after)];
       content = same(content, before) || same(content, after) ? after : await this.#merge(path, content, before, after);
     }
@@ -113,7 +114,7 @@ export class Stage {
       const merged = await this.run(['git', 'merge-file', '--stdout', ...files], { mayFail: true });
       if (merged.code === 0) return merged.bytes;
     }
-    const problem = `${path} has uncommitted work from outside this run, and this run's changes cannot be told apart from it`;
+    const problem = `${path} has uncommitted work from outside this session, and its own changes cannot be told apart from it`;
     throw new HeddleError('conflict', `Nothing was committed: ${problem}. Ask the user to commit it.`);
   }
 }

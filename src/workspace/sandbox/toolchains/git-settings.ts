@@ -8,26 +8,41 @@ import { isSecretName, withoutCredentials } from './credentials.ts';
 import { passesThrough } from './programs.ts';
 import { locate, MAX_SETTINGS_MEGABYTES, type Toolchains } from './toolchains.ts';
 
-interface GitSetting {
+export interface GitSetting {
+  readonly scope: string;
   /** The file that it is in. */
   readonly origin: string;
   readonly key: string;
   readonly value: string;
 }
 
-/** The system's and the user's settings, as git itself reads them in the workspace, with the includes that apply there. */
+/** The settings as git itself reads them, with the includes that apply. Undefined if they are broken. */
+export function listGitSettings(git: HostGit, ...source: string[]): GitSetting[] | undefined {
+  const args = ['config', ...source, '--list', '--show-scope', '--show-origin', '-z'];
+  const { code, text } = git.run(args, { mayFail: true, seconds: 5 });
+  if (code !== 0) return undefined;
+  return Array.from(
+    text.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g),
+    ([, scope = '', origin = '', key = '', value = 'true']) => ({
+      scope,
+      origin: origin.replace(/^file:/, ''),
+      key,
+      value,
+    }),
+  );
+}
+
+/** Those of one file, whose includes are not followed. */
+export const settingsInFile = (git: HostGit, file: string) => listGitSettings(git, '--no-includes', '--file', file);
+
+/** The system's and the user's settings, as they apply in the workspace. */
 function readGitSettings(ctx: Context, cwd: string): GitSetting[] {
   const program = findProgram('git', ctx);
   if (!program) return [];
   const git = new HostGit(program, cwd, ctx.env).with({ GIT_CONFIG_NOSYSTEM: ctx.env.GIT_CONFIG_NOSYSTEM });
-  const list = (at: HostGit) =>
-    at.run(['config', '--list', '--show-scope', '--show-origin', '-z'], { mayFail: true, seconds: 5 });
-  const here = list(git);
   // A repository's own broken settings stop the listing.
-  const { text } = here.code === 0 ? here : list(git.with({}, '/'));
-  return [...text.matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
-    .filter(([, scope]) => scope === 'system' || scope === 'global')
-    .map(([, , origin = '', key = '', value = 'true']) => ({ origin: origin.replace(/^file:/, ''), key, value }));
+  const settings = listGitSettings(git) ?? listGitSettings(git.with({}, '/')) ?? [];
+  return settings.filter(({ scope }) => scope === 'system' || scope === 'global');
 }
 
 /** Includes have been followed already, and the rest need keys or helpers that the sandbox does not have. */
@@ -38,7 +53,7 @@ function parts(key: string) {
   return { section, subsection, name };
 }
 
-function isGitCredential({ key, value }: GitSetting): boolean {
+function isGitCredential({ key, value }: Pick<GitSetting, 'key' | 'value'>): boolean {
   const { subsection = '', name } = parts(key);
   return (
     isSecretName(name) || /pass$/.test(name) || [subsection, value].some((text) => withoutCredentials(text) !== text)
@@ -48,11 +63,11 @@ function isGitCredential({ key, value }: GitSetting): boolean {
 const quoted = (text: string) => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 
 /** One file with the same effect, less credentials. */
-function writeGitSettings(settings: readonly GitSetting[]): string {
+export function writeGitSettings(settings: readonly GitSetting[]): string {
   return settings
     .flatMap(({ key, value }) => {
       const { section, subsection, name } = parts(key);
-      if (UNUSABLE.test(key) || isGitCredential({ origin: '', key, value: '' })) return [];
+      if (UNUSABLE.test(key) || isGitCredential({ key, value: '' })) return [];
       const header = subsection === undefined ? section : `${section} ${quoted(subsection)}`;
       return [`[${header}]\n\t${name} = ${quoted(withoutCredentials(value))}\n`];
     })

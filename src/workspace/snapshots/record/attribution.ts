@@ -46,7 +46,7 @@ export function attribute(
     changes.flatMap(({ path }) => dataFilesOf(mainFileOf(path)).concat(path)),
   );
   const all = [...changes, ...restOfDatabases(changes, store, how.versionAt)];
-  const moved = repositories.filesMovedSince(step.heads ?? {});
+  const moved = new Set([...(step.moved ?? []), ...repositories.filesMovedSince(step.heads ?? {})]);
   const isOriginal = (rules: string) =>
     !changes.some(({ path }) => path === rules) &&
     store.changes('run = ? AND path = ?', step.runId, rules).length === 0;

@@ -74,6 +74,14 @@ export class FolderRepositories {
     });
   }
 
+  /** The same, for an outermost repository that has just been made. */
+  changesSinceInit(): Change[] {
+    const head = this.at('')?.git.ask('symbolic-ref', '-q', 'HEAD');
+    if (!head) return [];
+    const refs = this.#store.batch(() => this.#store.contents.keep(Buffer.from(`HEAD ${head}\n`)));
+    return this.changesSince({ '': { refs: versionOf('state', 0, refs) } });
+  }
+
   /** Those of some paths that the nearest repository ignores. A file of rules that hides itself counts only if it `isTrusted`. */
   ignored(paths: readonly string[], isTrusted: (rules: string) => boolean): Set<string> {
     const { root } = this.#store;

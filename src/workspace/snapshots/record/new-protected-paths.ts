@@ -2,10 +2,12 @@
 
 import { renameSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import type { Context } from '../../../kernel/index.ts';
 import { lstatIfPresent } from '../../../lib/file-system.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
 import { isInRebuildable, isRebuildable } from '../../../lib/rebuildable.ts';
 import { gitFolderOf, readGitPath } from '../../git/gitdir-pointer.ts';
+import { armedPartsOf } from '../../git/new-repository.ts';
 import { isProtectedName } from '../../workspace.ts';
 import { parentsOf } from '../relative-paths.ts';
 import { type Change, kindOf } from '../store/version.ts';
@@ -38,4 +40,15 @@ export function newlyProtected(root: string, changes: readonly Change[]): Change
     isWorktree(dirname(git)) && !gits.some((other) => isInside(other, gitFolderOf(dirname(git)) ?? ''));
   const worktrees = gits.filter(isKnownWorktree).map((git) => dirname(git));
   return added.filter(({ path }) => !worktrees.some((folder) => isInside(folder, join(root, path))));
+}
+
+/** The real paths by which some changes let a bare repository, or one among installed packages, run a program. */
+export function newlyArmed(root: string, changes: readonly Change[], ctx: Context): string[] {
+  const folders = changes.flatMap(({ path, before, after }) => {
+    const part = before
+      ? /(^|\/)(config|commondir|hooks(\/[^/]+)?)$/
+      : /(^|\/)(HEAD|objects|refs|config|commondir|hooks(\/[^/]+)?)$/;
+    return after && part.test(path) ? join(root, path.replace(part, '')) : [];
+  });
+  return [...new Set(folders)].flatMap((folder) => armedPartsOf(folder, ctx));
 }

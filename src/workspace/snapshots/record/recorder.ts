@@ -23,6 +23,7 @@ import { type Change, changesContent } from '../store/version.ts';
 import { ignoredFiles } from '../undo/result.ts';
 import { FirstSnapshot } from './first-snapshot.ts';
 import { setAside } from './new-protected-paths.ts';
+import { SandboxGit } from './sandbox-git.ts';
 import type { ScannedPaths, TrackedFolder } from './tracked-folder.ts';
 
 /** How long the end of a run waits for another run's step, before it leaves its last changes for the next to settle. */
@@ -74,6 +75,7 @@ async function announce(
 /** Takes the snapshots around one run's writing steps. */
 export class Recorder implements AsyncDisposable {
   readonly firstSnapshot: FirstSnapshot;
+  readonly git: SandboxGit;
   readonly #ctx: Context;
   readonly #runner: Runner;
   readonly #folders: RunFolders;
@@ -85,6 +87,7 @@ export class Recorder implements AsyncDisposable {
 
   private constructor(ctx: Context, runner: Runner, folders: RunFolders) {
     this.firstSnapshot = new FirstSnapshot(folders, runner.kind !== 'sandbox', ctx);
+    this.git = new SandboxGit(ctx, folders.roots);
     this.#ctx = ctx;
     this.#runner = runner;
     this.#folders = folders;
@@ -148,11 +151,14 @@ export class Recorder implements AsyncDisposable {
     await this.firstSnapshot.stop();
     await using folders = this.#folders;
     const author = this.#lingering;
+    using git = this.git;
     if (author) await this.#runner.stop();
+    if (author) await git.guardHooks(this.#ctx);
     for (const folder of await folders.opened()) {
       if (!author && (!folder.mayHaveMissed || this.#ctx.signal.aborted)) continue;
       try {
         using _lock = await lockFolders(this.#ctx, [folder.store.root], AbortSignal.timeout(MAX_EXIT_WAIT_MS));
+        if (author) await git.takeBack([folder], author, this.#ctx);
         await folder.leave(author);
       } catch {
         // The mark stays, and the next step or undo in this folder settles it.
@@ -168,6 +174,14 @@ export class Recorder implements AsyncDisposable {
     const touched = named?.flatMap((path) => tryRead(() => workspace.resolve(path, 'write')) ?? []);
     const canDestroy = !confined || this.#runner.kind !== 'sandbox' || call.permissions.includes('destroy');
     const access = { canDestroy, canChange: canDestroy || !!writesGit };
+    const asking = { command: call.command.name, input: call.input };
+    const isGuarded = this.#runner.kind === 'sandbox' && !call.permissions.includes('destroy');
+    if (this.#lingering) {
+      await this.git.guardHooks(ctx, asking);
+      await this.git.takeBack(await this.#folders.opened(), this.#lingering, ctx);
+    }
+    const hookRefusal = isGuarded && touched && (await this.git.refuseHookEdits(touched, asking, ctx));
+    if (hookRefusal) return hookRefusal;
     const begun: TrackedFolder[] = [];
     const atRisk: string[] = [];
     let problem: string | undefined;
@@ -194,9 +208,20 @@ export class Recorder implements AsyncDisposable {
     const refusal = problem && (await this.#refuseUnlessConsented(call, problem, ctx));
     // Protected paths are watched even where no snapshot could be taken.
     const known = !refusal && !touched && begun.length < roots.length ? workspace.findProtected() : undefined;
+    if (confined) this.git.update(ctx);
+    if (confined && this.#runner.kind === 'sandbox') this.git.noteHooks(begun);
     try {
       return refusal || (await next());
     } finally {
+      try {
+        if (confined && isGuarded) await this.git.guardHooks(ctx, asking);
+        else this.git.acceptHooks();
+        if (confined) await this.git.takeBack(await this.#folders.opened(), author, ctx, asking);
+      } catch (error) {
+        ctx.emit(
+          warning(`What step ${author.step} did to git and its hooks could not be checked (${reasonOf(error)}).`),
+        );
+      }
       for (const folder of begun) await this.#end(folder, author, ctx);
       const added = known && workspace.findProtected().filter((path) => !known.includes(path));
       await this.#folders.reportSetAside(ctx, added?.map(setAside));
@@ -212,6 +237,12 @@ export class Recorder implements AsyncDisposable {
     const nameable = paths.map((path) => (path.includes('\uFFFD') && !existsSync(path) ? dirname(path) : path));
     await this.#runner.hold(isAllowed ? [] : nameable);
     return true;
+  }
+
+  /** Holding a path restarts the sandbox, which ends the jobs that could still write there. */
+  async #isolate(path: string): Promise<boolean> {
+    if (await this.#runner.isBusy()) await this.#runner.hold?.([...(this.#runner.held ?? []), path]);
+    return !(await this.#runner.isBusy());
   }
 
   /** A step that could not be taken back counts as `overwrite`. Consent to `destroy` has covered that already. */
@@ -230,7 +261,7 @@ export class Recorder implements AsyncDisposable {
     try {
       // Asked first: a process that ends between the scan and the question would go unseen.
       const busy = await this.#runner.isBusy();
-      await announce(await folder.end(), folder.store, this.#folders.workspace, ctx);
+      await announce(await folder.end((path) => this.#isolate(path)), folder.store, this.#folders.workspace, ctx);
       this.#lingering = busy ? author : undefined;
       folder.linger(author, busy);
     } catch (error) {

@@ -1,10 +1,11 @@
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Context } from '../../../kernel/index.ts';
 import { lstatIfPresent } from '../../../lib/file-system.ts';
 import { removeTemporaries } from '../../../lib/write-file.ts';
 import { warning } from '../../../protocol/index.ts';
 import { Journal } from '../../../store/journal.ts';
 import { gitFolderOf } from '../../git/gitdir-pointer.ts';
+import { adoptRepository } from '../../git/new-repository.ts';
 import { InCheckout, Workspace } from '../../workspace.ts';
 import { isBehindLink, parentsOf } from '../relative-paths.ts';
 import { copyBorrowed } from '../scan/git-blobs.ts';
@@ -16,7 +17,8 @@ import { type Change, isLarge, isLost } from '../store/version.ts';
 import { attribute, madeByRuns } from './attribution.ts';
 import { FolderRepositories } from './git-states.ts';
 import { MidStepVersions } from './mid-step-versions.ts';
-import { newlyProtected, setAside } from './new-protected-paths.ts';
+import { newlyArmed, newlyProtected, setAside } from './new-protected-paths.ts';
+import { recoverGit } from './sandbox-git.ts';
 
 /** A run that never starts a command should not have much copied for it. */
 const MAX_BYTES_AHEAD = 100_000_000;
@@ -44,6 +46,8 @@ interface RecordOptions {
   readonly certain: boolean;
   /** Whether new protected paths are set aside. */
   readonly setsAside: boolean;
+  /** Ends whatever could still write to a new repository, so that it can be checked. False if it cannot. */
+  isolate?(path: string): Promise<boolean>;
   readonly thorough?: boolean;
   /** Which changes may be the author's. By default all are. */
   select?(change: Change, wasMissed: boolean): boolean;
@@ -65,6 +69,8 @@ export class TrackedFolder implements AsyncDisposable {
   /** The large files that this run has kept. Each is kept once, so that a rebuild does not cost a copy. */
   readonly #keptWhole = new Set<string>();
   #mayBorrow = true;
+  /** Whether the last command ran in the sandbox. Any other had the user's consent to whatever it does to git. */
+  #wasConfined = true;
   #lastCommand: Author | undefined;
 
   private constructor(store: SnapshotStore, settings: SnapshotSettings, isHidden: Workspace['isHidden'], ctx: Context) {
@@ -107,6 +113,8 @@ export class TrackedFolder implements AsyncDisposable {
     if (crashed) await this.#close(crashed, { certain: false, setsAside: false });
 
     const lingering = store.mark('lingering');
+    const cutShort = crashed ?? lingering;
+    if (cutShort || !this.#lastCommand) await recoverGit(this, cutShort, this.#ctx);
     if (lingering) {
       const [run] = await (await this.#ctx.require(Journal)).list({ idPrefix: lingering.runId });
       const alive = run?.status === 'running';
@@ -150,14 +158,34 @@ export class TrackedFolder implements AsyncDisposable {
       : { heads: repositories.heads() };
     store.setMark('step', { ...author, ...git });
     this.#lastCommand = author;
+    this.#wasConfined = !canDestroy;
     this.#midStep.follow(author);
     return atRisk;
   }
 
   /** Records what the step that is open has changed. */
-  async end(): Promise<AttributedChange[]> {
+  async end(isolate: RecordOptions['isolate']): Promise<AttributedChange[]> {
     const step = this.store.mark('step');
-    return step ? this.#close(step, { certain: true, setsAside: true }) : [];
+    return step ? this.#close(step, { certain: true, setsAside: true, isolate }) : [];
+  }
+
+  /** Records what `change` does to the repositories. What someone else did to them during the step stays theirs. */
+  recordGit({ runId, step }: Author, change: () => void, { certain }: { readonly certain: boolean }): void {
+    const { store, repositories } = this;
+    const open = store.mark('step');
+    if (open?.states) return change();
+    const moved = [...(open?.moved ?? []), ...repositories.filesMovedSince(open?.heads ?? {})];
+    const states = repositories.keepStates();
+    store.setMark('step', { ...open, runId, step, states, moved, heads: undefined });
+    try {
+      change();
+    } finally {
+      const changes = repositories.changesSince(states).map((each) => ({ ...each, certain, named: true }));
+      store.db.transaction(() => {
+        store.record({ runId, step }, changes);
+        store.setMark('step', open && { ...open, moved, heads: repositories.heads() });
+      });
+    }
   }
 
   /** Says whether a run has processes that may go on changing files between steps. */
@@ -284,10 +312,26 @@ export class TrackedFolder implements AsyncDisposable {
       const limits = 'snapshots.max_total_mb or max_files';
       this.#ctx.emit(warning(`${real} takes the workspace over ${limits}, so undo will not remove what is new there.`));
     }
-    const added = how.setsAside ? newlyProtected(root, changes) : [];
+    if (!how.setsAside) return changes;
+    const added = this.#wasConfined ? newlyArmed(root, changes, this.#ctx) : [];
+    for (const { path } of newlyProtected(root, changes))
+      if (!(await this.#mayStay(path, step, how))) added.push(join(root, path));
     if (added.length === 0) return changes;
-    for (const { path } of added) this.setAside.push(setAside(join(root, path)));
+    for (const path of added) if (lstatIfPresent(path)) this.setAside.push(setAside(path));
     const all = [...changes, ...(await this.#record({ runId: step.runId, step: step.step }, how))];
-    return all.filter(({ path }) => !added.some((change) => change.path === path));
+    return all.filter(({ path }) => !added.includes(join(root, path)));
+  }
+
+  /** Whether a new protected path is a repository that runs nothing. Undo empties the folder's own, and deletes none. */
+  async #mayStay(path: string, { runId, step }: Author, { isolate }: RecordOptions): Promise<boolean> {
+    const real = join(this.store.root, path);
+    if (basename(path) !== '.git') return false;
+    if (this.#wasConfined && !((await isolate?.(real)) && adoptRepository(real, this.#ctx))) return false;
+    const changes = path === '.git' ? this.repositories.changesSinceInit() : [];
+    this.store.record(
+      { runId, step },
+      changes.map((change) => ({ ...change, certain: true })),
+    );
+    return true;
   }
 }

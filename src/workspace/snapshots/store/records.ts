@@ -44,8 +44,10 @@ export interface OpenStep extends Author {
   readonly states?: States;
   /** The step is a tool's own change to git, and no command of the model's. */
   readonly namesGit?: boolean;
-  /** Set for a step that cannot change them, so that whoever moves a HEAD meanwhile is someone else. */
+  /** Set for a step that cannot change them directly, so that whoever moves a HEAD meanwhile is someone else. */
   readonly heads?: Heads;
+  /** The files that someone else's commits had involved by the time that the step moved a HEAD itself. */
+  readonly moved?: readonly string[];
 }
 
 /** The latest run whose processes may change files between steps, and the one before it. */

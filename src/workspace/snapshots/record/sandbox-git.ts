@@ -1,0 +1,185 @@
+// Keeps a run's private git directories in step with the real ones, and guards the hooks that live in the work tree.
+
+import { hash } from 'node:crypto';
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { type Context, messageOf, seekConsent, tellModel } from '../../../kernel/index.ts';
+import { entriesOf, identityOf, lstatIfPresent, tryRead } from '../../../lib/file-system.ts';
+import { gitRoot, isInside } from '../../../lib/paths.ts';
+import { hasEnded, removeScratch } from '../../../lib/scratch.ts';
+import { type Failed, warning } from '../../../protocol/index.ts';
+import { type HookContents, HookFiles } from '../../git/hook-files.ts';
+import { type GitMount, PrivateRepository, savedIn } from '../../git/private/private-repository.ts';
+import { Repository } from '../../git/repository.ts';
+import type { Author } from '../store/records.ts';
+import type { TrackedFolder } from './tracked-folder.ts';
+
+/** Each costs a few git processes when the sandbox starts. Those beyond stay read-only. */
+const MAX_REPOSITORIES = 12;
+
+/** The call to name when asking for consent. Without one, nobody is asked. */
+export interface Asking {
+  readonly command: string;
+  readonly input: unknown;
+}
+
+const parentOf = (home: string, root: string) => join(home, 'git', hash('sha256', root).slice(0, 16));
+
+function report(ctx: Context, message: string | undefined): void {
+  if (!message) return;
+  ctx.emit(warning(message));
+  tellModel(ctx, message);
+}
+
+function ask(ctx: Context, call: Asking, paths: readonly string[]): Promise<Failed | undefined> {
+  const summary = `It changes ${paths.join(', ')}, which can make git run a program outside the sandbox.`;
+  return seekConsent(ctx, { ...call, permissions: ['destroy'], summary });
+}
+
+/** Takes back what a killed process left in its private directories. Like its files, that is uncertain. With no `author`, no command was running. */
+export async function recoverGit(folder: TrackedFolder, author: Author | undefined, ctx: Context): Promise<void> {
+  const parent = parentOf(ctx.home, folder.store.root);
+  for (const { name } of entriesOf(parent).filter((entry) => hasEnded(Number.parseInt(entry.name, 10)))) {
+    const top = savedIn(join(parent, name))?.top;
+    const repository = author && top && Repository.open(top, ctx);
+    if (repository) {
+      const record = (change: () => void) => folder.recordGit(author, change, { certain: false });
+      const left = new PrivateRepository(repository, join(parent, name));
+      report(ctx, await left.takeBack(author, { consents: async () => false, record }));
+    }
+    removeScratch(join(parent, name));
+  }
+}
+
+export class SandboxGit implements Disposable {
+  readonly #ctx: Context;
+  readonly #roots: readonly string[];
+  /** By the identity of the real directory, which a mount follows when a folder above it is renamed. */
+  readonly #private = new Map<string, PrivateRepository>();
+  readonly #hookFiles = new Map<string, HookFiles>();
+  #hooksBefore = new Map<HookFiles, HookContents>();
+
+  constructor(ctx: Context, roots: readonly string[]) {
+    this.#ctx = ctx;
+    this.#roots = roots;
+  }
+
+  /** For a sandbox that is about to start, and would otherwise show the folders in `visible` read-only. */
+  mountsFor(protectedPaths: readonly string[], visible: readonly string[]): GitMount[] {
+    const tops = protectedPaths.filter((path) => basename(path) === '.git').map((path) => dirname(path));
+    const isVisible = (path: string) =>
+      visible.some((folder) => isInside(folder, tryRead(() => realpathSync(path)) ?? '/'));
+    const outermost = tops.sort((a, b) => a.length - b.length).slice(0, MAX_REPOSITORIES);
+    return outermost.flatMap((top) => {
+      const [root, repository] = [this.#rootOf(top), Repository.open(top, this.#ctx)];
+      if (!root || !repository) return [];
+      const { own, common } = repository;
+      const isUsable = [own, join(common, 'objects')].every(isVisible) && !isInside(own, top);
+      if (!isUsable || lstatIfPresent(join(common, 'reftable'))) return [];
+      const identity = identityOf(lstatIfPresent(own));
+      const made = this.#private.get(identity) ?? tryRead(() => this.#create(repository, root));
+      if (!made) return [];
+      if (made.repository.top !== top) Object.assign(made, { repository, hookFiles: new HookFiles(repository) });
+      this.#private.set(identity, made);
+      return made.mounts;
+    });
+  }
+
+  /** Asks before a tool writes one of these real paths, if git would run it. Gives the refusal. */
+  async refuseHookEdits(paths: readonly string[], call: Asking, ctx: Context): Promise<Failed | undefined> {
+    const hooks = paths.flatMap((path) => {
+      const top = gitRoot(dirname(path));
+      return top && this.#hookFilesAt(top)?.covers(relative(top, path)) ? relative(top, path) : [];
+    });
+    return hooks.length > 0 ? ask(ctx, call, hooks) : undefined;
+  }
+
+  /** Notes what the hooks in some folders hold, as the versions that may stay. */
+  noteHooks(folders: readonly TrackedFolder[]): void {
+    const tops = folders.flatMap(({ repositories }) => repositories.all().map(([, { top }]) => top));
+    const all = tops.flatMap((top) => this.#hookFilesAt(top) ?? []);
+    this.#hooksBefore = new Map(all.map((files) => [files, files.read()]));
+  }
+
+  /** Notes them again, after a change that the person has agreed to. */
+  acceptHooks(): void {
+    for (const files of this.#hooksBefore.keys()) this.#hooksBefore.set(files, files.read());
+  }
+
+  /** Puts back the hooks that have changed since they were noted, unless the person agrees to the change. */
+  async guardHooks(ctx: Context, call?: Asking): Promise<void> {
+    for (const [files, before] of this.#hooksBefore) {
+      const changed = files.changedSince(before);
+      if (changed.length === 0 || (await this.#consents(ctx, call, changed))) continue;
+      const aside = basename(files.restore(changed, before));
+      const names = changed.join(', ');
+      report(ctx, `A change to ${names} needs the user's consent, since git would run it. It was moved to ${aside}.`);
+    }
+    this.acceptHooks();
+  }
+
+  /** Carries what commands have done in git over to the real repositories. */
+  async takeBack(folders: readonly TrackedFolder[], author: Author, ctx: Context, call?: Asking): Promise<void> {
+    for (const [identity, each] of this.#private) {
+      const folder = folders.find(({ store }) => store.root === this.#rootOf(each.repository.top));
+      if (!folder || !this.#follow(identity, each, folder)) continue;
+      const consents = (paths: readonly string[]) => this.#consents(ctx, call, paths);
+      const record = (change: () => void) => folder.recordGit(author, change, { certain: !!call });
+      report(ctx, await each.takeBack(author, { consents, record }));
+    }
+  }
+
+  /** Shows commands what the user has done in git meanwhile. */
+  update(ctx: Context): void {
+    for (const [identity, each] of this.#private) {
+      if (identityOf(lstatIfPresent(each.repository.own)) !== identity) continue;
+      try {
+        each.update();
+      } catch (error) {
+        report(ctx, `Git in the sandbox is behind the repository in ${each.repository.top}: ${messageOf(error)}`);
+      }
+    }
+  }
+
+  [Symbol.dispose](): void {
+    for (const { scratch } of this.#private.values()) removeScratch(scratch);
+  }
+
+  /** Finds a repository again if its folder was moved. False if it is gone. */
+  #follow(identity: string, each: PrivateRepository, { repositories }: TrackedFolder): boolean {
+    const isIt = ({ own }: Repository) => identityOf(lstatIfPresent(own)) === identity;
+    if (isIt(each.repository)) return true;
+    const repository = repositories.all().find(([, other]) => isIt(other))?.[1];
+    if (repository) Object.assign(each, { repository, hookFiles: new HookFiles(repository) });
+    return !!repository;
+  }
+
+  async #consents(ctx: Context, call: Asking | undefined, paths: readonly string[]): Promise<boolean> {
+    return (
+      !!call &&
+      !ctx.signal.aborted &&
+      (await ask(ctx, call, paths).then(
+        (refusal) => !refusal,
+        () => false,
+      ))
+    );
+  }
+
+  #create(repository: Repository, root: string): PrivateRepository {
+    const parent = parentOf(this.#ctx.home, root);
+    mkdirSync(parent, { recursive: true, mode: 0o700 });
+    const made = PrivateRepository.create(repository, realpathSync(mkdtempSync(join(parent, `${process.pid}-`))));
+    this.#hookFiles.set(repository.top, made.hookFiles);
+    return made;
+  }
+
+  #hookFilesAt(top: string): HookFiles | undefined {
+    const repository = this.#hookFiles.has(top) ? undefined : Repository.open(top, this.#ctx);
+    if (repository) this.#hookFiles.set(top, new HookFiles(repository));
+    return this.#hookFiles.get(top);
+  }
+
+  #rootOf(path: string): string | undefined {
+    return this.#roots.find((root) => isInside(root, path));
+  }
+}
