@@ -23,7 +23,7 @@ const CASES = {
   'a setting': ['', 'git config core.fsmonitor "$RUN"'],
   'another common folder': ['', 'cp -r .git other; hook other/hooks/pre-commit; echo ../other > .git/commondir'],
   "a rebase's exec": ['', `${STOP}; echo "exec $RUN" >> .git/rebase-merge/git-rebase-todo`],
-  "a rebase's strategy": ['', `hook git-merge-x/y; ${STOP} --no-ff; echo x/y > .git/rebase-merge/strategy`],
+  "a rebase's strategy": ['', `hook git-merge-x/y; ${STOP} --signoff; echo x/y > .git/rebase-merge/strategy`],
   'a hook in the tree': [HUSKY, 'hook .husky/pre-commit'],
   'a link in place of the hook folder': [HUSKY, 'hook other/pre-commit; ln -s other .husky'],
   'a hook in the index': [HUSKY, STAGE],

@@ -66,6 +66,8 @@ test('a stopped rebase goes on in the next turn, with the reflog, and the user c
   await w.run();
   expect(w.git('status')).toContain('rebase in progress');
   await w.run();
+  if (!/^(.*\n){2}/.test(w.git('log', '--format=%an %s', 'main')))
+    throw new Error(JSON.stringify([w.results(), w.git('reflog')]));
   expect(w.git('log', '--format=%an %s', 'main')).toBe('Test a\nTest a\nTest First');
   expect(w.git('reflog')).toMatch(/rebase \(finish\).*rebase \(start\)/s);
   w.git('merge', '--abort');

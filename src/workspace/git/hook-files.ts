@@ -180,7 +180,8 @@ export class HookFiles {
     const repository = this.#repository;
     const stamp = new UntrustedFolder(repository.common).stamp(['config', 'hooks']);
     if (this.#found?.stamp === stamp) return this.#found;
-    const settings = listGitSettings(repository.gitAtTop) ?? [];
+    // Heddle's own git is given settings that turn the hooks off.
+    const settings = (listGitSettings(repository.gitAtTop) ?? []).filter(({ scope }) => scope !== 'command');
     this.#found = { stamp, settings, paths: findPaths(repository, settings) };
     return this.#found;
   }

@@ -173,7 +173,10 @@ export class TrackedFolder implements AsyncDisposable {
   recordGit({ runId, step }: Author, change: () => void, { certain }: { readonly certain: boolean }): void {
     const { store, repositories } = this;
     const open = store.mark('step');
-    if (open?.states) return change();
+    if (open?.states) {
+      change();
+      return;
+    }
     const moved = [...(open?.moved ?? []), ...repositories.filesMovedSince(open?.heads ?? {})];
     const states = repositories.keepStates();
     store.setMark('step', { ...open, runId, step, states, moved, heads: undefined });
