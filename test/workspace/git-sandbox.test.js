@@ -56,7 +56,7 @@ test.for([
 });
 
 test('a stopped rebase goes on in the next turn, with the reflog, and the user can abort a merge', async () => {
-  const go = 'echo both > a; git add a; git rebase --continue; git switch -q -; git merge main';
+  const go = 'echo both > a; git add a; GIT_EDITOR=true git rebase --continue; git switch -q -; git merge main';
   const w = await project([
     sh('git switch -q clash; git switch -q main; git rebase clash'),
     END,
@@ -66,8 +66,6 @@ test('a stopped rebase goes on in the next turn, with the reflog, and the user c
   await w.run();
   expect(w.git('status')).toContain('rebase in progress');
   await w.run();
-  if (!/^(.*\n){2}/.test(w.git('log', '--format=%an %s', 'main')))
-    throw new Error(JSON.stringify([w.results(), w.git('reflog')]));
   expect(w.git('log', '--format=%an %s', 'main')).toBe('Test a\nTest a\nTest First');
   expect(w.git('reflog')).toMatch(/rebase \(finish\).*rebase \(start\)/s);
   w.git('merge', '--abort');
