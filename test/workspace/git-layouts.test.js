@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call } from '../support/model-server.js';
@@ -78,7 +78,7 @@ test.for(Object.keys(LAYOUTS))('from a subfolder of %s, git, commit, diff and un
   const w = await stepping([
     call('edit_file', { path: 'src/a.txt', old: 'one', new: 'two' }),
     sh('git status --short; git log --format=%s; git diff | tail -n 1'),
-    ({ folder }) => sh(`touch "$(git rev-parse --git-dir)/planted"; find ${folder} -name secret.txt`),
+    ({ folder }) => sh(`touch "$(git rev-parse --git-dir)/planted"; git tag inside; find ${folder} -name secret.txt`),
     call('commit', { message: 'Count on' }),
     sh('git status --short; git log -1 --format=%s'),
   ]);
@@ -87,7 +87,8 @@ test.for(Object.keys(LAYOUTS))('from a subfolder of %s, git, commit, diff and un
   await cli('run', 'the goal');
   const [, before, reach, committed, after] = w.results();
   expect(before).toBe(' M src/a.txt\nAdd files\n+two');
-  expect(reach).toMatch(/planted.*Read-only/);
+  expect(readdirSync(git(top, ['rev-parse', '--absolute-git-dir']))).not.toContain('planted');
+  expect(git(top, ['tag'])).toBe('inside');
   expect(reach).not.toContain('secret.txt');
   expect([committed, after]).toEqual([expect.stringContaining('Committed 1 file'), 'Count on']);
   expect(git(top, ['show', 'HEAD:src/a.txt'])).toBe('two');

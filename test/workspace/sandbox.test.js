@@ -100,19 +100,19 @@ describe('confinement', () => {
     expect(await start(node, args, { cwd: w.folder, env }).done).toMatchObject({ code: 0, stdout: 'node-24\n' });
   });
 
-  test('.git and heddle.toml are read-only, and a new one is set aside and reported', async () => {
+  test("git's settings and heddle.toml cannot be changed, and a new one is set aside and reported", async () => {
     const files = { 'heddle.toml': '# mine', 'vendor/lib/.git/config': 'mine' };
     const steps = [
       sh(
-        'echo x >> .git/config; echo x >> vendor/lib/.git/config; echo x > heddle.toml; mv .git gone; rm heddle.toml; git status --short && git tag t',
+        'echo x >> .git/config; echo x >> vendor/lib/.git/config; echo x > heddle.toml; mv .git gone; rm heddle.toml; touch .git/hooks/x',
       ),
-      sh('mv vendor third; git init -q new; echo x > new/heddle.toml'),
+      sh('mv vendor third; git init -q new; touch new/.git/hooks/x; echo x > new/heddle.toml'),
     ];
     const w = await stepping(steps, { files });
     initRepository(w.workspace);
     const config = w.read('.git/config');
     const { stderr } = await w.run();
-    expect(w.results()[0]).toContain('use commit');
+    expect(w.results()[0]).toContain('That part of .git is read-only');
     expect([w.read('.git/config'), w.read('heddle.toml'), w.read('third/lib/.git/config')]).toEqual([
       config,
       '# mine',

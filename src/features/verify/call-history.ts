@@ -60,14 +60,17 @@ export function historyOf(entries: readonly JournalEntry[], importedSeq = 0): Ac
 export const actionsOf = async (run: Run): Promise<Action[]> =>
   historyOf(await run.entries(), (await findRun(run.id, run.ctx)).importedSeq);
 
-const BRINGS_FILES = /^git (merge|pull|rebase|checkout|switch|cherry-pick|revert|stash)\b/;
-const WRITES_NOTHING = /^(git (fetch|status|log|show|branch|diff|add|commit)|cd|ls|cat|head|tail|echo)(\s|$)|^$/;
+const BRINGS_FILES = /^git (merge|pull|rebase|checkout|switch|cherry-pick|revert|stash|reset|restore)\b/;
+const WRITES_NOTHING =
+  /^(git (fetch|status|log|show|branch|diff|add|commit|tag|reflog|init|rev-parse)|cd|ls|cat|head|tail|echo)(\s|$)|^$/;
 
 /** False for a command in which git alone brings files from elsewhere in the history. */
 export const isOwnWork = ({ evidence }: Pick<Action, 'evidence'>): boolean =>
   evidence?.kind !== 'command' ||
   /`|[$<]\(|>(?!&\d|\s*\/dev\/null)/.test(evidence.command) ||
   !evidence.command
+    // A commit's message may hold any of the marks that part commands.
+    .replace(/'[^']*'|"(?:[^"\\]|\\.)*"|\\./gs, '_')
     .split(/(?<!>)&|[|;\n]/)
     .every((part) => BRINGS_FILES.test(part.trim()) || WRITES_NOTHING.test(part.trim()));
 

@@ -20,6 +20,7 @@ describe("only the agent's own requests are made, and no verdict is shown,", () 
     ['for a question', [call('read_file', { path: 'lib.sh' })]],
     ['for a question that uses the shell', [sh('make test')]],
     ['for a question whose commands leave litter', [sh('make test > test.log; mkdir dist; cp lib.sh dist')]],
+    ['for a branch and a commit', [sh('git switch -c fix && git commit --allow-empty -m "One; two"')]],
     ['for a merge', [sh('git merge topic')]],
     [
       'for a merge among harmless commands',
@@ -33,11 +34,7 @@ describe("only the agent's own requests are made, and no verdict is shown,", () 
     git(w.workspace, ['switch', '-qc', 'topic']);
     commit(w.workspace, FIX);
     git(w.workspace, ['switch', '-q', 'main']);
-    const { code, stdout, stderr } = await w.cli([
-      'run',
-      'the goal',
-      ...(name.includes('merge') ? ['--sandbox', 'none'] : []),
-    ]);
+    const { code, stdout, stderr } = await w.cli(['run', 'the goal']);
     expect([code, stdout, w.allRequests.length]).toEqual([0, 'The answer.\n', replies.length + 1]);
     expect([stderr, w.has('tests/negate.sh')]).toEqual([expect.not.stringMatching(VERDICT), name.includes('merge')]);
   });
@@ -49,7 +46,7 @@ test("a fix that a merge brought is no proof of the agent's own edit", async () 
   git(w.workspace, ['switch', '-qc', 'topic']);
   commit(w.workspace, FIX);
   git(w.workspace, ['switch', '-q', 'main']);
-  const { result } = await w.run('--sandbox', 'none');
+  const { result } = await w.run();
   expect([w.has('tests/negate.sh'), outcomeOf(result)]).toEqual([
     true,
     expect.stringMatching(/^unchecked: No test fails/),

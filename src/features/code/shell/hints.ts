@@ -1,7 +1,7 @@
 import { type Context, displayFor, type Reach } from 'heddle/pack';
 
-const GIT_HINT =
-  '.git is read-only here. To commit, load the "git" tools and use commit. To restore a file, use: git show HEAD:PATH > PATH. For anything else, call again with unsandboxed: true, which asks the user.';
+const PUSH = /\bgit(\s+-[Cc]\s+\S+)*\s+push\b/;
+const NO_REMOTE = /^fatal: (Could not read|could not read|unable to access|Authentication failed)|unpacker error/m;
 
 /** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
 const HINTS: readonly (readonly [RegExp, string])[] = [
@@ -13,7 +13,10 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
     /\bE40[13]\b|ENEEDAUTH|\b401\b.{0,20}(Unauthorized|Error)|no token found|could not read Username/i,
     "The sandbox has the user's registry and git settings, but not their credentials. If the command must sign in, call again with unsandboxed: true, which asks the user.",
   ],
-  [/\.git\b.*(Read-only|EROFS|busy)|(Read-only|EROFS).*\.git\b/i, GIT_HINT],
+  [
+    /\.git\b.*(Read-only|EROFS|busy)|(Read-only|EROFS).*\.git\b/i,
+    'That part of .git is read-only here. To change it, call again with unsandboxed: true, which asks the user. To commit, you can also load the "git" tools.',
+  ],
   [
     /fatal: not a git repository: /,
     'The sandbox shows the repository that a .git file points to only if that repository points back. If the folder was moved, the user can run "git worktree repair" in it. If the pointer is right, they can add the repository to sandbox.read.',
@@ -48,8 +51,8 @@ export const readOnlyHint = (output: string): string | undefined =>
     : undefined;
 
 export function hintFor(command: string, output: string, exitCode: number | null): string | undefined {
+  if (PUSH.test(command) && NO_REMOTE.test(output))
+    return "Pushing needs the user's credentials and consent. Call again with unsandboxed: true, which asks them.";
   if (!exitCode) return undefined;
-  // It fails without a word.
-  if (/\bgit stash\b/.test(command)) return GIT_HINT;
   return HINTS.find(([pattern]) => pattern.test(output))?.[1];
 }
