@@ -235,9 +235,14 @@ export type { HostCall } from './workspace/sandbox/network/allowed-hosts.ts';
 export { currentSecrets, publicChunks, runSecrets, type Secrets, secretsFrom } from './workspace/secrets/secrets.ts';
 export type { Bundler } from './workspace/snapshots/bundle.ts';
 export type { ChangedFile, FileChange } from './workspace/snapshots/changes.ts';
-export { sharedSnapshots, snapshotBundles, snapshots } from './workspace/snapshots/index.ts';
+export {
+  describeUndo,
+  sharedSnapshots,
+  snapshotBundles,
+  snapshots,
+  type UndoResult,
+} from './workspace/snapshots/index.ts';
 export type { FileVersion } from './workspace/snapshots/store/version.ts';
-export { describeResult as describeUndo, type UndoResult } from './workspace/snapshots/undo/result.ts';
 export {
   CopiedFrom,
   InCheckout,

@@ -47,3 +47,5 @@ export const snapshotBundles = defineService('host', () => import('./bundle.ts')
 
 /** Gives a fork's turns the changes of those that they are copies of. */
 export const sharedSnapshots = defineService('host', () => import('./share.ts'));
+
+export { describeResult as describeUndo, type UndoResult } from './undo/result.ts';

@@ -11,6 +11,8 @@ const range = z.tuple([z.number(), z.number()]);
 const position = z.object({ runId: text, index: z.int() });
 
 const terms = {
+  effort: z.enum(['low', 'medium', 'high', 'max']).optional(),
+  outputSchema: z.record(text, z.unknown()).optional(),
   model: text,
   chosenModel: text.optional(),
   guards: z.object({ readOnly: flag, noNetwork: flag, tools: texts.optional(), withheld: texts.optional() }),
