@@ -4,7 +4,7 @@ import { failureExcerpt } from '../../src/lib/failure-excerpt.ts';
 test.each([
   [
     'pytest',
-    '=== FAILURES ===\n____ test_sum ____\n    def test_sum():\n>       assert add() == 3\nE       assert 2 == 3\n=== short test summary info ===\n=== 1 failed in 0.1s ===',
+    '=== FAILURES ===\n____ test_sum ____\n    def test_sum():\n>       assert add() == 3\nE       assert 2 == 3\n====== short test summary info ======\n=== 1 failed in 0.1s ===',
     ['test_sum', 'E       assert 2 == 3', '1 failed in 0.1s'],
   ],
   [

@@ -76,7 +76,7 @@ describe('first start', () => {
       t.type(paste(typed));
       await t.sees('•'.repeat(typed.length));
       t.type(enter);
-      await t.sees((screen) => screen.includes('› claude-'));
+      await t.sees((screen) => screen.includes('❯ claude-'));
       t.type(enter);
       await t.sees(attempt ? 'answered in' : 'Nothing was saved');
       if (!attempt) expect(readFileSync(join(w.home, 'config.toml'), 'utf8')).not.toContain('sk-');
@@ -99,8 +99,8 @@ describe('first start', () => {
     const w = await world();
     put(join(w.home, 'config.toml'), '[providers.compatible]\napi_key = "the-old-servers-key"\n');
     const t = start(w, [], { env: bare });
-    await t.sees('❯ anthropic');
-    t.type(`${paste('sk-too-early')}${up}${up}${enter}`);
+    await t.sees('❯ compatible');
+    t.type(`${paste('sk-too-early')}${enter}`);
     for (const [asked, typed] of [
       ["server's address", `${w.model.url}/v1`],
       ['Its key', ''],
@@ -120,7 +120,7 @@ describe('first start', () => {
     const w = await world();
     const t = start(w, [], { env: { ...bare, HEDDLE_OFFLINE: '1' } });
     await t.sees('Which model');
-    t.type(up);
+    t.type(KEYS.down.repeat(7));
     await t.sees('❯ local');
     t.type(enter);
     await t.sees('Nothing was saved');
