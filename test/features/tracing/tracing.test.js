@@ -78,7 +78,7 @@ test('content is exported only on request, and a key never is', async () => {
   expect(JSON.parse(chat.attributes['gen_ai.input.messages'])).toEqual([
     { role: 'user', parts: [{ type: 'text', content: 'the goal' }] },
   ]);
-  expect(tool.attributes['gen_ai.tool.call.result']).toMatch(/^PRIVATE \[/);
+  expect(tool.attributes['gen_ai.tool.call.result']).toMatch(/^1\tPRIVATE \[/);
   expect(w.posts[0].body.includes(KEY)).toBe(false);
 });
 

@@ -1,8 +1,16 @@
 import { head } from '../../../lib/clip.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
-import type { Match } from './grep.ts';
 import { EXCERPT_LENGTH, type Hit, type Query } from './matching-lines.ts';
 import { loadTextFile } from './text-file.ts';
+
+export interface Match {
+  readonly path: string;
+  readonly line: number;
+  readonly text: string;
+  /** The lines above and below it, if `context` asks for them. A line is given only once. */
+  readonly before?: readonly string[];
+  readonly after?: readonly string[];
+}
 
 const cut = (line: string) => (line.length > EXCERPT_LENGTH ? `${head(line, EXCERPT_LENGTH)}…` : line);
 

@@ -1,20 +1,12 @@
 import { defineCommand, nothing, produced, secretsFrom } from 'heddle/pack';
 import * as z from 'zod';
 import { fitting, hasWorkspace, outputRoom } from '../tool.ts';
+import type { Match } from './context-lines.ts';
 import { checkedEncoding, encodingInput } from './encoding.ts';
 
 const MAX_SHOWN = 200;
 const MAX_COUNTED = 5000;
 const MAX_CONTEXT = 100;
-
-export interface Match {
-  readonly path: string;
-  readonly line: number;
-  readonly text: string;
-  /** The lines above and below it, if `context` asks for them. A line is given only once. */
-  readonly before?: readonly string[];
-  readonly after?: readonly string[];
-}
 
 export interface Matches {
   readonly matches: readonly Match[];

@@ -9,16 +9,9 @@ import {
   Runner,
 } from 'heddle/pack';
 import { editSettings } from '../settings.ts';
-import type { Projects } from './projects.ts';
+import type { CheckedChange, Projects } from './projects.ts';
 
 // What the file tools and the run know of language servers. Nothing more is loaded until a model reads or edits a file.
-
-export interface CheckedChange {
-  readonly real: string;
-  readonly before?: Buffer;
-  readonly after?: Buffer;
-  readonly hasSyntaxErrors: boolean;
-}
 
 /** By run, since a child that shares its parent's scope must not be given the errors of its parent's edits. */
 const started = new WeakMap<CurrentRun, Promise<Projects>>();

@@ -8,7 +8,6 @@ import { plural } from '../../../lib/format.ts';
 import { isInside } from '../../../lib/paths.ts';
 import { isInRebuildable } from '../../../lib/rebuildable.ts';
 import { firstNames } from '../tool.ts';
-import type { CheckedChange } from './diagnostics.ts';
 import { asText, MAX_FILE_BYTES, Project } from './project.ts';
 import { findServer, type Installed, LANGUAGES, languageIdOf, projectOf } from './servers.ts';
 
@@ -16,6 +15,13 @@ const MAX_WAIT_MS = 2000;
 const MAX_SERVERS = 4;
 const MAX_SHOWN = 10;
 const MAX_MESSAGE_LENGTH = 300;
+
+export interface CheckedChange {
+  readonly real: string;
+  readonly before?: Buffer;
+  readonly after?: Buffer;
+  readonly hasSyntaxErrors: boolean;
+}
 
 /** The language servers of one run. */
 export class Projects implements AsyncDisposable {

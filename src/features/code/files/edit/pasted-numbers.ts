@@ -1,10 +1,11 @@
-import type { Edit } from './apply.ts';
-
 /** What a read or the nearest lines put before a line. A blank line may have lost the space after its number. */
 const NUMBER = /^ *(\d+)(?:\t|→|: |:?$)/;
 
 /** The edit without the line numbers that were copied along with its text, if they were. */
-export function withoutPastedNumbers(edit: Edit, text: string): Edit | undefined {
+export function withoutPastedNumbers<Edit extends Record<'old' | 'new', string>>(
+  edit: Edit,
+  text: string,
+): Edit | undefined {
   const lines = edit.old.replace(/\n$/, '').split('\n');
   // A copy often starts after the first line's number.
   const numbers = lines
