@@ -104,3 +104,12 @@ test("/rewind takes git's refs back with the files, and /redo in the new session
   await chat(['/rewind 2 --only files'], '--resume', sessions.at(-1).id);
   expect([commits(), readdirSync(w.workspace)]).toEqual(['1', ['.git']]);
 });
+
+test("a fork can commit an inherited turn's changes", async () => {
+  const w = await world({ script: [write('a', '1'), 'Done.', call('commit', { message: 'Add a' }), 'Done.'] });
+  const git = initRepository(w.workspace);
+  await w.cli(['run', 'add a', '--no-verify']);
+  const { sessionId } = await json(w, 'sessions', 'fork');
+  await w.cli(['run', 'commit it', '--session', sessionId, '--no-verify']);
+  expect(git('show', '--name-only', '--format=%s')).toBe('Add a\n\na');
+});
