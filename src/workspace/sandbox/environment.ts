@@ -15,7 +15,8 @@ export const UNATTENDED: Readonly<Record<string, string>> = {
   GIT_PAGER: 'cat',
   EDITOR: 'false',
   VISUAL: 'false',
-  GIT_EDITOR: 'false',
+  // It accepts the message that git has prepared, as `git rebase --continue` needs.
+  GIT_EDITOR: 'true',
   GIT_TERMINAL_PROMPT: '0',
   GIT_OPTIONAL_LOCKS: '0',
   DEBIAN_FRONTEND: 'noninteractive',
