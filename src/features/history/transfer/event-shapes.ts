@@ -98,6 +98,8 @@ const FIELDS: Readonly<Record<string, z.ZodRawShape>> = {
     ...attached,
     sessionId: text,
     goal: text,
+    prompt: text.optional(),
+    role: z.enum(['agent', 'plan', 'judge', 'fast', 'vision']).optional(),
     system: text,
     place: z.object({ workspace: text.nullable(), extraDirs: texts, readOnly: z.boolean() }),
     cwd: text.optional(),
