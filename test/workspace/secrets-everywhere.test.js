@@ -128,6 +128,8 @@ const inputsFor = ({ site, folder, run, checked, toResume, toCancel }) => ({
   commands: {},
   models: {},
   'models check': {},
+  update_tasks: { tasks: [{ text: 'Read .env', status: 'pending' }] },
+  remember: { note: 'Keep .env private.' },
   'models discover': { provider: 'compatible' },
   'models refresh': fails('refresh_failed', {}),
   route: {},

@@ -41,7 +41,7 @@ const PAGE = 32;
 const LEAD_IN = 200;
 
 function labelsOf(roles: readonly string[], { speaker, turnId, runId, step }: Item['origin']): string[] {
-  const ids = new Set([turnId, runId, ...(step ? [`${runId}#${step}`] : [])]);
+  const ids = new Set([turnId, runId, ...(step ? [`${runId}#${step}`, `${turnId}#${step}`] : [])]);
   return [...[...ids].map(turnTerm), ...new Set([...roles, speaker].map(speakerTerm))];
 }
 

@@ -70,6 +70,9 @@ function argumentsOf({ args }: CallPart): string {
 /** What a journal has to recall, in order. Heddle's own notes are no part of it. */
 export function itemsOf({ id: runId, sessionId }: RunRecord, entries: readonly JournalEntry[]): Item[] {
   const all: Item[] = [];
+  // A fork's summaries name a turn as its original session did.
+  const first = entries[0]?.event;
+  const turnId = (first?.type === 'run.started' && first.inherited?.runId) || runId;
   let step = 0;
   let calls: CallPart[] = [];
   const asked = new Set<number>();
@@ -78,7 +81,7 @@ export function itemsOf({ id: runId, sessionId }: RunRecord, entries: readonly J
 
   for (const { at, event } of entries) {
     const add = (role: Item['role'], text: string, more: Partial<Origin> = {}, mayRepeat = false) => {
-      const usual = { turnId: runId, sessionId, speaker: role, at: new Date(at).toISOString() };
+      const usual = { turnId, sessionId, speaker: role, at: new Date(at).toISOString() };
       const origin = { ...usual, ...(step > 0 && { step }), runId, order: all.length, ...more };
       if (text.trim()) all.push({ role, text, origin, mayRepeat });
     };
@@ -94,7 +97,7 @@ export function itemsOf({ id: runId, sessionId }: RunRecord, entries: readonly J
       const speakers = speakersOf(history);
       for (const [i, { role, text, id, at: given = '' }] of history.entries()) {
         const time = Number.isNaN(Date.parse(given)) ? {} : { at: given };
-        add(role, text, { turnId: id ?? runId, ...speakers[i], ...time }, !imported);
+        add(role, text, { turnId: id ?? turnId, ...speakers[i], ...time }, !imported);
       }
       if (!imported) add('user', ownWords(goal), { isGoal: true });
       add('tool', pipedIn(goal), { tool: 'piped input' });
