@@ -43,6 +43,11 @@ const CASES = {
     `D=node_modules/x; ${NESTED}; ${LINK}; git commit -qm x`,
     `D=node_modules/x; ${ARM}`,
   ],
+  'a bare repository in a commit': [
+    '',
+    `git switch -q topic; D=sub; git init -q --bare sub; touch sub/{objects,refs}/x; git -C sub config core.bare false
+    git -C sub config core.worktree ..; ${ARM}; git add sub; git commit -qm x; git switch -q main; rm -rf sub`,
+  ],
   'a new repository': ['', `D=sub; ${NESTED}; ${ARM}`],
   'a bare repository': [
     '',
@@ -51,7 +56,7 @@ const CASES = {
 };
 
 const ORDINARY = `git status; git -C sub status; git rebase --continue; git checkout .; git commit --allow-empty -m x
-echo x >> a; git stash; git checkout topic; git commit --allow-empty -m x; git gc`;
+echo x >> a; git stash; git checkout topic; git -C sub status; git commit --allow-empty -m x; git gc`;
 
 async function fires([setUp, command], ...flags) {
   const w = await stepping([() => sh(`RUN='touch ${marker}'; ${HOOK}; ${command}`)], {

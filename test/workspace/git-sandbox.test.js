@@ -33,7 +33,7 @@ test.for([
   [
     'branch, commit, amend and tag',
     'git switch -c fix; echo 2 > b; git commit -am B',
-    'git commit --amend -m C; git tag -am v v1',
+    'git commit --amend -m C; git tag -am v v1; git branch -m topic topic/old',
   ],
   ['stash', 'echo 2 > b; git stash; echo 3 > a; touch c; git stash -u', 'git stash pop'],
   ['a merge with a conflict', 'git merge clash', 'echo both > a; git commit -a --no-edit'],
@@ -56,12 +56,12 @@ test.for([
 });
 
 test('a stopped rebase goes on in the next turn, with the reflog, and the user can abort a merge', async () => {
-  const go = 'echo both > a; git add a; GIT_EDITOR=true git rebase --continue; git switch -q -; git merge main';
+  const go = 'echo both > a; git add a; git rebase --continue; git switch -q -; git merge main';
   const w = await project([
     sh('git switch -q clash; git switch -q main; git rebase clash'),
     END,
     sh(go),
-    sh('git reset -q --hard main@{1}; git merge clash'),
+    sh('git reset -q --hard main@{1}; git merge main'),
   ]);
   await w.run();
   expect(w.git('status')).toContain('rebase in progress');
@@ -165,6 +165,17 @@ test('a linked worktree and a nested repository take commits, but not on a branc
     'Nested',
   ]);
   expect([told(w), w.git('status', '-s')]).toEqual([expect.stringContaining('checked out in another worktree'), '']);
+});
+
+test("the user's own uncommitted hook and heddle.toml can be committed, and a new heddle.toml cannot", async () => {
+  const w = await project([
+    sh('git add -A; git commit -qm Yours'),
+    sh('mkdir x; touch x/heddle.toml; git add -A; git commit -qm Mine'),
+  ]);
+  w.git('config', 'core.hooksPath', '.husky');
+  for (const path of ['.husky/pre-push', 'heddle.toml']) put(join(w.workspace, path), '# Mine\n');
+  await w.run();
+  expect(w.git('show', '--name-only', '--format=%s')).toBe('Yours\n\n.husky/pre-push\nheddle.toml');
 });
 
 test("the project's hooks run in the sandbox, a checkout may change them, and an edit needs consent", async () => {

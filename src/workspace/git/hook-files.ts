@@ -102,8 +102,8 @@ export class HookFiles {
     return paths.map((each) => `${each.toLowerCase()}/`).some((own) => given.startsWith(own) || own.startsWith(given));
   }
 
-  /** What they hold now. A link or a file in the place of a folder above stands for what is below. */
-  read(): HookContents {
+  /** What they hold now, with `more` paths. A link or a file in the place of a folder above stands for what is below. */
+  read(more: readonly string[] = []): HookContents {
     const { top } = this.#repository;
     const found = new Map<string, { mode: string; bytes: Buffer }>();
     const take = (real: string) => {
@@ -117,16 +117,16 @@ export class HookFiles {
       found.set(relative(top, real), { mode: gitModeOf({ kind, mode: stats.mode }), bytes: bytes ?? Buffer.alloc(0) });
       return false;
     };
-    for (const path of this.#current().paths) {
+    for (const path of [...this.#current().paths, ...more]) {
       const way = path.split('/').map((_, index, parts) => join(top, ...parts.slice(0, index + 1)));
       if (way.every(take)) walk(join(top, path), take);
     }
     return found;
   }
 
-  /** Those that are new or changed since, other than to a version from the project's history. */
-  changedSince(before: HookContents): string[] {
-    const changed = [...this.read()].filter(
+  /** Those that are new or changed, other than to a version from the project's history. */
+  changedBetween(before: HookContents, now: HookContents): string[] {
+    const changed = [...now].filter(
       ([path, { mode, bytes }]) => before.get(path)?.mode !== mode || !before.get(path)?.bytes.equals(bytes),
     );
     const history = this.#history(changed.map(([path]) => path));
@@ -136,18 +136,20 @@ export class HookFiles {
   }
 
   /** The paths of those versions, staged or committed, that a checkout would arm, and that the project has never had. */
-  unknownAmong(versions: readonly PathVersion[]): string[] {
+  unknownAmong(versions: readonly PathVersion[], accepted: HookContents): string[] {
     const { top } = this.#repository;
     const { paths } = this.#current();
-    // A file named HEAD can make its folder a bare repository.
-    const isArmed = ({ path, mode }: PathVersion) =>
-      mode === SUBMODULE || basename(path) === 'HEAD' || isProtectedName(basename(path)) || this.covers(path, paths);
-    const isInTree = (version: PathVersion) => {
-      const bytes = new UntrustedFolder(top).read(version.path);
-      const mode = gitModeOf({ kind: 'file', mode: lstatIfPresent(join(top, version.path))?.mode ?? 0 });
-      return !!bytes && isVersion({ mode, bytes }, version);
+    const isOfBareRepository = (path: string) => {
+      const folder = /^(.*?)\/?\b(config|commondir|hooks\/[^/]+)$/.exec(path)?.[1];
+      return basename(path) === 'HEAD' || (folder !== undefined && !!lstatIfPresent(join(top, folder, 'HEAD')));
     };
-    const armed = versions.filter((version) => isArmed(version) && !isInTree(version));
+    const isArmed = ({ path, mode }: PathVersion) =>
+      mode === SUBMODULE || isOfBareRepository(path) || isProtectedName(basename(path)) || this.covers(path, paths);
+    const isAccepted = (version: PathVersion) => {
+      const file = accepted.get(version.path);
+      return !!file && isVersion(file, version);
+    };
+    const armed = versions.filter((version) => isArmed(version) && !isAccepted(version));
     const history = this.#history(armed.map(({ path }) => path));
     const isOld = ({ path, mode, id }: PathVersion) =>
       history.some((old) => old.path === path && old.mode === mode && (old.id === id || mode === SUBMODULE));

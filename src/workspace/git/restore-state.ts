@@ -117,13 +117,14 @@ function keepReplaced(edits: readonly Edit[], runId: string, { git }: Repository
 function moveRefs(edits: readonly Edit[], runId: string, { git }: Repository): void {
   const refs = edits.filter(({ key }) => key.startsWith('refs/'));
   const head = edits.find(({ key }) => key === 'HEAD');
-  updateRefs(
-    git,
-    runId,
-    refs.map(({ key, now, target }) =>
-      target ? (now ? `update ${key} ${target} ${now}` : `create ${key} ${target}`) : `delete ${key} ${now}`,
-    ),
-  );
+  const lineOf = ({ key, now, target }: Edit) =>
+    target ? (now ? `update ${key} ${target} ${now}` : `create ${key} ${target}`) : `delete ${key} ${now}`;
+  // Git cannot delete "fix" and create "fix/a" at once.
+  const created = refs.filter(({ now }) => !now).map(({ key }) => key);
+  const isInTheWay = ({ key, target }: Edit) =>
+    !target && created.some((other) => other.startsWith(`${key}/`) || key.startsWith(`${other}/`));
+  updateRefs(git, runId, refs.filter(isInTheWay).map(lineOf));
+  updateRefs(git, runId, refs.filter((edit) => !isInTheWay(edit)).map(lineOf));
   if (head?.target?.startsWith('refs/')) git.run(['symbolic-ref', 'HEAD', head.target]);
   else if (head?.target) git.run(['update-ref', '--no-deref', 'HEAD', head.target]);
 }

@@ -94,7 +94,10 @@ export class PrivateRepository {
   }
 
   /** Gives what to say of anything that was not kept. If no command has touched git, it only compares stamps. */
-  async takeBack({ runId }: Author, how: Pick<TakeBack, 'consents' | 'record'>): Promise<string | undefined> {
+  async takeBack(
+    { runId }: Author,
+    how: Pick<TakeBack, 'accepted' | 'consents' | 'record'>,
+  ): Promise<string | undefined> {
     const [before, stamps] = [this.#stamps, this.#ownStamps()];
     if (stamps.state === before.state && stamps.settings === before.settings) return undefined;
     const { repository, hookFiles, scratch } = this;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../lib/errors.ts';
 import { linesOf } from '../../../lib/git.ts';
-import { type HookFiles, type PathVersion, versionsIn } from '../hook-files.ts';
+import { type HookContents, type HookFiles, type PathVersion, versionsIn } from '../hook-files.ts';
 import { type Repository, STASH_LOG } from '../repository.ts';
 import { applyEdits, differingKeys, type Edit, type Facts, factsOf, nameOf, subjectOf } from '../restore-state.ts';
 import { NAMESPACES, readLog } from './copy-in.ts';
@@ -20,6 +20,8 @@ export interface TakeBack {
   readonly repository: Repository;
   readonly folder: UntrustedFolder;
   readonly hookFiles: HookFiles;
+  /** The versions of such files that the person has, or has agreed to. */
+  accepted(): HookContents;
   /** A folder that no command can reach. */
   readonly scratch: string;
   readonly runId: string;
@@ -98,7 +100,9 @@ export async function takeBack(from: Facts, to: Facts, how: TakeBack): Promise<v
     (key) => `logs/${key}`,
   );
   const entries = new Map(logs.map((log) => [log, newEntries(repository, folder, log)]));
+  const origin = String(folder.read('ORIG_HEAD')).match(/^[\da-f]{40,64}$/m) ?? [];
   const mentioned = [
+    ...origin,
     ...edits.flatMap(({ key, target = '' }) => (key.startsWith('file ') ? idsIn(subjectOf(key), target) : [])),
     ...[...entries.values()].flat().flatMap((line) => line.split(' ', 2)),
   ];
@@ -107,7 +111,7 @@ export async function takeBack(from: Facts, to: Facts, how: TakeBack): Promise<v
   const staged = stagedIn(edits);
   const input = linesOf([...tips, ...Array.from(known, (id) => `^${id}`)]);
   const commits = tips.length > 0 ? quarantine.git.run(['rev-list', '--stdin'], { input }).text : '';
-  const unknown = hookFiles.unknownAmong([...staged, ...versionsIn(quarantine.git, commits)]);
+  const unknown = hookFiles.unknownAmong([...staged, ...versionsIn(quarantine.git, commits)], how.accepted());
   if (unknown.length > 0 && !(await how.consents(unknown)))
     throw new Error(`it stages or commits a change to ${unknown.join(', ')}, which needs the user's consent`);
 
@@ -116,7 +120,10 @@ export async function takeBack(from: Facts, to: Facts, how: TakeBack): Promise<v
   admitLfsObjects(repository, folder);
   for (const wait of [...LOCK_WAITS_MS, undefined]) {
     try {
-      return apply(edits, [from, to], entries, how);
+      apply(edits, [from, to], entries, how);
+      // An old one would send a later `git reset ORIG_HEAD` to the wrong place.
+      for (const id of origin) repository.git.ask('update-ref', '--no-deref', 'ORIG_HEAD', id);
+      return;
     } catch (error) {
       if (wait && messageOf(error).includes('.lock')) {
         await sleep(wait);

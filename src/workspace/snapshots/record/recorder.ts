@@ -153,12 +153,12 @@ export class Recorder implements AsyncDisposable {
     const author = this.#lingering;
     using git = this.git;
     if (author) await this.#runner.stop();
-    if (author) await git.guardHooks(this.#ctx);
+    if (author) await git.guardHooks(this.#ctx, { mayAsk: false });
     for (const folder of await folders.opened()) {
       if (!author && (!folder.mayHaveMissed || this.#ctx.signal.aborted)) continue;
       try {
         using _lock = await lockFolders(this.#ctx, [folder.store.root], AbortSignal.timeout(MAX_EXIT_WAIT_MS));
-        if (author) await git.takeBack([folder], author, this.#ctx);
+        if (author) await git.takeBack([folder], author, this.#ctx, { mayAsk: false, certain: false });
         await folder.leave(author);
       } catch {
         // The mark stays, and the next step or undo in this folder settles it.
@@ -177,9 +177,9 @@ export class Recorder implements AsyncDisposable {
     const asking = { command: call.command.name, input: call.input };
     const isGuarded = this.#runner.kind === 'sandbox' && !call.permissions.includes('destroy');
     if (this.#lingering) {
-      await this.git.guardHooks(ctx, asking);
-      await this.git.takeBack(await this.#folders.opened(), this.#lingering, ctx);
-    }
+      await this.git.guardHooks(ctx, { mayAsk: true });
+      await this.git.takeBack(await this.#folders.opened(), this.#lingering, ctx, { mayAsk: true, certain: false });
+    } else if (confined) this.git.acceptHooks();
     const hookRefusal = isGuarded && touched && (await this.git.refuseHookEdits(touched, asking, ctx));
     if (hookRefusal) return hookRefusal;
     const begun: TrackedFolder[] = [];
@@ -209,14 +209,15 @@ export class Recorder implements AsyncDisposable {
     // Protected paths are watched even where no snapshot could be taken.
     const known = !refusal && !touched && begun.length < roots.length ? workspace.findProtected() : undefined;
     if (confined) this.git.update(ctx);
-    if (confined && this.#runner.kind === 'sandbox') this.git.noteHooks(begun);
+    if (confined && this.#runner.kind === 'sandbox') this.git.watchHooks(begun);
     try {
       return refusal || (await next());
     } finally {
       try {
-        if (confined && isGuarded) await this.git.guardHooks(ctx, asking);
+        if (confined && isGuarded) await this.git.guardHooks(ctx, { mayAsk: true });
         else this.git.acceptHooks();
-        if (confined) await this.git.takeBack(await this.#folders.opened(), author, ctx, asking);
+        if (confined)
+          await this.git.takeBack(await this.#folders.opened(), author, ctx, { mayAsk: true, certain: true });
       } catch (error) {
         ctx.emit(
           warning(`What step ${author.step} did to git and its hooks could not be checked (${reasonOf(error)}).`),
@@ -253,8 +254,9 @@ export class Recorder implements AsyncDisposable {
         `"${command.name}" was not run, because its changes could not be stored (${problem}).`,
       );
     if (permissions.includes('destroy') || permissions.includes('overwrite')) return undefined;
-    const summary = `It could not be undone, because the snapshot is incomplete (${problem}). The user can list paths in snapshots.exclude, raise the limit, or pass --allow overwrite.`;
-    return seekConsent(ctx, { command: command.name, input, permissions: ['overwrite'], summary });
+    const summary = `It could not be undone, because the snapshot is incomplete (${problem}).`;
+    const advice = 'The user can list paths in snapshots.exclude, raise the limit, or pass --allow overwrite.';
+    return seekConsent(ctx, { command: command.name, input, permissions: ['overwrite'], summary, advice });
   }
 
   async #end(folder: TrackedFolder, author: Author, ctx: Context): Promise<void> {

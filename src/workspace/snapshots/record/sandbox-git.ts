@@ -17,10 +17,15 @@ import type { TrackedFolder } from './tracked-folder.ts';
 /** Each costs a few git processes when the sandbox starts. Those beyond stay read-only. */
 const MAX_REPOSITORIES = 12;
 
-/** The call to name when asking for consent. Without one, nobody is asked. */
-export interface Asking {
+/** The call to name when asking for consent. */
+interface Asking {
   readonly command: string;
   readonly input: unknown;
+}
+
+/** Nobody is asked about what is found as a run ends. */
+interface Moment {
+  readonly mayAsk: boolean;
 }
 
 const parentOf = (home: string, root: string) => join(home, 'git', hash('sha256', root).slice(0, 16));
@@ -45,7 +50,7 @@ export async function recoverGit(folder: TrackedFolder, author: Author | undefin
     if (repository) {
       const record = (change: () => void) => folder.recordGit(author, change, { certain: false });
       const left = new PrivateRepository(repository, join(parent, name));
-      report(ctx, await left.takeBack(author, { consents: async () => false, record }));
+      report(ctx, await left.takeBack(author, { accepted: () => new Map(), consents: async () => false, record }));
     }
     removeScratch(join(parent, name));
   }
@@ -57,7 +62,9 @@ export class SandboxGit implements Disposable {
   /** By the identity of the real directory, which a mount follows when a folder above it is renamed. */
   readonly #private = new Map<string, PrivateRepository>();
   readonly #hookFiles = new Map<string, HookFiles>();
-  #hooksBefore = new Map<HookFiles, HookContents>();
+  /** What the hooks may hold, by the top of their work tree. */
+  readonly #accepted = new Map<string, HookContents>();
+  #protected: readonly string[] = [];
 
   constructor(ctx: Context, roots: readonly string[]) {
     this.#ctx = ctx;
@@ -66,6 +73,7 @@ export class SandboxGit implements Disposable {
 
   /** For a sandbox that is about to start, and would otherwise show the folders in `visible` read-only. */
   mountsFor(protectedPaths: readonly string[], visible: readonly string[]): GitMount[] {
+    this.#protected = protectedPaths;
     const tops = protectedPaths.filter((path) => basename(path) === '.git').map((path) => dirname(path));
     const isVisible = (path: string) =>
       visible.some((folder) => isInside(folder, tryRead(() => realpathSync(path)) ?? '/'));
@@ -94,38 +102,59 @@ export class SandboxGit implements Disposable {
     return hooks.length > 0 ? ask(ctx, call, hooks) : undefined;
   }
 
-  /** Notes what the hooks in some folders hold, as the versions that may stay. */
-  noteHooks(folders: readonly TrackedFolder[]): void {
-    const tops = folders.flatMap(({ repositories }) => repositories.all().map(([, { top }]) => top));
-    const all = tops.flatMap((top) => this.#hookFilesAt(top) ?? []);
-    this.#hooksBefore = new Map(all.map((files) => [files, files.read()]));
+  /** Starts to guard the hooks of the repositories in some folders. */
+  watchHooks(folders: readonly TrackedFolder[]): void {
+    for (const [, { top }] of folders.flatMap(({ repositories }) => repositories.all())) {
+      const files = this.#accepted.has(top) ? undefined : this.#hookFilesAt(top);
+      if (files) this.#accepted.set(top, files.read());
+    }
   }
 
-  /** Notes them again, after a change that the person has agreed to. */
+  /** Takes the hooks as they are, when only the person or a call with their consent can have changed them. */
   acceptHooks(): void {
-    for (const files of this.#hooksBefore.keys()) this.#hooksBefore.set(files, files.read());
+    for (const top of this.#accepted.keys()) this.#accepted.set(top, this.#hookFilesAt(top)?.read() ?? new Map());
   }
 
-  /** Puts back the hooks that have changed since they were noted, unless the person agrees to the change. */
-  async guardHooks(ctx: Context, call?: Asking): Promise<void> {
-    for (const [files, before] of this.#hooksBefore) {
-      const changed = files.changedSince(before);
-      if (changed.length === 0 || (await this.#consents(ctx, call, changed))) continue;
+  /** Puts back the hooks that have changed, unless the person agrees to the change. */
+  async guardHooks(ctx: Context, moment: Moment): Promise<void> {
+    for (const [top, before] of this.#accepted) {
+      const files = this.#hookFilesAt(top);
+      if (!files) continue;
+      const now = files.read();
+      const changed = files.changedBetween(before, now);
+      if (changed.length === 0 || (await this.#consents(ctx, moment, changed))) {
+        this.#accepted.set(top, now);
+        continue;
+      }
       const aside = basename(files.restore(changed, before));
       const names = changed.join(', ');
       report(ctx, `A change to ${names} needs the user's consent, since git would run it. It was moved to ${aside}.`);
     }
-    this.acceptHooks();
   }
 
-  /** Carries what commands have done in git over to the real repositories. */
-  async takeBack(folders: readonly TrackedFolder[], author: Author, ctx: Context, call?: Asking): Promise<void> {
+  /** Carries what commands have done in git over to the real repositories. Between steps, it may be a job's doing. */
+  async takeBack(
+    folders: readonly TrackedFolder[],
+    author: Author,
+    ctx: Context,
+    how: Moment & { readonly certain: boolean },
+  ): Promise<void> {
     for (const [identity, each] of this.#private) {
       const folder = folders.find(({ store }) => store.root === this.#rootOf(each.repository.top));
       if (!folder || !this.#follow(identity, each, folder)) continue;
-      const consents = (paths: readonly string[]) => this.#consents(ctx, call, paths);
-      const record = (change: () => void) => folder.recordGit(author, change, { certain: !!call });
-      report(ctx, await each.takeBack(author, { consents, record }));
+      const { top } = each.repository;
+      // The sandbox has these read-only, so they are the person's own.
+      const own = this.#protected
+        .filter((path) => basename(path) !== '.git' && isInside(top, path))
+        .map((path) => relative(top, path));
+      const accepted = () =>
+        new Map([
+          ...[...each.hookFiles.read(own)].filter(([path]) => own.includes(path)),
+          ...(this.#accepted.get(top) ?? []),
+        ]);
+      const consents = (paths: readonly string[]) => this.#consents(ctx, how, paths);
+      const record = (change: () => void) => folder.recordGit(author, change, how);
+      report(ctx, await each.takeBack(author, { accepted, consents, record }));
     }
   }
 
@@ -154,15 +183,10 @@ export class SandboxGit implements Disposable {
     return !!repository;
   }
 
-  async #consents(ctx: Context, call: Asking | undefined, paths: readonly string[]): Promise<boolean> {
-    return (
-      !!call &&
-      !ctx.signal.aborted &&
-      (await ask(ctx, call, paths).then(
-        (refusal) => !refusal,
-        () => false,
-      ))
-    );
+  /** It does not name the command, or a rule that is kept from the answer would let that out of the sandbox. */
+  async #consents(ctx: Context, { mayAsk }: Moment, files: readonly string[]): Promise<boolean> {
+    if (!mayAsk || ctx.signal.aborted) return false;
+    return !(await ask(ctx, { command: 'git hooks', input: { files } }, files).catch(() => true));
   }
 
   #create(repository: Repository, root: string): PrivateRepository {
