@@ -13,6 +13,7 @@ export function commandLineOf({ command, input }: ApprovalRequest): string | und
 export function headlineOf(request: ApprovalRequest): string {
   const { command, permissions, hosts } = request;
   if (hosts) return `This command wants to connect to ${hosts[0]}:`;
+  if (command === 'git hooks') return 'A command has changed what your git runs. To keep that change:';
   const who = isByModel(request) ? 'Heddle wants' : 'Heddle is about';
   const isLine = commandLineOf(request) !== undefined;
   const action = `${who} to ${isLine ? 'run this' : `${isByModel(request) ? 'use' : 'run'} ${command}`}`;

@@ -56,7 +56,7 @@ test('no pager, editor or prompt waits', async () => {
   ]);
   initRepository(w.workspace);
   await w.run();
-  expect(w.results()[0]).toMatch(/^First\n.*-m or -F.*Exit code 1/s);
+  expect(w.results()[0]).toMatch(/^First\n.*empty commit message.*Exit code 1/s);
 });
 
 test('a huge output shows both ends, and the rest can be paged through whole', async () => {
