@@ -188,7 +188,7 @@ describe('a long run', () => {
     expect(w.last().results.at(-1)).toContain('note 24 some ordinary words');
     const { value } = await w.heddle.invoke('runs show', { run: runId });
     expect(value.steps).toHaveLength(501);
-    expect(value.steps[5].calls[0].observation).toBe(files['5.txt']);
+    expect(value.steps[5].calls[0].observation.replace(/^\d+\t/gm, '')).toBe(files['5.txt']);
   }, 120_000);
 
   test('shrinks old results to a line with no model call, and says so', async () => {
