@@ -28,7 +28,7 @@ describe("a person's work during a command", () => {
     expect([code, stdout]).toEqual([0, 'Took back 2 files: a, notes\nKept whole, as repositories: side\n']);
     expect(stderr).toMatch(/heddle runs redo \w+/);
     expect(treeOf(w.workspace).side).toEqual(after.side);
-    expect(gitIn(join(w.workspace, 'side'))('--git-dir=.git.set-aside', 'show', 'HEAD:idea')).toBe('an idea');
+    expect(gitIn(join(w.workspace, 'side'))('show', 'HEAD:idea')).toBe('an idea');
     expect((await redo(w)).stdout).toBe('Brought back 2 files: a, notes\n');
     expect(treeOf(w.workspace)).toEqual(after);
   });
