@@ -11,6 +11,8 @@ const SAMPLES = [
   2000,
   1e9,
   ['x'],
+  ['x.example'],
+  [{ command: 'x' }],
   'none',
   'x',
   'X',

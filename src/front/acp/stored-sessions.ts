@@ -2,7 +2,7 @@ import type { ListSessionsRequest, ListSessionsResponse } from '@agentclientprot
 import { type Event, HeddleError, type Scope, valueFrom } from '../../kernel/index.ts';
 import { isGoing, type RunEvent, type RunRecord, type SessionRecord } from '../../protocol/index.ts';
 import type { Conversation } from '../conversation/conversation.ts';
-import type { ShownSession } from '../conversation/open-session.ts';
+import type { ShownSession } from '../conversation/replay.ts';
 import { replayTurn } from '../conversation/replay.ts';
 import { invokeForClient } from '../invoke-for-client.ts';
 import type { EditorView } from './view.ts';

@@ -1,22 +1,10 @@
 import { oneLine } from '../../lib/clip.ts';
 import { formatTime, plural } from '../../lib/format.ts';
-import { isGoing, type PastMessage, type RunRecord, type RunResult, type SessionRecord } from '../../protocol/index.ts';
+import { isGoing, type RunRecord, type SessionRecord } from '../../protocol/index.ts';
 import type { Conversation } from './conversation.ts';
-import { replayEnd } from './replay.ts';
+import { replayEnd, type ShownSession } from './replay.ts';
 
 const MAX_LISTED = 500;
-
-/** What is used of the result of `sessions show`. */
-export interface ShownSession extends Pick<SessionRecord, 'id' | 'title'> {
-  readonly turns: readonly {
-    runId: string;
-    status: RunRecord['status'];
-    goal: string;
-    answer: string;
-    usage: RunResult['usage'];
-    messages?: readonly PastMessage[];
-  }[];
-}
 
 const UNFINISHED: Readonly<Partial<Record<RunRecord['status'], string>>> = {
   waiting: 'waiting for your answer',

@@ -1,8 +1,19 @@
 import type { Event } from '../../kernel/index.ts';
 import { plural } from '../../lib/format.ts';
-import type { RunEvent } from '../../protocol/index.ts';
+import type { PastMessage, RunEvent, RunRecord, RunResult, SessionRecord } from '../../protocol/index.ts';
 import type { Conversation } from './conversation.ts';
-import type { ShownSession } from './open-session.ts';
+
+/** What is used of the result of `sessions show`. */
+export interface ShownSession extends Pick<SessionRecord, 'id' | 'title'> {
+  readonly turns: readonly {
+    runId: string;
+    status: RunRecord['status'];
+    goal: string;
+    answer: string;
+    usage: RunResult['usage'];
+    messages?: readonly PastMessage[];
+  }[];
+}
 
 type Turn = ShownSession['turns'][number];
 

@@ -50,7 +50,8 @@ function summarise(seq: number, { name, args }: CallPart, finished: Finished): C
   const parsed = parseJson(args);
   const field = SUBJECTS.get(name);
   const input = field && isTable(parsed) ? parsed : {};
-  const subject = field && input[field];
+  // A patch names its files only among their contents.
+  const subject = name === 'apply_patch' ? files?.join(', ') : field && input[field];
   const exitCode = evidence?.kind === 'command' ? evidence.exitCode : undefined;
   const refused = `Error: The user refused "${name}"`;
   const isRefused = code === 'consent_refused' && observation.startsWith(refused);
