@@ -4,7 +4,7 @@ import { type Context, canRun, hasSmallModel, projectFiles, Runner, renderPrompt
 
 // What the model is told of where it is. Each is a section of its own, so that a later turn is told only what has changed.
 
-const LAYOUT_BYTES = 1100;
+const LAYOUT_BYTES = 1500;
 const PLATFORMS: Readonly<Record<string, string>> = { linux: 'Linux', darwin: 'macOS', win32: 'Windows' };
 
 type Section = (root: string, ctx: Context) => Promise<string | undefined>;
