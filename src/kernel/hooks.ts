@@ -27,6 +27,8 @@ export type VetoedCall = {
    * touch any file, as a shell command may.
    */
   readonly files: readonly string[] | undefined;
+  /** A call that makes several changes is seen whole, and then each change as a call of its own. This names the whole. */
+  readonly partOf?: string;
 } & (
   | {
       [Name in keyof Commands]: {

@@ -126,9 +126,18 @@ async function filesOf(command: Command, input: Input, ctx: Context): Promise<st
 }
 
 /** The refusal of the first veto that objects to a call, if one does. */
-export async function vetoOf({ command, input, permissions }: AllowedCall, ctx: Context): Promise<Failed | undefined> {
+export async function vetoOf(
+  { command, input, permissions, partOf }: AllowedCall & { readonly partOf?: string },
+  ctx: Context,
+): Promise<Failed | undefined> {
   if (ctx.caller === 'cli' || ctx.bound(Vetoing)) return undefined;
-  const call = { command: command.name, input, permissions, files: await filesOf(command, input, ctx) };
+  const call = {
+    command: command.name,
+    input,
+    permissions,
+    files: await filesOf(command, input, ctx),
+    ...(partOf && { partOf }),
+  };
   for (const name of ctx.names(Veto)) {
     const reason = await (await ctx.require(Veto, name))(call, ctx.with({ bind: [[Vetoing, true]], onEvent() {} }));
     if (reason) return failed('vetoed', `"${call.command}" was vetoed by ${name}: ${reason}`);

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { type Context, defineContextKey, defineContract, HeddleError, requireAll } from '../kernel/index.ts';
 import { tryRead, walk } from '../lib/file-system.ts';
 import { displayPath, expandHome, isInside, realPath } from '../lib/paths.ts';
@@ -16,7 +17,7 @@ export interface Workspace {
   isHidden(realPath: string): boolean;
   /** The real paths that are hidden, whether they exist or not. */
   readonly hidden: readonly string[];
-  /** Finds each of the `PROTECTED_NAMES` in the folders. They make programs run, so no tool may change them. */
+  /** Finds each protected path in the folders. They make programs run, so no tool may change them. */
   findProtected(): string[];
   /** A real path as tools show it: relative to the workspace, with forward slashes. */
   display(realPath: string): string;
@@ -26,6 +27,16 @@ const PROTECTED_NAMES: readonly string[] = ['.git', 'heddle.toml', '.mcp.json'];
 
 /** Compared without case, as some file systems do. */
 export const isProtectedName = (name: string): boolean => PROTECTED_NAMES.includes(name.toLowerCase());
+
+/** Claude Code's settings hold hooks, which it runs outside any sandbox. The rest of their folder is ordinary. */
+const CLAUDE_SETTINGS = ['.claude/settings.json', '.claude/settings.local.json'];
+
+export const isClaudeFolder = (path: string): boolean => basename(path).toLowerCase() === '.claude';
+
+/** Whether a path itself, and not a folder above it, is one that makes programs run. */
+export const isProtectedPath = (path: string): boolean =>
+  isProtectedName(basename(path)) ||
+  (isClaudeFolder(dirname(path)) && CLAUDE_SETTINGS.includes(`.claude/${basename(path).toLowerCase()}`));
 
 export const Workspace = defineContract<Workspace>('Workspace');
 
@@ -86,7 +97,8 @@ const CREDENTIALS = [
 
 const realPathIfReadable = (path: string) => tryRead(() => realPath(path)) ?? path;
 
-const protectedPart = (relativePath: string) => relativePath.split(sep).find(isProtectedName);
+const protectedPart = (relativePath: string) =>
+  relativePath.split(sep).find((_, at, parts) => isProtectedPath(join(...parts.slice(0, at + 1))));
 
 export function openWorkspace({ place, home }: Context): Workspace {
   const [root, roots] = [requireRoot(place), rootsOf(place)];
@@ -99,7 +111,7 @@ export function openWorkspace({ place, home }: Context): Workspace {
       .filter((path) => roots.some((folder) => isInside(folder, path)));
   // Each may be a link to somewhere else in the workspace.
   const linkedTo = (real: string) =>
-    PROTECTED_NAMES.find((name) => isInside(realPathIfReadable(join(root, name)), real)) ??
+    [...PROTECTED_NAMES, ...CLAUDE_SETTINGS].find((name) => isInside(realPathIfReadable(join(root, name)), real)) ??
     (gitFolders().some((folder) => isInside(folder, real)) ? '.git' : undefined);
   const isHidden = (path: string) => hidden.some((folder) => path === folder || path.startsWith(folder + sep));
 
@@ -111,7 +123,9 @@ export function openWorkspace({ place, home }: Context): Workspace {
       // What this user cannot read, a sandbox of theirs cannot either.
       for (const folder of roots)
         walk(folder, (path, entry) => {
-          if (!isProtectedName(entry.name)) return entry.isDirectory() && !isRebuildable(path) && !isHidden(path);
+          if (entry.isSymbolicLink() && isClaudeFolder(path))
+            found.push(...CLAUDE_SETTINGS.map((name) => join(path, basename(name))).filter(existsSync));
+          if (!isProtectedPath(path)) return entry.isDirectory() && !isRebuildable(path) && !isHidden(path);
           found.push(path);
           return false;
         });

@@ -100,6 +100,64 @@ test('a commit made just before a kill is not lost', async () => {
   expect(w.git('log', '-1', '--format=%s')).toBe('B');
 });
 
+test('a hook that was changed just before a kill is put back', async () => {
+  let heddle;
+  const kill = during(() => heddle.child.kill('SIGKILL') && heddle.done, { before: 'echo new > hooks/pre-push' });
+  const w = await project([kill]);
+  w.commit('hooks/pre-push', 'old\n');
+  w.git('config', 'core.hooksPath', 'hooks');
+  heddle = w.spawn(['run', 'the goal']);
+  await heddle.done;
+  await w.cli(['runs', 'diff', 'last']);
+  expect(w.read('hooks/pre-push')).toBe('old\n');
+});
+
+test('an ignored hook that one command removes may be brought back by another', async () => {
+  const w = await project([sh('git clean -fdxq'), sh('mkdir hooks; echo old > hooks/pre-push')]);
+  w.commit('.gitignore', 'hooks\n');
+  put(join(w.workspace, 'hooks/pre-push'), 'old\n');
+  w.git('config', 'core.hooksPath', 'hooks');
+  await w.run();
+  expect(w.has('hooks/pre-push')).toBe(true);
+});
+
+test('a user whose git signs is told once that commits are not signed', async () => {
+  const commit = sh('git commit -qm x --allow-empty');
+  const w = await project([sh('git switch -q topic'), commit, commit]);
+  w.git('config', 'commit.gpgsign', 'true');
+  const { stderr } = await w.cli(['run', 'Commit']);
+  expect([stderr.match(/not signed/g)?.length, w.requests[1].raw.includes('not signed')]).toEqual([1, false]);
+});
+
+test("git add -N stages nothing, and undo brings back the user's own", async () => {
+  const w = await project([sh('mkdir d; echo 1 > "d/n*"; git add -N d; git add mine')]);
+  put(join(w.workspace, 'mine'), '1\n');
+  w.git('add', '-N', 'mine');
+  await w.run();
+  expect(w.git('status', '-s')).toBe(' A d/n*\nA  mine');
+  await undo(w);
+  expect(w.git('status', '-s')).toBe(' A mine');
+});
+
+test.for(['--unshallow', '--depth 1 origin topic:topic'])('git fetch %s is said not to last', async (flags) => {
+  const w = await project([sh(`cd clone; git fetch ${flags}`)]);
+  w.git('switch', '-q', 'topic');
+  for (const text of ['1', '2']) w.commit('new', text);
+  w.git('switch', '-q', 'main');
+  w.git('clone', '-q', '--depth', '1', `file://${w.workspace}`, 'clone');
+  await w.run();
+  expect(told(w)).toContain('depth must run outside the sandbox');
+});
+
+test('the model is told when a switch leaves a read-only file behind', async () => {
+  const w = await project([sh('git switch -q topic')]);
+  w.commit('.claude/settings.json', '{}');
+  w.git('branch', '-f', 'topic');
+  w.commit('.claude/settings.json', '{ }');
+  await w.run();
+  expect(w.results()[0]).toContain('Do not commit it');
+});
+
 test("a background job's commit comes back, and so does which branch tracks which", async () => {
   const job = sh('until test -e go; do sleep 0.02; done; git commit -qm Late --allow-empty; rm go', {
     background: true,

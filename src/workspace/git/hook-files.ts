@@ -16,7 +16,7 @@ import { blobIdOf, gitModeOf, type HostGit } from '../../lib/git.ts';
 import { ancestorsOf, expandHome, isInside, realPath } from '../../lib/paths.ts';
 import { isInRebuildable } from '../../lib/rebuildable.ts';
 import { type GitSetting, listGitSettings } from '../sandbox/toolchains/git-settings.ts';
-import { isProtectedName } from '../workspace.ts';
+import { isClaudeFolder, isProtectedPath } from '../workspace.ts';
 import { UntrustedFolder } from './private/untrusted-folder.ts';
 import type { Repository } from './repository.ts';
 
@@ -96,6 +96,11 @@ export class HookFiles {
     return this.#current().settings;
   }
 
+  /** Whether git would look for any in the work tree. */
+  get exist(): boolean {
+    return this.#current().paths.length > 0;
+  }
+
   /** Whether a path is one of them, or leads to one. Compared without case, as some file systems do. */
   covers(path: string, paths = this.#current().paths): boolean {
     const given = `${path.toLowerCase()}/`;
@@ -144,7 +149,11 @@ export class HookFiles {
       return basename(path) === 'HEAD' || (folder !== undefined && !!lstatIfPresent(join(top, folder, 'HEAD')));
     };
     const isArmed = ({ path, mode }: PathVersion) =>
-      mode === SUBMODULE || isOfBareRepository(path) || isProtectedName(basename(path)) || this.covers(path, paths);
+      mode === SUBMODULE ||
+      isClaudeFolder(path) ||
+      isOfBareRepository(path) ||
+      isProtectedPath(path) ||
+      this.covers(path, paths);
     const isAccepted = (version: PathVersion) => {
       const file = accepted.get(version.path);
       return !!file && isVersion(file, version);

@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, rmdirSync, rmSync, writeFileSync }
 import { dirname, join } from 'node:path';
 import { plural } from '../../lib/format.ts';
 import { type HostGit, linesOf } from '../../lib/git.ts';
+import { isInside } from '../../lib/paths.ts';
 import { removeScratch } from '../../lib/scratch.ts';
 import { replaceFile } from '../../lib/write-file.ts';
 import type { GitState, Repository } from './repository.ts';
@@ -32,6 +33,9 @@ export interface Edit {
   readonly target: string | undefined;
 }
 
+/** The flag of an entry that `git add -N` made. Its tag here is N. */
+const INTENT_TO_ADD = 1 << 29;
+
 const short = (value = '') => (value.startsWith('refs/') ? value.replace(/^refs\/(heads\/)?/, '') : value.slice(0, 7));
 export const subjectOf = (key: string) => key.slice(key.indexOf(' ') + 1);
 
@@ -41,10 +45,12 @@ function indexEntries(index: Buffer, { git }: Repository, scratch: string): Map<
   try {
     writeFileSync(join(folder, 'index'), index);
     const onCopy = git.with({ GIT_INDEX_FILE: join(folder, 'index') });
-    const { text } = onCopy.run(['ls-files', '-t', '--stage', '--full-name', '-z', ':/']);
+    const { text } = onCopy.run(['ls-files', '-t', '--stage', '--debug', '--full-name', '-z', ':/']);
     const entries = new Map<string, string>();
-    for (const [, entry = '', path = ''] of text.matchAll(/([^\t]+)\t([^\0]+)\0/g))
+    for (const [, tag, rest, path = '', flags = ''] of text.matchAll(/(\S) ([^\t]+)\t([^\0]+)\0.*?flags: (\w+)/gs)) {
+      const entry = `${Number.parseInt(flags, 16) & INTENT_TO_ADD ? 'N' : tag} ${rest}`;
       entries.set(path, [entries.get(path) ?? [], entry].flat().join());
+    }
     return entries;
   } finally {
     removeScratch(folder);
@@ -135,15 +141,37 @@ function moveIndex(edits: readonly Edit[], { gitAtTop }: Repository, scratch: st
     // Mode 0 removes every stage of a path.
     const removal = now ? [`0 ${now.split(' ')[2]} 0`] : [];
     // An entry starts with its tag from `git ls-files -t`: H for an ordinary one, and S for one that is left out.
-    const entries = target?.split(',').map((entry) => entry.slice('H '.length)) ?? [];
+    const entries =
+      target?.split(',').flatMap((entry) => (entry.startsWith('N') ? [] : entry.slice('H '.length))) ?? [];
     return [...removal, ...entries].map((entry) => `${entry}\t${subjectOf(key)}\0`);
   });
   // In a sparse checkout, a file that is left out would otherwise count as deleted.
   const leftOut = own.flatMap(({ key, target }) => (target?.startsWith('S') ? `${subjectOf(key)}\0` : []));
-  if (lines.length === 0) return;
+  const intended = own.flatMap(({ key, target }) => (target?.startsWith('N') ? subjectOf(key) : []));
+  if (own.length === 0) return;
   using git = gitAtTop.withoutConfiguration(scratch);
   git.run(['update-index', '-z', '--index-info'], { input: lines.join('') });
   if (leftOut.length > 0) git.run(['update-index', '-z', '--skip-worktree', '--stdin'], { input: leftOut.join('') });
+  if (intended.length > 0) intendToAdd(intended, git, scratch);
+}
+
+/** Only `git add` makes such entries, and only for files that exist. Empty ones stand in for those of the work tree. */
+function intendToAdd(paths: readonly string[], git: HostGit, scratch: string): void {
+  const folder = mkdtempSync(join(scratch, '.git-'));
+  try {
+    for (const path of paths.map((each) => join(folder, each))) {
+      if (!isInside(folder, path)) throw new Error('the index has a path outside the work tree');
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, '');
+    }
+    git
+      .with({ GIT_WORK_TREE: folder }, folder)
+      .run(['add', '--intent-to-add', '--force', '--ignore-removal', '--pathspec-from-file=-', '--pathspec-file-nul'], {
+        input: paths.map((path) => `:(literal)${path}\0`).join(''),
+      });
+  } finally {
+    removeScratch(folder);
+  }
 }
 
 function moveFiles(edits: readonly Edit[], repository: Repository): void {

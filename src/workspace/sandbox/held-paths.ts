@@ -60,6 +60,6 @@ export function holding(layout: Layout, held: readonly string[]): Layout {
   return {
     ...layout,
     protected: [...layout.protected, ...paths],
-    pinned: [...new Set(paths.flatMap((path) => foldersBetween(path, layout.writable)))],
+    pinned: [...new Set([...(layout.pinned ?? []), ...paths.flatMap((path) => foldersBetween(path, layout.writable))])],
   };
 }

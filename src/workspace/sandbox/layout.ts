@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Cleanup, type Context, CurrentRun } from '../../kernel/index.ts';
 import { builtFile } from '../../lib/built-file.ts';
 import { tryRead } from '../../lib/file-system.ts';
@@ -8,7 +8,7 @@ import { holdsHome, isInside } from '../../lib/paths.ts';
 import { removeScratch, sweepScratch } from '../../lib/scratch.ts';
 import type { GitMount } from '../git/private/private-repository.ts';
 import { runRecorder } from '../snapshots/index.ts';
-import { CopiedFrom, lentFolders, MountedCopy, requireRoot, rootsOf, Workspace } from '../workspace.ts';
+import { CopiedFrom, isClaudeFolder, lentFolders, MountedCopy, requireRoot, rootsOf, Workspace } from '../workspace.ts';
 import { folderOfUv } from './environment.ts';
 import { findPty, SUPERVISOR } from './supervisor-client.ts';
 import type { Mapping, OwnFolders, Toolchains } from './toolchains/toolchains.ts';
@@ -104,6 +104,7 @@ function withCopy(layout: Layout, ctx: Context): Layout {
     readable: [...layout.readable.filter((path) => path !== root), ...ctx.place.extraDirs],
     writable: [],
     protected: [],
+    pinned: [],
     // Where the kernel allows no overlay, they stay read-only.
     mapped: [...layout.mapped, ...shared],
     overlays: [...layout.overlays, ...shared.filter(({ as }) => as === 'overlay')],
@@ -152,6 +153,10 @@ export async function layOut(ctx: Context, toolchains: Toolchains): Promise<Layo
     readable: [...new Set(ctx.place.readOnly ? [...readable, ...roots] : readable)],
     writable: ctx.place.readOnly ? [] : roots,
     protected: [...guarded, ...withoutInterpreter].filter((path) => roots.some((folder) => isInside(folder, path))),
+    // To rename the folder would take the hooks away.
+    pinned: [...new Set(guarded.map((path) => dirname(path)))].filter(
+      (folder) => isClaudeFolder(folder) && !ctx.place.readOnly && roots.some((root) => isInside(root, folder)),
+    ),
     git: await gitMounts(ctx, protectedPaths, [...roots, ...readable]),
     inodes: inodesOf(guarded),
     hidden: [...workspace.hidden, ...toolchains.hidden, ...SYSTEM_SECRETS].filter(existsSync),

@@ -193,7 +193,7 @@ export class LocalProcesses {
     );
     for (const [sandbox, { protectedInodes }] of this.#sandboxes)
       if (inodes.some((inode) => !protectedInodes.includes(inode)))
-        await this.#replace(sandbox, 'a new .git, heddle.toml or .mcp.json');
+        await this.#replace(sandbox, 'a new .git, heddle.toml, .mcp.json or .claude/settings.json');
   }
 
   #where({ network, unconfined, overwrite, readOnly }: Reach): Where {

@@ -83,7 +83,7 @@ export class RunFolders implements AsyncDisposable {
     const paths = [...(await this.opened()).flatMap((folder) => folder.setAside.splice(0)), ...more];
     if (paths.length === 0) return;
     const names = paths.map(this.workspace.display).join(', ');
-    const message = `A new .git, heddle.toml or .mcp.json can make programs run, so it was set aside as ${names}. The user can look it over and rename it back.`;
+    const message = `A new .git, heddle.toml, .mcp.json or .claude/settings.json can make programs run, so it was set aside as ${names}. The user can look it over and rename it back.`;
     ctx.emit(warning(message));
     tellModel(ctx, message);
   }

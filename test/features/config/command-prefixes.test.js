@@ -40,3 +40,15 @@ test.each([
   expect(asked[0].summary).not.toContain('--allow');
   expect((await w.cli(['approvals'])).stdout).toContain(listed);
 });
+
+test.each([
+  ['npm run build', true],
+  ['cd app && make test', true],
+  ['./deploy.sh > log', true],
+  ['python3 a.py', true],
+  ['git push origin fix/a', false],
+  ['rm ../a', false],
+])('the offer for "%s" says that it covers code that the agent writes later: %s', (command, says) => {
+  expect(offerFor(outside(command)).description.includes('the agent writes')).toBe(says);
+  expect(offerFor({ ...outside(command), permissions: ['network'] }).description).not.toContain('the agent writes');
+});

@@ -114,3 +114,28 @@ test('only host = true leaves the sandbox, and a read-only run keeps its guards'
   await w.run();
   expect(w.has('../outside')).toBe(true);
 });
+
+test('a guard hears once of each change in a patch, and of each further edit', async () => {
+  const log = `sed 's/.*"tool_name":"\\([^"]*\\)".*"file_path":".*\\/\\([^"]*\\)".*/\\1 \\2/' >> log`;
+  const input = '*** Begin Patch\n*** Update File: a\n-1\n+2\n*** Add File: c\n+1\n*** End Patch';
+  const edits = call('edit_file', { path: 'a', old: '2', new: '3', more: [{ path: 'b', old: '1', new: '2' }] });
+  const files = { 'heddle.toml': hook('before_tool', log, 'matcher = "Edit"'), a: '1\n', b: '1\n' };
+  const w = await trusted([call('apply_patch', { input }), edits], files);
+  await w.run();
+  expect([w.read('log'), w.read('a'), w.read('b')]).toEqual(['Edit a\nWrite c\nEdit a\nEdit b\n', '3\n', '2\n']);
+});
+
+test("a run cannot change, remove or plant Claude Code's settings, and can write the rest of their folder", async () => {
+  const w = await stepping(
+    [
+      write('.claude/settings.json', 'mine'),
+      write('.claude/settings.local.json', 'mine'),
+      sh('echo mine > .claude/settings.json; rm .claude/settings.json; mv .claude gone; echo ok > .claude/notes.md'),
+      sh('echo mine > .claude/settings.local.json; mkdir app x; echo mine > x/settings.json; ln -s ../x app/.claude'),
+    ],
+    { files: { '.claude/settings.json': '{}' }, verify: false },
+  );
+  await w.run();
+  expect([w.read('.claude/settings.json'), w.read('.claude/notes.md')]).toEqual(['{}', 'ok\n']);
+  expect([w.has('.claude/settings.local.json'), w.has('app/.claude/settings.json')]).toEqual([false, false]);
+});

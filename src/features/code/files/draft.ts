@@ -72,10 +72,15 @@ export class Draft {
 }
 
 /** Has the vetoes judge one part of a call as a call of its own. A rule that reads an edit's `path` then holds for every part. */
-export async function vetPart(command: Command, input: Record<string, unknown>, ctx: Context): Promise<void> {
+export async function vetPart(
+  partOf: string,
+  command: Command,
+  input: Record<string, unknown>,
+  ctx: Context,
+): Promise<void> {
   if (ctx.caller === 'model' && ctx.guards.withheld?.includes(command.name))
     throw new HeddleError('forbidden', `It needs ${command.name}, which is not among this run's tools.`);
-  const veto = await vetoOf({ command, input, permissions: command.permissions }, ctx);
+  const veto = await vetoOf({ command, input, permissions: command.permissions, partOf }, ctx);
   if (veto) throw new HeddleError(veto.code, veto.reason);
 }
 

@@ -69,7 +69,7 @@ export const editFile = defineCommand({
     for (const [i, edit] of [first, ...more].entries()) {
       path = edit.path || path;
       const make = async (): Promise<void> => {
-        if (i > 0) await vetPart(ctx.command('edit_file') as Command, { ...edit, path }, ctx);
+        if (i > 0) await vetPart('edit_file', ctx.command('edit_file') as Command, { ...edit, path }, ctx);
         const file = await locate(ctx, path, 'write');
         const { count, tier, skippedHidden } = await draft.edit(file, edit, given);
         const earlier = files.get(file.real);

@@ -2,6 +2,7 @@ import { type Context, displayFor, type Reach } from 'heddle/pack';
 
 const PUSH = /\bgit(\s+-[Cc]\s+\S+)*\s+push\b/;
 const NO_REMOTE = /^fatal: (Could not read|could not read|unable to access|Authentication failed)|unpacker error/m;
+const KEPT_FILE = /unable to unlink (old )?'.*(heddle\.toml|\.json)': Device or resource busy/;
 
 /** The sandbox shows itself to a program only as ordinary errors. These name the remedy for each. */
 const HINTS: readonly (readonly [RegExp, string])[] = [
@@ -23,7 +24,7 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
   ],
   [
     /Read-only file system|EROFS/i,
-    'The sandbox can write only to the workspace (but not its heddle.toml or .mcp.json), /tmp and its own home. To write elsewhere, call again with unsandboxed: true, which asks the user.',
+    'The sandbox can write only to the workspace (but not its heddle.toml, .mcp.json or .claude/settings.json), /tmp and its own home. To write elsewhere, call again with unsandboxed: true, which asks the user.',
   ],
   [
     /command not found|(^|[\s'"])\/(?!tmp\/)[^\s:]+'?: No such file/m,
@@ -53,6 +54,9 @@ export const readOnlyHint = (output: string): string | undefined =>
 export function hintFor(command: string, output: string, exitCode: number | null): string | undefined {
   if (PUSH.test(command) && NO_REMOTE.test(output))
     return "Pushing needs the user's credentials and consent. Call again with unsandboxed: true, which asks them.";
+  // Git switches all the same, and exits with 0.
+  if (KEPT_FILE.test(output))
+    return 'That file is read-only here, so it kept its old content. Do not commit it. To bring it up to date, run git restore on it with unsandboxed: true, which asks the user.';
   if (!exitCode) return undefined;
   return HINTS.find(([pattern]) => pattern.test(output))?.[1];
 }

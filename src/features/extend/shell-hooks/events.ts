@@ -26,11 +26,18 @@ const MAX_STOP_OBJECTIONS = 3;
 const MAX_FILE_MEGABYTES = 20;
 
 /** Each hook that a call concerns, with what it is to be told. */
-function concerned(hooks: readonly Hook[], command: string, input: object, paths: readonly string[], ctx: Context) {
+function concerned(
+  hooks: readonly Hook[],
+  command: string,
+  input: object,
+  paths: readonly string[],
+  ctx: Context,
+  whole = command,
+) {
   const calls = toolCallsOf(command, { ...input }, paths, ctx.place.workspace as string);
   return hooks
-    .filter((hook) => matchesTool(hook, command))
-    .flatMap((hook) => calls.filter((call) => meetsRule(hook, command, call)).map((call) => ({ hook, call })));
+    .filter((hook) => matchesTool(hook, whole))
+    .flatMap((hook) => calls.filter((call) => meetsRule(hook, whole, call)).map((call) => ({ hook, call })));
 }
 
 /** The reason to refuse a call, if a hook has one or cannot be asked. */
@@ -39,8 +46,11 @@ export async function beforeTool(
   vetoed: VetoedCall,
   ctx: Context,
 ): Promise<string | undefined> {
-  const { command, input, permissions, files = [] } = vetoed;
-  for (const { hook, call } of concerned(hooks, command, input, files, ctx)) {
+  const { command, input, permissions, files = [], partOf } = vetoed;
+  // Each file of a patch, and each further edit, comes again as a part, with the fields that scripts read.
+  if (command === 'apply_patch') return undefined;
+  const own = vetoed.command === 'edit_file' && 'more' in input ? [String(input.path)] : files;
+  for (const { hook, call } of concerned(hooks, command, input, own, ctx, partOf)) {
     const { fault, objection, question } = await runHook('before_tool', hook, { ...call }, ctx);
     if (fault) return `${fault} Only the user can mend that, so tell them.`;
     if (objection) return objection;

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFi
 import { basename, join, resolve } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { clip } from '../../../lib/clip.ts';
-import { messageOf } from '../../../lib/errors.ts';
+import { messageOf, systemCode } from '../../../lib/errors.ts';
 import { lstatIfPresent, tryRead } from '../../../lib/file-system.ts';
 import { replaceFile } from '../../../lib/write-file.ts';
 import { settingsInFile } from '../../sandbox/toolchains/git-settings.ts';
@@ -29,6 +29,11 @@ interface Saved {
 }
 
 const SETTINGS = ['config', 'info/exclude', 'info/attributes', 'info/sparse-checkout'];
+
+const SIGNING = ['commit.gpgsign', 'tag.gpgsign', 'tag.forcesignannotated'];
+const NOT_SIGNED =
+  'Commits and tags that are made in the sandbox are not signed, since it has no keys. The user can sign the commits with: git rebase --force-rebase --gpg-sign BASE';
+const DEPTH = "a fetch that changes the clone's depth must run outside the sandbox";
 
 export const savedIn = (scratch: string): Saved | undefined =>
   tryRead(() => deserialize(readFileSync(join(scratch, 'saved'))));
@@ -111,13 +116,41 @@ export class PrivateRepository {
       this.#setBase(state, to);
       if (stamps.settings !== before.settings) dropped.push(...this.#takeSettings());
       if (wasCurrent) this.#stamps.real = this.#realStamp();
+      if (this.#hasOtherDepth()) dropped.push(`the history that was fetched (${DEPTH})`);
       const news = [...new Set(dropped)].filter((name) => !this.#reported.has(name));
       for (const name of news) this.#reported.add(name);
-      if (news.length === 0) return undefined;
-      return `Git's settings, and whatever else could make it run a program, stay in the sandbox and do not last. Not kept: ${clip(news.join(', '), 500)}.`;
+      const notKept =
+        news.length > 0 &&
+        `Git's settings, and whatever else could make it run a program, stay in the sandbox and do not last. Not kept: ${clip(news.join(', '), 500)}.`;
+      return [notKept, this.#unsigned(from, to)].filter(Boolean).join('\n');
     } catch (error) {
-      return `What that did in git was not kept, because ${clip(messageOf(error).replace(/\.$/, ''), 1000)}. The files stay as they are. See git status.`;
+      const reason =
+        systemCode(error) === 'git_failed' && this.#hasOtherDepth()
+          ? DEPTH
+          : clip(messageOf(error).replace(/\.$/, ''), 1000);
+      return `What that did in git was not kept, because ${reason}. The files stay as they are. See git status.`;
     }
+  }
+
+  /** A user whose git signs for them would take the signature for granted. They are told once. */
+  #unsigned(from: Facts, to: Facts): string | undefined {
+    const known = new Set(from.values());
+    const isNew = ([key, id]: [string, string]) => /^(commit$|refs\/(heads|tags)\/)/.test(key) && !known.has(id);
+    const isOn = (name: string) =>
+      /^(true|yes|on|1)$/i.test(this.hookFiles.settings.findLast(({ key }) => key === name)?.value ?? '');
+    if (this.#reported.has(NOT_SIGNED) || !SIGNING.some(isOn) || ![...to].some(isNew)) return undefined;
+    this.#reported.add(NOT_SIGNED);
+    return NOT_SIGNED;
+  }
+
+  /** It is never carried over: a commit that is wrongly marked as the first would hide all that came before it. */
+  #hasOtherDepth(): boolean {
+    const idsIn = (folder: UntrustedFolder) =>
+      String(folder.read('shallow') ?? '')
+        .split('\n')
+        .sort()
+        .join();
+    return idsIn(this.#folder) !== idsIn(new UntrustedFolder(this.repository.common));
   }
 
   /** Keeps which branch tracks which, and names the other settings that were changed. */
@@ -169,6 +202,6 @@ export class PrivateRepository {
   }
 
   #ownStamps() {
-    return { state: this.#folder.stamp(STATE_NAMES), settings: this.#folder.stamp(SETTINGS) };
+    return { state: this.#folder.stamp([...STATE_NAMES, 'shallow']), settings: this.#folder.stamp(SETTINGS) };
   }
 }

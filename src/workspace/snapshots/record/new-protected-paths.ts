@@ -8,7 +8,7 @@ import { isInside, realPath } from '../../../lib/paths.ts';
 import { isInRebuildable, isRebuildable } from '../../../lib/rebuildable.ts';
 import { gitFolderOf, readGitPath } from '../../git/gitdir-pointer.ts';
 import { armedPartsOf } from '../../git/new-repository.ts';
-import { isProtectedName } from '../../workspace.ts';
+import { isClaudeFolder, isProtectedPath } from '../../workspace.ts';
 import { parentsOf } from '../relative-paths.ts';
 import { type Change, kindOf } from '../store/version.ts';
 
@@ -31,7 +31,9 @@ function isWorktree(folder: string): boolean {
 export function newlyProtected(root: string, changes: readonly Change[]): Change[] {
   // Only the folders below the root count, since a workspace may itself lie in node_modules.
   const isMadeByTools = (path: string) => parentsOf(path).some((parent) => isRebuildable(join(root, parent)));
-  const named = changes.filter(({ path }) => isProtectedName(basename(path)) && !isMadeByTools(path));
+  const isProtected = ({ path, after }: Change) =>
+    isProtectedPath(path) || (isClaudeFolder(path) && kindOf(after) === 'link');
+  const named = changes.filter((change) => isProtected(change) && !isMadeByTools(change.path));
   const isNew = ({ before, after }: Change) =>
     after !== null && (kindOf(before) !== 'file' || kindOf(after) !== 'file');
   const added = named.filter((change) => isNew(change) && !named.some(({ before }) => before === change.after));

@@ -1,12 +1,15 @@
 // Keeps a run's private git directories in step with the real ones, and guards the hooks that live in the work tree.
 
 import { hash } from 'node:crypto';
-import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { deserialize, serialize } from 'node:v8';
 import { type Context, messageOf, seekConsent, tellModel } from '../../../kernel/index.ts';
 import { entriesOf, identityOf, lstatIfPresent, tryRead } from '../../../lib/file-system.ts';
 import { gitRoot, isInside } from '../../../lib/paths.ts';
 import { hasEnded, removeScratch } from '../../../lib/scratch.ts';
+import { replaceFile } from '../../../lib/write-file.ts';
 import { type Failed, warning } from '../../../protocol/index.ts';
 import { type HookContents, HookFiles } from '../../git/hook-files.ts';
 import { type GitMount, PrivateRepository, savedIn } from '../../git/private/private-repository.ts';
@@ -28,6 +31,11 @@ interface Moment {
   readonly mayAsk: boolean;
 }
 
+interface SavedHooks {
+  readonly top: string;
+  readonly contents: HookContents;
+}
+
 const parentOf = (home: string, root: string) => join(home, 'git', hash('sha256', root).slice(0, 16));
 
 function report(ctx: Context, message: string | undefined): void {
@@ -41,18 +49,39 @@ function ask(ctx: Context, call: Asking, paths: readonly string[]): Promise<Fail
   return seekConsent(ctx, { ...call, permissions: ['destroy'], summary });
 }
 
+function putBack(files: HookFiles, changed: readonly string[], before: HookContents, ctx: Context): void {
+  const [names, aside] = [changed.join(', '), basename(files.restore(changed, before))];
+  report(ctx, `A change to ${names} needs the user's consent, since git would run it. It was moved to ${aside}.`);
+}
+
+function leftByKilled(ctx: Context, root: string): string[] {
+  const parent = parentOf(ctx.home, root);
+  return entriesOf(parent).flatMap(({ name }) => (hasEnded(Number.parseInt(name, 10)) ? join(parent, name) : []));
+}
+
+/** Puts back the hooks that were changed while a killed process had a command running. */
+export function recoverHooks(root: string, ctx: Context): void {
+  for (const scratch of leftByKilled(ctx, root)) {
+    const saved: SavedHooks | undefined = tryRead(() => deserialize(readFileSync(join(scratch, 'hooks'))));
+    const repository = saved && Repository.open(saved.top, ctx);
+    if (!repository) continue;
+    const files = new HookFiles(repository);
+    const changed = files.changedBetween(saved.contents, files.read());
+    if (changed.length > 0) putBack(files, changed, saved.contents, ctx);
+  }
+}
+
 /** Takes back what a killed process left in its private directories. Like its files, that is uncertain. With no `author`, no command was running. */
 export async function recoverGit(folder: TrackedFolder, author: Author | undefined, ctx: Context): Promise<void> {
-  const parent = parentOf(ctx.home, folder.store.root);
-  for (const { name } of entriesOf(parent).filter((entry) => hasEnded(Number.parseInt(entry.name, 10)))) {
-    const top = savedIn(join(parent, name))?.top;
+  for (const scratch of leftByKilled(ctx, folder.store.root)) {
+    const top = savedIn(scratch)?.top;
     const repository = author && top && Repository.open(top, ctx);
     if (repository) {
       const record = (change: () => void) => folder.recordGit(author, change, { certain: false });
-      const left = new PrivateRepository(repository, join(parent, name));
+      const left = new PrivateRepository(repository, scratch);
       report(ctx, await left.takeBack(author, { accepted: () => new Map(), consents: async () => false, record }));
     }
-    removeScratch(join(parent, name));
+    removeScratch(scratch);
   }
 }
 
@@ -64,6 +93,10 @@ export class SandboxGit implements Disposable {
   readonly #hookFiles = new Map<string, HookFiles>();
   /** What the hooks may hold, by the top of their work tree. */
   readonly #accepted = new Map<string, HookContents>();
+  /** The folders in which the accepted hooks are saved, for whoever finds that this process was killed. */
+  readonly #savedIn = new Map<string, string>();
+  /** The same, with those that have since been deleted: `git clean` removes husky's own files, and an install brings them back. */
+  readonly #lastKnown = new Map<string, HookContents>();
   #protected: readonly string[] = [];
 
   constructor(ctx: Context, roots: readonly string[]) {
@@ -106,13 +139,13 @@ export class SandboxGit implements Disposable {
   watchHooks(folders: readonly TrackedFolder[]): void {
     for (const [, { top }] of folders.flatMap(({ repositories }) => repositories.all())) {
       const files = this.#accepted.has(top) ? undefined : this.#hookFilesAt(top);
-      if (files) this.#accepted.set(top, files.read());
+      if (files) this.#accept(top, files.read());
     }
   }
 
   /** Takes the hooks as they are, when only the person or a call with their consent can have changed them. */
   acceptHooks(): void {
-    for (const top of this.#accepted.keys()) this.#accepted.set(top, this.#hookFilesAt(top)?.read() ?? new Map());
+    for (const top of this.#accepted.keys()) this.#accept(top, this.#hookFilesAt(top)?.read() ?? new Map());
   }
 
   /** Puts back the hooks that have changed, unless the person agrees to the change. */
@@ -121,14 +154,9 @@ export class SandboxGit implements Disposable {
       const files = this.#hookFilesAt(top);
       if (!files) continue;
       const now = files.read();
-      const changed = files.changedBetween(before, now);
-      if (changed.length === 0 || (await this.#consents(ctx, moment, changed))) {
-        this.#accepted.set(top, now);
-        continue;
-      }
-      const aside = basename(files.restore(changed, before));
-      const names = changed.join(', ');
-      report(ctx, `A change to ${names} needs the user's consent, since git would run it. It was moved to ${aside}.`);
+      const changed = files.changedBetween(this.#lastKnown.get(top) ?? before, now);
+      if (changed.length === 0 || (await this.#consents(ctx, moment, changed))) this.#accept(top, now);
+      else putBack(files, changed, before, ctx);
     }
   }
 
@@ -172,6 +200,24 @@ export class SandboxGit implements Disposable {
 
   [Symbol.dispose](): void {
     for (const { scratch } of this.#private.values()) removeScratch(scratch);
+    for (const scratch of this.#savedIn.values()) removeScratch(scratch);
+  }
+
+  #accept(top: string, contents: HookContents): void {
+    const isSaved = isDeepStrictEqual(this.#accepted.get(top), contents);
+    this.#accepted.set(top, contents);
+    this.#lastKnown.set(top, new Map([...(this.#lastKnown.get(top) ?? []), ...contents]));
+    const root = this.#rootOf(top) ?? this.#roots.find((each) => isInside(top, each));
+    if (isSaved || !root || !this.#hookFilesAt(top)?.exist) return;
+    const scratch = this.#savedIn.get(top) ?? this.#makeScratch(root);
+    this.#savedIn.set(top, scratch);
+    replaceFile(join(scratch, 'hooks'), serialize({ top, contents } satisfies SavedHooks));
+  }
+
+  #makeScratch(root: string): string {
+    const parent = parentOf(this.#ctx.home, root);
+    mkdirSync(parent, { recursive: true, mode: 0o700 });
+    return realpathSync(mkdtempSync(join(parent, `${process.pid}-`)));
   }
 
   /** Finds a repository again if its folder was moved. False if it is gone. */
@@ -190,9 +236,7 @@ export class SandboxGit implements Disposable {
   }
 
   #create(repository: Repository, root: string): PrivateRepository {
-    const parent = parentOf(this.#ctx.home, root);
-    mkdirSync(parent, { recursive: true, mode: 0o700 });
-    const made = PrivateRepository.create(repository, realpathSync(mkdtempSync(join(parent, `${process.pid}-`))));
+    const made = PrivateRepository.create(repository, this.#makeScratch(root));
     this.#hookFiles.set(repository.top, made.hookFiles);
     return made;
   }

@@ -18,7 +18,7 @@ import { attribute, madeByRuns } from './attribution.ts';
 import { FolderRepositories } from './git-states.ts';
 import { MidStepVersions } from './mid-step-versions.ts';
 import { newlyArmed, newlyProtected, setAside } from './new-protected-paths.ts';
-import { recoverGit } from './sandbox-git.ts';
+import { recoverGit, recoverHooks } from './sandbox-git.ts';
 
 /** A run that never starts a command should not have much copied for it. */
 const MAX_BYTES_AHEAD = 100_000_000;
@@ -110,6 +110,7 @@ export class TrackedFolder implements AsyncDisposable {
     for (const path of new Map(unfinished.map((path) => [dirname(path), path])).values())
       if (!isBehindLink(store.root, path)) removeTemporaries(dirname(join(store.root, path)));
     if (unfinished.length > 0) store.setMark('writing', undefined);
+    if ((crashed && !crashed.before) || store.mark('lingering')) recoverHooks(store.root, this.#ctx);
     if (crashed) await this.#close(crashed, { certain: false, setsAside: false });
 
     const lingering = store.mark('lingering');

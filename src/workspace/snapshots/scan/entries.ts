@@ -5,7 +5,7 @@ import { HeddleError } from '../../../kernel/index.ts';
 import { stampOf } from '../../../lib/file-system.ts';
 import { formatCount } from '../../../lib/format.ts';
 import { isRebuildable } from '../../../lib/rebuildable.ts';
-import { isProtectedName } from '../../workspace.ts';
+import { isProtectedPath } from '../../workspace.ts';
 import { childOf, isAmong, parentOf } from '../relative-paths.ts';
 import type { SnapshotSettings } from '../settings.ts';
 import { kindOf, type Version } from '../store/version.ts';
@@ -183,7 +183,7 @@ export class Entries {
       return;
     }
     if (!known) folder.children?.set(name, entry);
-    const isProtected = isProtectedName(name) && !this.#isInRebuildable(folder);
+    const isProtected = isProtectedPath(path) && !this.#isInRebuildable(folder);
     if (isProtected) this.protected.add(path);
     if (name === 'pyvenv.cfg') this.environments.add(folder.path);
     const pointsToGit = isProtected && name.toLowerCase() === '.git' ? 'git' : undefined;

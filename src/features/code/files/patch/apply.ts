@@ -28,7 +28,7 @@ function refuseLink(path: string, { place }: Context): void {
 }
 
 async function write(draft: Draft, file: WorkspaceFile, content: string | undefined, ctx: Context): Promise<void> {
-  await vetPart(writeFile, { path: file.shown, content: content ?? '' }, ctx);
+  await vetPart('apply_patch', writeFile, { path: file.shown, content: content ?? '' }, ctx);
   const old = content === undefined || draft.exists(file) ? await draft.load(file) : undefined;
   const change = await changeFor(ctx, file, content ?? '', { old, isDrafted: Boolean(draft.changeOf(file)) });
   draft.set(content === undefined ? { ...change, after: undefined } : change);
@@ -40,7 +40,7 @@ async function update(draft: Draft, file: WorkspaceFile, { hunks }: Operation, c
   const visible = toLineFeeds(masked.hasSecrets ? toMarkers(masked.text) : text);
   const edits = placeHunks(hunks, visible, file.shown);
   const joined = (side: 'old' | 'new') => edits.reduce((below, edit) => edit[side] + below, '');
-  await vetPart(editFile, { path: file.shown, old: joined('old'), new: joined('new') }, ctx);
+  await vetPart('apply_patch', editFile, { path: file.shown, old: joined('old'), new: joined('new') }, ctx);
   for (const edit of edits) await draft.edit(file, edit);
 }
 
@@ -48,8 +48,13 @@ async function move(draft: Draft, from: WorkspaceFile, to: WorkspaceFile, ctx: C
   if (draft.exists(to))
     throw new HeddleError('invalid_input', `${to.shown} exists. To replace it, delete it earlier in the patch.`);
   const { bytes, encoding, text } = await draft.load(from);
-  await vetPart(writeFile, { path: from.shown, content: '' }, ctx);
-  await vetPart(writeFile, { path: to.shown, content: (await secretsFrom(ctx))?.hide(text, from.real) ?? text }, ctx);
+  await vetPart('apply_patch', writeFile, { path: from.shown, content: '' }, ctx);
+  await vetPart(
+    'apply_patch',
+    writeFile,
+    { path: to.shown, content: (await secretsFrom(ctx))?.hide(text, from.real) ?? text },
+    ctx,
+  );
   const { editedFrom = text, dropped, mode = statIfPresent(from.real)?.mode } = draft.changeOf(from) ?? {};
   draft.set({ ...to, after: bytes, encoding, editedFrom, dropped, mode });
   draft.set({ ...from, before: bytes, encoding });
