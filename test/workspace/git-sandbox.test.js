@@ -129,6 +129,12 @@ test('a user whose git signs is told once that commits are not signed', async ()
   expect([stderr.match(/not signed/g)?.length, w.requests[1].raw.includes('not signed')]).toEqual([1, false]);
 });
 
+test('so is one for whom the commit tool commits', async () => {
+  const w = await project([call('write_file', { path: 'c', content: '1' }), call('commit', { message: 'C' })]);
+  w.git('config', 'commit.gpgsign', 'true');
+  expect((await w.cli(['run', 'Commit'])).stderr).toContain('not signed. To sign it');
+});
+
 test("git add -N stages nothing, and undo brings back the user's own", async () => {
   const w = await project([sh('mkdir d; echo 1 > "d/n*"; git add -N d; git add mine')]);
   put(join(w.workspace, 'mine'), '1\n');

@@ -65,8 +65,13 @@ export async function noteInstructions(ctx: Context): Promise<string | undefined
 /** Whether the person's own words in this turn ask for a note. A page or a file could ask too, and a note outlasts the run. */
 function wasAskedFor(ctx: Context): boolean {
   const run = runOf(ctx);
-  const said = run?.state.messages.filter(({ role, note }) => role === 'user' && !note) ?? [];
-  return !run?.parent && said.some(({ parts }) => ASKS_TO_REMEMBER.test(ownWords(textOf(parts))));
+  if (!run || run.parent) return false;
+  const { messages, start } = run.state;
+  const said = messages.flatMap(({ role, note, parts }) => (role === 'user' && !note ? textOf(parts) : []));
+  // What a /command stands for was written by the project, and may quote a diff or a file.
+  return [start.goal, ...said.filter((text) => text !== start.prompt)].some((text) =>
+    ASKS_TO_REMEMBER.test(ownWords(text)),
+  );
 }
 
 export const rememberNote = defineCommand({

@@ -1,11 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { type Context, type FileChange, findProgram, HeddleError, type Reach } from 'heddle/pack';
+import { type Context, type FileChange, findProgram, HeddleError, type Reach, warning } from 'heddle/pack';
 import { clip } from '../../../lib/clip.ts';
 import { HostGit, literalPaths, namesIn } from '../../../lib/git.ts';
 import { type Program, Stage, throughRunner } from './stage.ts';
 
 const MAX_FILES = 2000;
+const NOT_SIGNED = 'The commit is not signed.';
 const PACK_NEW_OBJECTS = 'git rev-list --objects "$1" --not "$2" | git pack-objects -q --stdout';
 
 const refuse = (why: string) => new HeddleError('not_committed', `Nothing was committed: ${why}`);
@@ -142,7 +143,6 @@ export async function makeCommit(
       : [];
   if (unclaimed.size > 0)
     notes.push(`Left out what changed during commands, as not in "include": ${clip([...unclaimed].join(', '), 1000)}`);
-  if (host.ask('config', '--type=bool', 'commit.gpgsign') === 'true') notes.push('The commit is not signed.');
   await checkReady(host, run, paths);
 
   const head = host.ask('rev-parse', '-q', '--verify', 'HEAD') || undefined;
@@ -158,7 +158,10 @@ export async function makeCommit(
     if (!/^[\da-f]+$/.test(tree)) throw refuse('git gave no tree.');
     const { bytes: pack } = await stage.run(['sh', '-c', PACK_NEW_OBJECTS, 'sh', tree, base]);
 
-    return { ...takeIn({ tree, base, head, pack, message: finalMessage }, paths, stage, host, ctx), notes };
+    const made = takeIn({ tree, base, head, pack, message: finalMessage }, paths, stage, host, ctx);
+    if (host.ask('config', '--type=bool', 'commit.gpgsign') !== 'true') return { ...made, notes };
+    ctx.emit(warning(`${NOT_SIGNED} To sign it: git commit --amend --no-edit --only --gpg-sign`));
+    return { ...made, notes: [...notes, NOT_SIGNED] };
   } finally {
     if (!ctx.signal.aborted) await run(['rm', '-rf', stage.folder], { mayFail: true });
   }
