@@ -19,6 +19,20 @@ const MAX_LINE_LENGTH = 400;
 /** How far above an error its test may be named. */
 const MAX_DISTANCE = 80;
 
+/** Mocha numbers the outermost suite, and indents each inner name beneath it, down to the test's, which ends in a colon. */
+function headingIn(above: readonly string[]): string | undefined {
+  const at = above.findLastIndex((line) => NAMES_TEST.test(line));
+  if (at === -1) return above.findLast((line) => NAMES_PLACE.test(line));
+  const names = above.slice(at);
+  const isNested = /^\s*\d+\) /.test(names[0] ?? '') && names.at(-1)?.endsWith(':');
+  return isNested
+    ? names
+        .map((name) => name.trim())
+        .join(' > ')
+        .slice(0, -1)
+    : names[0];
+}
+
 /** At most `max` lines: the first error with the name of its test and the totals, or else the output's end. */
 export function failureExcerpt(output: string, max = 8): string[] {
   const lines = output
@@ -31,8 +45,9 @@ export function failureExcerpt(output: string, max = 8): string[] {
   if (start === undefined) return lines.slice(-Math.ceil(max / 2));
 
   const above = NAMES_TEST.test(lines[start] ?? '') ? [] : lines.slice(Math.max(0, start - MAX_DISTANCE), start);
-  const heading = above.findLast((line) => NAMES_TEST.test(line)) ?? above.findLast((line) => NAMES_PLACE.test(line));
-  const totals = lines.slice(start + 1).findLast((line) => TOTALS.test(line));
+  const heading = headingIn(above);
+  const totals =
+    lines.slice(start + 1).findLast((line) => TOTALS.test(line)) ?? above.find((line) => /^\s*\d+ failing$/.test(line));
   const after = lines.slice(start + 1, start + max - Number(!!heading) - Number(!!totals));
   const end = after.findIndex((line) => ENDS_ERROR.test(line) || NAMES_TEST.test(line) || line === totals);
   const error = [lines[start] ?? '', ...(end === -1 ? after : after.slice(0, end))];

@@ -17,6 +17,8 @@ export interface Filter {
   readonly before?: string;
   /** Leaves out the runs that only hold a transcript. */
   readonly workOnly?: boolean;
+  /** Leaves out a fork's copy of a turn, if the turn is stored earlier too and the fork has not gone on with it. */
+  readonly withoutCopies?: boolean;
   /** Has `list` give each run's `verdict`, which costs a look at its events. */
   readonly withVerdicts?: boolean;
   readonly limit?: number;

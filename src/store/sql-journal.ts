@@ -69,6 +69,13 @@ export const IS_TURN = "runs.id NOT LIKE '%.%'";
 /** A statement with a `?` for each value. */
 type Statement = [sql: string, ...values: (string | number | null)[]];
 
+/** A copy starts when its original did, and its first event says how many entries it inherited. */
+const isCopy = (schema: string) => `EXISTS (SELECT 1 FROM ${schema}.events AS opening
+  WHERE opening.run = runs.key AND opening.seq = 1 AND opening.event LIKE '%"inherited":{"runId":"%","seq":' ||
+    (SELECT max(seq) FROM ${schema}.events WHERE run = runs.key) || '}%'
+  AND EXISTS (SELECT 1 FROM ${schema}.runs AS earlier
+    WHERE earlier.key < runs.key AND earlier.started_at = runs.started_at AND earlier.workspace = runs.workspace))`;
+
 function conditions(filter: Filter, idColumn: 'id' | 'session_id', schema: string): Statement {
   const { workspace, idPrefix, sessionId, before, workOnly } = filter;
   const valued: [string, string | undefined][] = [
@@ -84,6 +91,7 @@ function conditions(filter: Filter, idColumn: 'id' | 'session_id', schema: strin
     ...given.map(([text]) => text),
     workspace === null && 'workspace IS NULL',
     workOnly && 'NOT transcript',
+    filter.withoutCopies && `NOT ${isCopy(schema)}`,
     !(idColumn === 'id' && isChildId(idPrefix ?? '')) && IS_TURN,
   ];
   // No stored name has a NUL, which Postgres would refuse.

@@ -22,6 +22,11 @@ test.each([
     '--- FAIL: TestSum\n    a_test.go:9: got 2\nFAIL\nexit status 1',
     ['FAIL: TestSum', 'a_test.go:9: got 2'],
   ],
+  [
+    'mocha',
+    '  1 failing\n\n  1) sum()\n       of two\n         adds them:\n     Error: got 2\n      at a.js:1:1',
+    ['1) sum() > of two > adds them', 'Error: got 2', '1 failing'],
+  ],
   ['output that names no error', '1\n2\n3\n4\n5\n6', ['3', '4', '5', '6']],
 ])('finds what failed in %s', (_, output, excerpt) => {
   expect(failureExcerpt(output)).toEqual(excerpt);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { built, launcher } from '../support/build.js';
 import { isSummariser } from '../support/long-session.js';
+import { oauthServer } from '../support/mcp-oauth.js';
 import { call, hang, sse } from '../support/model-server.js';
 import { wordsIn } from '../support/offered.js';
 import { CALCULATOR, FIX, NEGATE_TEST } from '../support/projects.js';
@@ -597,6 +598,20 @@ describe('the screen', () => {
     await first.sees('At length.');
     const again = await talking(first.w, ['--resume', 'last']);
     await again.sees(live);
+    await again.sees(/ [1-9]% of context/);
+    await again.send('/fork');
+    await again.sees('a fork.');
+    await again.idle();
+    expect(again.screen()).toMatch(/ [1-9]% of context/);
+  });
+
+  test("leaves a sign-in's address for the terminal to wrap, so that it can be copied", async () => {
+    const [w, server] = [await world(), await oauthServer({})];
+    put(join(w.home, 'config.toml'), `[mcp.servers.tickets]\nurl = "${server.url}"\n`);
+    const t = await talking(w);
+    await t.send('/mcp login tickets --no-browser');
+    await t.sees(/To sign in, open:\nhttp/);
+    expect(t.raw()).toMatch(/http:[!-~]{160,}\r/);
   });
 
   test('prints an answer once, though it broke off, was sent back and had its citations checked', async () => {

@@ -1,4 +1,4 @@
-import { type Context, isTable, type NamedCall } from 'heddle/pack';
+import { type Context, isTable, type NamedCall, TASKS_TOOL } from 'heddle/pack';
 
 // The names that models have learnt from Claude Code, Codex and pi, where they can mean only one thing here.
 
@@ -99,6 +99,18 @@ function adaptGrep(given: Input): Input {
   return input;
 }
 
+function adaptTasks(input: Input): Input {
+  if (!Array.isArray(input.tasks)) return input;
+  const plain = ({ activeForm: _, id: _id, priority: _priority, ...task }: Input) =>
+    renamed(task, { text: ['content', 'step'] });
+  return { ...input, tasks: input.tasks.map((task) => (isTable(task) ? plain(task) : task)) };
+}
+
+/** Claude Code's general sub-agent is a helper with no instructions of its own. */
+function adaptDelegate({ subagent_type: agent, ...input }: Input): Input {
+  return agent === undefined || agent === 'general-purpose' ? input : { ...input, agent: input.agent ?? agent };
+}
+
 const ALIASES: Readonly<Record<string, Aliases>> = {
   read_file: { tools: ['read'], args: { path: PATH } },
   write_file: { tools: ['write'], args: { path: PATH, content: ['file_text'] } },
@@ -123,6 +135,16 @@ const ALIASES: Readonly<Record<string, Aliases>> = {
     dropped: ['description', 'justification', 'yield_time_ms', 'max_output_tokens', 'login'],
     adapt: adaptShell,
   },
+  [TASKS_TOOL]: {
+    tools: ['todowrite', 'update_plan'],
+    args: { tasks: ['todos', 'plan'] },
+    dropped: ['explanation'],
+    adapt: adaptTasks,
+  },
+  delegate: { tools: ['task', 'agent'], args: { task: ['prompt'] }, dropped: ['description'], adapt: adaptDelegate },
+  // The model gets the page itself, so it can answer its own question about it.
+  fetch: { tools: ['webfetch'], args: {}, dropped: ['prompt'] },
+  web_search: { tools: ['websearch'], args: {} },
 };
 
 /** The whole of a command that only hands a patch over, in a here-document or as one quoted word. */

@@ -22,7 +22,7 @@ export const runsList = defineCommand({
     const journal = await ctx.require(Journal);
     const where = session
       ? { sessionId: (await findSession(session, ctx)).id }
-      : { workspace: all ? undefined : ctx.place.workspace };
+      : { workspace: all ? undefined : ctx.place.workspace, withoutCopies: true };
     const runs = await journal.list({ limit, workOnly: true, withVerdicts: true, ...where });
     return produced({ runs: runs.map((run) => ({ ...run, verdict: run.verdict ?? null })) });
   },

@@ -13,7 +13,13 @@ const EDITORS_OWN = 'The editor opens and closes sessions, with its own controls
 
 /** Commands of a conversation that an editor's session cannot have, with what to do instead. */
 const ELSEWHERE = new Map([
-  ...['new', 'clear', 'fork', 'rewind', 'resume', 'exit', 'quit'].map((name) => [name, EDITORS_OWN] as const),
+  ...['new', 'clear', 'resume', 'exit', 'quit'].map((name) => [name, EDITORS_OWN] as const),
+  // The protocol gives an agent no way to take messages off the editor's screen, or to move it to another session.
+  ['fork', 'Use "/sessions fork", and open the new session from the editor\'s list.'],
+  [
+    'rewind',
+    '/undo takes back a turn\'s files. "/sessions rewind" makes a session that ends earlier, which you can open from the editor\'s list.',
+  ],
   ['setup', SET_UP],
 ]);
 

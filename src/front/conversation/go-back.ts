@@ -5,6 +5,7 @@ import { wordsOf } from '../../lib/slash.ts';
 import { renderValue } from '../cli/explain.ts';
 import { parseWords } from '../cli/parse.ts';
 import type { Conversation } from './conversation.ts';
+import { restoreContext } from './replay.ts';
 
 // /rewind and /fork. They ask what the commands need, and move the conversation to the session that those give.
 
@@ -42,17 +43,18 @@ export async function rewindToRedo(conversation: Conversation): Promise<string |
 }
 
 /** What the model has yet to be told is as true in the new session. */
-function moveTo(session: string | undefined, conversation: Conversation): void {
+async function moveTo(session: string | undefined, conversation: Conversation): Promise<void> {
   const notes = [...conversation.notes];
   conversation.enter(session);
   conversation.notes.push(...notes);
+  await restoreContext(conversation);
 }
 
 export async function forkSession(title: string, conversation: Conversation): Promise<void> {
   const { session, view } = conversation;
   if (!session) return view.say('This session has no turns yet.', 'dim');
   const made = await conversation.value<{ sessionId: string }>('sessions fork', { session, title: title || undefined });
-  moveTo(made?.sessionId, conversation);
+  await moveTo(made?.sessionId, conversation);
   view.say(`This is now session ${made?.sessionId}, a fork. To return to the original: /resume ${session}`, 'dim');
 }
 
@@ -98,7 +100,7 @@ export async function rewindSession(rest: string, conversation: Conversation): P
 
   view.print(renderValue(request.command, done));
   const hasMoved = done.sessionId !== session;
-  if (hasMoved) moveTo(done.sessionId ?? undefined, conversation);
+  if (hasMoved) await moveTo(done.sessionId ?? undefined, conversation);
   if (done.undone) rewinds.set(conversation, { run: done.to.runId, lastTurn: await lastTurnOf(conversation) });
   const ways = [done.undone && '/redo brings the files back.', hasMoved && `/resume ${session} returns to it all.`];
   if (ways.some(Boolean)) view.say(ways.filter(Boolean).join(' '), 'dim');

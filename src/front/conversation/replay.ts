@@ -21,7 +21,10 @@ type Turn = ShownSession['turns'][number];
 const MAX = { turns: 10, steps: 100, messages: 20 };
 
 /** A turn's stored events. They include its diffs if the conversation shows those. */
-async function eventsOf({ runId, messages }: Turn, conversation: Conversation): Promise<RunEvent[]> {
+async function eventsOf(
+  { runId, messages }: Pick<Turn, 'runId' | 'messages'>,
+  conversation: Conversation,
+): Promise<RunEvent[]> {
   const events: RunEvent[] = [];
   const onEvent = (event: Event) => void ('runId' in event && events.push(event as RunEvent));
   if (!messages) await conversation.value('runs events', { run: runId }, { onEvent });
@@ -29,6 +32,15 @@ async function eventsOf({ runId, messages }: Turn, conversation: Conversation): 
 }
 
 const stepsIn = (events: readonly RunEvent[]) => events.flatMap(({ type }, at) => (type === 'step' ? at : []));
+
+const contextAfter = (events: readonly RunEvent[]) =>
+  events.flatMap((event) => (event.type === 'step' && event.context) || []).at(-1);
+
+/** Finds how full the window is in a session that was entered without being shown. */
+export async function restoreContext(conversation: Conversation): Promise<void> {
+  const [last] = await conversation.turns();
+  if (last) conversation.usage.context = contextAfter(await eventsOf({ runId: last.id }, conversation));
+}
 
 function show({ messages = [] }: Turn, events: readonly RunEvent[], { view }: Conversation, max?: typeof MAX): void {
   const sayHidden = (count: number, noun: string) =>
@@ -66,4 +78,5 @@ export async function replayEnd(turns: readonly Turn[], conversation: Conversati
   const hidden = turns.length - shown.length;
   if (hidden > 0) conversation.view.say(`${plural(hidden, 'earlier turn')} not shown.`, 'dim');
   for (const [turn, events] of shown) show(turn, events, conversation, MAX);
+  conversation.usage.context = contextAfter(shown.flatMap(([, events]) => events));
 }

@@ -43,6 +43,12 @@ export class Renderer {
     for (const row of rows) this.#finished.push(row);
   }
 
+  /** Writes a line for the terminal to wrap, so that it is selected and copied in one piece. */
+  finishUnbroken(line: string): void {
+    this.draw({ rows: [] });
+    this.#output.write(`${inert(line)}\r\n`);
+  }
+
   draw({ rows, cursor }: Frame): void {
     // A row that has scrolled off cannot be reached again.
     const cut = Math.min(Math.max(0, rows.length - this.height), cursor?.row ?? Infinity);

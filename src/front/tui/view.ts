@@ -33,6 +33,8 @@ const MAX_EXPANDABLE = 50;
 const MAX_PREVIEW_LENGTH = 12_000;
 /** These show as a prompt and as a list, and not as calls. */
 const UNLISTED = ['ask_user', TASKS_TOOL];
+/** An address on a line of its own is there to be copied. */
+const ENDS_IN_ADDRESS = /^(.+)\n(https?:\/\/\S+)$/s;
 const LIVE_OUTPUT = { rows: 6, characters: 4000 };
 
 /** Rows of one kind stay together, and a blank one goes between two kinds. */
@@ -114,6 +116,12 @@ export class TerminalView implements View {
   }
 
   say(text: string, tone: Tone = 'plain'): void {
+    const [, words, address] = ENDS_IN_ADDRESS.exec(text) ?? [];
+    if (words && address) {
+      this.say(words, tone);
+      this.#renderer.finishUnbroken(address);
+      return;
+    }
     const [mark, paint] = TONES[tone];
     const margin = /^ */.exec(text)?.[0] ?? '';
     this.#put(

@@ -186,6 +186,27 @@ describe("other agents' words", () => {
     ]);
   });
 
+  test('set the task list, delegate and fetch', async () => {
+    const w = await world({
+      script: [
+        call('TodoWrite', { todos: [{ content: 'Look', status: 'in_progress', activeForm: 'Looking' }] }),
+        call('update_plan', { explanation: 'Seen', plan: [{ step: 'Look', status: 'completed' }] }),
+        call('Task', { description: 'Greet', prompt: 'Say hello', subagent_type: 'general-purpose' }),
+        'Hello.',
+        call('WebFetch', { url: 'ftp://page.invalid', prompt: 'What is it?' }),
+        'Done.',
+      ],
+    });
+    await w.cli(['run', 'Go', '--no-verify']);
+    const set = 'The list is set.';
+    expect(w.requests.at(-1).numberedResults).toEqual([
+      set,
+      set,
+      'Hello.',
+      expect.stringMatching(/^(?!.*(no tool|prompt)).*http/s),
+    ]);
+  });
+
   test('are gated as those tools', async () => {
     const w = await ran([call('Write', { file_path: 'a', content: 'x' })], {}, '--read-only');
     expect([w.shown[0], w.has('a')]).toEqual([expect.stringContaining('"write_file" was refused'), false]);

@@ -56,10 +56,13 @@ test('a fork pays only for its own turns, and can undo inherited ones when the o
   const w = await threeTurns();
   const { sessionId } = await json(w, 'sessions', 'fork', 's');
   await w.cli(['run', 'four', '--session', sessionId]);
+  const goals = async () => (await json(w, 'runs', 'list')).runs.map(({ goal }) => goal);
+  expect(await goals()).toEqual(['four', 'three', 'two', 'one']);
   expect((await json(w, 'sessions', 'cost', sessionId)).ledger).toMatchObject([{ calls: 1 }]);
   expect((await json(w, 'recall', 'three')).passages.filter(({ text }) => text === 'three')).toHaveLength(1);
 
   await w.cli(['sessions', 'delete', 's', '--yes']);
+  expect(await goals()).toEqual(['four', 'three', 'two', 'one']);
   await w.cli(['sessions', 'rewind', sessionId, '--to', '1', '--only', 'files']);
   expect(readdirSync(w.workspace)).toEqual([]);
 
@@ -85,6 +88,18 @@ test("a fork's first request starts with the original's, after a compaction, a c
   expectGrowth(w.agentRequests().slice(-2));
   expect(w.agentRequests().at(-1).pictures).toHaveLength(1);
   expectAccepted(w);
+});
+
+test('an export carries the pictures that the model was shown', async () => {
+  const w = await conversing({ format: 'anthropic', files: { 'dot.png': DOT } });
+  await w.say('one', [], { attach: ['dot.png'] });
+  const { stdout, stderr } = await w.cli(['sessions', 'export', 'talk']);
+  expect(stderr).toContain('holds 1 picture. A secret in a picture is not hidden');
+  await w.cli(['sessions', 'delete', 'talk', '--yes']);
+  await w.cli(['sessions', 'import', '-'], { input: stdout });
+  expect((await w.cli(['sessions', 'export', 'talk'])).stdout).toBe(stdout);
+  await w.say('two');
+  expect(w.agentRequests().at(-1).pictures).toHaveLength(1);
 });
 
 test("/rewind takes git's refs back with the files, and /redo in the new session brings both again", async () => {

@@ -152,5 +152,6 @@ test('runs list gives verdicts from Postgres', async () => {
   const w = await on(await database(), { script: () => 'done\0' });
   await w.run('--no-verify');
   await w.run('--check', 'false');
+  expect((await w.cli(['sessions', 'fork'])).code).toBe(0);
   expect((await w.cli(['runs', 'list', '--json'])).json.runs.map(({ verdict }) => verdict)).toEqual(['rejected', null]);
 });

@@ -10,11 +10,16 @@ import {
   type WholeSession,
   warning,
 } from 'heddle/pack';
-import { formatBytes } from '../../../lib/format.ts';
+import { formatBytes, plural } from '../../../lib/format.ts';
+import { sum } from '../../../lib/statistics.ts';
 import { destinationOf, writeAtomically } from '../../../lib/write-file.ts';
 import { fromArchive, isArchive, toArchive } from './archive.ts';
 import { MAX_BYTES, nameOf, readLines, refuse } from './json-lines.ts';
+import { picturesOf, storePictures } from './pictures.ts';
 import { messagesIn, sessionOf } from './transcript.ts';
+
+/** More than a picture's JSON takes beside its bytes. */
+const PICTURE_FIELDS_BYTES = 100;
 
 /** Children travel inside their parents, so any store can take the session in. */
 async function readWhole({ id, title }: SessionRecord, journal: Journal): Promise<WholeSession> {
@@ -32,11 +37,21 @@ export async function exportSession({ session, out }: { session: string; out: st
   const runs = await journal.list({ sessionId: found.id });
   for (const workspace of new Set(runs.map((run) => run.workspace))) await secrets.include(workspace);
   const whole = secrets.hideAll(await readWhole(found, journal));
-  const jsonl = toArchive(whole);
-  if (Buffer.byteLength(jsonl) > MAX_BYTES)
-    ctx.emit(warning(`This export is over ${formatBytes(MAX_BYTES)}, which is the most that can be imported.`));
-  if (whole.runs.some(({ entries }) => entries.some(({ event }) => 'pictures' in event && event.pictures)))
-    ctx.emit(warning("The session's pictures are named in the export, but left out: no secret in one can be hidden."));
+  const pictures = picturesOf(whole, ctx);
+  const bare = toArchive(whole);
+  const room = MAX_BYTES - Buffer.byteLength(bare);
+  const fits = sum(pictures, ({ base64 }) => base64.length + PICTURE_FIELDS_BYTES) <= room;
+  const jsonl = pictures.length > 0 && fits ? toArchive(whole, pictures) : bare;
+  const [limit, some] = [formatBytes(MAX_BYTES), plural(pictures.length, 'picture')];
+  if (room < 0) ctx.emit(warning(`This export is over ${limit}, which is the most that can be imported.`));
+  if (pictures.length > 0)
+    ctx.emit(
+      warning(
+        fits
+          ? `This export holds ${some}. A secret in a picture is not hidden.`
+          : `This export leaves out ${some}, since no more than ${limit} can be imported.`,
+      ),
+    );
   const counts = { sessionId: whole.id, turns: whole.runs.length };
   if (out === '-') return { ...counts, jsonl };
   const { file } = destinationOf(out, ctx);
@@ -53,10 +68,10 @@ interface ImportInput {
 async function readSession({ file, session, user }: ImportInput, ctx: Context) {
   const lines = await readLines(file, ctx);
   if (isArchive(lines[0])) {
-    const whole = fromArchive(lines);
+    const { whole, pictures } = fromArchive(lines);
     if (user !== undefined || (session ?? whole.id) !== whole.id)
       refuse(nameOf(file), `it is an export, which keeps its id (${whole.id}). Leave out --session and --user.`);
-    return { whole };
+    return { whole, pictures };
   }
   const history = (await currentSecrets(ctx)).hideAll(messagesIn(lines, user));
   const title = `Transcript from ${basename(nameOf(file))}`;
@@ -79,8 +94,9 @@ async function isStored({ id, runs }: WholeSession, isTranscript: boolean, ctx: 
 }
 
 export async function importSession(input: ImportInput, ctx: Context) {
-  const { whole, messages } = await readSession(input, ctx);
+  const { whole, messages, pictures = [] } = await readSession(input, ctx);
   const already = await isStored(whole, messages !== undefined, ctx);
   if (!already) await (await ctx.require(Journal)).importSession(whole, ctx.place.workspace);
+  storePictures(pictures, ctx);
   return { sessionId: whole.id, turns: whole.runs.length, ...(messages && { messages }), already };
 }
