@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { outputOf } from '../../src/front/conversation/calls.ts';
 import { failureExcerpt } from '../../src/lib/failure-excerpt.ts';
 
 test.each([
@@ -31,4 +32,9 @@ test.each([
 ])('finds what failed in %s', (_, output, excerpt) => {
   expect(failureExcerpt(output)).toEqual(excerpt);
   expect(failureExcerpt(output.replaceAll('\n', '\r\n'))).toEqual(excerpt);
+});
+
+test('a person is told of every file of an edit, without its lines', () => {
+  const observation = 'Added a.\nUpdated b.\n1\tEdited c';
+  expect(outputOf({ name: 'apply_patch', outcome: 'produced', observation })).toBe('Added a.\nUpdated b.');
 });

@@ -30,6 +30,8 @@ export function callTitle(name: string, input: unknown): string {
 
 /** Tools put their notes to the model after a result, each a line of sentences in brackets. */
 const NOTE = /^\[[^[{"'].*\.\]$|^To cite it, write \[/;
+/** The line with which an edit's result starts on each file. */
+const NAMES_FILE = /^(?:Edited|Added|Updated|Deleted|Moved) /;
 /** Advice that names a flag or a command line is for a person. */
 const FOR_A_PERSON = /(?:^|[\s"(])(?:--[a-z]|heddle [a-z])/;
 
@@ -39,7 +41,10 @@ export function outputOf({ name, observation, outcome }: Finished): string {
   while (NOTE.test(lines.at(-1) ?? '')) lines.pop();
   const text = lines
     // An edit repeats its lines for the model, and a person has its diff.
-    .slice(outcome === 'produced' ? 0 : 1, EDITING_TOOLS.includes(name) ? 1 : undefined)
+    .filter(
+      (line, at) => at === 0 || !EDITING_TOOLS.includes(name) || (outcome === 'produced' && NAMES_FILE.test(line)),
+    )
+    .slice(outcome === 'produced' ? 0 : 1)
     // A progress bar redraws its line after a carriage return.
     .map((line) => line.slice(line.trimEnd().lastIndexOf('\r') + 1))
     .join('\n');
