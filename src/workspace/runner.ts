@@ -91,7 +91,10 @@ export async function assessReach(
   if (wanted.readOnly) return assessReadOnly(runner, wanted);
   const outside = { permissions: ['destroy', 'network'], reach: { unconfined: true } } as const;
   if (runner.kind === 'sandbox' && wanted.unconfined) {
-    const why = 'Outside the sandbox it has all of your files and the network, and could send your secrets.';
+    const why = [
+      'Outside the sandbox it has all of your files and the network, and could send your secrets.',
+      'A script or a build runs whatever the agent has written into it, now and under a rule that you keep.',
+    ].join(' ');
     return { ...outside, ask: ['destroy'], why, advice: 'A run started with --allow "COMMAND" needs no asking.' };
   }
   const problem = await runner.problem({ start: true });

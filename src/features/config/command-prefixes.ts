@@ -16,13 +16,6 @@ const PREFIXES: readonly RegExp[] = [
   /^(make|just|mvn|gradle|\.\/gradlew|\.\/mvnw) [a-z][\w-]*(?= |$)/,
 ];
 
-/** Build tools, package managers, interpreters, and any program that is named by its path. */
-const RUNS_FILES =
-  /(^|[\s;&|(])(npm|npx|pnpm|yarn|bunx?|deno|node|tsx|pip3?|uvx?|poetry|pytest|python[\d.]*|bundle|rake|ruby|perl|php|cargo|go|make|just|mvn|gradle|dotnet|docker|podman|terraform|(ba|z)?sh|source)(\s|$)|(^|[;&|(\n])\s*(\w+=\S*\s+)*[\w.~-]*\//;
-
-/** Whether what a command line does is set by files that the agent may be able to change, such as package.json. */
-export const runsProjectFiles = (line: string): boolean => RUNS_FILES.test(line);
-
 /** Git takes any clear abbreviation of an option, so only a list of the harmless ones will do. */
 const GIT_OPTION =
   /^(-[uqv]|--(set-upstream|tags|follow-tags|quiet|verbose|dry-run|heads|ff-only|rebase|no-rebase|depth=\d+))$/;

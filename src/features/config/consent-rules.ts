@@ -1,7 +1,7 @@
 import { type ApprovalRequest, HeddleError, isTable, type Permission, toolName } from 'heddle/pack';
 import { mcpServerOf } from '../../lib/mcp-names.ts';
 import { HOST_FORMS, isHostPattern } from '../../lib/network/host-patterns.ts';
-import { mayFollow, prefixOf, runsProjectFiles } from './command-prefixes.ts';
+import { mayFollow, prefixOf } from './command-prefixes.ts';
 
 const TOKEN =
   /[ \t]+|(&&|\|\||[;|\n])|2>&1(?=\s|$|[;|])|((?:[\p{L}\p{N}_@%+=:,./-]|'[^']*'|"[^"$`\\!]*")+)(?=[\s;|&]|$)/uy;
@@ -112,14 +112,9 @@ export function offerFor(request: ApprovalRequest): NonNullable<ApprovalRequest[
   if (request.command !== SHELL) return exactly('this exact call');
   const found = (partsOf(request) ?? []).map(prefixOf);
   const byText = new Map(found.flatMap((prefix) => (prefix ? [[`\`${prefix.join(' ')}\``, prefix] as const] : [])));
-  const isOpenEnded =
-    request.permissions.includes('destroy') &&
-    isTable(request.input) &&
-    runsProjectFiles(String(request.input.command));
-  const caveat = isOpenEnded ? ' (with any code that the agent writes for it later)' : '';
-  if (byText.size === 0) return exactly(`this exact command${caveat}`);
+  if (byText.size === 0) return exactly('this exact command');
   const others = found.includes(undefined) ? ', and the rest as it stands,' : '';
-  const description = `commands that start with ${[...byText.keys()].join(' or ')}${caveat}${others}`;
+  const description = `commands that start with ${[...byText.keys()].join(' or ')}${others}`;
   return { description, prefixes: [...byText.values()] };
 }
 

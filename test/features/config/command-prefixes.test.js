@@ -37,18 +37,7 @@ test.each([
   useOnly(w.env);
   await (await w.open({ approve })).run('go');
   expect([asked.length, asked[0].rule.description]).toEqual([prompts, 'commands that start with `git push`']);
+  expect(asked[0].summary).toContain('runs whatever the agent has written');
   expect(asked[0].summary).not.toContain('--allow');
   expect((await w.cli(['approvals'])).stdout).toContain(listed);
-});
-
-test.each([
-  ['npm run build', true],
-  ['cd app && make test', true],
-  ['./deploy.sh > log', true],
-  ['python3 a.py', true],
-  ['git push origin fix/a', false],
-  ['rm ../a', false],
-])('the offer for "%s" says that it covers code that the agent writes later: %s', (command, says) => {
-  expect(offerFor(outside(command)).description.includes('the agent writes')).toBe(says);
-  expect(offerFor({ ...outside(command), permissions: ['network'] }).description).not.toContain('the agent writes');
 });
