@@ -9,7 +9,6 @@ export {
   type ApprovalRequest,
   type Approve,
   type Citation,
-  type Effort,
   type Failed,
   failed,
   type LiveEvent,

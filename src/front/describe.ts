@@ -11,6 +11,8 @@ import {
   showsFailure,
 } from '../protocol/index.ts';
 
+const MAX_REPEATED_LENGTH = 60;
+
 // The words in which every front end tells a person about calls, consent and the end of a run.
 
 export type Tone = 'plain' | 'dim' | 'good' | 'warning' | 'error';
@@ -72,7 +74,12 @@ export const describeArguments = (input: unknown): string[] =>
   });
 
 /** Asked from inside a run, but by Heddle itself, for the local model's files. */
-export const isDownload = ({ command }: ApprovalRequest): boolean => command === 'download';
+const isDownload = ({ command }: ApprovalRequest): boolean => command === 'download';
+
+/** Whether a request's summary says all of it, as does the plan of an undo that a person has asked for. */
+export const speaksForItself = (request: ApprovalRequest): boolean =>
+  isDownload(request) ||
+  (request.caller === 'cli' && request.permissions.every((permission) => permission === 'write'));
 
 /** Only consent to a model's call can be kept as a rule. */
 export const isByModel = (request: ApprovalRequest): boolean => request.caller === 'model' && !isDownload(request);
@@ -103,7 +110,11 @@ export function describeVerdict(result: RunResult): Row[] {
     !requireVerified &&
     !receipt.dispute &&
     receipt.checks.every(({ passed }) => passed);
-  return isQuestion ? receiptRows(receipt) : verdictRows(result);
+  // The agent's dispute is a line of its answer, which is just above.
+  const isRepeated = ({ text }: Row) => text === receipt.dispute && result.answer.includes(text);
+  return (isQuestion ? receiptRows(receipt) : verdictRows(result)).map((row) =>
+    isRepeated(row) ? { ...row, text: oneLine(row.text, MAX_REPEATED_LENGTH) } : row,
+  );
 }
 
 /** What follows a run's answer and receipt. */

@@ -180,8 +180,8 @@ export interface Context {
   /** The value that this scope, or one around it, has bound. */
   bound<T>(key: ContextKey<T> | Contract<T>): T | undefined;
 
-  /** The commands of which this caller could be allowed some call. */
-  catalogue(): Promise<Command[]>;
+  /** The commands of which this caller could be allowed some call, or could be `ifWritable`. */
+  catalogue(options?: { readonly ifWritable?: boolean }): Promise<Command[]>;
   /** A registered command, or one that this scope has loaded. */
   command(name: string): Command | undefined;
   /** As `command`, but it loads the group of a `CommandSource` that may have the name. Throws if that fails. */

@@ -103,8 +103,11 @@ export function openHost(options: HostOptions): Scope {
         command: (name) => registry.command(name) ?? loaded.command(name),
         find: async (name) => ctx.command(name) ?? loaded.find(name, ctx),
         load: (group) => loaded.load(group, ctx),
-        catalogue: () =>
-          catalogue([...registry.commands(), ...loaded.commands().filter(({ name }) => !registry.command(name))], ctx),
+        catalogue: ({ ifWritable } = {}) =>
+          catalogue(
+            [...registry.commands(), ...loaded.commands().filter(({ name }) => !registry.command(name))],
+            ifWritable ? { ...ctx, guards: { ...ctx.guards, readOnly: false } } : ctx,
+          ),
         permissionsOf: (name, input) => permissionsOf(ctx, name, input),
         invoke: ((name: string, input: unknown = {}) => invoke(ctx, name, input)) as Invoke,
         with: (changes) => createContext(change(view, changes)),

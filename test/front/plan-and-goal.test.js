@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { launcher } from '../support/build.js';
+import { expectGrowth } from '../support/conversation.js';
 import { call } from '../support/model-server.js';
 import { KEYS, openTerminal } from '../support/terminal.js';
 import { put, world } from '../support/world.js';
@@ -53,6 +54,8 @@ describe('plan mode', () => {
     t.type(KEYS.enter);
     await t.sees('Written.');
     expect(w.read('a.txt')).toBe('hello');
+    expect(w.requests[3].declared).toContain('write_file');
+    expectGrowth(w.requests);
     expect(w.requests[3].said.join('\n')).toContain(`which I approve:\n\n${PLAN}`);
   });
 

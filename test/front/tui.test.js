@@ -185,7 +185,7 @@ describe('a run', () => {
     const w = await proving([edit, sh('grep deux a.txt'), first, sh('grep deux a.txt'), second], { files, plan });
     const t = await talking(w, ['--check', 'grep -rq deux .']);
     await t.send('Translate it');
-    await t.sees(`○ ${CRITERIA[0]}\n○ ${CRITERIA[1]}\nEvidence: ✓ grep deux a.txt`);
+    await t.sees(`○ ${CRITERIA[0]}\n○ ${CRITERIA[1]}\nRan: ✓ grep deux a.txt`);
     await t.send('in French');
     await t.sees('Queued: in French');
     first.release();

@@ -1,10 +1,10 @@
-import { type Context, renderPrompt } from '../../kernel/index.ts';
+import { type Context, frontEndOf, renderPrompt } from '../../kernel/index.ts';
 import { oneLine } from '../../lib/clip.ts';
 import { once } from '../../lib/once.ts';
 import type { Instructions, OfferedTool } from '../../protocol/index.ts';
 import type { ActiveRun } from '../run.ts';
 import type { EventOf } from '../state.ts';
-import { loadTools } from '../tools/catalogue.ts';
+import { loadTools, toolSpecOf } from '../tools/catalogue.ts';
 import type { PromptPrefix } from './prefix.ts';
 
 /** Enough of a section's start for the model to tell which is meant. */
@@ -57,16 +57,32 @@ async function describe(changes: ReturnType<typeof differences>, told: Instructi
   return (await Promise.all(paragraphs)).filter(Boolean).join('\n\n');
 }
 
+/** A conversation goes on from a plan to the work. Most protocols cannot add a tool later, so those for the work are declared at once. */
+async function toolsForLater(
+  { log, ctx }: Pick<ActiveRun, 'log' | 'ctx'>,
+  offered: readonly OfferedTool[],
+): Promise<OfferedTool[]> {
+  if (log.state.start.mode !== 'plan' || !frontEndOf(ctx).inbox) return [];
+  const core = (await ctx.catalogue({ ifWritable: true })).filter(({ group }) => !group).map(toolSpecOf);
+  return core
+    .filter(({ name }) => name !== loadTools.name && !offered.some((tool) => tool.name === name))
+    .map(log.withoutSecrets);
+}
+
 async function nextEvent({ log, ctx, conversation, ...run }: ActiveRun): Promise<EventOf<'briefed'> | undefined> {
   const { prefix } = conversation;
   // What was told has passed this filter, so anything that has not would differ from it at every step.
   const instructions = log.withoutSecrets(run.instructions);
   const tools = (await run.tools.offered(prefix)).map(log.withoutSecrets);
-  const initial = { type: 'briefed', instructions, tools } as const;
-  if (!prefix || prefix.isCompacted) return initial;
+  const initial = async () => {
+    const later = await toolsForLater({ log, ctx }, tools);
+    const withdrawn = later.length > 0 ? later.map(({ name }) => name) : undefined;
+    return { type: 'briefed', instructions, tools: [...tools, ...later], withdrawn } as const;
+  };
+  if (!prefix || prefix.isCompacted) return initial();
   const changes = differences(prefix, instructions, tools);
   const { sections, added, revised, withdrawn } = changes;
-  if (added.length > 0 && !isExtensible(prefix)) return initial;
+  if (added.length > 0 && !isExtensible(prefix)) return initial();
   const text = await describe(changes, prefix.instructions, ctx);
   if (!text) return undefined;
   return {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { PermissionOption } from '@agentclientprotocol/sdk';
 import type { Approval, Approve } from '../../protocol/index.ts';
-import { describeArguments, isDownload } from '../describe.ts';
+import { describeArguments, speaksForItself } from '../describe.ts';
 import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Editor } from './editor.ts';
 import { block, prose } from './markdown.ts';
@@ -35,7 +35,7 @@ export const approverFor =
     ];
     const about = {
       ...calls.describe(command, input),
-      ...(isDownload(request) ? { title: summary } : { content }),
+      ...(speaksForItself(request) ? { title: summary } : { content }),
     };
     // A download, a typed command and a delegate's call are not in the editor's list.
     const listed = calls.idFor(request);

@@ -3,7 +3,7 @@ import { oneAtATime } from '../../lib/async.ts';
 import { indent } from '../../lib/format.ts';
 import { describeQuestion } from '../../lib/run.ts';
 import type { Approval, ApprovalRequest, Approve } from '../../protocol/index.ts';
-import { isDownload } from '../describe.ts';
+import { speaksForItself } from '../describe.ts';
 import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Screen } from './screen.ts';
 
@@ -28,7 +28,7 @@ async function askLine({ process }: Screen, prompt: string, signal: AbortSignal)
 
 function describe(request: ApprovalRequest): string {
   const { input, summary } = request;
-  if (isDownload(request)) return summary;
+  if (speaksForItself(request)) return summary;
   const line = commandLineOf(request);
   const shown = line?.includes('\n') ? line.replace(/^/gm, '│ ') : (line ?? JSON.stringify(input, null, 2));
   return `${headlineOf(request)}\n${indent(`${shown}\n${summary}`)}`;

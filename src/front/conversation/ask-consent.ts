@@ -1,6 +1,6 @@
 import { indent } from '../../lib/format.ts';
 import type { Approval, ApprovalRequest } from '../../protocol/index.ts';
-import { describeArguments, fieldsOf, isByModel, isDownload } from '../describe.ts';
+import { describeArguments, fieldsOf, isByModel, speaksForItself } from '../describe.ts';
 import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Choice, View } from './view.ts';
 
@@ -13,7 +13,8 @@ const WHY = { value: 'why', label: 'No, and say why' };
 
 function choicesFor(request: ApprovalRequest): Choice[] {
   const kept = waysToKeep(request).map(({ value, text }) => ({ value, label: `Yes, and ${text}` }));
-  return isByModel(request) ? [YES, ...kept, NO, WHY] : [YES, NO];
+  const yes = request.hosts ? { ...YES, label: 'Yes, for this turn' } : YES;
+  return isByModel(request) ? [yes, ...kept, NO, WHY] : [YES, NO];
 }
 
 /** An edit is shown as a patch. */
@@ -26,7 +27,7 @@ function showInput(input: unknown, view: View): void {
 
 export async function askConsent(request: ApprovalRequest, view: View, signal: AbortSignal): Promise<Approval> {
   const { input, summary } = request;
-  if (isDownload(request)) view.say(summary);
+  if (speaksForItself(request)) view.say(summary);
   else {
     view.say(headlineOf(request), 'warning');
     const line = commandLineOf(request);

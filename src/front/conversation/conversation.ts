@@ -197,7 +197,7 @@ export class Conversation implements AsyncDisposable {
       const text = render(command, outcome.value);
       view.print(text, text.startsWith('diff --git ') ? 'patch' : 'plain');
       const summary = command?.cli?.summary?.(outcome.value);
-      if (summary) view.say(summary, 'dim');
+      if (summary) view.say(summary.replace(/\bheddle runs (?=(?:un|re)do )/g, '/'), 'dim');
     }
     this.exitCode = exitCodeOf(outcome, command, input);
     return outcome;

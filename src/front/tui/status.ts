@@ -48,7 +48,7 @@ export function checklistRows({ criteria, evidence }: Checklist, width: number):
     ...criteria.map(
       ({ text, status }) => `${status === 'unproven' ? dim('○') : painted(MARKS[status] ?? '')} ${safe(text)}`,
     ),
-    ...(seen.length > 0 ? [`${dim('Evidence:')} ${seen.join('  ')}`] : []),
+    ...(seen.length > 0 ? [`${dim('Ran:')} ${seen.join('  ')}`] : []),
   ].map((row) => oneRow(row, width));
 }
 

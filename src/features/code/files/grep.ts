@@ -18,10 +18,11 @@ export interface Matches {
   readonly note?: string;
 }
 
-/** A line of context goes without its path, which would cost more than the line. */
+/** Of the lines of context only the first has the path, which would cost more than each line. */
 function asLine({ path, line, text, before = [], after = [] }: Match): string {
   const around = (lines: readonly string[], first: number) => lines.map((text, i) => `${first + i}- ${text}`);
-  return [...around(before, line - before.length), `${path}:${line}: ${text}`, ...around(after, line + 1)].join('\n');
+  const lines = [...around(before, line - before.length), `${path}:${line}: ${text}`, ...around(after, line + 1)];
+  return (before.length > 0 ? `${path}-` : '') + lines.join('\n');
 }
 
 const asCount = ({ path, count }: { path: string; count: number }) => `${path}: ${count}`;

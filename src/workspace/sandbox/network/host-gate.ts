@@ -35,7 +35,8 @@ export class HostGate {
   /** By toolchain, the registries in the user's own settings. */
   readonly #own: ReadonlyMap<string, readonly string[]>;
   readonly #signal: AbortSignal;
-  readonly #grants = new WeakMap<HostCall, string[]>();
+  /** What a plain yes has allowed, which holds for the rest of the run. */
+  readonly #grants: string[] = [];
   /** For each pattern that the person has refused in this run, what the model is told. */
   readonly #refusals = new Map<string, string>();
   readonly #reported = new Set<string>();
@@ -93,7 +94,7 @@ export class HostGate {
   }
 
   async #isAllowed(target: Target, call: HostCall | undefined): Promise<boolean> {
-    return covers((call && this.#grants.get(call)) ?? [], target) || covers(await this.allowed(), target);
+    return covers(call ? this.#grants : [], target) || covers(await this.allowed(), target);
   }
 
   async #ask(target: Target, call: HostCall): Promise<void> {
@@ -106,7 +107,7 @@ export class HostGate {
     const summary = [...lines, RISK].join('\n');
     const request = { command, input, permissions: ['network'], summary, hosts } as const;
     const refusal = await seekConsent(ctx.with({ signal: this.#signal }), request);
-    if (!refusal) return void this.#grants.set(call, [...(this.#grants.get(call) ?? []), ...hosts]);
+    if (!refusal) return void this.#grants.push(...hosts);
     if (refusal.code === 'consent_refused') {
       const told = `${refusal.reason.replace(/\.?$/, '.')} That holds for the rest of this run, so do without it.`;
       for (const each of hosts) this.#refusals.set(each, told);
