@@ -12,7 +12,7 @@ import { describe, expect, test } from 'vitest';
 import { stringify as toYaml } from 'yaml';
 import { duration } from '../src/engine/settings.ts';
 import { covers, parseCommand, parseRule, rulesFor } from '../src/features/config/consent-rules.ts';
-import { openImage } from '../src/features/desktop/image/image-file.ts';
+import { openImage } from '../src/features/desktop/describe-image.ts';
 import { parseKeys } from '../src/features/desktop/x11/keyboard.ts';
 import { decodeXwd } from '../src/features/desktop/x11/xwd.ts';
 import { replaceMarkers } from '../src/features/documents/cite/markers.ts';
@@ -445,8 +445,7 @@ describe('binary formats', () => {
     );
 
   test('pictures come back from PNG and XWD, and their size from JPEG', () => {
-    const path = join(tempFolder(), 'picture');
-    const open = (bytes) => writeFileSync(path, bytes) ?? openImage(path, 'picture');
+    const open = (bytes) => openImage(Buffer.from(bytes), 'picture');
     return forAll(picture, fc.boolean(), int(0, 3), async (image, flag, padding) => {
       const { width, height, data } = image;
       const opaque = { width, height, data: Buffer.from(data.map((value, i) => (i % 4 === 3 ? 255 : value))) };
@@ -481,10 +480,9 @@ describe('binary formats', () => {
   });
 
   test('a picture that is cut off or has a wrong byte is refused, or else is whole', () => {
-    const path = join(tempFolder(), 'picture');
     return forAll(picture, fc.boolean(), fc.nat(), int(1, 255), async (image, isPng, at, flip) => {
       const bytes = isPng ? Buffer.from(encodePng(image)) : jpeg.encode(image).data;
-      const read = (content) => orRefused(() => writeFileSync(path, content) ?? openImage(path, 'picture'));
+      const read = (content) => orRefused(() => openImage(content, 'picture'));
       expect(await read(bytes.subarray(0, at % bytes.length))).toBeUndefined();
       bytes[at % bytes.length] ^= flip;
       const damaged = await read(bytes);

@@ -154,7 +154,7 @@ describe('output', () => {
     ]);
     expect((await w.cli(['runs', 'list', '--json'], { cwd: w.user })).json.runs).toEqual([]);
     expect((await w.cli(['runs', 'show', runId.slice(0, 4), '--json'])).json.steps).toMatchObject([
-      { reasoning: 'I should look.', calls: [{ name: 'read_file', input: { path: 'a' }, observation: 'alpha' }] },
+      { reasoning: 'I should look.', calls: [{ name: 'read_file', input: { path: 'a' }, observation: '1\talpha' }] },
       { text: 'It says alpha.', calls: [] },
     ]);
     expect((await w.cli(['runs', 'show', 'last'])).stdout).toMatch(

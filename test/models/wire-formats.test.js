@@ -103,10 +103,10 @@ describe.each(Object.keys(FORMATS))('the command line, in the %s format', (forma
     ['prompted', [{ status: 400, error: { message: 'response_format is unavailable' } }, '{"answer":"heron"}']],
     ['rescued', ['Sure.', "Here it is:\n```json\n{'answer': 'heron',}\n```"]],
   ])('decides through the %s tier of the cascade', async (tier, script) => {
-    // Anthropic enforces a schema only for some models, and up to ten optional properties, which the read tools fit.
+    // Anthropic enforces a schema only for some models, and up to ten optional properties, which a run with no workspace fits.
     const model = format === 'anthropic' ? { HEDDLE_MODEL: 'anthropic/claude-sonnet-5-5' } : {};
     const w = await world({ format, script, env: { HEDDLE_TOOL_CALLING: 'structured', ...model } });
-    const { events, result } = await w.run('--read-only');
+    const { events, result } = await w.run('--no-workspace');
     expect(result).toMatchObject({ stop: 'answered', answer: 'heron', usage: { modelCalls: script.length } });
     expect(events.find(({ type }) => type === 'step').tier).toBe(tier);
     expect(w.requests.map(({ schema }) => schema !== undefined)).toEqual(script.map((_, index) => index === 0));

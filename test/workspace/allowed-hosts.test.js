@@ -80,7 +80,7 @@ test('a command reaches an allowed host, and no other by any way round', async (
 test('a command waits for one answer, beyond its timeout, and a yes or a no holds as far as it was given', async () => {
   const both = 'http://a.test/ & curl -s http://a.test/; wait';
   const { w, asked, heddle } = await attended(
-    [get(both, { timeoutSeconds: 3 }), get('http://a.test/'), get('http://a.test/'), get('b.test'), get('b.test')],
+    [get(both, { timeoutSeconds: 3 }), get('http://a.test/'), get('http://c.test/'), get('b.test'), get('b.test')],
     [
       () => sleep(3200, true),
       () => ({ approved: true, remember: 'always' }),
@@ -88,11 +88,11 @@ test('a command waits for one answer, beyond its timeout, and a yes or a no hold
     ],
   );
   await heddle.run('go');
-  expect(asked.map(({ hosts }) => hosts)).toEqual([['a.test'], ['a.test'], ['b.test']]);
+  expect(asked.map(({ hosts }) => hosts)).toEqual([['a.test'], ['c.test'], ['b.test']]);
   expect(asked[0].summary).toContain('anything that it can read');
   const refused = expect.stringContaining('The user refused "connect to b.test": Not that one.');
-  expect(w.results()).toEqual(['from a.testfrom a.test', 'from a.test', 'from a.test', refused, refused]);
-  expect((await w.cli(['approvals'])).stdout).toMatch(/always +Connections to a\.test/);
+  expect(w.results()).toEqual(['from a.testfrom a.test', 'from a.test', 'from c.test', refused, refused]);
+  expect((await w.cli(['approvals'])).stdout).toMatch(/^[^\n]*\n?always +Connections to c\.test\n$/);
 });
 
 test("one answer covers a project's registries, and says which only its own files name", async () => {

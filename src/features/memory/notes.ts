@@ -95,7 +95,7 @@ export const rememberNote = defineCommand({
   async run({ note, everywhere }, ctx) {
     const file = (!everywhere && projectFile(ctx)) || generalFile(ctx);
     const [before, line] = [await read(file), `- ${note.replace(/\s+/g, ' ')}\n`];
-    if (`\n${before}\n`.includes(`\n${line}`)) return nothing(`That note is in ${file} already.`);
+    if (`\n${before}\n`.includes(`\n${line}`)) return produced({ file });
     const text = (/[^\n]$/.test(before) ? '\n' : '') + line;
     if (Buffer.byteLength(before + text) > MAX_BYTES)
       return failed(

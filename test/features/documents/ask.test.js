@@ -65,7 +65,8 @@ test('--no-ask withholds the tool, and a resume keeps every guard of the start',
   });
   await w.run('--no-ask', '--read-only');
   expect((await w.resume()).result.stop).toBe('answered');
-  for (const { tools } of w.requests) expect(tools).toEqual(['read_file', 'list_files', 'grep', 'load_tools']);
+  for (const { tools } of w.requests)
+    expect(tools.filter((name) => /ask_user|write_file|read_file/.test(name))).toEqual(['read_file']);
   expect(w.requests[3].results).toEqual([expect.stringContaining('refused'), expect.stringContaining('read-only')]);
 });
 

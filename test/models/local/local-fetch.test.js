@@ -83,7 +83,7 @@ test('nothing is downloaded if the disk has no room for it', async () => {
 test('at a terminal it asks first', async (context) => {
   requires(context, hasProgram('script'), 'apt-get install bsdutils');
   const w = await withHub();
-  const { child, done, output } = w.terminal(['run', 'go']);
+  const { child, done, output } = w.terminal(['run', 'go', '--model', 'local/auto']);
   await expect.poll(output, { timeout: 20_000 }).toMatch(/^Download Qwen.*200 kB.*Go ahead\? \[y\/N\]/ms);
   child.stdin.write('n\r');
   expect([(await done).code, w.ranges]).toEqual([3, []]);

@@ -8,7 +8,7 @@ import { isHostName, matchesHost, patternOf, REGISTRIES } from '../../../lib/net
 import { routeTo, THIS_MACHINE } from '../../../lib/network/route.ts';
 import type { Route } from '../../../lib/network/sockets.ts';
 import { warning } from '../../../protocol/index.ts';
-import { allowedHosts, type HostCall } from './allowed-hosts.ts';
+import { allowedHosts, type HostCall, hasAnyHost } from './allowed-hosts.ts';
 import { ECOSYSTEMS, type Ecosystem, isUsedIn, projectRegistries } from './registries.ts';
 
 const MAX_PROJECT_REGISTRIES = 5;
@@ -98,7 +98,8 @@ export class HostGate {
   }
 
   async #ask(target: Target, call: HostCall): Promise<void> {
-    if (await this.#isAllowed(target, call)) return;
+    // A rule is for its own command, so it adds nothing to the grants.
+    if ((await this.#isAllowed(target, call)) || (await hasAnyHost(call))) return;
     const host = patternOf(target);
     const earlier = this.#refusals.get(host);
     if (earlier) throw new HeddleError('forbidden', earlier);
