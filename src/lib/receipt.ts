@@ -165,7 +165,7 @@ export function receiptRows(receipt: Receipt, { isFull = false } = {}): Row[] {
       ? [
           {
             label: 'Altered',
-            text: `tests or set-up that were there before: ${oneLine(altered.join(', '), 300)}`,
+            text: `existing files of tests or set-up, if only by adding to them: ${oneLine(altered.join(', '), 300)}`,
             tone: 'dim',
           } as const,
         ]

@@ -70,6 +70,7 @@ export class App {
   #frame: { readonly timer: NodeJS.Timeout; readonly due: number } | undefined;
   #drawnAt = 0;
   #busySince = 0;
+  #answeredAt = 0;
   /** The prompt that the person has turned to, away from a message that they were writing. */
   #focused: unknown;
   #hint = '';
@@ -248,7 +249,9 @@ export class App {
     const { view } = this;
     const { prompt } = view;
     const { isBusy, queued, mode, activeMode } = this.conversation;
-    const ms = performance.now() - this.#busySince;
+    // The time that a person takes over a prompt is not the agent's.
+    if (prompt) this.#answeredAt = performance.now();
+    const ms = performance.now() - Math.max(this.#busySince, this.#answeredAt);
     const spinner = SPINNER[Math.floor(ms / SPIN_MS) % SPINNER.length] ?? '';
     const status = [this.#hint ? `  ${this.#hint}` : statusLine(this.conversation, width)];
     const usual = mode === USUAL_MODE ? '' : `${safe(mode)} mode · Shift-Tab switches`;

@@ -42,7 +42,8 @@ export function briefly(call: Call, width: number): string[] {
 
   const error = reason ? wrap(dim(safe(oneLine(reason, 3 * width))), width, MARGIN) : [];
   const failure = failureOf(result);
-  const end = evidence && failure.length === 0 ? lines.slice(-MAX_OUTPUT_ROWS) : [];
+  const end =
+    evidence && failure.length === 0 ? lines.slice(lines.length > MAX_OUTPUT_ROWS + 1 ? -MAX_OUTPUT_ROWS : 0) : [];
   const changes = patches.flatMap((patch) => patchRows(patch, width, MARGIN));
   // The title has named the file already.
   const own = changes.slice(patches.length === 1 && filesEditedBy(call.name, call.input).length === 1 ? 1 : 0);

@@ -120,6 +120,22 @@ describe('a refactoring', () => {
     );
   });
 
+  test.for([
+    ['one();', /^verified: The tests pass as before/],
+    ['', /^unchecked: .*none of them reaches/],
+  ])('that only changes an import is verified if a test uses it: "%s"', async ([use, outcome]) => {
+    const from = (name) => `import { one } from './${name}.mjs';\nexport const f = () => one();\n`;
+    const files = {
+      'package.json': '{"scripts":{"test":"node --test"}}',
+      'a.mjs': 'export const one = () => 1;\n',
+      'b.mjs': 'export const one = () => 1;\n',
+      'f.mjs': from('a'),
+      'f.test.mjs': `import { test } from 'node:test';\nimport { f as one } from './f.mjs';\ntest('f', () => { ${use} });\n`,
+    };
+    const { result } = await (await proving([write('f.mjs', from('b'))], { files, plan: REFACTOR })).run();
+    expect(outcomeOf(result)).toMatch(outcome);
+  });
+
   test('does not pass for a fix', async () => {
     const { result } = await (await calculator([write('lib.sh', lib(reached))])).run();
     expect(outcomeOf(result)).toMatch(/^unchecked: No test fails without this change/);

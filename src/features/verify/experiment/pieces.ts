@@ -2,6 +2,7 @@
 
 import { diffLines } from 'diff';
 import { isProse } from '../classify-files.ts';
+import { changedLines } from '../source/changed-lines.ts';
 import { changesOnlyComments } from '../source/comments.ts';
 import { languageOf } from '../source/languages.ts';
 import { MAX_PIECES, type Piece, piecesOf } from '../source/mutants.ts';
@@ -56,5 +57,16 @@ export function piecesIn(source: Trees['source'], { isWhole }: { isWhole: boolea
         );
     }
     return pieces.map((piece) => ({ ...piece, path }));
+  });
+}
+
+/** For a change that has no statement to break, as when a library takes a helper's place: each file less its changed imports. */
+export function declarationsIn(source: Trees['source']): (Piece & { path: string })[] {
+  return source.flatMap(({ path, before, after }) => {
+    const language = languageOf(path, before, after);
+    const lines = language ? changedLines(before, after, language) : new Set<number>();
+    if (lines.size === 0) return [];
+    const without = after.split('\n').map((line, index) => (lines.has(index + 1) ? '' : line));
+    return { path, from: Math.min(...lines), to: Math.max(...lines), mutants: [without.join('\n')] };
   });
 }

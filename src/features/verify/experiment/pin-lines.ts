@@ -6,7 +6,7 @@ import type { Piece } from '../source/mutants.ts';
 import { hasDied, type TreeRun } from './classify-tests.ts';
 import { type Comparison, NARROW_SECONDS } from './compare.ts';
 import type { Lab } from './lab.ts';
-import { piecesIn } from './pieces.ts';
+import { declarationsIn, piecesIn } from './pieces.ts';
 import { type Trees, textOf, withText } from './trees.ts';
 
 /** Broken code may loop for ever. It gets this many times as long as the suite, and some more to be built. */
@@ -97,7 +97,8 @@ export async function pinLines(
     return whole(isReached ? 'pinned' : 'untried');
   }
 
-  const pieces = piecesIn(trees.source, { isWhole: !!keepsBehaviour });
+  const found = piecesIn(trees.source, { isWhole: !!keepsBehaviour });
+  const pieces = found.length === 0 && keepsBehaviour === 'asked' ? declarationsIn(trees.source) : found;
   if (pieces.length > 0 && secondsLeft() > 0)
     lab.copy.ctx.emit(
       verifying(`Breaking ${plural(pieces.length, 'piece')} of the change, to see whether a test notices`),
