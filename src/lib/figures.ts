@@ -1,0 +1,21 @@
+// A figure in a document's text is one line in brackets. Indexes hold these lines, so their form is a storage format.
+
+/** A page of a PDF, or another document's picture, counted from 1 in the order of the file. */
+export type FigurePlace = { readonly page: number } | { readonly picture: number };
+
+const MAX_WORDS_LENGTH = 1500;
+const FIGURE = /^\[(?:Figure on page (?<page>\d+)|Picture (?<picture>\d+))(?:: [^\n]*)?\]$/gm;
+
+/** `words` are its labels, its alternative text or a model's description. They help to find it, and prove nothing. */
+export function figureLine(place: FigurePlace, words = ''): string {
+  const said = words.replace(/\s+/g, ' ').trim().slice(0, MAX_WORDS_LENGTH).toWellFormed();
+  return `[${'page' in place ? `Figure on page ${place.page}` : `Picture ${place.picture}`}${said && `: ${said}`}]`;
+}
+
+export function figuresIn(text: string): { place: FigurePlace; start: number; end: number }[] {
+  return Array.from(text.matchAll(FIGURE), ({ 0: line, index: start, groups: { page, picture } = {} }) => ({
+    place: page ? { page: Number(page) } : { picture: Number(picture) },
+    start,
+    end: start + line.length,
+  }));
+}
