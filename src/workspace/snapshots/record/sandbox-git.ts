@@ -1,20 +1,18 @@
-// Keeps a run's private git directories in step with the real ones, and guards the hooks that live in the work tree.
-
-import { hash } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { deserialize, serialize } from 'node:v8';
-import { type Context, messageOf, seekConsent, tellModel } from '../../../kernel/index.ts';
-import { entriesOf, identityOf, lstatIfPresent, tryRead } from '../../../lib/file-system.ts';
+import { serialize } from 'node:v8';
+import { type Context, messageOf, seekConsent } from '../../../kernel/index.ts';
+import { identityOf, lstatIfPresent, tryRead } from '../../../lib/file-system.ts';
 import { gitRoot, isInside } from '../../../lib/paths.ts';
-import { hasEnded, removeScratch } from '../../../lib/scratch.ts';
+import { removeScratch } from '../../../lib/scratch.ts';
 import { replaceFile } from '../../../lib/write-file.ts';
-import { type Failed, warning } from '../../../protocol/index.ts';
+import type { Failed } from '../../../protocol/index.ts';
 import { type HookContents, HookFiles } from '../../git/hook-files.ts';
-import { type GitMount, PrivateRepository, savedIn } from '../../git/private/private-repository.ts';
+import { type GitMount, PrivateRepository } from '../../git/private/private-repository.ts';
 import { Repository } from '../../git/repository.ts';
 import type { Author } from '../store/records.ts';
+import { parentOf, putBack, report, type SavedHooks } from './recover-git.ts';
 import type { TrackedFolder } from './tracked-folder.ts';
 
 /** Each costs a few git processes when the sandbox starts. Those beyond stay read-only. */
@@ -31,58 +29,9 @@ interface Moment {
   readonly mayAsk: boolean;
 }
 
-interface SavedHooks {
-  readonly top: string;
-  readonly contents: HookContents;
-}
-
-const parentOf = (home: string, root: string) => join(home, 'git', hash('sha256', root).slice(0, 16));
-
-function report(ctx: Context, message: string | undefined): void {
-  if (!message) return;
-  ctx.emit(warning(message));
-  tellModel(ctx, message);
-}
-
 function ask(ctx: Context, call: Asking, paths: readonly string[]): Promise<Failed | undefined> {
   const summary = `It changes ${paths.join(', ')}, which can make git run a program outside the sandbox.`;
   return seekConsent(ctx, { ...call, permissions: ['destroy'], summary });
-}
-
-function putBack(files: HookFiles, changed: readonly string[], before: HookContents, ctx: Context): void {
-  const [names, aside] = [changed.join(', '), basename(files.restore(changed, before))];
-  report(ctx, `A change to ${names} needs the user's consent, since git would run it. It was moved to ${aside}.`);
-}
-
-function leftByKilled(ctx: Context, root: string): string[] {
-  const parent = parentOf(ctx.home, root);
-  return entriesOf(parent).flatMap(({ name }) => (hasEnded(Number.parseInt(name, 10)) ? join(parent, name) : []));
-}
-
-/** Puts back the hooks that were changed while a killed process had a command running. */
-export function recoverHooks(root: string, ctx: Context): void {
-  for (const scratch of leftByKilled(ctx, root)) {
-    const saved: SavedHooks | undefined = tryRead(() => deserialize(readFileSync(join(scratch, 'hooks'))));
-    const repository = saved && Repository.open(saved.top, ctx);
-    if (!repository) continue;
-    const files = new HookFiles(repository);
-    const changed = files.changedBetween(saved.contents, files.read());
-    if (changed.length > 0) putBack(files, changed, saved.contents, ctx);
-  }
-}
-
-/** Takes back what a killed process left in its private directories. Like its files, that is uncertain. With no `author`, no command was running. */
-export async function recoverGit(folder: TrackedFolder, author: Author | undefined, ctx: Context): Promise<void> {
-  for (const scratch of leftByKilled(ctx, folder.store.root)) {
-    const top = savedIn(scratch)?.top;
-    const repository = author && top && Repository.open(top, ctx);
-    if (repository) {
-      const record = (change: () => void) => folder.recordGit(author, change, { certain: false });
-      const left = new PrivateRepository(repository, scratch);
-      report(ctx, await left.takeBack(author, { accepted: () => new Map(), consents: async () => false, record }));
-    }
-    removeScratch(scratch);
-  }
 }
 
 export class SandboxGit implements Disposable {

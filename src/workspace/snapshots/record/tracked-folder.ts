@@ -18,7 +18,7 @@ import { attribute, madeByRuns } from './attribution.ts';
 import { FolderRepositories } from './git-states.ts';
 import { MidStepVersions } from './mid-step-versions.ts';
 import { newlyArmed, newlyProtected, setAside } from './new-protected-paths.ts';
-import { recoverGit, recoverHooks } from './sandbox-git.ts';
+import { recoverGit, recoverHooks } from './recover-git.ts';
 
 /** A run that never starts a command should not have much copied for it. */
 const MAX_BYTES_AHEAD = 100_000_000;
