@@ -19,3 +19,13 @@ export function figuresIn(text: string): { place: FigurePlace; start: number; en
     end: start + line.length,
   }));
 }
+
+export const describePlace = (place: FigurePlace): string =>
+  'page' in place ? `page ${place.page}` : `picture ${place.picture}`;
+
+/** What a run remembers once its model has been shown this. `source` is the file's path as results show it. */
+export const shownKey = (source: string, place: FigurePlace): string =>
+  `figure.shown:${describePlace(place)}:${source}`;
+
+/** What a run remembers of a file that `search` gave: its real path, so that it can be looked at wherever it is. */
+export const foundKey = (source: string): string => `figure.found:${source}`;

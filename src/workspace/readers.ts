@@ -1,4 +1,5 @@
 import { defineContract } from '../kernel/index.ts';
+import type { FigurePlace } from '../lib/figures.ts';
 
 /** A piece of a document that belongs together: a heading, a paragraph, a list, a table's row, a function. */
 export interface Block {
@@ -14,6 +15,8 @@ export interface Block {
   readonly page?: number;
   readonly slide?: number;
   readonly sheet?: string;
+  /** In a notebook, from 1. */
+  readonly cell?: number;
   /** In a sheet, as a spreadsheet program numbers it. */
   readonly row?: number;
 }
@@ -44,7 +47,8 @@ export interface Reader {
   readonly extensions: readonly string[];
   /**
    * The URL of a module whose default export is `(file: DocumentFile) => Document | Promise<Document>`. It is loaded
-   * in a worker that has limits on time and memory. What it throws is the reason given for the file.
+   * in a worker that has limits on time and memory. What it throws is the reason given for the file. It may
+   * also export `picture(file, place)`, which gives a `{ page }` or a `{ picture }` as a PNG, JPEG, GIF or WebP.
    */
   readonly module: string;
   /** Raise it when the same file would now give other text, so that indexes read their files again. */
@@ -72,6 +76,8 @@ export interface Readers {
    * that start with "It" and give the way forward. Any number of calls may be under way at once.
    */
   read(file: Omit<DocumentFile, 'mostUnpackedBytes'>, signal: AbortSignal): Promise<Document>;
+  /** A page drawn, or a picture taken out, as the bytes of a PNG, JPEG, GIF or WebP file. It throws as `read` does. */
+  picture(file: Omit<DocumentFile, 'mostUnpackedBytes'>, place: FigurePlace, signal: AbortSignal): Promise<Uint8Array>;
 }
 
 export const Readers = defineContract<Readers>('Readers');

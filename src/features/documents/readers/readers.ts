@@ -1,5 +1,5 @@
 // Chooses a file's reader by its name, and has it read in a worker.
-import { type Context, findProgram, HeddleError, Reader, type Readers } from 'heddle/pack';
+import { type Context, type DocumentFile, findProgram, HeddleError, Reader, type Readers } from 'heddle/pack';
 import { formatBytes } from '../../../lib/format.ts';
 import { readerSettings } from '../settings.ts';
 import { Pool } from './worker/pool.ts';
@@ -67,6 +67,15 @@ export async function openReaders(ctx: Context): Promise<Readers & AsyncDisposab
     throw new HeddleError('too_large', `${problem}. Split it, or raise max_file_mb in [readers].`);
   }
 
+  function requestFor({ name, bytes, password, served }: Omit<DocumentFile, 'mostUnpackedBytes'>) {
+    const { reader, refusal } = identify(name);
+    if (refusal) throw new HeddleError('unsupported', refusal);
+    if (!reader) throw new HeddleError('binary', 'It is not a document, to judge by its name. Rename it if it is.');
+    checkSize(bytes.length);
+    const file = { name, bytes, password, served, mostUnpackedBytes: settings.max_unpacked_mb * 1e6 };
+    return { module: String(reader.module), file };
+  }
+
   return {
     conditions: JSON.stringify({ ...settings, tesseract: tesseract !== undefined }),
     ocrLanguages: settings.ocr_languages,
@@ -79,14 +88,8 @@ export async function openReaders(ctx: Context): Promise<Readers & AsyncDisposab
       const { reader, refusal } = identify(name);
       return refusal !== undefined || reader?.packed === true;
     },
-    async read({ name, bytes, password, served }, signal) {
-      const { reader, refusal } = identify(name);
-      if (refusal) throw new HeddleError('unsupported', refusal);
-      if (!reader) throw new HeddleError('binary', 'It is not a document, to judge by its name. Rename it if it is.');
-      checkSize(bytes.length);
-      const file = { name, bytes, password, served, mostUnpackedBytes: settings.max_unpacked_mb * 1e6 };
-      return pool.run({ module: String(reader.module), file }, signal);
-    },
+    read: async (file, signal) => pool.read(requestFor(file), signal),
+    picture: async (file, place, signal) => pool.picture({ ...requestFor(file), place }, signal),
     [Symbol.asyncDispose]: () => pool.close(),
   };
 }

@@ -18,7 +18,7 @@ const BATCH_BYTES = 256_000;
 interface Job {
   readonly request: Request;
   readonly signal: AbortSignal;
-  resolve(document: Document): void;
+  resolve(result: Document | Uint8Array): void;
   reject(reason: unknown): void;
   /** Set once a worker has died on it after reading other files, which may have been the cause. */
   suspect?: true;
@@ -64,7 +64,7 @@ class WorkerProcess {
       if (reply !== 'progress') {
         this.isUsed = true;
         const job = this.jobs.shift();
-        if ('document' in reply) job?.resolve(reply.document);
+        if ('result' in reply) job?.resolve(reply.result);
         else job?.reject(new HeddleError(reply.fault, reply.message));
       }
       this.#restartClock();
@@ -143,7 +143,15 @@ export class Pool {
     this.#env = env;
   }
 
-  run(request: Request, signal: AbortSignal): Promise<Document> {
+  read(request: Omit<Request, 'place'>, signal: AbortSignal): Promise<Document> {
+    return this.#run(request, signal) as Promise<Document>;
+  }
+
+  picture(request: Required<Request>, signal: AbortSignal): Promise<Uint8Array> {
+    return this.#run(request, signal) as Promise<Uint8Array>;
+  }
+
+  #run(request: Request, signal: AbortSignal): Promise<Document | Uint8Array> {
     signal.throwIfAborted();
     // One listener for each signal, because thousands of reads may share it.
     if (!this.#watched.has(signal)) {

@@ -1,5 +1,6 @@
 // What passes between Heddle and a reader's process.
 import type { Document, DocumentFile } from 'heddle/pack';
+import type { FigurePlace } from '../../../../lib/figures.ts';
 
 export const READ_FAULTS = [
   'encrypted',
@@ -22,6 +23,8 @@ export const fault = (code: ReadFault, message: string): Error => Object.assign(
 export interface Request {
   readonly module: string;
   readonly file: DocumentFile;
+  /** Set to ask for a picture, and not the text. */
+  readonly place?: FigurePlace;
 }
 
 export interface Refusal {
@@ -30,7 +33,7 @@ export interface Refusal {
 }
 
 /** A worker answers its requests in order. `progress` is no answer: it restarts the clock. */
-export type Reply = { readonly document: Document } | Refusal | 'progress';
+export type Reply = { readonly result: Document | Uint8Array } | Refusal | 'progress';
 
 /** A pipe beside the channel. It closes when the parent dies, and the worker writes to it if it is out of memory. */
 export const LIFELINE = 4;
