@@ -125,6 +125,7 @@ const PARTS = {
     const readers = await build({ ...bundling, entryPoints, entryNames: '[name]', outdir: 'dist/readers' });
     // Without these, the text of many Chinese, Japanese and Korean PDFs cannot be read. Their licence is among them.
     cpSync(join(root, 'node_modules/pdfjs-dist/cmaps'), dist('readers/cmaps'), { recursive: true });
+    cpSync(join(root, 'node_modules/@embedpdf/pdfium/dist/pdfium.wasm'), dist('readers/pdfium.wasm'));
     return [`${folder}/formats`, ...inputsOf(readers)];
   },
 

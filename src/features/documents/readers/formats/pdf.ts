@@ -1,9 +1,12 @@
 import type { Document, DocumentFile } from 'heddle/pack';
 import { getDocumentProxy } from 'unpdf';
 import type { PDFDocumentProxy, PDFPageProxy } from 'unpdf/pdfjs';
+import type { FigurePlace } from '../../../../lib/figures.ts';
+import { draw } from '../pdf/draw.ts';
 import { inReadingOrder, rowsOf } from '../pdf/layout.ts';
 import { canReadScans, recognise, scanOf } from '../pdf/ocr.ts';
 import { type Paragraph, paragraphsOf, toBlocks } from '../pdf/paragraphs.ts';
+import { withPage, withPdf } from '../pdf/pdfium.ts';
 import { fault } from '../worker/protocol.ts';
 
 // A scan may have a little real text, such as a stamp or a page number.
@@ -87,3 +90,19 @@ export default async function readPdf(file: DocumentFile): Promise<Document> {
     await pdf.loadingTask.destroy();
   }
 }
+
+const PICTURE_PIXELS = 2000;
+const MAX_PNG_BYTES = 1_000_000;
+
+export const picture = (file: DocumentFile, place: FigurePlace): Promise<Uint8Array> =>
+  withPdf(file, async (pdf) => {
+    const number = 'page' in place ? place.page : 0;
+    if (!Number.isInteger(number) || number < 1 || number > pdf.pageCount) {
+      const pages = pdf.pageCount === 1 ? '1 page' : `${pdf.pageCount} pages`;
+      throw fault('unsupported', `It has ${pages}. Ask for a page from 1 to ${pdf.pageCount}.`);
+    }
+    const image = await withPage(pdf, number, (page) => draw(page, PICTURE_PIXELS, pdf.form));
+    const png = await image.clone().png().toBuffer();
+    // A scan or a photograph is many times smaller as a JPEG.
+    return png.length > MAX_PNG_BYTES ? image.jpeg({ quality: 85 }).toBuffer() : png;
+  });
