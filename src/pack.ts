@@ -211,6 +211,8 @@ export {
   type PageEvent,
   type PageLimits,
   type PageOutline,
+  type Screenshot,
+  type Viewport,
 } from './workspace/browser.ts';
 export type { Files } from './workspace/copies/copied-tree.ts';
 export type { WorkspaceCopy } from './workspace/copies/copy.ts';

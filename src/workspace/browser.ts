@@ -1,5 +1,5 @@
 import { defineContract, HeddleError } from '../kernel/index.ts';
-import type { Picture } from '../protocol/index.ts';
+import type { Picture, PictureSize } from '../protocol/index.ts';
 
 /** One thing that a person could do in a page. */
 export interface PageAction {
@@ -20,6 +20,16 @@ export interface PageLimits {
   readonly signal: AbortSignal;
   /** Keeps what the call sets off from the run's own servers, which may change files. */
   readonly readOnly?: boolean;
+}
+
+/** In CSS pixels. Under 600 wide it is a phone's: touch, no hover, and the page's viewport tag is obeyed. */
+export type Viewport = PictureSize;
+
+/** A PNG with one pixel for each of the viewport's. */
+export interface Screenshot extends Picture {
+  readonly size: PictureSize;
+  /** The size of the whole page. If it is wider than the viewport, the page overflows. */
+  readonly pageSize: PictureSize;
 }
 
 /** Something that happened in a page. Its text is the page's word, and so untrusted. */
@@ -52,14 +62,24 @@ export class PageError extends HeddleError {
 export interface BrowserPage extends AsyncDisposable {
   /** False before the first `open`, and after a hang, a crash or a cancellation. */
   readonly isOpen: boolean;
-  /** Opens an http or https URL, or a file of the workspace, and gives the status. */
+  /** 1024×768 at first. */
+  readonly viewport: Viewport;
+  /** Holds from now on, and may come before the first `open`. An open page keeps its state. */
+  resize(viewport: Viewport, limits: PageLimits): Promise<void>;
+  /** Opens an http or https URL, or a file of the workspace, and gives the status. It throws if only a part arrives. */
   open(address: URL | string, limits: PageLimits): Promise<number>;
   /** Gives the status of the page that the action brought, if it brought one. */
   act(action: PageAction, limits: PageLimits): Promise<number | undefined>;
   outline(limits: PageLimits): Promise<PageOutline>;
   /** The text that a person would see, in every frame. */
   text(limits: PageLimits): Promise<string>;
-  screenshot(limits: PageLimits): Promise<Picture>;
+  /**
+   * Waits until the document has wholly arrived, or throws. Up to the limit it also waits for the data that the page has
+   * asked its own server for since the latest action, which `open` and `act` wait for only briefly.
+   */
+  settle(limits: PageLimits): Promise<void>;
+  /** Of the viewport, or of up to 16,000 pixels of the whole page, with fonts and pictures loaded and animations stopped. */
+  screenshot(limits: PageLimits, options?: { readonly fullPage?: boolean }): Promise<Screenshot>;
   /** What has happened since this was last asked. */
   takeEvents(): PageEvent[];
 }

@@ -17,13 +17,12 @@ import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
 import { webGateway } from '../gateway/index.ts';
 import { findBrowser } from './find-browser.ts';
 import { PlaywrightPage } from './page.ts';
+import { DEFAULT_VIEWPORT } from './screens.ts';
 import { DEAD_DOMAIN } from './workspace-files.ts';
 
 const NO_BROWSER =
   'No Chrome, Chromium or Edge was found. Install one (apt-get install chromium, or brew install --cask google-chrome), or set path in [browser].';
 
-/** No provider scales a picture of this size. */
-const VIEWPORT = { width: 1024, height: 768 };
 /** A cancelled run waits no longer for the browser, which goes on closing, or is killed as the process exits. */
 const CANCELLED_MS = 300;
 const START_SECONDS = 60;
@@ -130,7 +129,7 @@ export async function installedBrowser(ctx: Context): Promise<Browser & AsyncDis
       const { browser } = await running();
       const context = await browser.newContext({
         proxy: { ...(await gateway.proxy.listen()), bypass: `<-loopback>,.${DEAD_DOMAIN}` },
-        viewport: VIEWPORT,
+        viewport: DEFAULT_VIEWPORT,
         acceptDownloads: false,
         // Their requests would pass by the routing.
         serviceWorkers: 'block',

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type BrowserPage, HeddleError, type PageAction, PageError, type PageLimits } from 'heddle/pack';
+import { type BrowserPage, HeddleError, type PageAction, PageError, type PageLimits, type Viewport } from 'heddle/pack';
 import type { BrowserContext, Locator, Page } from 'playwright-core';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { formAddress, perform } from './actions.ts';
 import { focused, locateNamed, References, wakeFrames } from './elements.ts';
 import { isPassive } from './inputs.ts';
-import { isForTab, type PageSetup, Requests } from './requests.ts';
+import { type PageSetup, Requests } from './requests.ts';
+import { Screens } from './screens.ts';
 import { PageEvents, Tabs } from './tabs.ts';
 import { shownAddress, urlOfFile } from './workspace-files.ts';
 
@@ -15,6 +16,9 @@ const QUIET_MS = 120;
 /** Some pages are never quiet. */
 const MAX_SETTLING_MS = 2000;
 const POLL_MS = 20;
+/** The kinds of request without which a page is only half there. */
+const PARTS = ['document', 'script', 'stylesheet'];
+const PARTS_AND_DATA = [...PARTS, 'fetch', 'xhr'];
 /** How long past a limit a page may stay silent before it counts as hung. */
 const GRACE_MS = 4000;
 
@@ -26,6 +30,7 @@ export class PlaywrightPage implements BrowserPage {
   readonly #requests: Requests;
   readonly #tabs: Tabs;
   readonly #references = new References();
+  readonly #screens = new Screens();
 
   private constructor(context: BrowserContext, setup: PageSetup) {
     this.#context = context;
@@ -42,6 +47,19 @@ export class PlaywrightPage implements BrowserPage {
 
   get isOpen(): boolean {
     return this.#tabs.shown !== undefined;
+  }
+
+  get viewport(): Viewport {
+    return this.#screens.viewport;
+  }
+
+  async resize(viewport: Viewport, limits: PageLimits): Promise<void> {
+    this.#screens.viewport = viewport;
+    if (this.isOpen) await this.#within(limits, () => this.#untilQuiet(limits, PARTS));
+  }
+
+  settle(limits: PageLimits): Promise<void> {
+    return this.#within(limits, () => this.#untilQuiet(limits, PARTS_AND_DATA));
   }
 
   async open(address: URL | string, limits: PageLimits): Promise<number> {
@@ -94,8 +112,8 @@ export class PlaywrightPage implements BrowserPage {
     });
   }
 
-  screenshot(limits: PageLimits) {
-    return this.#within(limits, async (page) => ({ mediaType: 'image/png' as const, bytes: await page.screenshot() }));
+  screenshot(limits: PageLimits, { fullPage = false } = {}) {
+    return this.#within(limits, (page) => this.#screens.capture(page, fullPage, limits.seconds));
   }
 
   takeEvents() {
@@ -157,26 +175,35 @@ export class PlaywrightPage implements BrowserPage {
 
   /** Waits for what an action set off: a new page until the limit, and other requests for a moment. */
   async #settle(limits: PageLimits): Promise<void> {
-    await this.#untilQuiet(limits);
+    await this.#untilQuiet(limits, PARTS);
     // No rule sees a redirect before it is followed.
     const landed = this.#setup.localOnly && this.#requests.outside(this.#tabs.shown?.url());
     if (landed) throw new PageError(`The page was redirected. ${this.#requests.whyBlocked(landed)}`);
   }
 
-  async #untilQuiet({ seconds, signal }: PageLimits): Promise<void> {
+  /** Waits for the page's own requests of the `awaited` kinds until the limit, and for any others a moment longer. */
+  async #untilQuiet({ seconds, signal }: PageLimits, awaited: readonly string[]): Promise<void> {
     const requests = this.#requests;
     const startedAt = performance.now();
+    let neededAt = startedAt;
     requests.changedAt = startedAt;
     for (;;) {
       await sleep(POLL_MS, undefined, { signal });
       const now = performance.now();
-      const isLoading = [...requests.pending].some(isForTab);
       if (requests.pending.size === 0 && !this.#tabs.isExpecting && now - requests.changedAt >= QUIET_MS) return;
-      if (now - startedAt < (isLoading ? seconds * 1000 : MAX_SETTLING_MS)) continue;
-      if (!isLoading || !this.#tabs.shown) return;
+      const page = this.#tabs.shown;
+      if (!page) return;
+      if (requests.awaits(awaited)) neededAt = now;
+      const isLate = now - startedAt >= seconds * 1000;
+      if (!isLate && now - neededAt < MAX_SETTLING_MS) continue;
+      // A script from another site can hold the parser up too. The document may be replaced while it is asked.
+      const isParsing = () => page.evaluate('document.readyState === "loading"').catch(() => true);
+      if (!requests.awaits(PARTS) && !(await isParsing())) return;
+      neededAt = now;
+      if (!isLate) continue;
       // A tab that is waiting for its next page answers nothing else.
-      this.#events.add('notice', `Loading was stopped after ${seconds} s.`);
-      return void (await this.#send(this.#tabs.shown, 'Page.stopLoading'));
+      await this.#send(page, 'Page.stopLoading');
+      throw new PageError(`The page had not wholly arrived after ${seconds} s, so loading was stopped.`);
     }
   }
 
@@ -194,7 +221,8 @@ export class PlaywrightPage implements BrowserPage {
     // The limit holds for the action, and again for what it sets off.
     const hung = sleep(2 * seconds * 1000 + GRACE_MS, undefined, { signal: AbortSignal.any([signal, done.signal]) });
     try {
-      const outcome = await Promise.race([work(page).then((value) => ({ value })), hung]);
+      const working = this.#screens.fit(page).then(() => work(page));
+      const outcome = await Promise.race([working.then((value) => ({ value })), hung]);
       if (outcome) return outcome.value;
       await this.#tabs.keep(0);
       throw new PageError('The page hung, and was closed. A script of it may be in an endless loop.');

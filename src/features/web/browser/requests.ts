@@ -33,8 +33,7 @@ function frameOf(request: Request): Frame | undefined {
 }
 
 /** Whether it asks for a tab's whole page. */
-export const isForTab = (request: Request): boolean =>
-  request.isNavigationRequest() && !frameOf(request)?.parentFrame();
+const isForTab = (request: Request): boolean => request.isNavigationRequest() && !frameOf(request)?.parentFrame();
 
 /** The rules on what pages may ask for, beyond the proxy's, and what is known of their requests. */
 export class Requests {
@@ -89,6 +88,14 @@ export class Requests {
     this.#grant = grant;
     this.status = undefined;
     this.pending.clear();
+  }
+
+  /** Whether a tab's page is under way, or something of these kinds from the page's own site or this machine. */
+  awaits(kinds: readonly string[]): boolean {
+    const isNear = (url: string) => [undefined, this.#shown].includes(this.outside(url));
+    return [...this.pending].some(
+      (each) => isForTab(each) || (kinds.includes(each.resourceType()) && isNear(each.url())),
+    );
   }
 
   shows(frame: Frame | undefined): void {
