@@ -218,6 +218,7 @@ export type { Files } from './workspace/copies/copied-tree.ts';
 export type { WorkspaceCopy } from './workspace/copies/copy.ts';
 export { copies, gitChanges, patches, projectFiles } from './workspace/index.ts';
 export { npmInstaller, STAGED_PACKAGE } from './workspace/installer.ts';
+export { askForLocalServer, connectToLocalServer, isUsersServer } from './workspace/local-servers.ts';
 export { MAX_LIVE_CHARACTERS, Output, OutputLimit, outputLimitOf } from './workspace/output.ts';
 export { readPicture } from './workspace/read-picture.ts';
 export { type Block, type Document, type DocumentFile, Reader, Readers } from './workspace/readers.ts';

@@ -9,9 +9,13 @@ export function commandLineOf({ command, input }: ApprovalRequest): string | und
   return (command === 'shell' || command === 'check') && typeof line === 'string' ? line : undefined;
 }
 
+/** Whether it is for a server that the user runs, to which a plain yes holds for the session. */
+export const isForUsersServer = ({ hosts }: ApprovalRequest): boolean => hosts?.[0]?.startsWith('localhost:') ?? false;
+
 /** What Heddle wants, in a sentence that the command line or the call's arguments follow. */
 export function headlineOf(request: ApprovalRequest): string {
   const { command, permissions, hosts } = request;
+  if (isForUsersServer(request)) return `Heddle wants to use your server at ${hosts?.[0]}:`;
   if (hosts) return `This command wants to connect to ${hosts[0]}:`;
   if (command === 'git hooks') return 'A command has changed what your git runs. To keep that change:';
   const who = isByModel(request) ? 'Heddle wants' : 'Heddle is about';
@@ -27,10 +31,8 @@ export function headlineOf(request: ApprovalRequest): string {
 export function waysToKeep(request: ApprovalRequest): { value: 'session' | 'always'; text: string }[] {
   if (!isByModel(request)) return [];
   const what = request.rule?.description ?? 'the same call';
-  return [
-    { value: 'session', text: `allow ${what} for this session` },
-    { value: 'always', text: `always allow ${what} in this project` },
-  ];
+  const always = { value: 'always', text: `always allow ${what} in this project` } as const;
+  return isForUsersServer(request) ? [always] : [{ value: 'session', text: `allow ${what} for this session` }, always];
 }
 
 /** The answer of a person who has chosen one of `waysToKeep`. */

@@ -60,6 +60,10 @@ export class ServedWorkspace implements AsyncDisposable {
     this.#takeSlot = slots(options.maxRuns ?? Infinity, 'runs');
   }
 
+  get home(): string {
+    return this.#host.home;
+  }
+
   get workspace(): string | null {
     return this.#host.place.workspace;
   }

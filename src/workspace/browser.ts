@@ -20,6 +20,8 @@ export interface PageLimits {
   readonly signal: AbortSignal;
   /** Keeps what the call sets off from the run's own servers, which may change files. */
   readonly readOnly?: boolean;
+  /** Keeps it from the user's servers, though the run may use them. */
+  readonly noNetwork?: boolean;
 }
 
 /** In CSS pixels. Under 600 wide it is a phone's: touch, no hover, and the page's viewport tag is obeyed. */
@@ -30,6 +32,12 @@ export interface Screenshot extends Picture {
   readonly size: PictureSize;
   /** The size of the whole page. If it is wider than the viewport, the page overflows. */
   readonly pageSize: PictureSize;
+}
+
+interface ScreenshotOptions {
+  readonly fullPage?: boolean;
+  /** Leaves out pictures, canvases, videos and background images, and keeps the layout. */
+  readonly withoutImages?: boolean;
 }
 
 /** Something that happened in a page. Its text is the page's word, and so untrusted. */
@@ -79,7 +87,7 @@ export interface BrowserPage extends AsyncDisposable {
    */
   settle(limits: PageLimits): Promise<void>;
   /** Of the viewport, or of up to 16,000 pixels of the whole page, with fonts and pictures loaded and animations stopped. */
-  screenshot(limits: PageLimits, options?: { readonly fullPage?: boolean }): Promise<Screenshot>;
+  screenshot(limits: PageLimits, options?: ScreenshotOptions): Promise<Screenshot>;
   /** What has happened since this was last asked. */
   takeEvents(): PageEvent[];
 }

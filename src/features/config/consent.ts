@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import {
   type Cleanup,
   type Context,
+  CopiedFrom,
   CurrentRun,
   defineCommand,
   defineSettings,
@@ -50,16 +51,20 @@ export const consentSettings = defineSettings({
   needsTrust: () => true,
 });
 
+/** A host is allowed for the project, and so for its copies too. */
+const workspaceFor = ({ host }: Rule, ctx: Context) => (host && ctx.bound(CopiedFrom)?.root) || ctx.place.workspace;
+
 /** `all` adds the saved approvals to the rules `given` in the settings, and reads them afresh each time. */
 export async function rulesInForce(ctx: Context) {
   const isTool = (name: string) =>
     [ctx.command(name) ?? []].flat().some((command) => surfacesOf(command).includes('model'));
   const given = (await ctx.settings(consentSettings)).allow.map((text) => parseRule(text, isTool));
-  const { workspace } = ctx.place;
   const all = (): Rule[] => [
     ...given,
     ...readSaved(ctx).filter(
-      (rule) => rule.workspace === workspace && [undefined, ctx.bound(CurrentRun)?.sessionId].includes(rule.sessionId),
+      (rule) =>
+        rule.workspace === workspaceFor(rule, ctx) &&
+        [undefined, ctx.bound(CurrentRun)?.sessionId].includes(rule.sessionId),
     ),
   ];
   return { given, all };
@@ -67,7 +72,6 @@ export async function rulesInForce(ctx: Context) {
 
 export async function standingConsent(ctx: Context): Promise<StandingConsent> {
   const { given, all: rules } = await rulesInForce(ctx);
-  const { workspace } = ctx.place;
   const sessionId = () => ctx.bound(CurrentRun)?.sessionId;
   return {
     covers: (request) => covers(rules(), request),
@@ -77,9 +81,10 @@ export async function standingConsent(ctx: Context): Promise<StandingConsent> {
     offer: offerFor,
     remember(request, extent) {
       if (extent === 'session' && !sessionId()) return;
-      const scope = { workspace, sessionId: extent === 'session' ? sessionId() : undefined };
+      const scope = { sessionId: extent === 'session' ? sessionId() : undefined };
+      const kept = rulesFor(request).map((rule) => ({ ...rule, workspace: workspaceFor(rule, ctx), ...scope }));
       mkdirSync(ctx.home, { recursive: true, mode: 0o700 });
-      appendFileSync(fileOf(ctx), asLines(rulesFor(request).map((rule) => ({ ...rule, ...scope }))), { mode: 0o600 });
+      appendFileSync(fileOf(ctx), asLines(kept), { mode: 0o600 });
     },
   };
 }

@@ -59,7 +59,7 @@ export const fetchPage = defineCommand({
   name: 'fetch',
   description:
     "Read a web page's main content as Markdown, or a PDF, text or JSON. It runs no scripts: use it before the browser, " +
-    'and after code and the shell. localhost is the server that this run started.',
+    "and after code and the shell. localhost is your server, or else the user's.",
   permissions: ['read'],
   // The run's own server may change files, even for a GET.
   permissionsFor: async ({ url }, ctx) => [
@@ -78,6 +78,7 @@ export const fetchPage = defineCommand({
     }),
   async run({ url: address, offset = 0 }, ctx) {
     const url = webAddress(address);
+    await (await ctx.require(webGateway)).admit(url, { command: 'fetch', input: { url: address } }, ctx);
     const kept = await ctx.require(longPages);
     const page = (offset > 0 && kept.get(url.href)) || (await (await import('./load-page.ts')).loadPage(url, ctx));
     const { length } = page.text;

@@ -6,7 +6,7 @@ import { messageOf, systemCode } from '../../lib/errors.ts';
 import { targetOf } from '../../lib/network/address.ts';
 import { noHttpAnswer, proxyWantsCredentials, requestOver, secure } from '../../lib/network/sockets.ts';
 import { webAddress } from './address.ts';
-import { offline } from './gateway/gateway.ts';
+import { BARRED, offline } from './gateway/gateway.ts';
 import { webGateway } from './gateway/index.ts';
 import { readUpTo, within } from './limits.ts';
 import { webSettings } from './settings.ts';
@@ -27,12 +27,16 @@ export interface Download {
   readonly bytes: Buffer;
 }
 
-async function get(url: URL, ctx: Context, signal: AbortSignal): Promise<HttpResponse> {
+/** `earlier` are the addresses that have redirected to this one. */
+async function get(url: URL, earlier: readonly URL[], ctx: Context, signal: AbortSignal): Promise<HttpResponse> {
   const [gateway, http] = await Promise.all([ctx.require(webGateway), ctx.require(Http)]);
   const [target, isSecure] = [targetOf(url), url.protocol === 'https:'];
   // A caller, such as a delegate, may have stricter guards than the run whose gateway this is.
   if (ctx.guards.noNetwork && !gateway.isOwn(url)) throw offline(target);
-  const route = await gateway.connect(target, isSecure, signal);
+  const route = await gateway.connect(target, isSecure, signal, () => {
+    if (ctx.guards.noNetwork) return BARRED.offline;
+    return earlier.every((each) => gateway.isOwn(each)) ? undefined : BARRED.fromOutside;
+  });
   const { path, headers } = requestOver(route, url);
   const send = (socket: Duplex) => http.fetchOver(socket, path, { headers: { ...headers, ...HEADERS }, signal });
   if (isSecure) {
@@ -71,8 +75,10 @@ async function bodyOf(answer: HttpResponse, url: URL, maxMb: number): Promise<Bu
 }
 
 async function follow(start: URL, maxMb: number, ctx: Context, signal: AbortSignal): Promise<Download> {
-  for (let [url, redirects] = [start, 0]; redirects <= MAX_REDIRECTS; redirects++) {
-    const answer = await get(url, ctx, signal);
+  const earlier: URL[] = [];
+  for (let url = start; earlier.length <= MAX_REDIRECTS; ) {
+    const answer = await get(url, earlier, ctx, signal);
+    earlier.push(url);
     const { status, headers } = answer;
     const location = headers.get('location');
     if (!REDIRECTS.includes(status) || !location)

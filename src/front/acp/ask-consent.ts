@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { PermissionOption } from '@agentclientprotocol/sdk';
 import type { Approval, Approve } from '../../protocol/index.ts';
 import { describeArguments, speaksForItself } from '../describe.ts';
-import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
+import { commandLineOf, headlineOf, isForUsersServer, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Editor } from './editor.ts';
 import { block, prose } from './markdown.ts';
 import type { Calls } from './tool-calls.ts';
@@ -26,7 +26,8 @@ export const approverFor =
   async (request, { signal }) => {
     signal.throwIfAborted();
     const { command, input, summary } = request;
-    const options = [ONCE, ...waysToKeep(request).map(toOption), REFUSE];
+    const yes = isForUsersServer(request) ? { ...ONCE, name: 'Allow for this session' } : ONCE;
+    const options = [yes, ...waysToKeep(request).map(toOption), REFUSE];
     const given = commandLineOf(request) ?? describeArguments(input).join('\n');
     const content = [
       prose(headlineOf(request)),

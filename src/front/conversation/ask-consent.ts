@@ -1,7 +1,7 @@
 import { indent } from '../../lib/format.ts';
 import type { Approval, ApprovalRequest } from '../../protocol/index.ts';
 import { describeArguments, fieldsOf, isByModel, speaksForItself } from '../describe.ts';
-import { commandLineOf, headlineOf, keeping, waysToKeep } from '../describe-consent.ts';
+import { commandLineOf, headlineOf, isForUsersServer, keeping, waysToKeep } from '../describe-consent.ts';
 import type { Choice, View } from './view.ts';
 
 /** On a screen of 80 by 24, a longer call does not fit above its choices. */
@@ -13,7 +13,9 @@ const WHY = { value: 'why', label: 'No, and say why' };
 
 function choicesFor(request: ApprovalRequest): Choice[] {
   const kept = waysToKeep(request).map(({ value, text }) => ({ value, label: `Yes, and ${text}` }));
-  const yes = request.hosts ? { ...YES, label: 'Yes, for this turn' } : YES;
+  const yes = request.hosts
+    ? { ...YES, label: `Yes, for this ${isForUsersServer(request) ? 'session' : 'turn'}` }
+    : YES;
   return isByModel(request) ? [yes, ...kept, NO, WHY] : [YES, NO];
 }
 

@@ -11,6 +11,7 @@ import { bare, isLoopback } from '../../lib/loopback.ts';
 import { failed, type RunEvent } from '../../protocol/index.ts';
 import { Queue } from '../../store/queue.ts';
 import { isShared } from '../../store/settings.ts';
+import { markHeddlePort } from '../../workspace/sandbox/network/heddle-ports.ts';
 import { serverFlags } from '../cli/own-commands.ts';
 import { Screen, wasAnnounced } from '../cli/screen.ts';
 import type { Start } from '../program.ts';
@@ -87,6 +88,7 @@ export async function serve({ program, shared, input }: Start, signal: AbortSign
       errorHandler: (error) => Response.json(failed('invalid_input', `${messageOf(error)}.`), { status: 400 }),
     });
     const bound = await listen(server.on('request', listener), bare(allowed.host), port);
+    using _marked = markHeddlePort(served.home, bound.port);
 
     const url = urlOf(bound);
     const link = `${url}/#token=${encodeURIComponent(token)}`;

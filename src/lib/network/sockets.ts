@@ -38,6 +38,17 @@ export function dial(addresses: readonly string[], port: number, signal: AbortSi
   return opened(socket, 'connect', signal);
 }
 
+/** Connects to a port of this machine's loopback, at either of its addresses. */
+export const dialHere = (port: number, signal: AbortSignal): Promise<Socket> =>
+  dial(['127.0.0.1', '::1'], port, signal);
+
+/** It sends nothing. */
+export const listensHere = (port: number, signal: AbortSignal): Promise<boolean> =>
+  dialHere(port, signal).then(
+    (socket) => Boolean(socket.destroy()),
+    () => false,
+  );
+
 export function secure(socket: Duplex, host: string, signal: AbortSignal): Promise<Socket> {
   return opened(connectSecurely({ socket, host, ...(!isIP(host) && { servername: host }) }), 'secureConnect', signal);
 }

@@ -33,6 +33,7 @@ const limitsOf = (seconds: number, { signal, guards }: Context): PageLimits => (
   seconds,
   signal,
   readOnly: guards.readOnly,
+  noNetwork: guards.noNetwork,
 });
 
 const flat = (text: string) => text.replace(/\s+/g, ' ').toLowerCase();

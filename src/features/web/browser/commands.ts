@@ -43,7 +43,12 @@ export const browserOpen = defineCommand({
     if (typeof address === 'string') return onOwnPage(ctx);
     return (await ctx.require(webGateway)).isOwn(address) ? ['write'] : ['network'];
   },
-  run: async ({ url, timeoutSeconds }, ctx) => (await ctx.require(agentPage)).open(addressOf(url), timeoutSeconds, ctx),
+  async run({ url, timeoutSeconds }, ctx) {
+    const address = addressOf(url);
+    if (address instanceof URL)
+      await (await ctx.require(webGateway)).admit(address, { command: 'browser open', input: { url } }, ctx);
+    return (await ctx.require(agentPage)).open(address, timeoutSeconds, ctx);
+  },
 });
 
 export const browserAct = defineCommand({

@@ -17,7 +17,6 @@ import { makeScratchIn, removeScratch } from '../../../lib/scratch.ts';
 import { webGateway } from '../gateway/index.ts';
 import { findBrowser } from './find-browser.ts';
 import { PlaywrightPage } from './page.ts';
-import { DEFAULT_VIEWPORT } from './screens.ts';
 import { DEAD_DOMAIN } from './workspace-files.ts';
 
 const NO_BROWSER =
@@ -111,6 +110,7 @@ export async function installedBrowser(ctx: Context): Promise<Browser & AsyncDis
     ctx.place.workspace === null
       ? undefined
       : withPackages(await ctx.require(Workspace), ctx.bound(CopiedFrom)?.workspace);
+  const pages = new Set<PlaywrightPage>();
   let latest: Promise<Launched | undefined> = Promise.resolve(undefined);
 
   /** Starts it again if it has died. */
@@ -127,16 +127,12 @@ export async function installedBrowser(ctx: Context): Promise<Browser & AsyncDis
   return {
     async newPage({ localOnly = false } = {}): Promise<BrowserPage> {
       const { browser } = await running();
-      const context = await browser.newContext({
-        proxy: { ...(await gateway.proxy.listen()), bypass: `<-loopback>,.${DEAD_DOMAIN}` },
-        viewport: DEFAULT_VIEWPORT,
-        acceptDownloads: false,
-        // Their requests would pass by the routing.
-        serviceWorkers: 'block',
-      });
-      return PlaywrightPage.start(context, { gateway, workspace, localOnly });
+      const page = await PlaywrightPage.start(browser, { gateway, workspace, localOnly });
+      pages.add(page);
+      return page;
     },
     async [Symbol.asyncDispose]() {
+      await Promise.all([...pages].map((page) => page.disconnect()));
       const closed = latest.then((last) => last?.close());
       await (ctx.signal.aborted ? Promise.race([closed, sleep(CANCELLED_MS)]) : closed);
     },

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type BrowserPage, HeddleError, type PageAction, PageError, type PageLimits, type Viewport } from 'heddle/pack';
-import type { BrowserContext, Locator, Page } from 'playwright-core';
+import type { Browser, BrowserContext, Locator, Page } from 'playwright-core';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { formAddress, perform } from './actions.ts';
 import { focused, locateNamed, References, wakeFrames } from './elements.ts';
 import { isPassive } from './inputs.ts';
 import { type PageSetup, Requests } from './requests.ts';
-import { Screens } from './screens.ts';
+import { DEFAULT_VIEWPORT, Screens } from './screens.ts';
 import { PageEvents, Tabs } from './tabs.ts';
-import { shownAddress, urlOfFile } from './workspace-files.ts';
+import { DEAD_DOMAIN, shownAddress, urlOfFile } from './workspace-files.ts';
 
 /** A page has settled when no request has been under way for this long. */
 const QUIET_MS = 120;
@@ -26,23 +26,37 @@ const GRACE_MS = 4000;
 export class PlaywrightPage implements BrowserPage {
   readonly #context: BrowserContext;
   readonly #setup: PageSetup;
-  readonly #events = new PageEvents();
+  readonly #events: PageEvents;
   readonly #requests: Requests;
   readonly #tabs: Tabs;
   readonly #references = new References();
   readonly #screens = new Screens();
 
-  private constructor(context: BrowserContext, setup: PageSetup) {
+  private constructor(context: BrowserContext, setup: PageSetup, requests: Requests, events: PageEvents) {
     this.#context = context;
     this.#setup = setup;
-    this.#requests = new Requests(setup, this.#events);
-    this.#tabs = new Tabs(context, this.#events, () => this.#requests.shows(this.#tabs.shown?.mainFrame()));
+    this.#requests = requests;
+    this.#events = events;
+    this.#tabs = new Tabs(context, events, () => requests.shows(this.#tabs.shown?.mainFrame()));
   }
 
-  static async start(context: BrowserContext, setup: PageSetup): Promise<PlaywrightPage> {
-    const page = new PlaywrightPage(context, setup);
-    await page.#requests.watch(context);
-    return page;
+  static async start(browser: Browser, setup: PageSetup): Promise<PlaywrightPage> {
+    const events = new PageEvents();
+    const requests = new Requests(setup, events);
+    try {
+      const context = await browser.newContext({
+        proxy: { ...(await requests.proxy.listen()), bypass: `<-loopback>,.${DEAD_DOMAIN}` },
+        viewport: DEFAULT_VIEWPORT,
+        acceptDownloads: false,
+        // Their requests would pass by the routing.
+        serviceWorkers: 'block',
+      });
+      await requests.watch(context);
+      return new PlaywrightPage(context, setup, requests, events);
+    } catch (error) {
+      await requests.proxy.close();
+      throw error;
+    }
   }
 
   get isOpen(): boolean {
@@ -112,20 +126,26 @@ export class PlaywrightPage implements BrowserPage {
     });
   }
 
-  screenshot(limits: PageLimits, { fullPage = false } = {}) {
-    return this.#within(limits, (page) => this.#screens.capture(page, fullPage, limits.seconds));
+  screenshot(limits: PageLimits, options = {}) {
+    return this.#within(limits, (page) => this.#screens.capture(page, options, limits.seconds));
   }
 
   takeEvents() {
     return this.#events.take();
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return this.#context.close().catch(() => {});
+  /** Closes its way onto the network. */
+  disconnect(): Promise<void> {
+    return this.#requests.proxy.close();
   }
 
-  #begin({ site, answer }: Pick<PageAction, 'site' | 'answer'>, { readOnly = false }: PageLimits): void {
-    this.#requests.begin({ site, readOnly });
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#context.close().catch(() => {});
+    await this.disconnect();
+  }
+
+  #begin({ site, answer }: Pick<PageAction, 'site' | 'answer'>, { readOnly, noNetwork }: PageLimits): void {
+    this.#requests.begin({ site, readOnly, noNetwork });
     this.#tabs.answer = answer;
     this.#tabs.isExpecting = false;
   }
@@ -147,7 +167,7 @@ export class PlaywrightPage implements BrowserPage {
   }
 
   async #navigate<T>(page: Page, url: string, go: () => Promise<T>): Promise<T> {
-    this.#requests.isNavigating = true;
+    this.#requests.goingTo = url;
     try {
       return await go();
     } catch (error) {
@@ -164,7 +184,7 @@ export class PlaywrightPage implements BrowserPage {
           : (this.#requests.failureOf(url) ?? (code && `${code}.`));
       throw why ? new PageError(`${oneLine(shownAddress(url), 200)} was not opened. ${why}`) : error;
     } finally {
-      this.#requests.isNavigating = false;
+      this.#requests.goingTo = undefined;
     }
   }
 

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
-import type { Workspace } from 'heddle/pack';
+import type { PageAction, PageLimits, Workspace } from 'heddle/pack';
 import type { BrowserContext, Frame, Request, Response, Route } from 'playwright-core';
 import { messageOf } from '../../../lib/errors.ts';
-import { REFUSAL_HEADER } from '../../../lib/network/proxy-server.ts';
-import type { Gateway } from '../gateway/gateway.ts';
+import { type Target, targetOf } from '../../../lib/network/address.ts';
+import { ProxyServer, REFUSAL_HEADER } from '../../../lib/network/proxy-server.ts';
+import { BARRED, type Gateway } from '../gateway/gateway.ts';
 import type { PageEvents } from './tabs.ts';
 import { FILES_ORIGIN, pathOfUrl, readableFile } from './workspace-files.ts';
 
@@ -13,6 +14,8 @@ export interface PageSetup {
   readonly workspace: Workspace | undefined;
   readonly localOnly: boolean;
 }
+
+type Grant = Pick<PageAction, 'site'> & Pick<PageLimits, 'readOnly' | 'noNetwork'>;
 
 const ONLY_READS = /^(GET|HEAD|OPTIONS)$/;
 /** The page gave these up itself, or they were refused here and have been told of. */
@@ -39,8 +42,12 @@ const isForTab = (request: Request): boolean => request.isNavigationRequest() &&
 export class Requests {
   /** Of the page that a tab has loaded since the latest call began. 0 if it failed to. */
   status: number | undefined;
-  /** Set while Heddle itself moves the tab, and not the page. */
-  isNavigating = false;
+  /** The address, while Heddle itself moves the tab there, and not the page. */
+  goingTo: string | undefined;
+  /** Each page has its own, so that a connection is known to be this page's. */
+  readonly proxy = new ProxyServer((target, tunnelled, signal) =>
+    this.#setup.gateway.connect(target, tunnelled, signal, () => this.#whyBarred(target, tunnelled)),
+  );
   /** Those that began since the latest call did, and have not ended. */
   readonly pending = new Set<Request>();
   changedAt = 0;
@@ -49,7 +56,10 @@ export class Requests {
   /** The origin of the latest page that a tab showed. */
   #shown: string | undefined;
   /** What the latest call was allowed: the outside origin to act on, and whether it may change anything. */
-  #grant: { readonly site?: string; readonly readOnly: boolean } = { readOnly: false };
+  #grant: Grant = {};
+  /** The requests to this machine that are under way, and that an outside site has made or redirected. */
+  readonly #fromOutside = new Set<Request>();
+  #context: BrowserContext | undefined;
   readonly #refused = new WeakSet<Request>();
 
   constructor(setup: PageSetup, events: PageEvents) {
@@ -58,11 +68,14 @@ export class Requests {
   }
 
   async watch(context: BrowserContext): Promise<void> {
+    this.#context = context;
     const ended = (request: Request) => {
+      this.#fromOutside.delete(request);
       if (this.pending.delete(request)) this.changedAt = performance.now();
     };
     context.on('request', (request) => {
       if (request.resourceType() !== 'eventsource') this.pending.add(request);
+      if (!this.outside(request.url()) && this.#isFromOutside(request)) this.#fromOutside.add(request);
     });
     context.on('requestfinished', ended);
     context.on('requestfailed', (request) => {
@@ -84,7 +97,7 @@ export class Requests {
     );
   }
 
-  begin(grant: { site?: string; readOnly: boolean }): void {
+  begin(grant: Grant): void {
     this.#grant = grant;
     this.status = undefined;
     this.pending.clear();
@@ -102,7 +115,7 @@ export class Requests {
     this.#shown = originOfFrame(frame) ?? this.#shown;
   }
 
-  /** The origin of an address, if it is neither the run's own server nor the workspace. */
+  /** The origin of an address, if it is neither a local server nor the workspace. */
   outside(url: string | undefined): string | undefined {
     const origin = url && originOf(url);
     return !origin || origin === FILES_ORIGIN || this.#setup.gateway.isOwn(new URL(origin)) ? undefined : origin;
@@ -114,7 +127,7 @@ export class Requests {
 
   /** The proxy's words for a request that failed. */
   failureOf(url: string): string | undefined {
-    return originOf(url) && this.#setup.gateway.proxy.failureOf(new URL(url));
+    return originOf(url) && this.proxy.failureOf(new URL(url));
   }
 
   /** The same, for a response that is the proxy's own. */
@@ -130,6 +143,24 @@ export class Requests {
       ? " That port is the user's, by web.allow, so serve on another."
       : '';
     return `${origin} is an outside site, and an exercise keeps to its own server and files.${advice}`;
+  }
+
+  #isFromOutside(request: Request): boolean {
+    const before = request.redirectedFrom();
+    if (before) return this.outside(before.url()) !== undefined || this.#isFromOutside(before);
+    if (isForTab(request) && request.url() === this.goingTo?.replace(/#.*/, '')) return false;
+    return this.outside(originOfFrame(frameOf(request)) ?? this.#shown) !== undefined;
+  }
+
+  /** No route sees a redirect or a WebSocket, so the user's server is guarded where the connection is made. */
+  #whyBarred({ port }: Target, tunnelled: boolean): string | undefined {
+    if (this.#grant.noNetwork) return BARRED.offline;
+    const isToPort = (url: string | undefined) => url && originOf(url) && targetOf(new URL(url)).port === port;
+    if ([...this.#fromOutside].some((request) => isToPort(request.url()))) return BARRED.fromOutside;
+    // A tunnel does not say which frame it is for.
+    if (!tunnelled || (isToPort(this.goingTo) && !this.outside(this.goingTo))) return undefined;
+    const frames = this.#context?.pages().flatMap((page) => page.frames()) ?? [];
+    return frames.some((frame) => this.outside(frame.url())) ? BARRED.fromOutside : undefined;
   }
 
   #failed(request: Request, why: string): void {
@@ -185,7 +216,7 @@ export class Requests {
 
   async #serve(route: Route, from: string | undefined): Promise<void> {
     const request = route.request();
-    const isOurs = this.isNavigating && isForTab(request);
+    const isOurs = this.goingTo !== undefined && isForTab(request);
     if (from !== FILES_ORIGIN && !isOurs) {
       this.#refuse(request, 'only a page of the workspace may load its files.');
       return route.abort('aborted');

@@ -14,16 +14,23 @@ const MAX_LOADING_MS = 5000;
 const STILL = `* { caret-color: transparent !important } ${SECRET_FIELDS} { -webkit-text-security: disc !important }`;
 
 /** As much of the DOM as is used here. */
+interface Element {
+  readonly shadowRoot: Root | null;
+  loading: string;
+  decode(): Promise<void>;
+  toggleAttribute(name: string, isOn: boolean): void;
+}
+declare function getComputedStyle(element: Element, pseudo: string): { backgroundImage: string; content: string };
 interface Root {
   adoptedStyleSheets: unknown[];
-  querySelectorAll(selector: string): Iterable<{ shadowRoot: Root | null; loading: string; decode(): Promise<void> }>;
+  querySelectorAll(selector: string): Iterable<Element>;
   getAnimations(): { finish(): void; cancel(): void; play(): void }[];
 }
 declare const document: Root & { fonts: { ready: Promise<unknown> } };
 declare const CSSStyleSheet: new () => { replaceSync(css: string): void };
 
 /** Runs in a frame. Waits for its fonts and pictures, and stops what moves. Gives the way to undo that. */
-async function holdStill({ css, maxMs }: { css: string; maxMs: number }) {
+async function holdStill({ css, maxMs, withoutImages }: { css: string; maxMs: number; withoutImages: boolean }) {
   const roots: Root[] = [document];
   for (const root of roots)
     for (const { shadowRoot } of root.querySelectorAll('*')) if (shadowRoot) roots.push(shadowRoot);
@@ -32,7 +39,23 @@ async function holdStill({ css, maxMs }: { css: string; maxMs: number }) {
   const loaded = Promise.allSettled([document.fonts.ready, ...pictures.map((picture) => picture.decode())]);
   await Promise.race([loaded, new Promise((resolve) => setTimeout(resolve, maxMs))]);
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync(css);
+  const rules = [css];
+  const marked: [Element, string][] = [];
+  if (withoutImages) {
+    // A layer's important rules win over the page's own.
+    const hide = (selector: string, how: string) => rules.push(`@layer { ${selector} { ${how} !important } }`);
+    hide('img, picture, canvas, video, object, embed, image, input[type=image]', 'visibility: hidden');
+    for (const pseudo of ['', '::before', '::after']) {
+      const mark = `data-heddle-image${pseudo.replace('::', '-')}`;
+      hide(`[${mark}]${pseudo}`, pseudo ? 'visibility: hidden' : 'background-image: none');
+      for (const element of roots.flatMap((root) => [...root.querySelectorAll('*')])) {
+        const { backgroundImage, content } = getComputedStyle(element, pseudo);
+        if (`${backgroundImage}${content}`.includes('url(')) marked.push([element, mark]);
+      }
+    }
+  }
+  for (const [element, mark] of marked) element.toggleAttribute(mark, true);
+  sheet.replaceSync(rules.join('\n'));
   for (const root of roots) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   const endless: ReturnType<Root['getAnimations']> = [];
   for (const animation of roots.flatMap((root) => root.getAnimations())) {
@@ -45,6 +68,7 @@ async function holdStill({ css, maxMs }: { css: string; maxMs: number }) {
   }
   return () => {
     for (const root of roots) root.adoptedStyleSheets = root.adoptedStyleSheets.filter((each) => each !== sheet);
+    for (const [element, mark] of marked) element.toggleAttribute(mark, false);
     for (const animation of endless) animation.play();
   };
 }
@@ -75,12 +99,14 @@ export class Screens {
     return session;
   }
 
-  async capture(page: Page, fullPage: boolean, seconds: number): Promise<Screenshot> {
+  async capture(page: Page, { fullPage = false, withoutImages = false }, seconds: number): Promise<Screenshot> {
     const session = await this.fit(page);
     await wakeFrames(page);
     const maxMs = Math.min(MAX_LOADING_MS, seconds * 1000);
     // A frame may go away meanwhile, and one that may run no scripts has no timers.
-    const held = page.frames().map((frame) => frame.evaluateHandle(holdStill, { css: STILL, maxMs }).catch(() => {}));
+    const held = page
+      .frames()
+      .map((frame) => frame.evaluateHandle(holdStill, { css: STILL, maxMs, withoutImages }).catch(() => {}));
     await Promise.race([Promise.all(held), sleep(maxMs + 1000, undefined, { ref: false })]);
     try {
       const { cssContentSize: content, cssVisualViewport: visible } = await session.send('Page.getLayoutMetrics');

@@ -4,8 +4,10 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Duplex, pipeline } from 'node:stream';
 import { type Context, messageOf } from '../../../kernel/index.ts';
-import type { Target } from '../../../lib/network/address.ts';
+import { meansThisMachine } from '../../../lib/loopback.ts';
+import { parseAuthority, type Target } from '../../../lib/network/address.ts';
 import { ProxyServer } from '../../../lib/network/proxy-server.ts';
+import { listensHere } from '../../../lib/network/sockets.ts';
 import type { RunnerProcess, SpawnOptions } from '../../runner.ts';
 import type { Env } from '../environment.ts';
 import type { SupervisorClient } from '../supervisor-client.ts';
@@ -22,7 +24,9 @@ const MAY_DOWNLOAD = /\b(install|add|p?npm c?i|npx|dlx|uvx?|tox|curl|wget|git|ca
 /** What is open in one sandbox. */
 interface Ports {
   /** Those that lead to the same port of the user's loopback, which tools reach with no proxy. */
-  readonly forwarded: Set<number>;
+  readonly forwarded: Map<number, Promise<{ close(): void } | undefined>>;
+  /** Those that a command was told to serve on. The run's own server comes before the user's. */
+  readonly served: Set<number>;
   /** Closes the ports of commands that have ended. What they left running may still need them. */
   readonly spent: (() => void)[];
   /** A forwarded port is shared, so its connections are put down to the latest call. */
@@ -46,11 +50,11 @@ export class CommandProxy {
   async spawn(sandbox: SupervisorClient, options: SpawnOptions, cwd: string): Promise<RunnerProcess> {
     const { call } = options;
     const allowed = await this.#gate.allowed();
-    if (!(await this.#needsProxy(options, allowed))) return sandbox.spawn(options, cwd);
-    const ports = this.#ports.get(sandbox) ?? { forwarded: new Set(), spent: [] };
+    const ports: Ports = this.#ports.get(sandbox) ?? { forwarded: new Map(), served: new Set(), spent: [] };
     this.#ports.set(sandbox, ports);
     ports.latest = call ?? ports.latest;
-    await this.#forward(sandbox, ports);
+    await this.#forward(sandbox, ports, options);
+    if (!(await this.#needsProxy(options, allowed))) return sandbox.spawn(options, cwd);
 
     let proxy: ProxyServer | undefined;
     const listener = await sandbox.listen(0, (client) => {
@@ -83,7 +87,7 @@ export class CommandProxy {
     const line = argv.join(' ');
     if (!RUNS_TESTS.test(line) || MAY_DOWNLOAD.test(line)) return call !== undefined || allowed.length > 0;
     const registries = ECOSYSTEMS.flatMap((ecosystem) => this.#gate.registriesOf(ecosystem));
-    return allowed.some((host) => !registries.includes(host));
+    return allowed.some((host) => !registries.includes(host) && !meansThisMachine(parseAuthority(host)?.host ?? ''));
   }
 
   async #connect(target: Target, tunnelled: boolean, call: HostCall | undefined, signal: AbortSignal) {
@@ -92,13 +96,25 @@ export class CommandProxy {
     return route;
   }
 
-  async #forward(sandbox: SupervisorClient, ports: Ports): Promise<void> {
+  /** A port is taken only while the user has a server on it, so that otherwise the run can start its own there. */
+  async #forward(sandbox: SupervisorClient, ports: Ports, { argv, env }: SpawnOptions): Promise<void> {
     // Seatbelt has the user's loopback as it is.
     if (process.platform !== 'linux') return;
+    const { forwarded, served } = ports;
+    const wanted = Number(env?.PORT ?? /\bPORT=(\d+)/.exec(argv.join(' '))?.[1]);
     for (const port of await this.#gate.loopbackPorts()) {
-      if (ports.forwarded.has(port)) continue;
-      ports.forwarded.add(port);
-      await sandbox.listen(port, (client) => void this.#relay(client, port, ports.latest?.()));
+      if (port === wanted) served.add(port);
+      else if (served.has(port) && !(await sandbox.isBusy())) served.delete(port);
+      const isUsers = !served.has(port) && (await listensHere(port, this.#stopping.signal));
+      if (isUsers && !forwarded.has(port))
+        forwarded.set(
+          port,
+          sandbox.listen(port, (client) => void this.#relay(client, port, ports.latest?.())),
+        );
+      const listener = await forwarded.get(port);
+      if (isUsers && listener) continue;
+      listener?.close();
+      forwarded.delete(port);
     }
   }
 

@@ -9,6 +9,7 @@ import { routeTo, THIS_MACHINE } from '../../../lib/network/route.ts';
 import type { Route } from '../../../lib/network/sockets.ts';
 import { warning } from '../../../protocol/index.ts';
 import { allowedHosts, type HostCall, hasAnyHost } from './allowed-hosts.ts';
+import { isHeddlePort } from './heddle-ports.ts';
 import { ECOSYSTEMS, type Ecosystem, isUsedIn, projectRegistries } from './registries.ts';
 
 const MAX_PROJECT_REGISTRIES = 5;
@@ -69,6 +70,8 @@ export class HostGate {
   /** Opens a connection, or throws why not. With no call, nobody is asked. */
   async connect(target: Target, tunnelled: boolean, call: HostCall | undefined, signal: AbortSignal): Promise<Route> {
     if (!isHostName(target.host)) throw new HeddleError('forbidden', 'A command asked for a host with no valid name.');
+    if (meansThisMachine(target.host) && isHeddlePort(this.#ctx.home, target.port))
+      throw new HeddleError('forbidden', `${patternOf(target)} is Heddle's own server, which no run may use.`);
     const remedy = (_target: Target, address: string) =>
       `Only the user can allow it, by adding "${address}" to hosts in [sandbox].`;
     const rule = new AddressRule(await this.#private(), THIS_MACHINE, remedy);

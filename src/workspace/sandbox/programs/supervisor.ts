@@ -151,8 +151,12 @@ function fail(id: number, error: unknown): void {
   report({ type: 'exit', id, code: 127 });
 }
 
+/** The ports of 127.0.0.1 that lead out of the sandbox, and so are no server of the run's. */
+const waysOut = new Set<number>();
+
 function connectTo({ id, port, shared }: Extract<Request, { type: 'connect' }>): void {
-  const { hosts, foreign } = shared ? findListeners(port, family) : { hosts: ['127.0.0.1', '::1'], foreign: false };
+  const own = waysOut.has(port) ? ['::1'] : ['127.0.0.1', '::1'];
+  const { hosts, foreign } = shared ? findListeners(port, family) : { hosts: own, foreign: false };
   if (hosts.length === 0) {
     report({ type: 'reply', id, yes: false, foreign });
     return;
@@ -183,10 +187,17 @@ function listen({ id, port }: Extract<Request, { type: 'listen' }>): void {
     relay(connection, socket, () => (socket.writableEnded ? socket.destroy() : socket.resetAndDestroy()));
   });
   server.on('error', () => report({ type: 'reply', id, yes: false }));
-  server.listen(port, '127.0.0.1', () =>
-    report({ type: 'reply', id, yes: true, port: (server.address() as AddressInfo).port }),
-  );
-  channels.set(id, { write() {}, end() {}, destroy: () => server.close(() => channels.delete(id)) });
+  let bound = 0;
+  server.listen(port, '127.0.0.1', () => {
+    bound = (server.address() as AddressInfo).port;
+    waysOut.add(bound);
+    report({ type: 'reply', id, yes: true, port: bound });
+  });
+  const destroy = () => {
+    waysOut.delete(bound);
+    server.close(() => channels.delete(id));
+  };
+  channels.set(id, { write() {}, end() {}, destroy });
 }
 
 async function handle(request: Request): Promise<void> {
