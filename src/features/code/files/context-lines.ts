@@ -1,6 +1,7 @@
 import { head } from '../../../lib/clip.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
 import { EXCERPT_LENGTH, type Hit, type Query } from './matching-lines.ts';
+import { notebookText } from './notebook/text.ts';
 import { loadTextFile } from './text-file.ts';
 
 export interface Match {
@@ -20,7 +21,7 @@ export async function withContext(hits: readonly Hit[], count: number, { encodin
   for (const [real, own] of Map.groupBy(hits, (hit) => hit.real)) {
     // ripgrep also searches a file that is too large to load, whose hits then go without.
     const file = await loadTextFile({ real, shown: real }, encoding).catch(() => undefined);
-    const whole = toLineFeeds(file?.text ?? '');
+    const whole = notebookText(real, file?.text ?? '') ?? toLineFeeds(file?.text ?? '');
     const lines = (secrets?.hide(whole, real) ?? whole).replace(/\n$/, '').split('\n');
     let given = 0;
     for (const [i, { path, line, text }] of own.entries()) {

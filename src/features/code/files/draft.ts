@@ -1,7 +1,10 @@
 import { type Command, type Context, HeddleError, secretsFrom, vetoOf } from 'heddle/pack';
+import { BOM } from '../../../lib/decode.ts';
+import { isNotebookName } from '../../../lib/notebook/cells.ts';
 import type { WorkspaceFile } from '../tool.ts';
 import { applyEdit, type Edit } from './edit/apply.ts';
-import { decodeFile } from './encoding.ts';
+import { decodeFile, encodeArgument } from './encoding.ts';
+import type { EditsFor, Numbers } from './notebook/edit.ts';
 import { type Change, type SideEffects, save } from './save.ts';
 import { noteEdit, noteWrite } from './stale-files.ts';
 import { loadTextFile, statIfPresent, type TextFile } from './text-file.ts';
@@ -11,6 +14,7 @@ export class Draft {
   readonly #ctx: Context;
   readonly #changes = new Map<string, Change>();
   readonly #edited = new Map<string, TextFile>();
+  readonly #cellNumbers = new Map<string, Numbers | undefined>();
 
   constructor(ctx: Context) {
     this.#ctx = ctx;
@@ -50,10 +54,25 @@ export class Draft {
 
   async edit(located: WorkspaceFile, edit: Edit, given?: string) {
     const file = await this.load(located, given);
-    const edited = await applyEdit(file, edit, await secretsFrom(this.#ctx));
-    const { bytes: before, encoding, text: editedFrom } = file;
-    this.set({ ...located, before, after: edited.bytes, encoding, editedFrom, dropped: edited.dropped });
-    this.#edited.set(file.real, file);
+    const inCells = await this.editCells(file, () => [edit]);
+    return inCells ?? this.#record(file, await applyEdit(file, edit, await secretsFrom(this.#ctx)));
+  }
+
+  /** Undefined for a file that is no notebook. */
+  async editCells(file: TextFile, editsFor: EditsFor) {
+    if (!isNotebookName(file.real)) return undefined;
+    const { editNotebook } = await import('./notebook/edit.ts');
+    const edited = await editNotebook(file, editsFor, this.#cellNumbers.get(file.real), await secretsFrom(this.#ctx));
+    if (!edited) return undefined;
+    this.#cellNumbers.set(file.real, edited.numbers);
+    const bytes = await encodeArgument('new', file.hasBom ? BOM + edited.json : edited.json, file);
+    return this.#record(file, { ...edited, bytes });
+  }
+
+  #record<Edited extends { bytes: Buffer; dropped?: string[] }>(file: TextFile, edited: Edited): Edited {
+    const { real, shown, bytes: before, encoding, text: editedFrom } = file;
+    this.set({ real, shown, before, after: edited.bytes, encoding, editedFrom, dropped: edited.dropped });
+    this.#edited.set(real, file);
     return edited;
   }
 

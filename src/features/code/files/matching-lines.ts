@@ -1,9 +1,11 @@
 import type { Secrets } from 'heddle/pack';
 import { plural } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
+import { isNotebookName } from '../../../lib/notebook/cells.ts';
 import { isSecretFile } from '../../../lib/secrets/files.ts';
 import { firstNames } from '../tool.ts';
 import { decodeFile } from './encoding.ts';
+import { notebookText } from './notebook/text.ts';
 import type { Search } from './search.ts';
 import { MAX_FILE_BYTES, readBytes, statIfPresent } from './text-file.ts';
 
@@ -77,7 +79,7 @@ async function find(search: Search, { pattern, maxHits, secrets }: Query, input?
 }
 
 // ripgrep takes every file for UTF-8, and ends a line only at "\n". The files that are otherwise are decoded here, as
-// read_file does it, and their text is searched in place of their bytes.
+// read_file does it, and their text is searched in place of their bytes. So are a notebook's cells.
 
 const MAX_DECODED_FILES = 500;
 const MAX_NAMED = 5;
@@ -85,17 +87,24 @@ const MAX_NAMED = 5;
 /** No class matches a byte that is not valid UTF-8. */
 const LIST_ODD_FILES = ['--files-with-matches', '--null', '--invert-match', '--regexp=^[^\\r]*\\r?$'];
 
+const LIST_NOTEBOOKS = ['--files-with-matches', '--null', '--type-add=cells:*.ipynb', '--type=cells', '--regexp="cells"'];
+
+/** Whether a pattern can match a cell's line without matching that line as JSON has it. */
+const meetsEscapes = (pattern: string) => /[$"^|]|\\[\\t]|\P{ASCII}/u.test(pattern.replace(/(?<!\\)\|/g, ''));
+
 /** Whether a pattern can match a letter outside ASCII. If not, it finds the same in a file's bytes as in its text. */
 const reachesPastAscii = (pattern: string) =>
   /\P{ASCII}|\.|\[\^|\\[wWSDpPxuU]/u.test(pattern.replace(/\\[^a-zA-Z]/g, ''));
 
 async function filesToDecode(search: Search, pattern: string, hits: readonly Hit[]): Promise<Set<string>> {
-  const paths = hits.filter(({ isGarbled }) => isGarbled).map(({ real }) => real);
+  const paths = hits.filter(({ isGarbled, real }) => isGarbled || isNotebookName(real)).map(({ real }) => real);
   // One that is named may be UTF-16 or UTF-32, which ripgrep takes for binary.
   const stats = statIfPresent(search.target);
   if (stats?.isFile() && stats.size <= MAX_FILE_BYTES) paths.push(search.target);
   else if (reachesPastAscii(pattern))
     paths.push(...(await Array.fromAsync(search.records(LIST_ODD_FILES, '\0'))).sort());
+  if (!stats?.isFile() && meetsEscapes(pattern))
+    paths.push(...(await Array.fromAsync(search.records(LIST_NOTEBOOKS, '\0'))).filter(isNotebookName).sort());
   return new Set(paths);
 }
 
@@ -111,12 +120,14 @@ async function decodeAll(search: Search, paths: Iterable<string>, encoding: stri
       continue;
     }
     const decoded = await decodeFile(await readBytes(real, size), real, encoding);
-    if (!decoded || (decoded.encoding === 'utf-8' && !decoded.isGuessed && !/\r(?!\n)|\uFFFD/.test(decoded.text)))
-      continue;
-    const text = toLineFeeds(decoded.text).replace(/\n?$/, '\n');
+    if (!decoded) continue;
+    const cells = notebookText(real, decoded.text);
+    const isPlain = decoded.encoding === 'utf-8' && !decoded.isGuessed && !/\r(?!\n)|\uFFFD/.test(decoded.text);
+    if (isPlain && cells === undefined) continue;
+    const text = (cells ?? toLineFeeds(decoded.text)).replace(/\n?$/, '\n');
     files.push({ real, shown, text, firstLine, guess: decoded.isGuessed ? decoded.encoding : undefined });
     firstLine += text.split('\n').length - 1;
-    room -= size;
+    room -= cells?.length ?? size;
   }
   return { files, skipped };
 }

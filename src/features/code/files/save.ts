@@ -68,6 +68,13 @@ async function writeAll(changes: readonly Change[]): Promise<void> {
   }
 }
 
+async function showChange(before: string, after: string, real: string, room: number, ctx: Context): Promise<string> {
+  const secrets = await secretsFrom(ctx);
+  const hide = (text: string) => secrets?.hide(text, real) ?? text;
+  const cells = /\.ipynb$/i.test(real) ? (await import('./notebook/edit.ts')).changedCells(before, after, room, hide) : undefined;
+  return cells ?? (await import('./excerpt.ts')).excerptOf(before, after, real, room, secrets);
+}
+
 async function effectsOf(ctx: Context, change: Change, room: number): Promise<SideEffects> {
   const { real, shown, after, encoding, dropped, editedFrom } = change;
   if (!after) return { ...(dropped && { dropped }) };
@@ -77,8 +84,7 @@ async function effectsOf(ctx: Context, change: Change, room: number): Promise<Si
   // The file has been changed, so the call must not read as a failure.
   const syntaxErrors = (await checking?.catch(() => [])) ?? [];
   const edited = ctx.caller === 'model' && editedFrom !== undefined && (await decodeFile(after, real, encoding));
-  const excerpt =
-    edited && (await import('./excerpt.ts')).excerptOf(editedFrom, edited.text, real, room, await secretsFrom(ctx));
+  const excerpt = edited && (await showChange(editedFrom, edited.text, real, room, ctx));
   return { ...(dropped && { dropped }), ...(syntaxErrors.length > 0 && { syntaxErrors }), ...(excerpt && { excerpt }) };
 }
 

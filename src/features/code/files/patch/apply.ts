@@ -35,13 +35,17 @@ async function write(draft: Draft, file: WorkspaceFile, content: string | undefi
 }
 
 async function update(draft: Draft, file: WorkspaceFile, { hunks }: Operation, ctx: Context): Promise<void> {
-  const { text } = await draft.load(file);
-  const masked = new Masked(text, await secretsFrom(ctx), file);
-  const visible = toLineFeeds(masked.hasSecrets ? toMarkers(masked.text) : text);
-  const edits = placeHunks(hunks, visible, file.shown);
-  const joined = (side: 'old' | 'new') => edits.reduce((below, edit) => edit[side] + below, '');
-  await vetPart('apply_patch', editFile, { path: file.shown, old: joined('old'), new: joined('new') }, ctx);
-  for (const edit of edits) await draft.edit(file, edit);
+  async function editsFor(text: string) {
+    const masked = new Masked(text, await secretsFrom(ctx), file);
+    const visible = toLineFeeds(masked.hasSecrets ? toMarkers(masked.text) : text);
+    const edits = placeHunks(hunks, visible, file.shown);
+    const joined = (side: 'old' | 'new') => edits.reduce((below, edit) => edit[side] + below, '');
+    await vetPart('apply_patch', editFile, { path: file.shown, old: joined('old'), new: joined('new') }, ctx);
+    return edits;
+  }
+  const loaded = await draft.load(file);
+  if (await draft.editCells(loaded, editsFor)) return;
+  for (const edit of await editsFor(loaded.text)) await draft.edit(file, edit);
 }
 
 async function move(draft: Draft, from: WorkspaceFile, to: WorkspaceFile, ctx: Context): Promise<void> {
