@@ -1,10 +1,13 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Context, HeddleError, toFailure, Workspace, warning } from 'heddle/pack';
+import { tryRead } from '../../../lib/file-system.ts';
 import { isInside } from '../../../lib/paths.ts';
+import { sum } from '../../../lib/statistics.ts';
 import { enterInCatalogue } from '../collections.ts';
 import { DocumentIndex } from '../document-index.ts';
 import { isDocument, portableName, problemOf, realNameFor, toName, under } from '../indexed-file.ts';
+import { type Described, describeFigures, viewerOf } from './describe.ts';
 import { embedMissing } from './embed.ts';
 import { checkedOut } from './survey.ts';
 import { type Changes, update } from './update.ts';
@@ -20,6 +23,10 @@ export interface IndexReport extends Changes {
   readonly embedder: string | null;
   /** Why some passages have no vector. */
   readonly embeddingFault: { readonly code: string; readonly reason: string } | null;
+  /** How many figures have no description, if a model is set that could give one. */
+  readonly undescribed?: number;
+  /** With `describe`. */
+  readonly figures?: Described;
 }
 
 interface Input {
@@ -29,6 +36,8 @@ interface Input {
   readonly prune: boolean;
   readonly embed: boolean;
   readonly reembed: boolean;
+  readonly describe?: boolean;
+  readonly maxCost?: number;
 }
 
 async function namedRoot(path: string, index: DocumentIndex): Promise<string> {
@@ -78,13 +87,22 @@ async function earlierRoots(index: DocumentIndex): Promise<string[]> {
   const roots: string[] = [];
   for (const root of outermost(ours)) {
     // A missing folder may be on a disk that is not mounted, and its vectors may have taken hours.
-    if (index.isHere(root) || (await index.store.sources([root])).length > 0) roots.push(root);
+    if (await isEmptied(root, index)) ctx.emit(warning(missing(root, 'empty')));
+    else if (index.isHere(root) || (await index.store.sources([root])).length > 0) roots.push(root);
     else ctx.emit(warning(collection ? notOurs(root, [], index) : missing(root)));
   }
   return roots;
 }
 
-const missing = (root: string) => `${root} is missing, and was left in the index. "heddle sources remove" drops it.`;
+const missing = (root: string, state = 'missing') =>
+  `${root} is ${state}, and was left in the index. "heddle sources remove" drops it.`;
+
+/** A disk that is not mounted often leaves an empty folder. The workspace itself is plainly there. */
+const isEmptied = async (root: string, index: DocumentIndex) =>
+  !index.collection &&
+  root !== toName(index.ctx.place.workspace ?? '') &&
+  tryRead(() => readdirSync(root))?.length === 0 &&
+  (await index.has(root));
 
 function notOurs(root: string, ours: readonly string[], index: DocumentIndex): string {
   const advice = index.isHere(root) ? ' To add what is here all the same, name that path.' : '';
@@ -109,6 +127,12 @@ export async function indexPaths(input: Input, ctx: Context): Promise<IndexRepor
     for (const root of roots) if (!index.isHere(root) && !(await index.has(root))) await index.setRoot(root, false);
   }
 
+  const figures = input.describe ? await describeFigures(index, roots, input) : undefined;
+  if (figures) {
+    using _lock = await index.lock('reading');
+    await update(index, roots, { password: input.password });
+  }
+
   let embeddingFault: IndexReport['embeddingFault'] = null;
   if (input.embed) {
     using _lock = await index.lock('embedding');
@@ -121,9 +145,13 @@ export async function indexPaths(input: Input, ctx: Context): Promise<IndexRepor
     }
   }
   const { chunks: passages, embedded, embedder = null } = await index.store.totals();
-  const problems = (await index.store.sources(under(roots))).flatMap(({ name, facts }) => {
+  const sources = await index.store.sources(under(roots));
+  const problems = sources.flatMap(({ name, facts }) => {
     const problem = problemOf(facts);
     return problem && isDocument(facts) ? { source: index.shownName(name), ...problem } : [];
   });
-  return { ...(collection && { collection }), ...changes, problems, passages, embedded, embedder, embeddingFault };
+  const undescribed = figures ? 0 : sum(sources, ({ name, facts }) => (facts.figures && index.isHere(name) ? facts.figures : 0));
+  // Indexing needs no model, so a lack of one is no fault here.
+  const isOffered = undescribed > 0 && (await viewerOf(ctx).catch(() => undefined));
+  return { ...(collection && { collection }), ...changes, problems, passages, embedded, embedder, embeddingFault, ...(isOffered && { undescribed }), ...(figures && { figures }) };
 }

@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Context, SourceFilter } from 'heddle/pack';
+import { type Context, notice, type SourceFilter } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
+import { plural } from '../../../lib/format.ts';
 import { isInside, realPath } from '../../../lib/paths.ts';
 import { DocumentIndex } from '../document-index.ts';
-import { toName } from '../indexed-file.ts';
+import { readerOf, toName } from '../indexed-file.ts';
 import { findPipeline } from '../search/pipelines.ts';
 import { embedMissing } from './embed.ts';
 import { survey } from './survey.ts';
@@ -56,14 +57,16 @@ async function refresh(index: DocumentIndex, scope: SourceFilter | undefined): P
   const asked = all.filter((root) => scope?.some((path) => isInside(path, root) || isInside(root, path)) ?? true);
   const roots = asked.filter((root) => !away.includes(root));
   try {
-    const { pending, gone } = await survey(index, roots, { away });
-    if (gone.size > 0 || pending.some(({ stamp, before }) => stamp !== before?.stamp)) {
+    const { pending, gone } = await survey(index, roots, { away, isForQuery: true });
+    const misread = pending.filter(({ recipe, before }) => before && readerOf(before.recipe) !== readerOf(recipe));
+    if (misread.length > 0) index.ctx.emit(notice(`Reading ${plural(misread.length, 'file')} again, with a newer reader.`));
+    if (gone.size > 0 || misread.length > 0 || pending.some(({ stamp, before }) => stamp !== before?.stamp)) {
       const before = await index.store.totals();
       {
         using _lock = await index.lock('reading', MAX_LOCK_WAIT_MS);
         // Someone may have removed a source meanwhile.
         const kept = (await index.roots()).filter((root) => roots.includes(root));
-        await update(index, kept, { away });
+        await update(index, kept, { away, isForQuery: true });
         for (const root of kept) if (!existsSync(root)) await index.setRoot(root, false);
       }
       await embedNew(index, before);

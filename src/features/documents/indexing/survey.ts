@@ -8,7 +8,7 @@ import { isInside } from '../../../lib/paths.ts';
 import { isRebuildable } from '../../../lib/rebuildable.ts';
 import { runRipgrep } from '../../../lib/ripgrep.ts';
 import type { DocumentIndex } from '../document-index.ts';
-import { type Facts, hasSize, isDocument, portableName, stampOf, toName, under } from '../indexed-file.ts';
+import { type Facts, hasSize, isDocument, portableName, readerOf, stampOf, toName, under } from '../indexed-file.ts';
 import { CHUNKING } from './chunk.ts';
 
 /** A file that has to be looked at. */
@@ -30,6 +30,8 @@ export interface SurveyOptions {
   readonly prune?: boolean;
   /** Roots that are not to be looked into. */
   readonly away?: readonly string[];
+  /** Someone is waiting for an answer. Files are not read again only to be cut otherwise, or if that has been tried. */
+  readonly isForQuery?: boolean;
 }
 
 /** Office keeps a lock file beside each open document. */
@@ -100,7 +102,7 @@ export type Survey = Awaited<ReturnType<typeof survey>>;
 export async function survey(
   index: DocumentIndex,
   roots: readonly string[],
-  { password, force, prune, away = [] }: SurveyOptions,
+  { password, force, prune, away = [], isForQuery }: SurveyOptions,
 ) {
   const { ctx, collection } = index;
   const readers = await ctx.require(Readers);
@@ -120,8 +122,10 @@ export async function survey(
   const pending: PendingFile[] = [];
   const counts = { unchanged: 0, skipped: 0 };
 
+  const wasTried = ({ reread }: Facts, recipe: string) => reread?.recipe === recipe && reread.conditions === readers.conditions;
   const wouldReadAlike = (facts: Facts, recipe: string) =>
-    facts.recipe === recipe &&
+    !facts.isDue &&
+    (isForQuery ? readerOf(facts.recipe) === readerOf(recipe) : facts.recipe === recipe) &&
     (facts.conditions ?? readers.conditions) === readers.conditions &&
     facts.fault?.code !== 'unreadable' &&
     !(password && facts.fault?.code === 'encrypted');
@@ -140,7 +144,7 @@ export async function survey(
     elsewhere.delete(name);
     const recipe = `${version} ${CHUNKING}`;
     const before = known.get(name);
-    const isReusable = before !== undefined && !force && wouldReadAlike(before, recipe);
+    const isReusable = before !== undefined && !force && (wouldReadAlike(before, recipe) || (!!isForQuery && wasTried(before, recipe)));
     if (isReusable && index.ownStamp(name, before) === file.stamp)
       counts[isDocument(before) ? 'unchanged' : 'skipped']++;
     else pending.push({ name, path, ...file, recipe, before, isReusable });

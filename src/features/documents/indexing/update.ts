@@ -5,6 +5,7 @@ import { sum } from '../../../lib/statistics.ts';
 import type { DocumentIndex } from '../document-index.ts';
 import { type Facts, isDocument, isPortable, sizeAndTime, withCopy } from '../indexed-file.ts';
 import { forgetAnswers } from '../saved-answers.ts';
+import { savedDescriptions } from './descriptions.ts';
 import { type Entry, readEntry } from './read-file.ts';
 import { type PendingFile, type Survey, type SurveyOptions, survey } from './survey.ts';
 
@@ -38,8 +39,8 @@ function findMoves(files: readonly PendingFile[], gone: ReadonlyMap<string, Fact
     const [old] = alike.splice(Math.max(0, sameName), 1);
     if (!old) return file;
     const [from, before] = old;
-    // With no recipe, it is still read if this process is killed first.
-    moves.push({ from, to: { name: file.name, facts: { ...before, recipe: '' } } });
+    // So that it is still read if this process is killed first.
+    moves.push({ from, to: { name: file.name, facts: { ...before, isDue: true } } });
     return { ...file, before };
   });
   return { pending, moves };
@@ -94,7 +95,9 @@ export async function update(index: DocumentIndex, roots: readonly string[], opt
   const changes = { added: 0, updated: 0, removed, ...found.counts, ...(kept > 0 && { kept }) };
 
   const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(runSecrets));
-  const reading = { readers: await ctx.require(Readers), secrets, password: options.password, signal: ctx.signal };
+  const isDescribed = pending.some(({ before }) => before?.pictures);
+  const descriptions = isDescribed ? await savedDescriptions(index.store) : new Map<string, string>();
+  const reading = { readers: await ctx.require(Readers), secrets, descriptions, password: options.password, signal: ctx.signal };
   const bytes = sum(pending, ({ size }) => size);
   const advance = progressOf(ctx, 'Reading', { count: pending.length, noun: 'file', bytes });
   let batch = { entries: [] as Entry[], chunks: 0, since: Date.now() };
