@@ -27,5 +27,7 @@ export const describePlace = (place: FigurePlace): string =>
 export const shownKey = (source: string, place: FigurePlace): string =>
   `figure.shown:${describePlace(place)}:${source}`;
 
-/** What a run remembers of a file that `search` gave: its real path, so that it can be looked at wherever it is. */
-export const foundKey = (source: string): string => `figure.found:${source}`;
+/** What a run remembers of a file that `search` gave, so that it can be looked at wherever it is: its shown path. */
+export const foundKey = (realPath: string): string => `figure.found:${realPath}`;
+
+export const HOW_TO_LOOK = 'To see a page or picture, give read_file its number as "look".';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Context, defineContract } from '../kernel/index.ts';
-import type { ChatRole, Decision, MessageInput, Picture, Tier, ToolSpec } from '../protocol/index.ts';
+import type { ChatRole, Decision, MessageInput, Picture, Tier, ToolSpec, Usage } from '../protocol/index.ts';
 import type { ChatRequest, Conversation, Model } from './provider.ts';
 
 /** The input behind every command's `--model`. */
@@ -44,6 +44,8 @@ export interface Models {
   decide(role: ChatRole, request: Asked<DecisionRequest>): Promise<Decision>;
   /** What the `vision` role says of a picture. Throws `pictures_unsupported` if no model of its chain takes one. */
   look(request: { readonly system: string; readonly question: string; readonly picture: Picture }): Promise<string>;
+  /** The first model that `look` would ask, if any may take pictures, and what a request of this size would cost. It opens none. */
+  viewer?(usage: Usage): Promise<{ readonly id: string; readonly costUsd?: number } | undefined>;
   /** A typed value, through the cascade. Throws `no_decision` if all of its tiers fail. The schema is added to the prompt, unless that has `described` the form already. */
   structured<T>(
     role: ChatRole,

@@ -15,7 +15,7 @@ interface Aliases {
   adapt?(input: Input, called: string, ctx: Context): Input;
 }
 
-const PATH = ['file_path', 'filePath'];
+const PATH = ['file_path', 'filePath', 'notebook_path'];
 const EDIT = {
   path: PATH,
   old: ['old_string', 'oldText', 'oldString', 'old_str'],
@@ -57,7 +57,29 @@ function renamed(input: Input, args: Aliases['args']): Input {
     : result;
 }
 
-function adaptEdit({ edits, ...input }: Input): Input {
+/** Claude Code's NotebookEdit. To `edit_file`, the line "[Cell 3]" is that whole cell, and "[Cell 0]" the place before the first. */
+function adaptCellEdit(given: Input): Input {
+  const { cell_id, cell_number, new_source = '', cell_type, edit_mode = 'replace', ...input } = given;
+  const isInsert = edit_mode === 'insert';
+  // Its older form counts from 0, and inserts before the cell that it names.
+  const cell =
+    cell_id ?? (cell_number === undefined ? (isInsert ? 0 : undefined) : Number(cell_number) + (isInsert ? 0 : 1));
+  if (cell === undefined || typeof new_source !== 'string') return given;
+  const old = `[Cell ${cell}]`;
+  const typed = (type: unknown) => `[Cell: ${type}]\n${new_source}`;
+  if (isInsert) return { ...input, old, new: `${old}\n${typed(cell_type ?? 'code')}` };
+  if (edit_mode === 'delete') return { ...input, old, new: '' };
+  return edit_mode === 'replace' ? { ...input, old, new: cell_type ? typed(cell_type) : new_source || '\n' } : given;
+}
+
+/** Claude Code asks for a PDF's pages as a text. A range is left for the usual error. */
+function adaptRead(given: Input): Input {
+  const { pages, page = pages, ...input } = given;
+  return /^\d+$/.test(String(page)) && !('look' in input) ? { ...input, look: Number(page) } : given;
+}
+
+function adaptEdit({ edits, ...input }: Input, called: string): Input {
+  if (called.toLowerCase() === 'notebookedit') return adaptCellEdit(input);
   const each = (list: unknown[]) => list.map((edit) => (isTable(edit) ? renamed(edit, EDIT) : edit));
   if (edits === undefined) return Array.isArray(input.more) ? { ...input, more: each(input.more) } : input;
   const [first, ...more] = Array.isArray(edits) ? each(edits) : [];
@@ -112,9 +134,9 @@ function adaptDelegate({ subagent_type: agent, ...input }: Input): Input {
 }
 
 const ALIASES: Readonly<Record<string, Aliases>> = {
-  read_file: { tools: ['read'], args: { path: PATH } },
+  read_file: { tools: ['read', 'notebookread'], args: { path: PATH }, adapt: adaptRead },
   write_file: { tools: ['write'], args: { path: PATH, content: ['file_text'] } },
-  edit_file: { tools: ['edit', 'multiedit'], args: EDIT, adapt: adaptEdit },
+  edit_file: { tools: ['edit', 'multiedit', 'notebookedit'], args: EDIT, adapt: adaptEdit },
   apply_patch: { args: { input: ['patch', 'patchText'] } },
   list_files: { tools: ['glob', 'find', 'ls'], args: { glob: ['pattern'], path: ['dir_path'] }, dropped: ['limit'] },
   grep: {

@@ -1,6 +1,6 @@
 import { createHash, hash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { isAbsolute, join, normalize } from 'node:path';
+import { basename, isAbsolute, join, normalize } from 'node:path';
 import {
   type Chunk,
   type Collection,
@@ -11,9 +11,12 @@ import {
   indexLocks,
   notice,
   publicChunks,
+  Readers,
+  remember,
   type SourceFilter,
   type Staleness,
 } from 'heddle/pack';
+import { foundKey } from '../../lib/figures.ts';
 import { expandHome, isInside, realPath } from '../../lib/paths.ts';
 import type { Citable } from './cite/format.ts';
 import { collectionOf, indexName } from './collections.ts';
@@ -23,6 +26,7 @@ import {
   fromRelative,
   HASH,
   hasSize,
+  isOlderReading,
   isPortable,
   portableName,
   realNameFor,
@@ -40,8 +44,10 @@ export const ROOT = 'root ';
 
 const SERVE_MORE = 'The user can add a folder by starting the server with --add-dir.';
 
-/** Reading and embedding have a lock each, so that new files need not wait for a long embedding. */
-export async function lockIndex(name: string, work: 'reading' | 'embedding', ctx: Context, waitMs?: number) {
+type Work = 'reading' | 'describing' | 'embedding';
+
+/** Each kind of work has its own lock, so that new files need not wait for a long embedding. */
+export async function lockIndex(name: string, work: Work, ctx: Context, waitMs?: number) {
   const busy = `Another Heddle is ${work} these documents.`;
   const timeout = new AbortController();
   let timer: NodeJS.Timeout | undefined;
@@ -86,7 +92,7 @@ export class DocumentIndex {
     return new DocumentIndex(await (await ctx.require(Index)).open(name), name, collection, ctx);
   }
 
-  lock(work: 'reading' | 'embedding', waitMs?: number): Promise<Disposable> {
+  lock(work: Work, waitMs?: number): Promise<Disposable> {
     return lockIndex(this.#name, work, this.ctx, waitMs);
   }
 
@@ -162,13 +168,24 @@ export class DocumentIndex {
     return this.ownStamp(name, facts) !== undefined && (await this.stalenessOf(name, facts)) !== undefined;
   }
 
+  /** Why a file's passages may not be what a person sees in it now. */
+  async caveatOf(name: string, facts: Facts): Promise<Staleness | undefined> {
+    const reader = (await this.ctx.require(Readers)).versionFor(basename(name));
+    return (
+      (await this.stalenessOf(name, facts)) ??
+      (isOlderReading(facts, reader) ? ('reader updated' as Staleness) : undefined)
+    );
+  }
+
   /** Every passage passes through here on its way to a model, and an outdated one goes no further. */
   async citable(passages: readonly Passage[]): Promise<Citable[]> {
     if (passages.length === 0) return [];
     const current = new Map<string, Pick<Citable, 'source' | 'stale'>>();
     for (const { name, facts } of await this.store.sources([...new Set(passages.map(({ source }) => source))])) {
       if (await this.isOutdated(name, facts)) continue;
-      const stale = await this.stalenessOf(name, facts);
+      const stale = await this.caveatOf(name, facts);
+      if (!isPortable(name) && !isInside(this.ctx.place.workspace ?? '', name))
+        remember(this.ctx, foundKey(normalize(name)), this.shownName(name));
       current.set(name, { source: this.shownName(name), ...(stale && { stale }) });
     }
     return passages.flatMap((passage) =>

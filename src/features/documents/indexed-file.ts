@@ -49,13 +49,37 @@ export interface Facts {
   readonly gaps?: string;
   /** For a file with a fault or gaps, `Readers.conditions` at the time. */
   readonly conditions?: string;
+  readonly title?: string;
+  /** How many of its figures have no description. */
+  readonly figures?: number;
+  /** The key of each figure that has been described or passed over, by its place, such as "page 3". */
+  readonly pictures?: Readonly<Record<string, string>>;
+  /** Set if it must be read again though it has not changed. */
+  readonly isDue?: true;
+  /** Set if its passages are an older reader's, because this try to read it again failed. */
+  readonly reread?: { readonly recipe: string; readonly conditions: string; readonly reason: string };
 }
 
 /** A file that turned out to be binary is remembered, so that it is not opened again, but never shown. */
 export const isDocument = ({ fault }: Facts): boolean => fault?.code !== 'binary';
 
-export const problemOf = ({ fault, gaps }: Facts): Facts['fault'] =>
-  gaps ? { code: 'partial', reason: `It was read in part: ${gaps}.` } : fault;
+export function problemOf({ fault, gaps, reread }: Facts): Facts['fault'] {
+  if (reread)
+    return {
+      code: 'outdated',
+      reason: `It keeps the text of an older reader, which may have misread it. ${reread.reason}`,
+    };
+  return gaps ? { code: 'partial', reason: `It was read in part: ${gaps}.` } : fault;
+}
+
+/** The reader's name and version, as in "pdf@2". */
+export const readerOf = (recipe: string): string => recipe.replace(/ \S*$/, '');
+
+/** Whether a file's passages come from before its present reader. A collection may hold a newer Heddle's. */
+export function isOlderReading({ recipe }: Facts, present: string | undefined): boolean {
+  const [[name, version], [nameNow, versionNow]] = [readerOf(recipe).split('@'), present?.split('@') ?? []];
+  return name === nameNow ? Number(version) < Number(versionNow) : name === 'text' && versionNow !== undefined;
+}
 
 export const HASH = 'sha256';
 

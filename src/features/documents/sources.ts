@@ -4,6 +4,7 @@ import { isInside } from '../../lib/paths.ts';
 import { collectionNames } from './collections.ts';
 import { DocumentIndex } from './document-index.ts';
 import { isDocument, problemOf, under } from './indexed-file.ts';
+import { forgetDescriptions } from './indexing/descriptions.ts';
 import { forgetAnswers } from './saved-answers.ts';
 
 export async function listCollections(ctx: Context) {
@@ -23,7 +24,7 @@ export async function listSources(path: string | undefined, ctx: Context) {
   const listed = [];
   for (const { name, facts, chunks } of await index.store.sources(index.filterFor(path))) {
     if (!isDocument(facts)) continue;
-    const stale = (await index.stalenessOf(name, facts)) ?? null;
+    const stale = (await index.caveatOf(name, facts)) ?? null;
     listed.push({ source: index.shownName(name), passages: chunks, problem: problemOf(facts) ?? null, stale });
   }
   return listed;
@@ -44,6 +45,7 @@ export async function removeSources(paths: readonly string[], ctx: Context) {
   const names = sources.map(({ name }) => name);
   await index.store.remove(names);
   await forgetAnswers(index.store, names);
+  await forgetDescriptions(index.store, sources);
 
   const dropped = roots.filter((root) => targets.some((target) => isInside(target, root)));
   for (const root of dropped) await index.setRoot(root, false);

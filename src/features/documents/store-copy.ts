@@ -6,6 +6,7 @@ import { termsOf } from '../../lib/terms.ts';
 import { CATALOGUE, enterInCatalogue, NAMED, OF_WORKSPACE } from './collections.ts';
 import { lockIndex, ROOT } from './document-index.ts';
 import { checkoutOf, type Facts, portableName, withCopy } from './indexed-file.ts';
+import { DESCRIPTION } from './indexing/descriptions.ts';
 
 function planFor(name: string, label: string, ctx: Context): CopyPlan {
   return {
@@ -35,6 +36,7 @@ function intoCollection(collection: string, ctx: Context): CopyPlan {
         return portable ? { name: portable, facts: withCopy(source.facts as Facts, undefined, checkout) } : undefined;
       },
       note(key, value) {
+        if (key.startsWith(DESCRIPTION)) return [key, value];
         const root = key.startsWith(ROOT) ? portableName(value, workspace) : undefined;
         return root ? [ROOT + root, root] : undefined;
       },

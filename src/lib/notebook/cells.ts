@@ -90,7 +90,8 @@ export function parseNotebook(text: string): Notebook | undefined {
 }
 
 /** What stands for an inline picture's data in a cell's source. */
-export const inlineName = (data: string): string => `…${process.getBuiltinModule('node:zlib').crc32(data).toString(16)}…`;
+export const inlineName = (data: string): string =>
+  `…${process.getBuiltinModule('node:zlib').crc32(data).toString(16)}…`;
 
 export function withoutLastLineEnds(text: string): string {
   let end = text.length;

@@ -7,7 +7,15 @@ const MAX_HEAD_LENGTH = 1200;
 const MAX_TAIL_LENGTH = 600;
 const MAX_HTML_LENGTH = 500_000;
 
-const ENTITIES: Readonly<Record<string, string>> = { amp: '&', lt: '<', gt: '>', quot: '"', '#39': "'", '#x27': "'", nbsp: ' ' };
+const ENTITIES: Readonly<Record<string, string>> = {
+  amp: '&',
+  lt: '<',
+  gt: '>',
+  quot: '"',
+  '#39': "'",
+  '#x27': "'",
+  nbsp: ' ',
+};
 
 export const asRecord = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
@@ -86,7 +94,14 @@ function richText(data: Record<string, unknown>): string {
   return written || (kind ? `(${kind}, not shown)` : plain);
 }
 
-export function outputText({ output_type: type, text, traceback, ename, evalue, data }: Record<string, unknown>): string {
+export function outputText({
+  output_type: type,
+  text,
+  traceback,
+  ename,
+  evalue,
+  data,
+}: Record<string, unknown>): string {
   if (type === 'stream') return shortened(joined(text));
   if (type !== 'error') return shortened(richText(asRecord(data)));
   const trace = Array.isArray(traceback) ? traceback.map(joined).join('\n') : '';

@@ -106,6 +106,13 @@ export function createModels(ctx: Context, router = new Router(ctx)): Models & A
 
     look: (request) => look(router, request),
 
+    async viewer(usage) {
+      const catalog = await openCatalog(ctx);
+      const chain = await router.chain('vision');
+      const id = chain.find(({ id, provider }) => provider !== 'local' && catalog.factsOf(id).pictures !== false)?.id;
+      return id === undefined ? undefined : { id, costUsd: costOf(usage, catalog.factsOf(id)) };
+    },
+
     async structured(role, request) {
       const { schema, ...conversation } = { ...request, ...(await withoutSecrets(request, ctx)) };
       const { cascade } = await import('../structured/cascade.ts');

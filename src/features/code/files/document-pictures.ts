@@ -1,6 +1,15 @@
 // Shows the model a document's pages and pictures.
 import { resolve } from 'node:path';
-import { type Context, CurrentRun, HeddleError, Models, remember, seesPictures, showPicture, Workspace } from 'heddle/pack';
+import {
+  type Context,
+  CurrentRun,
+  HeddleError,
+  Models,
+  remember,
+  seesPictures,
+  showPicture,
+  Workspace,
+} from 'heddle/pack';
 import { describePlace, type FigurePlace, figuresIn, foundKey, shownKey } from '../../../lib/figures.ts';
 import { expandHome, realPath } from '../../../lib/paths.ts';
 import { digestOf } from '../../../lib/seen-files.ts';
@@ -37,14 +46,17 @@ export async function lookAt(path: string, number: number, ctx: Context): Promis
   const bytes = await pictureOf(file, place, ctx);
   const { width, height } = await showPicture({ bytes }, captionOf(file, place), ctx);
   const isSeen =
-    ctx.bound(CurrentRun) && ((await seesPictures(ctx)) || (await (await ctx.require(Models)).prepare('agent')).hasVisionRole);
+    ctx.bound(CurrentRun) &&
+    ((await seesPictures(ctx)) || (await (await ctx.require(Models)).prepare('agent')).hasVisionRole);
   if (isSeen) remember(ctx, shownKey(file.shown, place), digestOf(bytes));
   return { path: file.shown, text: `This is ${describePlace(place)}, as a picture of ${width}×${height} pixels.` };
 }
 
 /** Spares a model that can see the request for a short document's few figures. True if none is left to ask for. */
 export async function showFigures(file: WorkspaceFile, text: string, ctx: Context): Promise<boolean> {
-  const figures = figuresIn(text).filter(({ place, start, end }) => 'page' in place || !/\b(logo|icon)\b/i.test(text.slice(start, end)));
+  const figures = figuresIn(text).filter(
+    ({ place, start, end }) => 'page' in place || !/\b(logo|icon)\b/i.test(text.slice(start, end)),
+  );
   const places = [...new Map(figures.map(({ place }) => [describePlace(place), place])).values()];
   if (places.length > MAX_TRIED_UNASKED || !(await seesPictures(ctx))) return false;
   const { isDecoration } = await import('../../../lib/pictures/figure.ts');

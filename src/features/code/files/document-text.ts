@@ -48,7 +48,9 @@ export function placeAbove(lines: readonly string[], index: number): string {
 export function headerInText(path: string, lines: readonly string[], index: number): string | undefined {
   if (/\.[ctp]sv$/i.test(path)) {
     const at = /^"?sep=/i.test(lines[0] ?? '') ? 1 : 0;
-    const isData = (lines[at] ?? '').split(/[,;|\t]/).some((cell) => /^-?[\d.]+$/.test(cell) && !/^(19|20)\d\d$/.test(cell));
+    const isData = (lines[at] ?? '')
+      .split(/[,;|\t]/)
+      .some((cell) => /^-?[\d.]+$/.test(cell) && !/^(19|20)\d\d$/.test(cell));
     return index > at && !isData ? lines[at] : undefined;
   }
   if (!/\.(md|markdown|mdx|ipynb)$/i.test(path)) return undefined;
@@ -57,7 +59,8 @@ export function headerInText(path: string, lines: readonly string[], index: numb
   return undefined;
 }
 
-export const columnsNote = (header: string): string => `Columns: ${oneLine(header.replaceAll('\t', ' | '), MAX_HEADER_LENGTH)}`;
+export const columnsNote = (header: string): string =>
+  `Columns: ${oneLine(header.replaceAll('\t', ' | '), MAX_HEADER_LENGTH)}`;
 
 /** Loads a document for its reader, and names it in any error. */
 export async function withDocument<T>(

@@ -87,7 +87,13 @@ const MAX_NAMED = 5;
 /** No class matches a byte that is not valid UTF-8. */
 const LIST_ODD_FILES = ['--files-with-matches', '--null', '--invert-match', '--regexp=^[^\\r]*\\r?$'];
 
-const LIST_NOTEBOOKS = ['--files-with-matches', '--null', '--type-add=cells:*.ipynb', '--type=cells', '--regexp="cells"'];
+const LIST_NOTEBOOKS = [
+  '--files-with-matches',
+  '--null',
+  '--type-add=cells:*.ipynb',
+  '--type=cells',
+  '--regexp="cells"',
+];
 
 /** Whether a pattern can match a cell's line without matching that line as JSON has it. */
 const meetsEscapes = (pattern: string) => /[$"^|]|\\[\\t]|\P{ASCII}/u.test(pattern.replace(/(?<!\\)\|/g, ''));

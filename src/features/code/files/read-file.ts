@@ -83,9 +83,16 @@ async function picturePage(path: string, ctx: Context): Promise<Page> {
 }
 
 /** Shows a short document's figures at once. Gives the hint, if something is left that only a look would tell. */
-async function offerFigures(file: WorkspaceFile, text: string, isWhole: boolean, gaps: string | undefined, ctx: Context) {
+async function offerFigures(
+  file: WorkspaceFile,
+  text: string,
+  isWhole: boolean,
+  gaps: string | undefined,
+  ctx: Context,
+) {
   const hasFigures = figuresIn(text).length > 0;
-  const areShown = hasFigures && isWhole && (await (await import('./document-pictures.ts')).showFigures(file, text, ctx));
+  const areShown =
+    hasFigures && isWhole && (await (await import('./document-pictures.ts')).showFigures(file, text, ctx));
   return (hasFigures && !areShown) || (gaps && /\.pdf$/i.test(file.real)) ? HOW_TO_LOOK : undefined;
 }
 
@@ -134,7 +141,9 @@ export const readFile = defineCommand({
     const { bytes, text: content, headers, ...about } = await load(ctx, file, await checkedEncoding(encoding));
     if (content === '') {
       if (bytes) noteRead(ctx, real, bytes);
-      return nothing(`${shown} ${bytes ? 'is empty' : 'has no text'}.${/\.pdf$/i.test(real) && !bytes ? ` ${HOW_TO_LOOK}` : ''}`);
+      return nothing(
+        `${shown} ${bytes ? 'is empty' : 'has no text'}.${/\.pdf$/i.test(real) && !bytes ? ` ${HOW_TO_LOOK}` : ''}`,
+      );
     }
 
     const secrets = await secretsFrom(ctx);
@@ -159,7 +168,9 @@ export const readFile = defineCommand({
     const text = (about.packed ? placeAbove(lines, firstLine - 1) + (columns && `[${columns}]\n`) : '') + body;
     // A text file's lines stay just as they are, so its column names follow them.
     const note = [about.note, !about.packed && columns].filter(Boolean).join(' ');
-    const hint = [about.hint, about.packed && (await offerFigures(file, page, count === lines.length, about.note, ctx))].filter(Boolean).join(' ');
+    const hint = [about.hint, about.packed && (await offerFigures(file, page, count === lines.length, about.note, ctx))]
+      .filter(Boolean)
+      .join(' ');
     const lastLine = firstLine + count - 1;
     return produced<Page>({
       path: shown,
@@ -173,7 +184,10 @@ export const readFile = defineCommand({
       ...(numbered && { numbered }),
     });
   },
-  observe: (page: Page) => (page.packed ? `${show(page)}\n${[howToCite(page.path), page.hint ?? []].flat().join(' ')}` : show(withNumbers(page))),
+  observe: (page: Page) =>
+    page.packed
+      ? `${show(page)}\n${[howToCite(page.path), page.hint ?? []].flat().join(' ')}`
+      : show(withNumbers(page)),
   render: show,
   cli: { positional: ['path'] },
 });

@@ -71,7 +71,9 @@ async function writeAll(changes: readonly Change[]): Promise<void> {
 async function showChange(before: string, after: string, real: string, room: number, ctx: Context): Promise<string> {
   const secrets = await secretsFrom(ctx);
   const hide = (text: string) => secrets?.hide(text, real) ?? text;
-  const cells = /\.ipynb$/i.test(real) ? (await import('./notebook/edit.ts')).changedCells(before, after, room, hide) : undefined;
+  const cells = /\.ipynb$/i.test(real)
+    ? (await import('./notebook/edit.ts')).changedCells(before, after, room, hide)
+    : undefined;
   return cells ?? (await import('./excerpt.ts')).excerptOf(before, after, real, room, secrets);
 }
 

@@ -36,7 +36,8 @@ async function withSecrets(
 
 /** A notebook may be written as the cells that `read_file` shows. */
 async function asNotebook(content: string, old: TextFile | undefined, file: WorkspaceFile, ctx: Context) {
-  if (!/\.ipynb$/i.test(file.real) || !(await import('../../../lib/notebook/view.ts')).startsWithCell(content)) return undefined;
+  if (!/\.ipynb$/i.test(file.real) || !(await import('../../../lib/notebook/view.ts')).startsWithCell(content))
+    return undefined;
   const { view, jsonFor } = (await import('./notebook/edit.ts')).forRewriting(old?.text, file.shown);
   const { text, dropped } = await withSecrets(content, view, file, ctx);
   return { text: jsonFor(text), dropped };
@@ -49,7 +50,8 @@ export async function changeFor(
   written: string,
   { old, given, isDrafted }: { old?: TextFile; given?: string; isDrafted?: boolean },
 ): Promise<Change & { after: Buffer }> {
-  const { text: content, dropped } = (await asNotebook(written, old, file, ctx)) ?? (await withSecrets(written, old?.text ?? '', file, ctx));
+  const { text: content, dropped } =
+    (await asNotebook(written, old, file, ctx)) ?? (await withSecrets(written, old?.text ?? '', file, ctx));
   const encoding = given ?? old?.encoding ?? 'utf-8';
   const text = old ? inStyleOf(old, content, encoding) : content;
   const after = await encodeArgument('content', text, { ...file, encoding, isGuessed: old?.isGuessed });

@@ -10,12 +10,15 @@ const MAX_LISTED = 20;
 const BY_CHOICE = ['no_embedder', 'not_downloaded', 'consent_refused'];
 
 function renderFigures({ figures, undescribed }: IndexReport): string | undefined {
-  if (undescribed) return `${plural(undescribed, 'figure')} can be found by ${undescribed > 1 ? 'their' : 'its'} labels only. "heddle index --describe" has a model describe figures, and states the cost first.`;
+  if (undescribed)
+    return `${plural(undescribed, 'figure')} can be found by ${undescribed > 1 ? 'their' : 'its'} labels only. "heddle index --describe" has a model describe figures, and states the cost first.`;
   if (!figures) return undefined;
   const { described, remaining, costUsd, stopped } = figures;
   if (described + remaining === 0) return 'There is no new figure to describe.';
   const rest = remaining > 0 && `Run this again for the other ${formatCount(remaining)}.`;
-  return [`Described ${plural(described, 'figure')}${costUsd ? ` for ${formatCost(costUsd)}` : ''}.`, stopped, rest].filter(Boolean).join(' ');
+  return [`Described ${plural(described, 'figure')}${costUsd ? ` for ${formatCost(costUsd)}` : ''}.`, stopped, rest]
+    .filter(Boolean)
+    .join(' ');
 }
 
 function render(report: IndexReport): string {
@@ -65,19 +68,29 @@ export const indexDocuments = defineCommand({
       embed: z.boolean().default(true).describe('Index keywords only, for now'),
       reembed: z.boolean().default(false).describe('Replace every vector, with the embedder that is configured now'),
       force: z.boolean().default(false).describe('Read every file again, changed or not'),
-      describe: z.boolean().optional().describe('Have a model describe figures, so that they can be searched. It states the cost and asks'),
-      maxCost: z.number().positive().optional().meta({ description: 'With --describe, stop once this much is spent', valueName: 'dollars' }),
+      describe: z
+        .boolean()
+        .optional()
+        .describe('Have a model describe figures, so that they can be searched. It states the cost and asks'),
+      maxCost: z
+        .number()
+        .positive()
+        .optional()
+        .meta({ description: 'With --describe, stop once this much is spent', valueName: 'dollars' }),
       collection: collectionFlag,
       prune: z.boolean().default(false).describe('Drop the files of a collection that this workspace does not have'),
     }),
   run: (input, outer) =>
     inCollection(input.collection, outer, async (ctx) =>
-      input.maxCost && !input.describe ? failed('invalid_input', '--max-cost applies only with --describe.') : produced(await (await import('../indexing/index-paths.ts')).indexPaths(input, ctx)),
+      input.maxCost && !input.describe
+        ? failed('invalid_input', '--max-cost applies only with --describe.')
+        : produced(await (await import('../indexing/index-paths.ts')).indexPaths(input, ctx)),
     ),
   render,
   cli: {
     positional: ['paths'],
     stdin: 'password',
-    exitCode: ({ embeddingFault, figures }) => (figures?.remaining || (embeddingFault && !BY_CHOICE.includes(embeddingFault.code)) ? 1 : 0),
+    exitCode: ({ embeddingFault, figures }) =>
+      figures?.remaining || (embeddingFault && !BY_CHOICE.includes(embeddingFault.code)) ? 1 : 0,
   },
 });

@@ -1,5 +1,6 @@
 import { defineCommand, produced, warning } from 'heddle/pack';
 import * as z from 'zod';
+import { figuresIn, HOW_TO_LOOK } from '../../../lib/figures.ts';
 import { columns, indent } from '../../../lib/format.ts';
 import { queryText } from '../../../lib/search-text.ts';
 import { describeSource, showPassage } from '../cite/format.ts';
@@ -36,7 +37,8 @@ function observe({ hits, notes, citable }: SearchResult): string {
   const ending = first
     ? citable && `To cite a passage, write [P${first.id}: "its exact words"] after the claim. Each citation is checked.`
     : 'Nothing matches. Try other words.';
-  return [...hits.map(showPassage), ...notes, ending].filter(Boolean).join('\n\n');
+  const look = citable && hits.some(({ text }) => figuresIn(text).length > 0) && HOW_TO_LOOK;
+  return [...hits.map(showPassage), ...notes, look, ending].filter(Boolean).join('\n\n');
 }
 
 export const search = defineCommand({

@@ -100,7 +100,15 @@ function chunkOf(
   return {
     text,
     context,
-    where: { page, slide, sheet, ...(cell && { cell }), section, ...(lines.length > 0 && { lines }), ...(rows.length > 0 && { rows }) },
+    where: {
+      page,
+      slide,
+      sheet,
+      ...(cell && { cell }),
+      section,
+      ...(lines.length > 0 && { lines }),
+      ...(rows.length > 0 && { rows }),
+    },
     terms: termsOf([topic === name ? '' : name, context, text].join('\n')),
   };
 }

@@ -2,7 +2,20 @@
 import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { type Context, currentSecrets, HeddleError, Meter, Models, notice, Readers, renderPrompt, type Source, seekConsent, toFailure, warning } from 'heddle/pack';
+import {
+  type Context,
+  currentSecrets,
+  HeddleError,
+  Meter,
+  Models,
+  notice,
+  Readers,
+  renderPrompt,
+  type Source,
+  seekConsent,
+  toFailure,
+  warning,
+} from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import type { FigurePlace } from '../../../lib/figures.ts';
@@ -63,7 +76,9 @@ type Draw = ReturnType<typeof drawer>;
 /** The figures of the files that are here and lack a description. */
 async function findFigures(index: DocumentIndex, roots: readonly string[], draw: Draw): Promise<Figure[]> {
   const { isDecoration } = await import('../../../lib/pictures/figure.ts');
-  const sources = (await index.store.sources(under(roots))).filter(({ name, facts }) => facts.figures && index.isHere(name));
+  const sources = (await index.store.sources(under(roots))).filter(
+    ({ name, facts }) => facts.figures && index.isHere(name),
+  );
   const advance = progressOf(index.ctx, 'Finding figures in', { count: sources.length, noun: 'file' });
   const figures: Figure[] = [];
   for (const source of sources) {
@@ -84,7 +99,11 @@ async function findFigures(index: DocumentIndex, roots: readonly string[], draw:
       }
     }
     if (problems.length > 0)
-      index.ctx.emit(warning(`${plural(problems.length, 'figure')} of ${index.shownName(source.name)} cannot be described. ${problems[0]}`));
+      index.ctx.emit(
+        warning(
+          `${plural(problems.length, 'figure')} of ${index.shownName(source.name)} cannot be described. ${problems[0]}`,
+        ),
+      );
     advance();
   }
   return figures;
@@ -93,23 +112,38 @@ async function findFigures(index: DocumentIndex, roots: readonly string[], draw:
 async function stateCostAndAsk(count: number, { maxCost }: Options, ctx: Context): Promise<void> {
   const viewer = await viewerOf(ctx);
   if (!viewer)
-    throw new HeddleError('not_ready', 'The files are indexed, but no model that takes pictures is set. Set HEDDLE_MODEL_VISION to one.');
+    throw new HeddleError(
+      'not_ready',
+      'The files are indexed, but no model that takes pictures is set. Set HEDDLE_MODEL_VISION to one.',
+    );
   const [unpriced] = maxCost ? await (await ctx.require(Models)).unpriced('vision') : [];
   if (unpriced)
-    throw new HeddleError('not_ready', `A limit in dollars cannot be kept, because the price of ${unpriced} is unknown. Set it under [models.catalog."${unpriced}"].`);
-  const cost = viewer.costUsd === undefined ? 'whose price is unknown' : `for about ${formatCost(viewer.costUsd * count)}`;
+    throw new HeddleError(
+      'not_ready',
+      `A limit in dollars cannot be kept, because the price of ${unpriced} is unknown. Set it under [models.catalog."${unpriced}"].`,
+    );
+  const cost =
+    viewer.costUsd === undefined ? 'whose price is unknown' : `for about ${formatCost(viewer.costUsd * count)}`;
   const limit = maxCost ? ` It stops at ${formatCost(maxCost)}.` : '';
-  ctx.emit(notice(`Describing ${plural(count, 'figure')} takes ${plural(count, 'request')} to ${viewer.id}, ${cost}.${limit}`));
+  ctx.emit(
+    notice(`Describing ${plural(count, 'figure')} takes ${plural(count, 'request')} to ${viewer.id}, ${cost}.${limit}`),
+  );
   const refusal = await seekConsent(ctx, {
     command: 'index',
     input: { describe: true },
     permissions: ['write'],
     summary: `This sends ${plural(count, 'picture')} to ${viewer.id}, ${cost}.`,
   });
-  if (refusal) throw new HeddleError(refusal.code, `The files are indexed, but no figure was described. ${refusal.reason}`);
+  if (refusal)
+    throw new HeddleError(refusal.code, `The files are indexed, but no figure was described. ${refusal.reason}`);
 }
 
-async function describeEach(figures: readonly Figure[], index: DocumentIndex, draw: Draw, { maxCost }: Options): Promise<Described> {
+async function describeEach(
+  figures: readonly Figure[],
+  index: DocumentIndex,
+  draw: Draw,
+  { maxCost }: Options,
+): Promise<Described> {
   const { forModel } = await import('../../../lib/pictures/figure.ts');
   await using ctx = index.ctx.scope();
   const meter = new UsageMeter(index.ctx.bound(Meter), maxCost);
@@ -126,7 +160,10 @@ async function describeEach(figures: readonly Figure[], index: DocumentIndex, dr
       const question = 'page' in place ? 'Describe the figures on this page.' : 'Describe this picture.';
       const answer = await models.look({ system, question, picture });
       if (!answer) throw new HeddleError('empty_reply', 'The model gave an empty reply.');
-      await index.store.setNote(DESCRIPTION + key, oneLine(secrets.hide(answer), MAX_DESCRIPTION_LENGTH).toWellFormed());
+      await index.store.setNote(
+        DESCRIPTION + key,
+        oneLine(secrets.hide(answer), MAX_DESCRIPTION_LENGTH).toWellFormed(),
+      );
       described++;
     } catch (error) {
       ctx.signal.throwIfAborted();
@@ -148,12 +185,19 @@ async function markForReading(index: DocumentIndex, figures: readonly Figure[]):
   for (const [{ name, facts: then }, own] of Map.groupBy(settled, ({ source }) => source)) {
     const [now] = await index.store.sources([name]);
     if (!now || now.facts.hash !== then.hash) continue;
-    const pictures = { ...now.facts.pictures, ...Object.fromEntries(own.map(({ placeName, key }) => [placeName, key])) };
+    const pictures = {
+      ...now.facts.pictures,
+      ...Object.fromEntries(own.map(({ placeName, key }) => [placeName, key])),
+    };
     await index.store.put([{ name, facts: { ...now.facts, pictures, isDue: true } }]);
   }
 }
 
-export async function describeFigures(index: DocumentIndex, roots: readonly string[], options: Options): Promise<Described> {
+export async function describeFigures(
+  index: DocumentIndex,
+  roots: readonly string[],
+  options: Options,
+): Promise<Described> {
   using _lock = await index.lock('describing');
   const draw = drawer(index, await index.ctx.require(Readers), options.password);
   const figures = await findFigures(index, roots, draw);
@@ -161,7 +205,10 @@ export async function describeFigures(index: DocumentIndex, roots: readonly stri
   const lacking = figures.filter(({ key }) => key !== PASSED_OVER && !saved.has(key));
   const toDo = [...Map.groupBy(lacking, ({ key }) => key).values()].flatMap((copies) => copies[0] ?? []);
   if (toDo.length > 0) await stateCostAndAsk(toDo.length, options, index.ctx);
-  const result = toDo.length > 0 ? await describeEach(toDo, index, draw, options) : { described: 0, remaining: 0, costUsd: 0, stopped: null };
+  const result =
+    toDo.length > 0
+      ? await describeEach(toDo, index, draw, options)
+      : { described: 0, remaining: 0, costUsd: 0, stopped: null };
   await markForReading(index, figures);
   return result;
 }

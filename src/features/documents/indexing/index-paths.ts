@@ -150,8 +150,20 @@ export async function indexPaths(input: Input, ctx: Context): Promise<IndexRepor
     const problem = problemOf(facts);
     return problem && isDocument(facts) ? { source: index.shownName(name), ...problem } : [];
   });
-  const undescribed = figures ? 0 : sum(sources, ({ name, facts }) => (facts.figures && index.isHere(name) ? facts.figures : 0));
+  const undescribed = figures
+    ? 0
+    : sum(sources, ({ name, facts }) => (facts.figures && index.isHere(name) ? facts.figures : 0));
   // Indexing needs no model, so a lack of one is no fault here.
   const isOffered = undescribed > 0 && (await viewerOf(ctx).catch(() => undefined));
-  return { ...(collection && { collection }), ...changes, problems, passages, embedded, embedder, embeddingFault, ...(isOffered && { undescribed }), ...(figures && { figures }) };
+  return {
+    ...(collection && { collection }),
+    ...changes,
+    problems,
+    passages,
+    embedded,
+    embedder,
+    embeddingFault,
+    ...(isOffered && { undescribed }),
+    ...(figures && { figures }),
+  };
 }

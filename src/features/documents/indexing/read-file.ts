@@ -45,7 +45,11 @@ function withoutSecrets(document: Document, path: string, secrets: Secrets): Doc
 }
 
 /** The keys of those of a changed file's pictures that have been described before. */
-async function knownPictures(places: ReadonlyMap<string, FigurePlace>, file: Parameters<Readers['read']>[0], { readers, descriptions, signal }: Reading) {
+async function knownPictures(
+  places: ReadonlyMap<string, FigurePlace>,
+  file: Parameters<Readers['read']>[0],
+  { readers, descriptions, signal }: Reading,
+) {
   const pictures: Record<string, string> = {};
   for (const [name, place] of places) {
     const key = await readers.picture(file, place, signal).then(pictureKey, () => signal.throwIfAborted());
@@ -93,7 +97,15 @@ export async function readEntry(pending: PendingFile, reading: Reading): Promise
     const { title } = document;
     return {
       name,
-      facts: { stamp, hash, recipe, ...(title && { title }), ...(gaps && { gaps, conditions }), ...(figures > 0 && { figures }), ...(pictures && { pictures }) },
+      facts: {
+        stamp,
+        hash,
+        recipe,
+        ...(title && { title }),
+        ...(gaps && { gaps, conditions }),
+        ...(figures > 0 && { figures }),
+        ...(pictures && { pictures }),
+      },
       chunks: chunkDocument(document, basename(name)),
     };
   } catch (error) {

@@ -59,7 +59,8 @@ async function refresh(index: DocumentIndex, scope: SourceFilter | undefined): P
   try {
     const { pending, gone } = await survey(index, roots, { away, isForQuery: true });
     const misread = pending.filter(({ recipe, before }) => before && readerOf(before.recipe) !== readerOf(recipe));
-    if (misread.length > 0) index.ctx.emit(notice(`Reading ${plural(misread.length, 'file')} again, with a newer reader.`));
+    if (misread.length > 0)
+      index.ctx.emit(notice(`Reading ${plural(misread.length, 'file')} again, with a newer reader.`));
     if (gone.size > 0 || misread.length > 0 || pending.some(({ stamp, before }) => stamp !== before?.stamp)) {
       const before = await index.store.totals();
       {

@@ -122,7 +122,8 @@ export async function survey(
   const pending: PendingFile[] = [];
   const counts = { unchanged: 0, skipped: 0 };
 
-  const wasTried = ({ reread }: Facts, recipe: string) => reread?.recipe === recipe && reread.conditions === readers.conditions;
+  const wasTried = ({ reread }: Facts, recipe: string) =>
+    reread?.recipe === recipe && reread.conditions === readers.conditions;
   const wouldReadAlike = (facts: Facts, recipe: string) =>
     !facts.isDue &&
     (isForQuery ? readerOf(facts.recipe) === readerOf(recipe) : facts.recipe === recipe) &&
@@ -144,7 +145,8 @@ export async function survey(
     elsewhere.delete(name);
     const recipe = `${version} ${CHUNKING}`;
     const before = known.get(name);
-    const isReusable = before !== undefined && !force && (wouldReadAlike(before, recipe) || (!!isForQuery && wasTried(before, recipe)));
+    const isReusable =
+      before !== undefined && !force && (wouldReadAlike(before, recipe) || (!!isForQuery && wasTried(before, recipe)));
     if (isReusable && index.ownStamp(name, before) === file.stamp)
       counts[isDocument(before) ? 'unchanged' : 'skipped']++;
     else pending.push({ name, path, ...file, recipe, before, isReusable });

@@ -97,7 +97,13 @@ export async function update(index: DocumentIndex, roots: readonly string[], opt
   const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(runSecrets));
   const isDescribed = pending.some(({ before }) => before?.pictures);
   const descriptions = isDescribed ? await savedDescriptions(index.store) : new Map<string, string>();
-  const reading = { readers: await ctx.require(Readers), secrets, descriptions, password: options.password, signal: ctx.signal };
+  const reading = {
+    readers: await ctx.require(Readers),
+    secrets,
+    descriptions,
+    password: options.password,
+    signal: ctx.signal,
+  };
   const bytes = sum(pending, ({ size }) => size);
   const advance = progressOf(ctx, 'Reading', { count: pending.length, noun: 'file', bytes });
   let batch = { entries: [] as Entry[], chunks: 0, since: Date.now() };

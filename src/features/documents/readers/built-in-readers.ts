@@ -29,5 +29,6 @@ export const builtInReaders = [
   format('docx', 'docx docm dotx', true),
   format('pptx', 'pptx pptm ppsx', true),
   format('xlsx', 'xlsx xlsm xltx', true),
+  format('notebook', 'ipynb', true),
   format('epub', 'epub', true, 2),
 ];

@@ -3,7 +3,15 @@ import { HeddleError, type Secrets } from 'heddle/pack';
 import { plural } from '../../../../lib/format.ts';
 import { toLineFeeds } from '../../../../lib/line-ends.ts';
 import { type Notebook, parseNotebook } from '../../../../lib/notebook/cells.ts';
-import { cellLine, parseView, showCell, showCells, startsWithCell, type ViewCell, viewCells } from '../../../../lib/notebook/view.ts';
+import {
+  cellLine,
+  parseView,
+  showCell,
+  showCells,
+  startsWithCell,
+  type ViewCell,
+  viewCells,
+} from '../../../../lib/notebook/view.ts';
 import { fitting } from '../../tool.ts';
 import { applyEdit, type Edit, type Replaced } from '../edit/apply.ts';
 import type { TextFile } from '../text-file.ts';
@@ -40,14 +48,17 @@ function originsOf(before: readonly ViewCell[], after: readonly ViewCell[]): (nu
 /** The JSON for an edited view. `before` is what that view showed. */
 function writeBack(json: string, { hasIds }: Notebook, before: readonly ViewCell[], view: string, shown: string) {
   const after = parseView(view);
-  if (!after) throw invalid(`${shown} would have text outside any cell. Start a cell with [Cell: code] or [Cell: markdown].`);
+  if (!after)
+    throw invalid(`${shown} would have text outside any cell. Start a cell with [Cell: code] or [Cell: markdown].`);
   const origins = originsOf(before, after);
   const cells = after.map(({ type, source, output }, at): NewCell => {
     const from = origins[at];
     const old = before[from ?? -1];
     const isSame = old?.type === type && old.source === source;
     if (output && !before.some((cell) => cell.output === output))
-      throw invalid(`What follows [Output] in ${shown} comes from running a cell, and cannot be edited. Change the code above it.`);
+      throw invalid(
+        `What follows [Output] in ${shown} comes from running a cell, and cannot be edited. Change the code above it.`,
+      );
     return { from, type, ...(!isSame && { source }), clearsOutputs: type === 'code' && !output && !!old?.output };
   });
   return { json: withCells(json, cells, hasIds), numbers: origins.map((from) => before[from ?? -1]?.number) };
@@ -63,13 +74,22 @@ function indexOf(name: string, { cells }: Notebook, view: readonly ViewCell[], s
   if (number === 0) return prefix && cells.length > 0 ? 0 : -1;
   // Claude Code counts these from 0, and read_file counts from 1.
   if (prefix && number < cells.length)
-    throw new HeddleError('ambiguous', `"${name}" may be cell ${number} or ${number + 1} of ${shown}. Give just the number that read_file shows.`);
+    throw new HeddleError(
+      'ambiguous',
+      `"${name}" may be cell ${number} or ${number + 1} of ${shown}. Give just the number that read_file shows.`,
+    );
   if (byNumber !== -1) return byNumber;
   throw invalid(`${shown} has no cell ${name}. It has ${plural(cells.length, 'cell')}, numbered from 1.`);
 }
 
 /** An edit whose `old` is just "[Cell 3]" replaces that whole cell. In `new`, that same line stands for the cell as it is. */
-function wholeCellEdit(edit: Edit, at: number, view: readonly ViewCell[], secrets: Secrets | undefined, real: string): Edit {
+function wholeCellEdit(
+  edit: Edit,
+  at: number,
+  view: readonly ViewCell[],
+  secrets: Secrets | undefined,
+  real: string,
+): Edit {
   const cell = view[at];
   const linesIn = (text: string) => text.split('\n').length - 1;
   const from = at > 0 ? linesIn(showCells(view.slice(0, at))) + 1 : 0;
@@ -118,8 +138,11 @@ export async function editNotebook(file: TextFile, editsFor: EditsFor, numbers?:
     }
   }
   // Metadata is not shown, and can be reached only in the JSON itself.
-  const { text, ...made } = await edited(json).catch((error: unknown) => Promise.reject(isNoMatch(error) ? miss : error));
-  if (!parseNotebook(text)) throw invalid(`That would break the JSON of ${shown}. Edit its cells as read_file shows them.`);
+  const { text, ...made } = await edited(json).catch((error: unknown) =>
+    Promise.reject(isNoMatch(error) ? miss : error),
+  );
+  if (!parseNotebook(text))
+    throw invalid(`That would break the JSON of ${shown}. Edit its cells as read_file shows them.`);
   return { ...made, json: text, numbers: undefined };
 }
 
@@ -139,18 +162,26 @@ export function forRewriting(json: string | undefined, shown: string) {
 
 /** The cells that an edit changed, as a read would now show them, in `room` characters. */
 export function changedCells(before: string, after: string, room: number, hide: (text: string) => string) {
-  const [old, now] = [before, after].map((json) => parseNotebook(json)?.cells).map((cells) => cells && viewCells(cells));
+  const [old, now] = [before, after]
+    .map((json) => parseNotebook(json)?.cells)
+    .map((cells) => cells && viewCells(cells));
   if (!old || !now) return undefined;
   const textOf = (cell: ViewCell) => showCell({ ...cell, number: undefined });
   const known = new Set(old.map(textOf));
-  const lines = hide(showCells(now.filter((cell) => !known.has(textOf(cell))))).trimEnd().split('\n');
+  const lines = hide(showCells(now.filter((cell) => !known.has(textOf(cell)))))
+    .trimEnd()
+    .split('\n');
   const count = fitting(lines, room);
   const outputs = (cells: readonly ViewCell[]) => cells.filter(({ output }) => output).length;
   const notes = [
     old.length !== now.length && `It now has ${plural(now.length, 'cell')}, numbered anew.`,
     outputs(now) < outputs(old) && 'Stale outputs were cleared.',
   ].filter(Boolean);
-  return [...lines.slice(0, count), ...(count < lines.length ? ['…'] : []), ...(notes.length > 0 ? [`[${notes.join(' ')}]`] : [])]
+  return [
+    ...lines.slice(0, count),
+    ...(count < lines.length ? ['…'] : []),
+    ...(notes.length > 0 ? [`[${notes.join(' ')}]`] : []),
+  ]
     .join('\n')
     .trim();
 }

@@ -56,7 +56,8 @@ function styleOf(json: string) {
   const isAscii = !/\P{ASCII}/u.test(json) && /\\u(?!00[0-7])[\da-f]{4}/i.test(json);
   const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return {
-    string: (text: string) => (isAscii ? JSON.stringify(text).replace(/[\x7f-\uffff]/g, escaped) : JSON.stringify(text)),
+    string: (text: string) =>
+      isAscii ? JSON.stringify(text).replace(/[\x7f-\uffff]/g, escaped) : JSON.stringify(text),
     member: (key: string, value: string) => `${JSON.stringify(key)}:${space}${value}`,
     list([open, close]: '[]' | '{}', items: readonly string[], depth: number): string {
       if (items.length === 0 || !lineEnd) return open + items.join(`,${space}`) + close;
@@ -94,12 +95,19 @@ export function withCells(json: string, cells: readonly NewCell[], hasIds: boole
       const before: unknown = JSON.parse(fields.get('source') ?? '[]');
       const stored = asStored(source, joined(before), pictures);
       const lines = stored.split(/(?<=\n)/).filter(Boolean);
-      fields.set('source', typeof before === 'string' ? style.string(stored) : style.list('[]', lines.map(style.string), 3));
+      fields.set(
+        'source',
+        typeof before === 'string' ? style.string(stored) : style.list('[]', lines.map(style.string), 3),
+      );
     }
     if (type === 'code') fields.set('execution_count', 'null').set('outputs', '[]').delete('attachments');
     else for (const key of ['execution_count', 'outputs']) fields.delete(key);
     const keys = wasSorted ? [...fields.keys()].sort() : [...fields.keys()];
-    return style.list('{}', keys.map((key) => style.member(key, fields.get(key) ?? '')), 2);
+    return style.list(
+      '{}',
+      keys.map((key) => style.member(key, fields.get(key) ?? '')),
+      2,
+    );
   }
 
   const written = cells.map(write);
