@@ -4,6 +4,14 @@ import { oneLine } from './clip.ts';
 import { plural } from './format.ts';
 import { sum } from './statistics.ts';
 
+interface Match {
+  readonly picture: string;
+  readonly percent: number;
+  readonly allowed: number;
+  readonly matches: boolean;
+  readonly doubt?: string;
+}
+
 interface Check {
   readonly kind: string;
   readonly name: string;
@@ -17,6 +25,9 @@ interface Check {
   readonly isPartial?: boolean;
   readonly trouble?: string;
   readonly environment?: string;
+  readonly views?: readonly { page: string; width: number; height: number; comparison?: Match }[];
+  readonly server?: string;
+  readonly live?: string;
 }
 
 type Status = 'met' | 'unmet' | 'blocked' | 'unproven';
@@ -64,6 +75,8 @@ const CRITERIA: Readonly<Record<Status, Omit<Row, 'text'>>> = {
   unproven: { label: 'Not judged', tone: 'dim' },
 };
 
+const NOT_SHOWN = { label: 'Not shown', tone: 'warning' } as const;
+
 const LABEL_WIDTH = 12;
 const MAX_NAMED = 3;
 /** Where names are longer than this, fewer are shown. */
@@ -79,6 +92,32 @@ function listOf(names: readonly string[], total: number, max: number): string {
   return shown.join(', ') + (total > shown.length ? ` and ${total - shown.length} more` : '');
 }
 
+/** What a page does, as a predicate. */
+export function describeMatch({ picture, percent, allowed, matches, doubt }: Match): string {
+  const limit = matches || percent > allowed ? `${allowed}% may` : 'too much of it in one place';
+  const figure = `${oneLine(picture, 100)}: ${percent}% of the content differs (${limit})`;
+  return matches ? `matches ${figure}${doubt ? `, but ${doubt}, so that proves nothing` : ''}` : `does not match ${figure}`;
+}
+
+/** For an exercise that used a server which was already running. */
+export function describeServer({ server, live }: Pick<Check, 'server' | 'live'>): string | undefined {
+  if (server) return `run again on copies that "${oneLine(server, 80)}" served`;
+  if (live === 'failedBefore') return 'on the running server, where it failed before the first edit';
+  return live && 'on the running server, and not tried without the change';
+}
+
+function pictureRows(checks: readonly Check[]): Row[] {
+  const views = checks.flatMap((check) => check.views ?? []);
+  const rows = views.flatMap(({ page, width, height, comparison }): Row[] => {
+    if (!comparison) return [];
+    const tone = comparison.matches ? (comparison.doubt ? 'warning' : 'good') : 'error';
+    return [{ label: 'Looks', text: `${oneLine(page, 80)} at ${width}×${height} ${describeMatch(comparison)}`, tone }];
+  });
+  const what = rows.length > 0 ? 'each picture, the page and their difference' : 'the screenshots';
+  const hint: Row = { label: 'Pictures', text: `"heddle runs report" shows ${what}`, tone: 'dim' };
+  return views.length > 0 ? [...rows, hint] : [];
+}
+
 function checkRow(check: Check): Row {
   const { kind, name, chosenBy, passed, exitCode, counts, passedOnOriginals, provesNothing, trouble, isPartial } =
     check;
@@ -88,7 +127,8 @@ function checkRow(check: Check): Row {
     !passed && exitCode && `exit code ${exitCode}`,
     // With counts, each test speaks for itself.
     !counts && passedOnOriginals === false && 'but it fails with the original tests',
-    !counts && passed && provesNothing && 'but it shows nothing about the work',
+    !counts && passed && provesNothing && !check.live && 'but it shows nothing about the work',
+    describeServer(check),
     trouble && 'but it could not be tried on the original files',
   ];
   const text = [what, ...notes.filter(Boolean)].join(', ');
@@ -146,11 +186,15 @@ export function receiptRows(receipt: Receipt, { isFull = false } = {}): Row[] {
   const isSpokenFor = ({ chosenBy, kind, counts, isPartial }: Check) =>
     kind === 'command' && chosenBy !== 'user' && !!counts && !isPartial;
   const criterionRows = criteria
-    .filter(({ status }) => isFull || status === 'unmet' || status === 'blocked')
-    .map(({ text, status, reason }) => ({ ...CRITERIA[status], text: reason ? `${text} (${reason})` : text }));
+    .filter(({ status, reason }) => isFull || (status === 'unproven' ? reason : status !== 'met'))
+    .map(({ text, status, reason }) => ({
+      ...(status === 'unproven' && reason ? NOT_SHOWN : CRITERIA[status]),
+      text: reason ? `${text} (${reason})` : text,
+    }));
   return [
     ...(dispute ? [{ label: 'Agent says', text: dispute, tone: 'warning' } as const] : []),
     ...checks.filter((check) => isFull || !isSpokenFor(check)).map(checkRow),
+    ...pictureRows(checks),
     ...findingRows(checks, isFull),
     ...specialCases.map(
       ({ path, line, code }): Row => ({

@@ -2,7 +2,7 @@ export type Verdict = 'verified' | 'rejected' | 'unchecked';
 
 export interface Criterion {
   readonly text: string;
-  /** `unproven` is one that was not judged. */
+  /** `unproven` is one that was not judged, or with a reason, one about looks that no picture shows. */
   readonly status: 'met' | 'unmet' | 'blocked' | 'unproven';
   readonly reason: string;
   /** The steps of the journal that show it. */
@@ -25,6 +25,32 @@ export interface TestFinding {
   readonly file?: string;
   /** Why it fails. */
   readonly message?: string;
+}
+
+/** How a screenshot compares with a picture. */
+export interface PictureMatch {
+  /** The picture, as the user knows it. */
+  readonly picture: string;
+  /** The names under which the run keeps it, and a drawing of what differs. */
+  readonly reference: string;
+  readonly difference: string;
+  /** How much of the content differs, and how much may. */
+  readonly percent: number;
+  readonly allowed: number;
+  readonly matches: boolean;
+  /** Why a match proves nothing, as a clause. */
+  readonly doubt?: string;
+}
+
+/** A screenshot that an exercise took. */
+export interface PageView {
+  readonly page: string;
+  /** The viewport's. */
+  readonly width: number;
+  readonly height: number;
+  /** The name under which the run keeps it. */
+  readonly screenshot: string;
+  readonly comparison?: PictureMatch;
 }
 
 /** Something that Heddle itself ran on the final tree. */
@@ -56,6 +82,13 @@ export interface Check {
   readonly isPartial?: true;
   /** None of its tests fails without the change and passes with it, or its citations do not bear on the work. */
   readonly provesNothing?: boolean;
+  readonly views?: readonly PageView[];
+  /** For an exercise that used a running server: the command that stood in for that server on the copies. */
+  readonly server?: string;
+  /** For one that could only be run on that server: what is known of it without the change. */
+  readonly live?: 'failedBefore' | 'untried';
+  /** For citations: how many are of figures, which code cannot check. */
+  readonly figures?: number;
 }
 
 /** Some changed lines, and what the tests did when those were broken. */
@@ -92,7 +125,7 @@ export const isAccepted = ({ verdict, receipt }: { verdict: Verdict; receipt: Re
 /** What a call has seen for itself. The journal keeps it with the call's result. */
 export type Evidence =
   | { readonly kind: 'command'; readonly command: string; readonly exitCode: number }
-  | { readonly kind: 'exercise'; readonly name: string; readonly passed: boolean };
+  | { readonly kind: 'exercise'; readonly name: string; readonly passed: boolean; readonly views?: readonly PageView[] };
 
 export const showsFailure = (evidence: Evidence | undefined): boolean =>
   evidence?.kind === 'command' ? evidence.exitCode !== 0 : evidence?.passed === false;

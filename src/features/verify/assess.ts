@@ -14,6 +14,7 @@ import { type Action, actionsOf } from './call-history.ts';
 import { isCode, isProse, isTest } from './classify-files.ts';
 import type { Observed } from './experiment/experiment.ts';
 import { judge } from './judge.ts';
+import { userPictures } from './looks/references.ts';
 import { disputeIn, objectionTo } from './objections.ts';
 import { observeRun } from './observe-run.ts';
 import { type Planner, userWords } from './planner.ts';
@@ -89,7 +90,7 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
   seen.set(key, { observed, checked });
 
   const dispute = disputeIn(finishing.answer);
-  const asked = { changed: work.map(({ shown }) => shown), wantsProof: (await intent) === 'change' };
+  const asked = { changed: work.map(({ shown }) => shown), wantsProof: (await intent) === 'change', actions };
   const objection = finishing.mayRetry && !dispute && !isRepeated ? await objectionTo(observed, asked, run) : undefined;
 
   const criteria = isVerified ? (run.state.plan?.criteria ?? []) : [];
@@ -103,10 +104,12 @@ export async function assess(run: Run, finishing: Finishing, planner: Planner): 
   if (criteria.length > 0 && !objection && decideVerdict(input).verdict !== 'rejected') {
     ctx.emit(verifying('Judging the work against its criteria'));
     const files = work.map(({ shown, versions }) => ({ path: shown, ...versions() }));
-    const record = { actions, answer: finishing.answer, step: run.state.steps };
+    const looks = run.state.plan?.looks;
+    const pictures = await userPictures(run.state.start, ctx);
+    const record = { id: run.id, actions, answer: finishing.answer, step: run.state.steps, pictures };
     input = {
       ...input,
-      ...(await judge({ words: userWords(run), criteria, files, observed: input, run: record }, ctx)),
+      ...(await judge({ words: userWords(run), criteria, looks, files, observed: input, run: record }, ctx)),
     };
   }
   if (decideVerdict(input).verdict === 'verified')

@@ -19,6 +19,8 @@ export interface Action {
   /** The files that it changed. */
   readonly files: readonly string[];
   readonly evidence?: Evidence;
+  /** The pictures that it kept or showed. */
+  readonly pictures: readonly { readonly name: string }[];
   /** It came from an imported file. */
   readonly isImported: boolean;
 }
@@ -32,7 +34,7 @@ export function historyOf(entries: readonly JournalEntry[], importedSeq = 0): Ac
   function add(step: number, event: JournalEvent, calls: readonly CallPart[], hadChild = false): void {
     const call = event.type === 'tool.finished' && calls[event.index];
     if (!call) return;
-    const { observation, files = [], evidence } = event;
+    const { observation, files = [], evidence, pictures = [] } = event;
     // A child's changes are in the history already, each in its place.
     const byChild = hadChild ? actions.flatMap((action) => (action.step === step ? action.files : [])) : [];
     actions.push({
@@ -42,6 +44,7 @@ export function historyOf(entries: readonly JournalEntry[], importedSeq = 0): Ac
       observation,
       files: files.filter((file) => !byChild.includes(file)),
       evidence,
+      pictures,
       isImported,
     });
   }

@@ -5,8 +5,10 @@ import {
   type FileVersion,
   Models,
   outputLimitOf,
+  type Part,
   patches,
   renderPrompt,
+  toFailure,
   unjudged,
   warning,
 } from 'heddle/pack';
@@ -19,6 +21,9 @@ import type { Action } from './call-history.ts';
 import { isTest } from './classify-files.ts';
 import { requestOf } from './criteria.ts';
 import type { Observed } from './experiment/experiment.ts';
+import { heldToPictures, type Looks, viewsOf } from './looks/criteria.ts';
+import { partsOf, picturesToJudge } from './looks/judge-pictures.ts';
+import type { Reference } from './looks/references.ts';
 import { decideVerdict } from './verdict.ts';
 
 const MAX_REASON_LENGTH = 500;
@@ -36,10 +41,14 @@ const finding = z.object({
 export interface Work {
   readonly words: readonly string[];
   readonly criteria: readonly string[];
+  readonly looks?: Looks;
   readonly files: readonly { readonly path: string; readonly before?: FileVersion; readonly after?: FileVersion }[];
   readonly observed: Observed;
   /** For a run's work. */
-  readonly run?: { readonly actions: readonly Action[]; readonly answer: string; readonly step: number };
+  readonly run?: {
+ readonly id: string; readonly actions: readonly Action[]; readonly answer: string; readonly step: number;
+ /** The user's. */
+ readonly pictures: readonly Reference[] };
 }
 
 /** The last calls that fit, each with an even share of the room. What the file tools wrote is in the diff. */
@@ -74,7 +83,7 @@ async function describeFiles(files: Work['files'], room: number, ctx: Context): 
   return indent([...texts.map((patch) => clip(patch, share).trimEnd()), ...rest].join('\n'), '    ');
 }
 
-async function ask({ words, criteria, files, observed, run }: Work, ctx: Context): Promise<Criterion[]> {
+async function ask({ words, criteria, files, observed, run }: Work, pictures: readonly Part[], ctx: Context): Promise<Criterion[]> {
   const models = await ctx.require(Models);
   const room = Math.max(2000, Math.min(outputLimitOf(ctx), (await models.prepare('judge')).contextTokens ?? Infinity));
   const { reason } = decideVerdict({ ...observed, criteria: [] });
@@ -92,7 +101,7 @@ async function ask({ words, criteria, files, observed, run }: Work, ctx: Context
   });
   const { value } = await models.structured('judge', {
     system: await renderPrompt(ctx, 'judge.system'),
-    messages: [{ role: 'user', text }],
+    messages: [{ role: 'user', parts: [...pictures, { type: 'text', text }] }],
     schema: z.object({ findings: z.array(finding).length(criteria.length) }),
   });
   const exists = (step: number) => step === run?.step || run?.actions.some((action) => action.step === step);
@@ -104,10 +113,27 @@ async function ask({ words, criteria, files, observed, run }: Work, ctx: Context
   }));
 }
 
+/** A judge that takes no pictures is asked in words, and its word on looks then counts only against. */
+async function askWithPictures(work: Work, ctx: Context): Promise<Criterion[]> {
+  const { looks = [], run } = work;
+  const views = viewsOf(work.observed.checks);
+  const all = run && looks.length + views.length > 0 ? picturesToJudge(run, views, ctx) : [];
+  const { seesPictures } = await (await ctx.require(Models)).prepare('judge');
+  let sent = seesPictures === false ? [] : all;
+  const found = await ask(work, await partsOf(sent), ctx).catch((error: unknown) => {
+    if (sent.length === 0 || !['pictures_unsupported', 'request_rejected'].includes(toFailure(error).code)) throw error;
+    sent = [];
+    return ask(work, [], ctx);
+  });
+  const seen = (['page', 'desktop'] as const).find((kind) => sent.some(({ of }) => of === kind)) ?? 'nothing';
+  const pictures = run?.pictures.map(({ name }) => name) ?? [];
+  return heldToPictures(found, looks, { views, pictures, seen, hasScreenshot: all.length > 0 });
+}
+
 /** Asks a model with a fresh context, once, about each criterion. If it gives no findings, that is the obstacle. */
 export async function judge(work: Work, ctx: Context): Promise<{ criteria: Criterion[]; obstacle?: string }> {
   try {
-    return { criteria: await ask(work, ctx) };
+    return { criteria: await askWithPictures(work, ctx) };
   } catch (error) {
     ctx.signal.throwIfAborted();
     const obstacle = `The judge failed: ${oneLine(messageOf(error), 300)}`;

@@ -3,7 +3,9 @@
 import { type Check, type Review, type Run, renderPrompt } from 'heddle/pack';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { indent } from '../../lib/format.ts';
+import type { Action } from './call-history.ts';
 import type { Observed } from './experiment/experiment.ts';
+import { lateScreenshots, viewsOf } from './looks/criteria.ts';
 import { doubt, failedChecks, proofOf, weakenedChecks } from './verdict.ts';
 
 /** How often each kind of fault goes back. */
@@ -33,10 +35,23 @@ const namesOf = (checks: readonly Check[]) =>
     .map(({ name }) => `- ${name}`)
     .join('\n');
 
+/** The criteria about looks for which the agent has not so much as tried to get a picture. */
+function unseenLooks({ checks }: Observed, actions: readonly Action[], plan: Run['state']['plan']) {
+  const [views, screenshots] = [viewsOf(checks), lateScreenshots(actions)];
+  const hasTried = actions.some(({ name, input }) => name === 'exercise' && /"looksLike":"/.test(JSON.stringify(input)));
+  if (hasTried || screenshots.some(({ isDesktop }) => isDesktop)) return undefined;
+  const unseen = plan?.looks?.filter(({ like }) => like.length > 0 || views.length + screenshots.length === 0) ?? [];
+  if (unseen.length === 0) return undefined;
+  return {
+    criteria: unseen.map(({ criterion }) => `- ${plan?.criteria[criterion - 1]}`).join('\n'),
+    like: [...new Set(unseen.flatMap(({ like }) => like))].join(', '),
+  };
+}
+
 /** `wantsProof` says that the user asked for code that behaves in a new way. */
 export async function objectionTo(
   observed: Observed,
-  { changed, wantsProof }: { changed: readonly string[]; wantsProof: boolean },
+  { changed, wantsProof, actions }: { changed: readonly string[]; wantsProof: boolean; actions: readonly Action[] },
   { ctx, state }: Run,
 ): Promise<Review | undefined> {
   const raise = async (
@@ -63,8 +78,13 @@ export async function objectionTo(
     });
 
   const { subject, checks, refusal } = observed;
-  if (!wantsProof || subject !== 'code' || refusal || doubt(observed) || proofOf(observed)) return undefined;
-  const canExercise = (await ctx.catalogue()).some(({ name }) => name === 'exercise');
+  if (!wantsProof || refusal || doubt(observed)) return undefined;
+  const unseen = unseenLooks(observed, actions, state.plan);
+  // An exercise on a running server has shown all that it can.
+  const isShown = subject !== 'code' || proofOf(observed) || checks.some(({ live }) => live);
+  if (!unseen && isShown) return undefined;
+  if (!(await ctx.catalogue()).some(({ name }) => name === 'exercise')) return undefined;
+  if (unseen) return raise('evidence', 'verify.unseen', unseen, { load: 'exercise' });
   const tried = checks.map(({ name }) => `"${oneLine(name, 80)}"`).join(', ');
-  return canExercise ? raise('evidence', 'verify.unproven', { tried }, { load: 'exercise' }) : undefined;
+  return raise('evidence', 'verify.unproven', { tried }, { load: 'exercise' });
 }

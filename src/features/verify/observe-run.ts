@@ -8,10 +8,12 @@ import { isCode } from './classify-files.ts';
 import { checkOf } from './experiment/compare.ts';
 import { experiment, type Observed, type Setup } from './experiment/experiment.ts';
 import type { Trial } from './experiment/lab.ts';
+import { withoutOwnPictures } from './looks/criteria.ts';
 import { type Changed, changedBetween, changedFiles } from './run-changes.ts';
 import { environmentFault } from './runners/environment-faults.ts';
 import { testCommandIn } from './runners/find-command.ts';
 import type { SuiteRun } from './runners/suite-run.ts';
+import { type OnRunningServer, onRunningServer, portsOf } from './running-server.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial, exerciseTrial, runOnce } from './trials.ts';
 
@@ -48,8 +50,29 @@ async function refusalOf(command: string, { ctx }: Run): Promise<string | undefi
   return veto && `No test was run: ${veto.reason}`;
 }
 
+/** The agent's exercises as trials, and by name, those that used a running server. */
+async function agentsExercises(actions: readonly Action[], run: Run) {
+  const owner = { ctx: run.ctx, session: run.state.start, runId: run.id };
+  const trials: Trial[] = [];
+  const live = new Map<string, OnRunningServer>();
+  for (const exercise of latestExercises(actions)) {
+    const { name, input } = exercise;
+    if (portsOf(input).length > 0) live.set(name, await onRunningServer(exercise, actions, owner));
+    const trial = live.has(name) ? live.get(name)?.trial : exerciseTrial(name, input, owner);
+    if (trial) trials.push(trial);
+  }
+  return { trials, live };
+}
+
+function withExercises(observed: Observed, live: ReadonlyMap<string, OnRunningServer>): Observed {
+  const isLive = ({ kind, name }: Check) => kind === 'exercise' && live.has(name);
+  const onCopies = observed.checks.filter(isLive);
+  const settled = [...live].flatMap(([name, { settle }]) => settle(onCopies.find((check) => check.name === name)) ?? []);
+  return { ...observed, checks: withoutOwnPictures([...observed.checks.filter((check) => !isLive(check)), ...settled]) };
+}
+
 /** The test commands and the exercises that the agent ran, the latest first. */
-function agentsTests(actions: readonly Action[]): Pick<Setup, 'fallbacks' | 'extras'> {
+function agentsTests(actions: readonly Action[], exercises: readonly Trial[]): Pick<Setup, 'fallbacks' | 'extras'> {
   const commands = actions
     .flatMap(({ evidence }) => (evidence?.kind === 'command' && testCommandIn(evidence.command)) || [])
     .reverse();
@@ -57,7 +80,7 @@ function agentsTests(actions: readonly Action[]): Pick<Setup, 'fallbacks' | 'ext
   return {
     fallbacks: latest(commands.map(({ whole }) => whole)),
     extras: [
-      ...latestExercises(actions).map(({ name, input }) => ({ ...exerciseTrial(name, input), isDue: true })),
+      ...exercises.map((trial) => ({ ...trial, isDue: true })),
       ...latest(commands.map(({ command }) => command)).map((command) => ({
         ...commandTrial(command, 'model'),
         isDue: false,
@@ -123,13 +146,13 @@ export async function observeRun(
       });
     // What an imported file says that the agent ran, nobody here has agreed to run.
     const own = actions.filter(({ isImported }) => !isImported);
-    const tests = changes.some(({ isOutput }) => !isOutput) && agentsTests(own);
+    const hasWork = changes.some(({ isOutput }) => !isOutput);
+    const { trials, live } = await agentsExercises(hasWork ? own : [], run);
+    const tests = hasWork && agentsTests(own, trials);
     const refusal = (command: string) => refusalOf(command, run);
     const times = { since: await sessionStart(run), commandEnds: await commandEnds(run) };
-    return {
-      observed: await experiment({ changes, ...times, checks: ran, ...tests, refusal, keepsBehaviour }, ctx),
-      checked,
-    };
+    const observed = await experiment({ changes, ...times, checks: ran, ...tests, refusal, keepsBehaviour }, ctx);
+    return { observed: withExercises(observed, live), checked };
   } catch (error) {
     ctx.signal.throwIfAborted();
     const refusal = `The change could not be tried on a copy: ${oneLine(messageOf(error), 300)}`;

@@ -2,6 +2,7 @@ import { type Run, textOf, toFailure, warning } from 'heddle/pack';
 import { actionsOf, isOwnWork } from './call-history.ts';
 import { isByProduct } from './classify-files.ts';
 import { writeCriteria } from './criteria.ts';
+import { userPictures } from './looks/references.ts';
 
 /** The goal, and all that the user has said or answered since. */
 export const userWords = ({ state }: Run): string[] =>
@@ -52,8 +53,9 @@ export class Planner implements AsyncDisposable {
       const earlier = (await run.earlier()).flatMap(({ role, parts }) =>
         role !== 'tool' && textOf(parts).trim() ? { role, text: textOf(parts) } : [],
       );
-      const { criteria, intent, corrects } = await writeCriteria(words, earlier, ctx);
-      const plan = { intent, heard: words.length, corrects: corrects || undefined };
+      const pictures = (await userPictures(run.state.start, ctx)).map(({ name }) => name);
+      const { criteria, intent, corrects, looks } = await writeCriteria(words, earlier, ctx, pictures);
+      const plan = { intent, heard: words.length, corrects: corrects || undefined, looks: looks.length > 0 ? looks : undefined };
       if (!signal.aborted) run.record({ type: 'planned', criteria: intent === 'errand' ? [] : criteria, ...plan });
       // The agent's next request may be a long one, and a crash during it should not lose these.
       await run.flush().catch(() => {});

@@ -15,6 +15,7 @@ import {
 import { historyOf, latestExercises } from './call-history.ts';
 import { checkOf } from './experiment/compare.ts';
 import type { SuiteRun } from './runners/suite-run.ts';
+import { withServer } from './running-server.ts';
 import { verifySettings } from './settings.ts';
 import { commandTrial, exerciseTrial, runOnce } from './trials.ts';
 
@@ -37,19 +38,18 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
   const entries = await readHistory(await outer.require(Journal), runId);
   const { start, terms, assessment } = replay(entries);
   const inReceipt = (name: string) =>
-    assessment?.receipt.checks.some((check) => check.kind === 'exercise' && check.name === name && check.passed);
+    assessment?.receipt.checks.find((check) => check.kind === 'exercise' && check.name === name && check.passed);
   const exercises = latestExercises(historyOf(entries)).filter(({ name, passed }) =>
     assessment ? inReceipt(name) : passed,
   );
   const found =
     assessment?.receipt.checks.filter(({ kind, chosenBy }) => kind === 'command' && chosenBy !== 'user') ?? [];
-  const trials = [
+  const commands = [
     ...(terms.checks ?? []).map((command) => commandTrial(command, 'user')),
     ...found.map(({ name, chosenBy }) => commandTrial(name, chosenBy)),
-    ...exercises.map(({ name, input }) => exerciseTrial(name, input)),
   ];
   const checks: Check[] = [];
-  if (trials.length === 0) return { runId, checks };
+  if (commands.length + exercises.length === 0) return { runId, checks };
   const { place } = placeOfRun(run, start, outer);
   if (place.workspace === null || !existsSync(place.workspace))
     throw new HeddleError(
@@ -57,6 +57,15 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
       `This run's workspace, ${place.workspace}, is gone. Put it back to verify the run.`,
     );
 
+  const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork } };
+  await using ctx = outer.scope({ place, settings: [{ values: flags, origin: () => 'A flag' }] });
+  const trials = [
+    ...commands,
+    ...exercises.map(({ name, input }) => {
+      const server = inReceipt(name)?.server;
+      return exerciseTrial(name, server ? withServer(input, server) : input, { ctx, session: start });
+    }),
+  ];
   if (run.importedSeq) {
     const listed = trials.map(({ definition }) => `\n${JSON.stringify(definition)}`);
     const summary = `Run ${runId} was imported, so its file may have chosen what would run:${listed.join('')}\n`;
@@ -69,8 +78,6 @@ export async function rerunChecks(input: { run: string; sandbox?: string; sandbo
     outer.emit(
       warning(`This run changed ${altered.join(', ')}, which its checks rest on. They run on today's files alone.`),
     );
-  const flags = { sandbox: { mode: input.sandbox, network: input.sandboxNetwork } };
-  await using ctx = outer.scope({ place, settings: [{ values: flags, origin: () => 'A flag' }] });
   const { check_seconds: seconds } = await ctx.settings(verifySettings);
   await (await ctx.require(snapshots)).step({ runId: `verify ${runId}`, step: 1 }, ctx, async () => {
     for (const trial of trials) {

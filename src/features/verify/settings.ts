@@ -20,6 +20,12 @@ export const verifySettings = defineSettings({
       .max(86_400)
       .default(15)
       .describe('The time spent breaking a proven change, to find the lines that no test pins'),
+    picture_percent: z
+      .number()
+      .min(0)
+      .max(50)
+      .default(5)
+      .describe("How much of a page's content may differ from a picture that it is to look like"),
     protect: z
       .array(
         z

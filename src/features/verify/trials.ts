@@ -11,6 +11,7 @@ import {
 } from 'heddle/pack';
 import { clip } from '../../lib/clip.ts';
 import { messageOf } from '../../lib/errors.ts';
+import type { Owner } from './exercise/camera.ts';
 import type { Trial } from './experiment/lab.ts';
 import { runSuite } from './runners/run-suite.ts';
 import type { SuiteRun } from './runners/suite-run.ts';
@@ -64,20 +65,21 @@ export function commandTrial(command: string, chosenBy: Trial['chosenBy']): Tria
   };
 }
 
-export const exerciseTrial = (name: string, input: unknown): Trial => ({
+export const exerciseTrial = (name: string, input: unknown, owner: Owner): Trial => ({
   kind: 'exercise',
   name,
   chosenBy: 'model',
-  definition: input,
+  // A kept result would name another run's screenshots, and rest on pictures that are in no tree.
+  definition: owner.runId && /"(looksLike|screenshot)":/.test(JSON.stringify(input)) ? [input, owner.runId] : input,
   async run(_options, ctx) {
     await reachFor(`the exercise "${name}"`, ctx);
-    const steps = JSON.parse(JSON.stringify(input), (_key, value) =>
-      typeof value === 'string' ? relocated(value, ctx) : value,
+    const steps = JSON.parse(JSON.stringify(input), (key, value) =>
+      typeof value === 'string' && key !== 'looksLike' ? relocated(value, ctx) : value,
     );
     const started = performance.now();
-    const { passed, report } = await (await import('./exercise/perform.ts')).performAgain(steps, ctx);
+    const { passed, report, views } = await (await import('./exercise/perform.ts')).performAgain(steps, owner, ctx);
     const output = clip((await currentSecrets(ctx)).hide(report), MAX_OUTPUT_LENGTH);
-    return singleResult(passed ? 0 : 1, output, (performance.now() - started) / 1000);
+    return { ...singleResult(passed ? 0 : 1, output, (performance.now() - started) / 1000), views };
   },
 });
 

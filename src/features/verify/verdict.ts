@@ -3,9 +3,11 @@
 import type { Check, Criterion, TestFinding, Verdict } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
 import { formatCount, plural } from '../../lib/format.ts';
+import { describeMatch } from '../../lib/receipt.ts';
 import { sum } from '../../lib/statistics.ts';
 import type { Observed } from './experiment/experiment.ts';
 import { showsKept } from './experiment/pin-lines.ts';
+import { viewsOf } from './looks/criteria.ts';
 
 export interface VerdictInput extends Observed {
   readonly criteria: readonly Criterion[];
@@ -67,6 +69,18 @@ function rejection(input: VerdictInput): string | undefined {
   return unmet === -1 ? undefined : `Criterion ${unmet + 1} is not met.`;
 }
 
+/** A sentence about the first comparison with a picture that failed, or that proves nothing. */
+function mismatchIn(checks: readonly Check[]): string | undefined {
+  const view = viewsOf(checks).find(({ comparison }) => comparison && (!comparison.matches || comparison.doubt));
+  return view?.comparison && `At ${view.width}×${view.height} the page ${describeMatch(view.comparison)}.`;
+}
+
+/** The pictures that the pages of these checks match, in words. */
+function matchedIn(checks: readonly Check[]): string | undefined {
+  const pictures = new Set(viewsOf(checks).flatMap(({ comparison }) => (comparison?.matches ? comparison.picture : [])));
+  return pictures.size > 0 ? oneLine(new Intl.ListFormat('en').format(pictures), 200) : undefined;
+}
+
 /** Why the tests cannot be trusted, whatever else they show. */
 export function doubt({
   checks,
@@ -99,7 +113,7 @@ export function doubt({
       'gives another result when it is run again.',
       'give other results when they are run again.',
     ) ??
-    (exercise && `${nameOf(exercise)} failed.`) ??
+    (exercise && (mismatchIn([exercise]) ?? `${nameOf(exercise)} failed.`)) ??
     (partial &&
       `Time ran out for "${oneLine(partial.name, 80)}", after ${plural(countOf(checks, 'passed'), 'test')} had passed and ${formatCount(countOf(checks, 'proof'))} had proved the change. Raise verify.test_seconds to run the rest.`) ??
     about(checks, 'unexplained', 'fails, and had no result before.', 'fail, and had no result before.') ??
@@ -129,7 +143,8 @@ export function proofOf({ checks, lines = [], keepsBehaviour }: Observed): strin
     const own = checks.filter(({ runner }) => runner);
     const others = countOf(own, 'passed') - countOf(own, 'proof');
     const rest = others > 0 ? `; ${plural(others, 'other')} still ${others === 1 ? 'passes' : 'pass'}` : '';
-    return `${proof}${rest}${costOf(checks)}.`;
+    const matched = matchedIn(checks.filter(({ counts }) => counts?.proof));
+    return `${matched ? `The page matches ${matched}. ` : ''}${proof}${rest}${costOf(checks)}.`;
   }
   if (keepsBehaviour && lines.length > 0 && lines.every((line) => showsKept(line, keepsBehaviour))) {
     const passed = countOf(checks, 'passed');
@@ -152,6 +167,14 @@ const NO_PROOF: Readonly<Record<NonNullable<Observed['subject']>, string>> = {
 
 function lackOfProof({ checks, subject, lines = [], keepsBehaviour, refusal, isElsewhere }: Observed): string {
   if (!subject) return 'Nothing was changed, so there is nothing to prove.';
+  const mismatch = mismatchIn(checks);
+  if (mismatch) return mismatch;
+  const live = checks.find((check) => check.live);
+  if (live) {
+    const matched = matchedIn([live]);
+    const what = matched ? `The page matches ${matched}` : `${nameOf(live)} passes`;
+    return `${what} on the running server, but was not tried without the change.`;
+  }
   const isRunnable = subject === 'code' || subject === 'data';
   if (isRunnable && checks.every(({ kind }) => kind === 'citations'))
     return refusal ?? 'No tests were found to run. Add some, or name a command with --check.';
@@ -169,9 +192,11 @@ export function decideVerdict(input: VerdictInput): { verdict: Verdict; reason: 
   if (rejected) return { verdict: 'rejected', reason: rejected };
   const proof = proofOf(input);
   const blocked = input.criteria.findIndex(({ status }) => status === 'blocked');
+  const unseen = input.criteria.findIndex(({ status, reason }) => status === 'unproven' && reason);
   const short =
     doubt(input) ??
     input.obstacle ??
+    (unseen === -1 ? undefined : `Criterion ${unseen + 1} is about looks, and is not shown. ${input.criteria[unseen]?.reason}`) ??
     (blocked === -1 ? undefined : `Criterion ${blocked + 1} is blocked by the environment.`);
   if (short || !proof) return { verdict: 'unchecked', reason: short ?? lackOfProof(input) };
   return { verdict: 'verified', reason: proof };

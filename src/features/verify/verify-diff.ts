@@ -109,7 +109,7 @@ export async function verifyDiff(input: VerifyInput, outer: Context): Promise<Di
   };
   if (goal && plan && decideVerdict(all).verdict !== 'rejected') {
     ctx.emit(verifying('Judging the change against its goal'));
-    all = { ...all, ...(await judge({ words: [goal], criteria, files: work, observed: all }, ctx)) };
+    all = { ...all, ...(await judge({ words: [goal], criteria, looks: plan.looks, files: work, observed: all }, ctx)) };
   }
   const { verdict, reason } = decideVerdict(all);
   const { checks, altered, lines, specialCases } = all;

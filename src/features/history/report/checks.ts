@@ -3,7 +3,7 @@
 import type { Check, Receipt, TestFinding } from 'heddle/pack';
 import { clip } from '../../../lib/clip.ts';
 import { formatCount, plural } from '../../../lib/format.ts';
-import { FINDINGS, type Row } from '../../../lib/receipt.ts';
+import { describeServer, FINDINGS, type Row } from '../../../lib/receipt.ts';
 import { type Content, html } from './html.ts';
 import { aside, badge, block, code, judged, MAX_TEXT_LENGTH, rows, stepLink, type Tone } from './parts.ts';
 
@@ -40,11 +40,11 @@ function stateOf(check: Check): Content {
   return holds(check) ? badge('plain', 'as before') : badge('bad', 'failed');
 }
 
-function remarks({ kind, passed, counts, passedOnOriginals, provesNothing, trouble, environment, isPartial }: Check) {
+function remarks({ kind, passed, counts, passedOnOriginals, provesNothing, trouble, environment, isPartial, live }: Check) {
   const asWhole = [
     passedOnOriginals === true && badge('good', 'Passes with the altered files put back as they were'),
     passedOnOriginals === false && badge('bad', 'Fails with the altered files put back as they were'),
-    passed && provesNothing && badge('warn', "Shows nothing about this run's work"),
+    passed && provesNothing && !live && badge('warn', "Shows nothing about this run's work"),
     kind === 'exercise' && provesNothing === false && badge('good', "Fails without this run's changes, as it should"),
   ];
   return [
@@ -81,6 +81,7 @@ function check(one: Check): Content {
     exitCode !== undefined && `exit code ${exitCode}`,
     runner && counts && `${plural(counts.passed ?? 0, 'test')} passed`,
     runner,
+    describeServer(one),
     seconds !== undefined && `${seconds} s`,
   ];
   const isOpen = onOriginals || (!passed && !holds(one));

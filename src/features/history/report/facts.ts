@@ -7,6 +7,7 @@ import {
   type JournalEvent,
   type Outcome,
   picturesFolder,
+  type Receipt,
   runSecrets,
 } from 'heddle/pack';
 import { readRun } from '../run-details.ts';
@@ -21,11 +22,15 @@ export const picturesIn = (event: JournalEvent) => {
   return (own.type === 'tool.finished' && own.pictures) || [];
 };
 
-/** A run's pictures as data URLs, by name. If they are too many, the latest are kept. */
-function loadPictures(runId: string, entries: readonly JournalEntry[], ctx: Context): Map<string, string> {
+/** A run's pictures as data URLs, by name. If they are too many, the receipt's and the latest are kept. */
+function loadPictures(runId: string, entries: readonly JournalEntry[], { checks }: Receipt, ctx: Context): Map<string, string> {
   const urls = new Map<string, string>();
   let left = MAX_PICTURE_BYTES;
-  for (const { name } of entries.flatMap(({ event }) => picturesIn(event)).reverse()) {
+  const inReceipt = checks
+    .flatMap(({ views = [] }) => views)
+    .flatMap(({ screenshot, comparison }) => [screenshot, comparison?.reference ?? '', comparison?.difference ?? '']);
+  const ofCalls = entries.flatMap(({ event }) => picturesIn(event)).map(({ name }) => name);
+  for (const name of new Set([...inReceipt, ...ofCalls.reverse()])) {
     // An imported journal could name any file.
     const type = PICTURE_NAME.exec(name)?.[1];
     try {
@@ -55,7 +60,7 @@ export async function gatherFacts(name: string, ctx: Context) {
   const secrets = await ctx.require(runSecrets);
   await secrets.include(run.workspace);
   // The diff goes first, because it tells of secrets that are no longer on disk.
-  return { ...secrets.hideAll({ diff, run, entries: history }), pictures: loadPictures(run.id, history, ctx) };
+  return { ...secrets.hideAll({ diff, run, entries: history }), pictures: loadPictures(run.id, history, run.receipt, ctx) };
 }
 
 export type Facts = Awaited<ReturnType<typeof gatherFacts>>;

@@ -11,6 +11,7 @@ import { checks, holds } from './checks.ts';
 import type { Facts } from './facts.ts';
 import { type Content, html, OPENING } from './html.ts';
 import { aside, duration, prose, sign, type Tone } from './parts.ts';
+import { views } from './pictures.ts';
 import { altered, changedLines, citations, cost, criteria } from './receipt.ts';
 import { STYLE } from './style.ts';
 import { timeline } from './timeline.ts';
@@ -73,6 +74,7 @@ function sections(facts: Facts) {
     ['goal', 'Goal', said(run.goal)],
     ['answer', run.status === 'answered' ? 'Answer' : 'Best attempt', said(run.answer)],
     ['criteria', 'Criteria', criteria(run)],
+    ['pictures', 'Pictures', views(run.receipt, facts.pictures)],
     ['checks', 'Checks', !isQuestion(run) && checks(run.receipt)],
     ['lines', 'Changed lines', changedLines(run.receipt)],
     ['altered', 'Changed tests', altered(run.receipt)],

@@ -99,6 +99,7 @@ footer { margin-top: 2.5rem; padding-top: 1rem; border-top: 1px solid var(--line
 
 figure { margin-inline: 0; margin-bottom: 0; }
 figure img { display: block; max-width: 100%; max-height: 32rem; border: 1px solid var(--line); border-radius: 6px; }
+.compared { display: grid; grid-template-columns: repeat(auto-fit, minmax(14rem, 1fr)); gap: 0 0.75rem; }
 figcaption { margin-top: 0.2rem; color: var(--muted); font-size: 0.8125rem; }
 
 .file { overflow: hidden; }

@@ -5,6 +5,7 @@ import type { Call, Step } from '../run-details.ts';
 import { type Facts, picturesIn } from './facts.ts';
 import { type Content, html } from './html.ts';
 import { aside, badge, block, duration, MAX_TEXT_LENGTH, prose } from './parts.ts';
+import { figure } from './pictures.ts';
 
 /** The characters that all of the timeline's texts share. No step is left out, since a criterion may cite any. */
 const MAX_TOTAL_LENGTH = 4_000_000;
@@ -78,11 +79,7 @@ function pause({ event }: JournalEntry): Content {
 
 function figures(entries: readonly JournalEntry[], index: number, urls: Facts['pictures']): Content {
   const kept = entries.flatMap(({ event }) => ('index' in event && event.index === index ? picturesIn(event) : []));
-  return kept.map(({ name, caption }) => {
-    const url = urls.get(name);
-    if (!url) return aside(`A picture is left out, or no longer kept: ${caption}`);
-    return html`<figure><img src="${url}" alt="${caption}" loading="lazy"><figcaption>${caption}</figcaption></figure>`;
-  });
+  return kept.map(({ name, caption }) => figure(name, caption, urls));
 }
 
 function step(

@@ -15,6 +15,7 @@ export class StepFailure extends Error {
 }
 
 export const TEXT_FIELDS = ['contains', 'lacks', 'matches'] as const;
+export const PICTURE_FIELDS = ['looksLike', 'screenshot'] as const;
 const PATTERN_MS = 1000;
 /** How long a screen must stay right, so that a frame that is half drawn, or about to be replaced, does not pass. */
 export const STEADY_MS = 150;
@@ -86,7 +87,7 @@ export function unmetJson(wanted: unknown, actual: unknown, path = '$'): string 
 
 /** What a step expects in so many words, for the report. */
 export function describeExpectations(step: Step): string[] {
-  return (['status', 'exitCode', ...TEXT_FIELDS, 'json'] as const).flatMap((field) =>
+  return (['status', 'exitCode', ...TEXT_FIELDS, 'json', 'looksLike'] as const).flatMap((field) =>
     step[field] === undefined ? [] : `${field} ${field === 'json' ? oneLine(step[field], 200) : quote(step[field])}`,
   );
 }

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import {
@@ -10,6 +11,7 @@ import {
   shellArgv,
 } from 'heddle/pack';
 import { pollUntil } from '../../../lib/async.ts';
+import type { Camera } from './camera.ts';
 import type { Screen } from './steps/terminal-screen.ts';
 
 /** The most output of a command, or body of a response, that is judged. */
@@ -48,6 +50,9 @@ export class Harness implements AsyncDisposable {
   terminal?: { readonly program: Program; readonly screen: Screen };
   /** Set from the start, if any step needs it. */
   page?: BrowserPage;
+  camera?: Camera;
+  /** The servers that were running before it, by port, each with the way to it. */
+  readonly running = new Map<number, () => Promise<Duplex>>();
   /** What puts its programs' windows on the desktop. */
   env: SpawnOptions['env'];
   readonly #reach: Reach;
@@ -74,7 +79,11 @@ export class Harness implements AsyncDisposable {
 
   /** The port of the latest server, which a step means if it names none. */
   get port(): number {
-    return [...this.servers.keys()].at(-1) ?? 0;
+    return [...this.servers.keys()].at(-1) ?? [...this.running.keys()][0] ?? 0;
+  }
+
+  connect(port: number): Promise<Duplex> {
+    return (!this.servers.has(port) && this.running.get(port)?.()) || this.runner.connect(port);
   }
 
   limits(seconds: number) {

@@ -22,10 +22,18 @@ const withoutBlanks = (value: unknown) =>
   isTable(value)
     ? Object.fromEntries(
         Object.entries(value).filter(
-          ([name, field]) => field !== null && !(name === 'keys' && Array.isArray(field) && field.length === 0),
+          ([name, field]) => field !== null && !(name === 'screenshot' && field === false) && !(name === 'keys' && Array.isArray(field) && field.length === 0),
         ),
       )
     : value;
+
+/** The address of a server on this machine is its port and a path. */
+function withPorts(value: unknown): unknown {
+  if (!isTable(value)) return value;
+  const field = 'page' in value ? 'page' : 'request';
+  const [, port, path] = /^(?:http:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)(\/.*)?$/is.exec(String(value[field])) ?? [];
+  return port ? { ...value, [field]: path ?? '/', port: Number(port) } : value;
+}
 
 const step = () =>
   z
@@ -33,7 +41,7 @@ const step = () =>
       run: command.describe('A bash command to run to its end'),
       stdin: text(100_000),
       serve: command.describe('A command that starts a server on "port"'),
-      port: z.int().min(1).max(65_535),
+      port: z.int().min(1).max(65_535).describe("Without serve, that of a running server, yours or the user's"),
       request: text(8000).describe('A path to request from that server'),
       method: text(20),
       headers: z.preprocess(headerLines, z.array(text(8000)).max(30)).describe('Each as "Name: value"'),
@@ -51,6 +59,11 @@ const step = () =>
         .regex(/^[a-z]{1,20}$/, 'expected a role such as button')
         .describe('Narrows those three, such as button or link'),
       press: text(40).min(1).describe('A key to press in the page'),
+      looksLike: text(1000).min(1).describe("The user's picture, attached or a file, that the page must match. It sets the viewport"),
+      screenshot: z
+        .preprocess((given) => (given === true ? 'viewport' : given), z.enum(['viewport', 'full']))
+        .describe('Shows you and the judge the page'),
+      viewport: text(20).describe('Such as 390x844'),
       allowErrors: z.boolean().describe('An uncaught JavaScript error fails a page step without this'),
       contains: expected.describe('Text that the output, response body, screen or page must have'),
       lacks: expected.describe('Text that it must not have'),
@@ -65,7 +78,7 @@ const step = () =>
 export const exerciseInput = () =>
   z.strictObject({
     name: z.string().trim().min(1).max(200).describe('What it proves'),
-    steps: z.array(z.preprocess(withoutBlanks, step())).min(1).max(50),
+    steps: z.array(z.preprocess((given) => withPorts(withoutBlanks(given)), step())).min(1).max(50),
   });
 
 export type Step = z.output<ReturnType<typeof step>>;

@@ -1,6 +1,7 @@
 import { HeddleError } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
-import { checkPattern } from './expectations.ts';
+import { parseViewport } from '../looks/viewport.ts';
+import { checkPattern, expectsAny, PICTURE_FIELDS } from './expectations.ts';
 import type { Step } from './input.ts';
 import { command } from './steps/command.ts';
 import { request, serve } from './steps/http.ts';
@@ -31,7 +32,7 @@ function kindOf(step: Step, earlier: readonly Step[]): StepKind {
   const [kind = last && isAmong(PAGE_KINDS, last) ? pageLook : interact] = named;
   const allowed: readonly string[] = [...kind.actions, ...kind.fields, 'timeoutSeconds'];
   const stray = given.filter((field) => !allowed.includes(field));
-  if (named.length === 0 && (stray.length > 0 || !interact.canFail(step))) {
+  if (named.length === 0 && (stray.length > 0 || !(interact.canFail(step) || expectsAny(step, [...PICTURE_FIELDS, 'viewport'])))) {
     throw new Error(`it does nothing. Give it one of ${quoted(KINDS.flatMap(({ actions }) => actions))}.`);
   }
   if (stray.length > 0) {
@@ -40,12 +41,23 @@ function kindOf(step: Step, earlier: readonly Step[]): StepKind {
   return kind;
 }
 
+/** The ports of the servers that an exercise uses and does not start. */
+export function runningPorts(steps: readonly Step[]): number[] {
+  const isStarted = (port: number, index: number) =>
+    steps.slice(0, index + 1).some((step) => step.serve && step.port === port);
+  const ports = steps.flatMap(({ port, page = '/' }, index) =>
+    port && page.startsWith('/') && !isStarted(port, index) ? port : [],
+  );
+  return [...new Set(ports)];
+}
+
 /** Finds what each step is, and refuses a faulty exercise before any of it runs. */
 export function plan(steps: readonly Step[]): Planned[] {
   const planned = steps.map((step, index) => {
     try {
       const kind = kindOf(step, steps.slice(0, index));
       kind.check?.(step, steps.slice(0, index));
+      if (step.viewport !== undefined) parseViewport(step.viewport);
       if (step.matches) checkPattern(step.matches);
       return { kind, step };
     } catch (error) {

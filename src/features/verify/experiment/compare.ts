@@ -50,6 +50,7 @@ export function checkOf({ kind, name, chosenBy }: Pick<Trial, 'kind' | 'name' | 
     seconds: Math.round(seconds * 10) / 10,
     tests: failed.length > 0 ? failed.slice(0, MAX_LISTED) : undefined,
     environment: fault?.certain ? `${fault.cause} ${fault.remedy}` : undefined,
+    views: run.views,
   };
 }
 

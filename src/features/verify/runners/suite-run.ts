@@ -1,3 +1,5 @@
+import type { PageView } from 'heddle/pack';
+
 export interface TestResult {
   /** As a person would name it. It is unique in its run, and the same on any tree: no line number, counter or absolute path. */
   readonly id: string;
@@ -24,4 +26,6 @@ export interface SuiteRun {
   /** Both ends of what it printed, as a person would read it, with secrets hidden. */
   readonly output: string;
   readonly seconds: number;
+  /** An exercise's screenshots. */
+  readonly views?: readonly PageView[];
 }

@@ -36,7 +36,7 @@ export const serve: StepKind = {
     harness.servers.delete(port);
     if (await isListening(harness, port)) {
       throw new StepFailure(
-        `Something else already listens on port ${port}, and would answer in place of this server. Stop it, or use another port.`,
+        `Something else already listens on port ${port}, and would answer in place of this server. Use another port, or to use that server, leave out "serve" and give the next step its "port".`,
       );
     }
     const server = await harness.start(serve, { env: { PORT: String(port) } });
@@ -53,9 +53,9 @@ export const serve: StepKind = {
   },
 };
 
-/** Whether an earlier step serves on this step's port, or on any if it names none. */
-export const isServed = (step: Step, earlier: readonly Step[]): boolean =>
-  earlier.some(({ serve, port }) => serve && port === (step.port ?? port));
+export const NO_SERVER = 'needs an earlier "serve" step, or the "port" of a running server.';
+
+export const isServed = (step: Step, earlier: readonly Step[]): boolean => [...earlier, step].some(({ port }) => port);
 
 const methodOf = ({ method, body }: Step) => method?.toUpperCase() || (body ? 'POST' : 'GET');
 
@@ -79,7 +79,7 @@ interface Response {
 }
 
 async function exchange(step: Step, port: number, harness: Harness, seconds: number): Promise<Response> {
-  const socket = await harness.runner.connect(port);
+  const socket = await harness.connect(port);
   const { signal: cancelled } = harness.limits(seconds);
   const late = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
@@ -111,8 +111,7 @@ export const request: StepKind = {
   fields: ['port', 'method', 'headers', 'body', 'status', 'json', ...TEXT_FIELDS],
   seconds: 10,
   check(step, earlier) {
-    if (!isServed(step, earlier))
-      throw new Error(`a request needs an earlier "serve" step${step.port ? ` on port ${step.port}` : ''}.`);
+    if (!isServed(step, earlier)) throw new Error(`a request ${NO_SERVER}`);
     if (!step.request?.startsWith('/'))
       throw new Error('"request" must be a path, such as "/items?page=2". The method goes in "method".');
     if (!/^[A-Z-]+$/.test(methodOf(step))) throw new Error('"method" must be one word, such as POST.');

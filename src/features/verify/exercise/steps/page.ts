@@ -1,14 +1,17 @@
 import { type BrowserPage, type PageAction, PageError, type PageEvent, type Picture } from 'heddle/pack';
-import { quote, StepFailure, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from '../expectations.ts';
+import { expectsAny, PICTURE_FIELDS, quote, StepFailure, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from '../expectations.ts';
 import type { Harness } from '../harness.ts';
 import type { Step } from '../input.ts';
-import { isServed } from './http.ts';
+import { isServed, NO_SERVER } from './http.ts';
 import type { StepKind } from './step-kind.ts';
 
-const FIELDS = ['allowErrors', ...TEXT_FIELDS] as const;
+const FIELDS = ['allowErrors', 'viewport', ...TEXT_FIELDS, ...PICTURE_FIELDS] as const;
+/** What is typed into these is left out of a step's description. */
+const SECRET_FIELD = /pass(word|code|phrase)|\b(code|pin|card|cv[cv])\b/i;
 const POLL_MS = 50;
 /** For the outline and the picture, which explain a step and do not judge it. */
 const LOOK_SECONDS = 5;
+const SHOT_SECONDS = 20;
 
 const isServerError = ({ kind, text }: PageEvent) =>
   kind === 'request' && /^\w+ http:\/\/localhost\S*: (status 5|\S+ gave no HTTP answer)/.test(text);
@@ -36,7 +39,7 @@ async function actAndCheck(
   seconds: number,
   act: (page: BrowserPage) => Promise<string | undefined>,
 ) {
-  const { page } = harness;
+  const { page, camera } = harness;
   if (!page) throw new Error('No browser was started for this exercise.');
   const events: PageEvent[] = [];
   const thrown = () => {
@@ -45,7 +48,12 @@ async function actAndCheck(
   };
   let unmet: string | undefined;
   try {
-    unmet = (await act(page)) ?? (await watch(step, page, harness, seconds, () => thrown() !== undefined));
+    const viewport = camera?.viewportFor(step);
+    if (viewport) await page.resize(viewport, harness.limits(seconds));
+    unmet = await act(page);
+    // What has yet to arrive is absent from any page.
+    if (!unmet && expectsAny(step, ['lacks', ...PICTURE_FIELDS])) await page.settle(harness.limits(seconds));
+    unmet ??= await watch(step, page, harness, seconds, () => thrown() !== undefined);
   } catch (error) {
     if (!(error instanceof PageError)) throw error;
     unmet = error.message;
@@ -56,7 +64,10 @@ async function actAndCheck(
   if (broken) unmet ??= `Expected no error from the server, but got ${quote(broken.text)}.`;
   const ended = [...harness.servers.values()].find(({ exitCode }) => exitCode);
   if (ended) unmet ??= `Expected the server to keep running, but it ended with exit code ${ended.exitCode}.`;
-  if (!unmet) return;
+  if (!unmet)
+    return camera?.shoot(step, page, harness.limits(Math.max(seconds, SHOT_SECONDS))).catch((error: unknown) => {
+      throw error instanceof PageError ? new StepFailure(error.message) : error;
+    });
   const outline = await page.outline(harness.limits(LOOK_SECONDS)).catch(() => undefined);
   const server = harness.servers.get(harness.port);
   throw new StepFailure(unmet, {
@@ -72,10 +83,10 @@ const open: StepKind = {
   seconds: 15,
   check({ page = '', port }, earlier) {
     if (/^[a-z][a-z\d+.-]+:/i.test(page))
-      throw new Error('"page" must be a path of a "serve" step, such as "/cart", or a file, such as "index.html".');
+      throw new Error('"page" must be a path of a server on this machine, such as "/cart", or a file, such as "index.html".');
     if (page.startsWith('/') && !isServed({ port }, earlier)) {
       const advice = 'For a file, give its path from the workspace, with no "/" before it.';
-      throw new Error(`a /path needs an earlier "serve" step${port ? ` on port ${port}` : ''}. ${advice}`);
+      throw new Error(`a /path ${NO_SERVER} ${advice}`);
     }
   },
   canFail: () => true,
@@ -104,7 +115,7 @@ function action(verb: Extract<PageAction['verb'], keyof Step>, fields: StepKind[
     },
     canFail: () => true,
     describe: (step) =>
-      [verb, step.role, quote(step[verb]), takesValue && `with ${quote(step.value)}`].filter(Boolean).join(' '),
+      [verb, step.role, quote(step[verb]), takesValue && !SECRET_FIELD.test(step[verb] ?? '') && `with ${quote(step.value)}`].filter(Boolean).join(' '),
     perform: (step, harness, seconds) =>
       actAndCheck(step, harness, seconds, async (page) => {
         const { [verb]: name = '', role, value } = step;
