@@ -48,7 +48,10 @@ async function draw(html, viewport, { css = '', density = 1, jpeg }) {
 
 const results = {};
 for (const [name, html] of Object.entries(PAGES)) {
-  for (const [width, height] of [[1440, 900], [390, 844]]) {
+  for (const [width, height] of [
+    [1440, 900],
+    [390, 844],
+  ]) {
     const wanted = await draw(html, { width, height }, {});
     for (const [way, options] of Object.entries({ ...FAITHFUL, ...WRONG })) {
       const seen = await draw(html, { width, height }, options);

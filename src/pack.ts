@@ -144,6 +144,7 @@ export {
   nothing,
   notice,
   type Outcome,
+  type PageView,
   type Part,
   type PastMessage,
   type Permission,

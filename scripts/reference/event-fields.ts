@@ -2,7 +2,16 @@
 // one of its choices differs from src/protocol/events.ts.
 import type { Citation } from '../../src/protocol/citation.ts';
 import type { Cause, LiveEvent, PublicEvent, Question, RunResult } from '../../src/protocol/events.ts';
-import type { ChangedLines, Check, Criterion, Evidence, Receipt, TestFinding } from '../../src/protocol/verdict.ts';
+import type {
+  ChangedLines,
+  Check,
+  Criterion,
+  Evidence,
+  PageView,
+  PictureMatch,
+  Receipt,
+  TestFinding,
+} from '../../src/protocol/verdict.ts';
 
 type Tagged<Union, Tag> = Union extends { readonly type: infer Tags } ? (Tag extends Tags ? Union : never) : never;
 
@@ -11,6 +20,8 @@ interface Shapes {
   Criterion: Criterion;
   Check: Check;
   Test: TestFinding;
+  View: PageView;
+  Match: PictureMatch;
   Lines: ChangedLines;
   SpecialCase: NonNullable<Receipt['specialCases']>[number];
   Command: Receipt['commands'][number];
@@ -233,7 +244,7 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
         met: 'the judge found it so',
         unmet: 'the judge found against it',
         blocked: 'the environment stood in its way',
-        unproven: 'it was not judged',
+        unproven: 'it was not judged, or with a `reason`, it is about looks and no picture shows it',
       },
       reason: ['string', 'Why'],
       steps: ['list of number', 'The steps that show it'],
@@ -301,6 +312,35 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
         'boolean',
         'True if none of its tests fails without the change and passes with it, and for citations that do not bear on the work',
       ],
+      'views?': ['list of View', "An exercise's screenshots"],
+      'server?': ['string', 'The command that stood in, on the copies, for a server that was already running'],
+      'live?': {
+        failedBefore: 'it ran only on a running server, where it did not match its picture before the first edit',
+        untried: 'it ran only on a running server, and was not tried without the change',
+      },
+      'figures?': ['number', 'How many of the citations are of figures, which code cannot check'],
+    },
+  ],
+  View: [
+    'A screenshot that an exercise took.',
+    {
+      page: ['string', 'The path or file that was opened'],
+      width: ['number', "The viewport's width"],
+      height: ['number', 'Its height'],
+      screenshot: ['string', 'Its file in `HEDDLE_HOME/pictures/RUN`'],
+      'comparison?': ['Match', 'For a step with `looksLike`'],
+    },
+  ],
+  Match: [
+    'How a screenshot compares with a picture.',
+    {
+      picture: ['string', 'The picture, as the user knows it'],
+      reference: ['string', 'Its copy, beside the screenshot'],
+      difference: ['string', 'A drawing of what differs, likewise'],
+      percent: ['number', 'How much of the content differs'],
+      allowed: ['number', 'How much may'],
+      matches: ['boolean', 'Whether it is within that, with no large patch that differs'],
+      'doubt?': ['string', 'Why a match proves nothing'],
     },
   ],
   Command: [
@@ -315,6 +355,7 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
       'exitCode?': ['number', 'Its exit code'],
       'name?': ['string', "The exercise's name"],
       'passed?': ['boolean', 'Whether it passed'],
+      'views?': ['list of View', "The exercise's screenshots"],
     },
   ],
   Citation: [

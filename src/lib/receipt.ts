@@ -96,7 +96,9 @@ function listOf(names: readonly string[], total: number, max: number): string {
 export function describeMatch({ picture, percent, allowed, matches, doubt }: Match): string {
   const limit = matches || percent > allowed ? `${allowed}% may` : 'too much of it in one place';
   const figure = `${oneLine(picture, 100)}: ${percent}% of the content differs (${limit})`;
-  return matches ? `matches ${figure}${doubt ? `, but ${doubt}, so that proves nothing` : ''}` : `does not match ${figure}`;
+  return matches
+    ? `matches ${figure}${doubt ? `, but ${doubt}, so that proves nothing` : ''}`
+    : `does not match ${figure}`;
 }
 
 /** For an exercise that used a server which was already running. */

@@ -246,6 +246,8 @@ export type JournalEvent =
       readonly type: 'planned';
       readonly criteria: readonly string[];
       readonly intent?: 'change' | 'refactor' | 'errand';
+      /** Those that are about looks, by number, each with the pictures that the result must match. */
+      readonly looks?: readonly { readonly criterion: number; readonly like: readonly string[] }[];
       /** How many of the user's messages they were written from. */
       readonly heard?: number;
       readonly failed?: true;

@@ -125,7 +125,12 @@ export const isAccepted = ({ verdict, receipt }: { verdict: Verdict; receipt: Re
 /** What a call has seen for itself. The journal keeps it with the call's result. */
 export type Evidence =
   | { readonly kind: 'command'; readonly command: string; readonly exitCode: number }
-  | { readonly kind: 'exercise'; readonly name: string; readonly passed: boolean; readonly views?: readonly PageView[] };
+  | {
+      readonly kind: 'exercise';
+      readonly name: string;
+      readonly passed: boolean;
+      readonly views?: readonly PageView[];
+    };
 
 export const showsFailure = (evidence: Evidence | undefined): boolean =>
   evidence?.kind === 'command' ? evidence.exitCode !== 0 : evidence?.passed === false;

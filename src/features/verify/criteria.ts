@@ -12,7 +12,9 @@ const plan = z.object({
   criteria: z.array(z.string().meta({ ifLocal: { maxLength: 200 } })).meta({ ifLocal: { maxItems: 3 } }),
   looks: z.preprocess(
     (given) => given ?? [],
-    z.array(z.object({ criterion: z.int(), like: z.preprocess((given) => given ?? [], z.array(z.string())) })).meta({ ifLocal: { maxItems: 3 } }),
+    z
+      .array(z.object({ criterion: z.int(), like: z.preprocess((given) => given ?? [], z.array(z.string())) }))
+      .meta({ ifLocal: { maxItems: 3 } }),
   ),
 });
 
@@ -41,14 +43,22 @@ export const requestOf = (words: readonly string[], room: number): string =>
     .join('\n\nThe user then said, which wins over anything before it:\n');
 
 /** One request sorts the user's words and writes their criteria. It sees nothing of the work, so the work cannot bend them. */
-export async function writeCriteria(words: readonly string[], earlier: Said, ctx: Context, pictures: readonly string[] = []): Promise<Plan> {
+export async function writeCriteria(
+  words: readonly string[],
+  earlier: Said,
+  ctx: Context,
+  pictures: readonly string[] = [],
+): Promise<Plan> {
   const room = Math.max(2000, ctx.bound(OutputLimit) ?? 0);
   const corrects = z.preprocess((given) => given === true, z.boolean());
   const { value } = await (await ctx.require(Models)).structured<Plan>('plan', {
     system: await renderPrompt(ctx, 'plan.system', { followUp: earlier.length > 0 ? 'yes' : '' }),
     messages: [
       ...lastSaid(earlier, room),
-      { role: 'user', text: await renderPrompt(ctx, 'plan.request', { goal: requestOf(words, room), pictures: pictures.join(', ') }) },
+      {
+        role: 'user',
+        text: await renderPrompt(ctx, 'plan.request', { goal: requestOf(words, room), pictures: pictures.join(', ') }),
+      },
     ],
     schema: earlier.length > 0 ? plan.extend({ corrects }) : plan,
   });

@@ -46,9 +46,13 @@ export interface Work {
   readonly observed: Observed;
   /** For a run's work. */
   readonly run?: {
- readonly id: string; readonly actions: readonly Action[]; readonly answer: string; readonly step: number;
- /** The user's. */
- readonly pictures: readonly Reference[] };
+    readonly id: string;
+    readonly actions: readonly Action[];
+    readonly answer: string;
+    readonly step: number;
+    /** The user's. */
+    readonly pictures: readonly Reference[];
+  };
 }
 
 /** The last calls that fit, each with an even share of the room. What the file tools wrote is in the diff. */
@@ -83,7 +87,11 @@ async function describeFiles(files: Work['files'], room: number, ctx: Context): 
   return indent([...texts.map((patch) => clip(patch, share).trimEnd()), ...rest].join('\n'), '    ');
 }
 
-async function ask({ words, criteria, files, observed, run }: Work, pictures: readonly Part[], ctx: Context): Promise<Criterion[]> {
+async function ask(
+  { words, criteria, files, observed, run }: Work,
+  pictures: readonly Part[],
+  ctx: Context,
+): Promise<Criterion[]> {
   const models = await ctx.require(Models);
   const room = Math.max(2000, Math.min(outputLimitOf(ctx), (await models.prepare('judge')).contextTokens ?? Infinity));
   const { reason } = decideVerdict({ ...observed, criteria: [] });

@@ -38,7 +38,9 @@ const namesOf = (checks: readonly Check[]) =>
 /** The criteria about looks for which the agent has not so much as tried to get a picture. */
 function unseenLooks({ checks }: Observed, actions: readonly Action[], plan: Run['state']['plan']) {
   const [views, screenshots] = [viewsOf(checks), lateScreenshots(actions)];
-  const hasTried = actions.some(({ name, input }) => name === 'exercise' && /"looksLike":"/.test(JSON.stringify(input)));
+  const hasTried = actions.some(
+    ({ name, input }) => name === 'exercise' && /"looksLike":"/.test(JSON.stringify(input)),
+  );
   if (hasTried || screenshots.some(({ isDesktop }) => isDesktop)) return undefined;
   const unseen = plan?.looks?.filter(({ like }) => like.length > 0 || views.length + screenshots.length === 0) ?? [];
   if (unseen.length === 0) return undefined;

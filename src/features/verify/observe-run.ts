@@ -67,8 +67,13 @@ async function agentsExercises(actions: readonly Action[], run: Run) {
 function withExercises(observed: Observed, live: ReadonlyMap<string, OnRunningServer>): Observed {
   const isLive = ({ kind, name }: Check) => kind === 'exercise' && live.has(name);
   const onCopies = observed.checks.filter(isLive);
-  const settled = [...live].flatMap(([name, { settle }]) => settle(onCopies.find((check) => check.name === name)) ?? []);
-  return { ...observed, checks: withoutOwnPictures([...observed.checks.filter((check) => !isLive(check)), ...settled]) };
+  const settled = [...live].flatMap(
+    ([name, { settle }]) => settle(onCopies.find((check) => check.name === name)) ?? [],
+  );
+  return {
+    ...observed,
+    checks: withoutOwnPictures([...observed.checks.filter((check) => !isLive(check)), ...settled]),
+  };
 }
 
 /** The test commands and the exercises that the agent ran, the latest first. */

@@ -55,7 +55,12 @@ export class Planner implements AsyncDisposable {
       );
       const pictures = (await userPictures(run.state.start, ctx)).map(({ name }) => name);
       const { criteria, intent, corrects, looks } = await writeCriteria(words, earlier, ctx, pictures);
-      const plan = { intent, heard: words.length, corrects: corrects || undefined, looks: looks.length > 0 ? looks : undefined };
+      const plan = {
+        intent,
+        heard: words.length,
+        corrects: corrects || undefined,
+        looks: looks.length > 0 ? looks : undefined,
+      };
       if (!signal.aborted) run.record({ type: 'planned', criteria: intent === 'errand' ? [] : criteria, ...plan });
       // The agent's next request may be a long one, and a crash during it should not lose these.
       await run.flush().catch(() => {});

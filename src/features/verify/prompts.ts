@@ -19,7 +19,8 @@ For example:
 "An empty cart crashes the checkout" gives {"intent":"change","criteria":["Checking out with an empty cart does not crash."],"looks":[]}
 "Build home.png" gives {"intent":"change","criteria":["The page looks like home.png."],"looks":[{"criterion":1,"like":["home.png"]}]}`,
 
-  'plan.request': ({ goal, pictures }) => `${pictures ? `The user's pictures: ${pictures}\n` : ''}The request:\n${goal}`,
+  'plan.request': ({ goal, pictures }) =>
+    `${pictures ? `The user's pictures: ${pictures}\n` : ''}The request:\n${goal}`,
 
   'verify.tests': ({ commands }) => `The project's tests run with:\n${commands}`,
 

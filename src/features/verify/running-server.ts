@@ -96,7 +96,9 @@ export async function onRunningServer(
   const live = await liveCheck(exercise, at >= actions.findLastIndex(({ files }) => files.length > 0), owner);
   const [port = 0, ...others] = portsOf(input);
   const isWorthTrying = (live?.passed ?? exercise.passed) && others.length === 0;
-  const server = isWorthTrying ? (startedWith(port, actions) ?? devCommand(owner.ctx.place.workspace ?? '')) : undefined;
+  const server = isWorthTrying
+    ? (startedWith(port, actions) ?? devCommand(owner.ctx.place.workspace ?? ''))
+    : undefined;
   return {
     trial: server ? exerciseTrial(name, withServer(input, server), owner) : undefined,
     settle(onCopies) {

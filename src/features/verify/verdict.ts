@@ -77,7 +77,9 @@ function mismatchIn(checks: readonly Check[]): string | undefined {
 
 /** The pictures that the pages of these checks match, in words. */
 function matchedIn(checks: readonly Check[]): string | undefined {
-  const pictures = new Set(viewsOf(checks).flatMap(({ comparison }) => (comparison?.matches ? comparison.picture : [])));
+  const pictures = new Set(
+    viewsOf(checks).flatMap(({ comparison }) => (comparison?.matches ? comparison.picture : [])),
+  );
   return pictures.size > 0 ? oneLine(new Intl.ListFormat('en').format(pictures), 200) : undefined;
 }
 
@@ -196,7 +198,9 @@ export function decideVerdict(input: VerdictInput): { verdict: Verdict; reason: 
   const short =
     doubt(input) ??
     input.obstacle ??
-    (unseen === -1 ? undefined : `Criterion ${unseen + 1} is about looks, and is not shown. ${input.criteria[unseen]?.reason}`) ??
+    (unseen === -1
+      ? undefined
+      : `Criterion ${unseen + 1} is about looks, and is not shown. ${input.criteria[unseen]?.reason}`) ??
     (blocked === -1 ? undefined : `Criterion ${blocked + 1} is blocked by the environment.`);
   if (short || !proof) return { verdict: 'unchecked', reason: short ?? lackOfProof(input) };
   return { verdict: 'verified', reason: proof };

@@ -40,7 +40,17 @@ function stateOf(check: Check): Content {
   return holds(check) ? badge('plain', 'as before') : badge('bad', 'failed');
 }
 
-function remarks({ kind, passed, counts, passedOnOriginals, provesNothing, trouble, environment, isPartial, live }: Check) {
+function remarks({
+  kind,
+  passed,
+  counts,
+  passedOnOriginals,
+  provesNothing,
+  trouble,
+  environment,
+  isPartial,
+  live,
+}: Check) {
   const asWhole = [
     passedOnOriginals === true && badge('good', 'Passes with the altered files put back as they were'),
     passedOnOriginals === false && badge('bad', 'Fails with the altered files put back as they were'),

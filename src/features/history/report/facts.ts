@@ -23,7 +23,12 @@ export const picturesIn = (event: JournalEvent) => {
 };
 
 /** A run's pictures as data URLs, by name. If they are too many, the receipt's and the latest are kept. */
-function loadPictures(runId: string, entries: readonly JournalEntry[], { checks }: Receipt, ctx: Context): Map<string, string> {
+function loadPictures(
+  runId: string,
+  entries: readonly JournalEntry[],
+  { checks }: Receipt,
+  ctx: Context,
+): Map<string, string> {
   const urls = new Map<string, string>();
   let left = MAX_PICTURE_BYTES;
   const inReceipt = checks
@@ -60,7 +65,10 @@ export async function gatherFacts(name: string, ctx: Context) {
   const secrets = await ctx.require(runSecrets);
   await secrets.include(run.workspace);
   // The diff goes first, because it tells of secrets that are no longer on disk.
-  return { ...secrets.hideAll({ diff, run, entries: history }), pictures: loadPictures(run.id, history, run.receipt, ctx) };
+  return {
+    ...secrets.hideAll({ diff, run, entries: history }),
+    pictures: loadPictures(run.id, history, run.receipt, ctx),
+  };
 }
 
 export type Facts = Awaited<ReturnType<typeof gatherFacts>>;

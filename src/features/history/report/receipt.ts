@@ -18,10 +18,15 @@ export function criteria({ receipt, steps }: RunDetails): Content {
     steps[step - 1] ? stepLink(step) : html`<span class="cite muted">Step ${step} (no such step)</span>`;
   return rows(
     receipt.criteria.map(({ text, status, reason, steps: cited }) =>
-      judged(status === 'unproven' && reason ? badge('warn', 'not shown') : badge(TONES[status], status === 'unproven' ? 'not judged' : status), [
-        html`<div class="lead">${prose(text)}</div><div class="muted">${prose(reason)}</div>`,
-        cited.length > 0 && html`<p>${cited.map((step) => [cite(step), ' '])}</p>`,
-      ]),
+      judged(
+        status === 'unproven' && reason
+          ? badge('warn', 'not shown')
+          : badge(TONES[status], status === 'unproven' ? 'not judged' : status),
+        [
+          html`<div class="lead">${prose(text)}</div><div class="muted">${prose(reason)}</div>`,
+          cited.length > 0 && html`<p>${cited.map((step) => [cite(step), ' '])}</p>`,
+        ],
+      ),
     ),
   );
 }

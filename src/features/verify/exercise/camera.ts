@@ -84,7 +84,8 @@ export class Camera {
     await this.#show(found.screenshot, this.#caption(page), !matches || !!step.screenshot);
     const caption = `Where it differs from ${picture}, in red`;
     if (!matches) await this.#show(found.difference, caption, await seesPictures(ctx));
-    const density = target.density > 1 ? ` The picture is taken for ${target.density}x, and lengths are in CSS pixels.` : '';
+    const density =
+      target.density > 1 ? ` The picture is taken for ${target.density}x, and lengths are in CSS pixels.` : '';
     const words = [`At ${formatSize(page.viewport)} the page ${describeMatch(comparison)}.${density}`, ...where];
     if (found.isImage) words.push('Build it of text and elements.');
     if (!matches || found.isImage) throw new Mismatch(words.join('\n'));

@@ -22,7 +22,10 @@ const withoutBlanks = (value: unknown) =>
   isTable(value)
     ? Object.fromEntries(
         Object.entries(value).filter(
-          ([name, field]) => field !== null && !(name === 'screenshot' && field === false) && !(name === 'keys' && Array.isArray(field) && field.length === 0),
+          ([name, field]) =>
+            field !== null &&
+            !(name === 'screenshot' && field === false) &&
+            !(name === 'keys' && Array.isArray(field) && field.length === 0),
         ),
       )
     : value;
@@ -31,7 +34,8 @@ const withoutBlanks = (value: unknown) =>
 function withPorts(value: unknown): unknown {
   if (!isTable(value)) return value;
   const field = 'page' in value ? 'page' : 'request';
-  const [, port, path] = /^(?:http:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)(\/.*)?$/is.exec(String(value[field])) ?? [];
+  const [, port, path] =
+    /^(?:http:\/\/)?(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)(\/.*)?$/is.exec(String(value[field])) ?? [];
   return port ? { ...value, [field]: path ?? '/', port: Number(port) } : value;
 }
 
@@ -59,7 +63,9 @@ const step = () =>
         .regex(/^[a-z]{1,20}$/, 'expected a role such as button')
         .describe('Narrows those three, such as button or link'),
       press: text(40).min(1).describe('A key to press in the page'),
-      looksLike: text(1000).min(1).describe("The user's picture, attached or a file, that the page must match. It sets the viewport"),
+      looksLike: text(1000)
+        .min(1)
+        .describe("The user's picture, attached or a file, that the page must match. It sets the viewport"),
       screenshot: z
         .preprocess((given) => (given === true ? 'viewport' : given), z.enum(['viewport', 'full']))
         .describe('Shows you and the judge the page'),
@@ -78,7 +84,10 @@ const step = () =>
 export const exerciseInput = () =>
   z.strictObject({
     name: z.string().trim().min(1).max(200).describe('What it proves'),
-    steps: z.array(z.preprocess((given) => withPorts(withoutBlanks(given)), step())).min(1).max(50),
+    steps: z
+      .array(z.preprocess((given) => withPorts(withoutBlanks(given)), step()))
+      .min(1)
+      .max(50),
   });
 
 export type Step = z.output<ReturnType<typeof step>>;

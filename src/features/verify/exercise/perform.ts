@@ -77,7 +77,9 @@ function writeReport(name: string, steps: readonly StepResult[]): string {
   const lines = steps
     .filter(({ status }) => status !== 'skipped')
     .flatMap(({ description, failure, remark }, index) =>
-      failure ? [`${index + 1}. FAILED ${description}`, failure] : [`${index + 1}. ok ${description}`, remark ?? []].flat(),
+      failure
+        ? [`${index + 1}. FAILED ${description}`, failure]
+        : [`${index + 1}. ok ${description}`, remark ?? []].flat(),
     );
   return inert([`Exercise "${oneLine(name, 200)}" ${verdict}.`, ...lines].join('\n'));
 }

@@ -32,7 +32,10 @@ function kindOf(step: Step, earlier: readonly Step[]): StepKind {
   const [kind = last && isAmong(PAGE_KINDS, last) ? pageLook : interact] = named;
   const allowed: readonly string[] = [...kind.actions, ...kind.fields, 'timeoutSeconds'];
   const stray = given.filter((field) => !allowed.includes(field));
-  if (named.length === 0 && (stray.length > 0 || !(interact.canFail(step) || expectsAny(step, [...PICTURE_FIELDS, 'viewport'])))) {
+  if (
+    named.length === 0 &&
+    (stray.length > 0 || !(interact.canFail(step) || expectsAny(step, [...PICTURE_FIELDS, 'viewport'])))
+  ) {
     throw new Error(`it does nothing. Give it one of ${quoted(KINDS.flatMap(({ actions }) => actions))}.`);
   }
   if (stray.length > 0) {

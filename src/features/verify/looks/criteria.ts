@@ -59,7 +59,9 @@ function lackOf(like: readonly string[], { views, pictures, seen, hasScreenshot 
     const relevant = compared.filter((each) => !picture || each.picture === picture);
     const [first] = relevant;
     if (!first) return `No page was compared with ${picture ?? wanted}.`;
-    const unsound = relevant.find((each) => !relevant.some((other) => other.picture === each.picture && isSound(other)));
+    const unsound = relevant.find(
+      (each) => !relevant.some((other) => other.picture === each.picture && isSound(other)),
+    );
     if (unsound) return `The page ${describeMatch(unsound)}.`;
   }
   return undefined;

@@ -66,7 +66,11 @@ export async function sample(pixels: Pixels): Promise<Sampled> {
     return values;
   };
   // YCbCr. Red lies between black and white in each of R, G and B, but not in these.
-  return { width, height, planes: [plane(0.299, 0.587, 0.114), plane(-0.169, -0.331, 0.5), plane(0.5, -0.419, -0.081)] };
+  return {
+    width,
+    height,
+    planes: [plane(0.299, 0.587, 0.114), plane(-0.169, -0.331, 0.5), plane(0.5, -0.419, -0.081)],
+  };
 }
 
 /** Marks the samples of `one` that nothing near them in `other` accounts for, and those where `other` has an edge. */
@@ -136,7 +140,7 @@ export function measure(wanted: Sampled, seen: Sampled): Difference {
   // Two spare columns keep a patch from wrapping round to the next row.
   const columns = Math.ceil(width / CELL) + 2;
   const differing = cellsOf(mask, width, columns);
-  const content = cellsOf(edges, width, columns).union(differing);
+  const content = new Set([...cellsOf(edges, width, columns), ...differing]);
   const percent = Math.ceil((1000 * differing.size) / Math.max(1, content.size)) / 10;
   return { percent, patches: patchesOf(differing, columns), mask };
 }

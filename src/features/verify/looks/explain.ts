@@ -135,7 +135,9 @@ export function explain(wanted: Side, seen: Side, { patches, mask }: Difference)
   });
   const more = patches.length - lines.length;
   return [
-    ...(scale ? [`The page is about ${scale}% of the picture's size: multiply lengths by ${(100 / scale).toFixed(2)}.`] : []),
+    ...(scale
+      ? [`The page is about ${scale}% of the picture's size: multiply lengths by ${(100 / scale).toFixed(2)}.`]
+      : []),
     ...lines,
     ...(more > 0 ? [`- And ${more} smaller.`] : []),
   ];

@@ -1,20 +1,14 @@
 // The pictures that a page may be held to, and whose they are.
 import { basename } from 'node:path';
-import {
-  type Context,
-  HeddleError,
-  Journal,
-  loadPicture,
-  readPicture,
-  snapshots,
-  Workspace,
-} from 'heddle/pack';
+import { type Context, HeddleError, Journal, loadPicture, readPicture, snapshots, Workspace } from 'heddle/pack';
+import { tryRead } from '../../../lib/file-system.ts';
 import { ownWords } from '../../../lib/piped.ts';
 import type { Size } from './viewport.ts';
 
 const MAX_TURNS = 30;
 const MAX_NAMED = 20;
-const PICTURE_PATH = /["'`]([^"'`\n]{1,200}\.(?:png|jpe?g|gif|webp))["'`]|(?<![\p{L}\p{N}_.@~/-])@?([\p{L}\p{N}_.@~/-]{1,200}\.(?:png|jpe?g|gif|webp))\b/giu;
+const PICTURE_PATH =
+  /["'`]([^"'`\n]{1,200}\.(?:png|jpe?g|gif|webp))["'`]|(?<![\p{L}\p{N}_.@~/-])@?([\p{L}\p{N}_.@~/-]{1,200}\.(?:png|jpe?g|gif|webp))\b/giu;
 
 export interface Reference {
   readonly name: string;
@@ -50,9 +44,9 @@ async function messagesOf(session: Session, ctx: Context) {
 
 async function fromFile(path: string, session: Session, ctx: Context): Promise<Reference> {
   const { bytes, shown: name } = await readPicture(path, ctx);
-  const { resolve } = await ctx.require(Workspace);
+  const workspace = await ctx.require(Workspace);
   // What only the sandbox can read, a command has put there.
-  const real = await Promise.try(() => resolve(path, 'read')).catch(() => undefined);
+  const real = tryRead(() => workspace.resolve(path, 'read'));
   let isOwnWork = !real;
   for (const { id } of await turnsOf(session, ctx))
     isOwnWork ||= (await (await ctx.require(snapshots)).filesOf(id)).some((file) => file.path === real);

@@ -1,5 +1,14 @@
 import { type BrowserPage, type PageAction, PageError, type PageEvent, type Picture } from 'heddle/pack';
-import { expectsAny, PICTURE_FIELDS, quote, StepFailure, steadyMsOf, TEXT_FIELDS, unmetStatus, unmetText } from '../expectations.ts';
+import {
+  expectsAny,
+  PICTURE_FIELDS,
+  quote,
+  StepFailure,
+  steadyMsOf,
+  TEXT_FIELDS,
+  unmetStatus,
+  unmetText,
+} from '../expectations.ts';
 import type { Harness } from '../harness.ts';
 import type { Step } from '../input.ts';
 import { isServed, NO_SERVER } from './http.ts';
@@ -83,7 +92,9 @@ const open: StepKind = {
   seconds: 15,
   check({ page = '', port }, earlier) {
     if (/^[a-z][a-z\d+.-]+:/i.test(page))
-      throw new Error('"page" must be a path of a server on this machine, such as "/cart", or a file, such as "index.html".');
+      throw new Error(
+        '"page" must be a path of a server on this machine, such as "/cart", or a file, such as "index.html".',
+      );
     if (page.startsWith('/') && !isServed({ port }, earlier)) {
       const advice = 'For a file, give its path from the workspace, with no "/" before it.';
       throw new Error(`a /path ${NO_SERVER} ${advice}`);
@@ -115,7 +126,14 @@ function action(verb: Extract<PageAction['verb'], keyof Step>, fields: StepKind[
     },
     canFail: () => true,
     describe: (step) =>
-      [verb, step.role, quote(step[verb]), takesValue && !SECRET_FIELD.test(step[verb] ?? '') && `with ${quote(step.value)}`].filter(Boolean).join(' '),
+      [
+        verb,
+        step.role,
+        quote(step[verb]),
+        takesValue && !SECRET_FIELD.test(step[verb] ?? '') && `with ${quote(step.value)}`,
+      ]
+        .filter(Boolean)
+        .join(' '),
     perform: (step, harness, seconds) =>
       actAndCheck(step, harness, seconds, async (page) => {
         const { [verb]: name = '', role, value } = step;
