@@ -18,7 +18,7 @@ export {
 } from './engine/hooks.ts';
 export { checkCommand, type RunInput, runInput, servedFlags, settingsOf } from './engine/inputs.ts';
 export { CANCELLED_BY_COMMAND, cancelRun, endRun, Halt, tryAcquire, watchLease } from './engine/lease.ts';
-export { seesPictures, showPicture } from './engine/pictures/show.ts';
+export { fitPicture, seesPictures, showPicture } from './engine/pictures/show.ts';
 export { emitStored } from './engine/public-events.ts';
 export { resultOf, summaryOf, unjudged } from './engine/result.ts';
 export { runOf } from './engine/run.ts';

@@ -1,5 +1,5 @@
 import { type CallEvent, type Context, CurrentRun } from '../../kernel/index.ts';
-import type { PictureSize } from '../../protocol/index.ts';
+import type { Picture, PictureSize } from '../../protocol/index.ts';
 import { ThisRun } from '../run.ts';
 import { storeShown } from './store.ts';
 
@@ -22,3 +22,9 @@ export async function showPicture(
 
 /** Whether the model that made this call gets what `showPicture` shows, and not a description of it. */
 export const seesPictures = async (ctx: Context): Promise<boolean> => (await ctx.bound(ThisRun)?.sight.sees()) ?? false;
+
+/** A PNG, JPEG, GIF or WebP file as a picture that every provider takes, for a request of your own. Anything else throws with the cause. */
+export async function fitPicture(given: Uint8Array, name: string): Promise<Picture> {
+  const { mediaType, bytes } = await (await import('./prepare.ts')).preparePicture(given, name);
+  return { mediaType, bytes };
+}

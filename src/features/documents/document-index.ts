@@ -180,13 +180,17 @@ export class DocumentIndex {
   /** Every passage passes through here on its way to a model, and an outdated one goes no further. */
   async citable(passages: readonly Passage[]): Promise<Citable[]> {
     if (passages.length === 0) return [];
-    const current = new Map<string, Pick<Citable, 'source' | 'stale'>>();
+    const current = new Map<string, Pick<Citable, 'source' | 'title' | 'stale'>>();
     for (const { name, facts } of await this.store.sources([...new Set(passages.map(({ source }) => source))])) {
       if (await this.isOutdated(name, facts)) continue;
       const stale = await this.caveatOf(name, facts);
       if (!isPortable(name) && !isInside(this.ctx.place.workspace ?? '', name))
         remember(this.ctx, foundKey(normalize(name)), this.shownName(name));
-      current.set(name, { source: this.shownName(name), ...(stale && { stale }) });
+      current.set(name, {
+        source: this.shownName(name),
+        ...(facts.title && { title: facts.title }),
+        ...(stale && { stale }),
+      });
     }
     return passages.flatMap((passage) =>
       current.has(passage.source) ? { ...passage, ...current.get(passage.source) } : [],

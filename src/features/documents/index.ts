@@ -25,10 +25,10 @@ import { readerSettings, searchSettings } from './settings.ts';
 const STAGES = ['keyword', 'vector', 'fuse', 'phrase', 'rerank'] as const;
 
 /** An answer with no bracket in it loads none of this. */
-const checkCitations: RunHooks['beforeFinish'] = async (finishing, { ctx, state }) => {
-  const answer = state.terms.outputSchema ? proseOfJson(finishing.answer) : finishing.answer;
+const checkCitations: RunHooks['beforeFinish'] = async (finishing, run) => {
+  const answer = run.state.terms.outputSchema ? proseOfJson(finishing.answer) : finishing.answer;
   if (!answer.includes('[')) return undefined;
-  return (await import('./cite/review.ts')).reviewCitations({ ...finishing, answer }, ctx);
+  return (await import('./cite/check-text.ts')).reviewCitations({ ...finishing, answer }, run);
 };
 
 /** The run would simply have no `search`. */

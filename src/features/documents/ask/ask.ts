@@ -87,7 +87,8 @@ export async function askDocuments(input: Input, outer: Context): Promise<AskRes
   };
 
   const limit = input.limit ?? DEFAULT_LIMIT[isSmall ? 'small' : 'other'];
-  const asking = { question: input.question, index, pipeline, limit, tokens, meter, model, isSmall, warn };
+  const sight = { seesPictures: prepared.seesPictures !== false, hasVisionRole: prepared.hasVisionRole === true };
+  const asking = { question: input.question, index, pipeline, limit, tokens, meter, model, isSmall, ...sight, warn };
   [...notes, ...(await index.unservedNotes())].forEach(warn);
   const unread = await countUnread(index, within, isCurrent);
   const replies = input.each ? await askEach(within, asking, input.maxCost) : await askAll(within, asking, ctx);

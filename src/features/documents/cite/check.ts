@@ -1,19 +1,36 @@
+// Checks a citation against what the model was shown.
 import type { Citation, Location, Staleness } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
+import { describePlace, type FigurePlace, figuresIn } from '../../../lib/figures.ts';
 import { termsOf } from '../../../lib/terms.ts';
 import { type Match, quoteFinder } from '../find-quote.ts';
 import { locate } from '../location.ts';
 import type { Citable } from './format.ts';
+import { isRow } from './sentences.ts';
+import { type Supported, type Surrounded, surroundingsOf } from './surroundings.ts';
 
-/** A text that a model was shown in this run. */
-export interface Shown {
+/** A text that a model was shown. */
+export interface Shown extends Surrounded {
   readonly source: string;
-  readonly text: string;
+  readonly title?: string;
   readonly stale?: Staleness;
   locate(match: Match): Location;
 }
 
-export const shownPassage = (passage: Citable): Shown => ({ ...passage, locate: (match) => locate(passage, match) });
+/** All that a model may cite. */
+export interface Sources {
+  /** What it was shown under a name, such as "P12" or a path. */
+  lookUp(cited: string): readonly Shown[];
+  /** The name under which results show the file that it names. */
+  sourceOf(cited: string): string;
+  /** Whether it was shown a document's page or picture, or with no place a picture's own file. */
+  hasSeen(source: string, place?: FigurePlace): boolean;
+}
+
+export function shownPassage(passage: Citable): Shown {
+  const header = passage.context.split('\n').findLast(isRow);
+  return { ...passage, header, locate: (match) => locate(passage, match) };
+}
 
 /** A word or two would be found almost anywhere, and so would prove nothing. In UTF-8 bytes. */
 const MIN_QUOTE_BYTES = 10;
@@ -24,64 +41,63 @@ function isTooSlight(text: string, { start, end }: Match): boolean {
   return termsOf(quote).length === 0 || (Buffer.byteLength(quote) < MIN_QUOTE_BYTES && !isWholeLine);
 }
 
-/** Checks one answer's citations, and numbers those that hold. The same words in the same place get one number. */
-export class Citations {
-  readonly all: Citation[] = [];
-  readonly #numbered = new Map<string, Citation>();
-  readonly #text: string;
-  #number = 0;
-  readonly #lookUp: (cited: string) => readonly Shown[];
+const powersIn = (text: string) =>
+  text
+    .match(/\d ?[⁺⁻]?[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞]+/g)
+    ?.join()
+    .replaceAll(' ', '');
 
-  /** `lookUp` gives what the model was shown under a name, such as "P12". A mark that is in `text` already is not used. */
-  constructor(lookUp: (cited: string) => readonly Shown[], text = '') {
-    this.#text = text;
-    this.#lookUp = lookUp;
-  }
+/** A quote is found whatever its typography, but 10⁶ is not 106, and 10⁻³ is not 10. */
+const hasSamePowers = (quote: string, text: string, { start, end }: Match) =>
+  powersIn(quote) === powersIn(text.slice(start, end)) && !/^\d[⁺⁻^]/.test(text.slice(end - 1, end + 1));
 
-  /** Why a citation fails, if it does. Nothing is recorded. */
-  problemWith(cited: string, quote: string): string | undefined {
-    const found = this.#find(cited, quote);
-    return typeof found === 'string' ? found : undefined;
-  }
+export const failure = (cited: string, quote: string, problem: string): Citation => ({
+  supported: false,
+  cited,
+  quote,
+  problem,
+});
 
-  add(cited: string, quote: string): Citation {
-    const found = this.#find(cited, quote);
-    if (typeof found === 'string') {
-      const failure = { supported: false, cited, quote, problem: found } as const;
-      this.all.push(failure);
-      return failure;
-    }
-    const { shown, match, extent } = found;
-    const { source, stale } = shown;
-    const facts = {
-      source,
-      ...shown.locate(extent),
-      quote: shown.text.slice(match.start, match.end),
-      ...(stale && { stale }),
-    };
-    const key = JSON.stringify([cited, facts]);
-    const known = this.#numbered.get(key);
-    if (known) return known;
-    do this.#number++;
-    while (this.#text.includes(`[${this.#number}]`));
-    const citation = { supported: true, number: this.#number, ...facts } as const;
-    this.#numbered.set(key, citation);
-    this.all.push(citation);
-    return citation;
-  }
+const UNNUMBERED = { supported: true, number: 0 } as const;
 
-  #find(cited: string, quote: string): { shown: Shown; match: Match; extent: Match } | string {
-    const candidates = this.#lookUp(cited);
-    if (!quote.trim()) return `${cited} is cited with no quote`;
-    if (candidates.length === 0) return `${cited} was not retrieved or read in this run`;
-    const find = quoteFinder(quote);
-    for (const shown of candidates) {
-      const [match, ...others] = find(shown.text);
-      if (!match) continue;
-      if (isTooSlight(shown.text, match)) return `"${quote}" is too short to show anything`;
-      // Nothing tells which of several copies is meant, so the place takes them all in.
-      return { shown, match, extent: { start: match.start, end: others.at(-1)?.end ?? match.end } };
-    }
-    return `${cited} does not contain the words "${oneLine(quote, 200)}"`;
+const factsOf = ({ title, stale }: Partial<Shown> = {}) => ({ ...(title && { title }), ...(stale && { stale }) });
+
+/** One that holds has the number 0, until it has its place in a text. */
+export function checkQuote(cited: string, quote: string, sources: Sources): Citation {
+  const fail = (problem: string) => failure(cited, quote, problem);
+  const candidates = sources.lookUp(cited);
+  if (!quote.trim()) return fail(`${cited} is cited with no quote`);
+  if (candidates.length === 0) return fail(`${cited} was not retrieved or read in this run`);
+  const find = quoteFinder(quote);
+  let problem = `${cited} does not contain the words "${oneLine(quote, 200)}"`;
+  for (const shown of candidates) {
+    const { source, text } = shown;
+    const found = find(text).filter((one) => hasSamePowers(quote, text, one));
+    const figures = found.length > 0 ? figuresIn(text) : [];
+    const figureAt = ({ start, end }: Match) => figures.find((line) => start < line.end && line.start < end);
+    const [match, ...others] = found.filter((one) => !figureAt(one));
+    const place = found[0] && figureAt(found[0])?.place;
+    if (place)
+      problem = `"${oneLine(quote, 100)}" is from a figure's line, which proves nothing. Only a figure that was looked at can be cited, as [${source}, ${describePlace(place)}: figure]`;
+    if (!match) continue;
+    if (isTooSlight(text, match)) return fail(`"${quote}" is too short to show anything`);
+    // Nothing tells which of several copies is meant, so the place takes them all in.
+    const location = shown.locate({ start: match.start, end: others.at(-1)?.end ?? match.end });
+    const words = text.slice(match.start, match.end);
+    return { ...UNNUMBERED, source, ...location, quote: words, ...factsOf(shown), ...surroundingsOf(shown, match) };
   }
+  return fail(problem);
+}
+
+/** `cited` is a file with a page or a picture, or a passage that has a figure's line. */
+export function checkFigure(cited: string, sources: Sources): Citation {
+  const [, name = cited, noun, number] = /^(.*?),? \(?(page|p\.|picture) ?(\d+)\)?$/i.exec(cited) ?? [];
+  const shown = sources.lookUp(name);
+  const source = shown[0]?.source ?? sources.sourceOf(name);
+  const named = /^pic/i.test(noun ?? '') ? { picture: Number(number) } : { page: Number(number) };
+  const places = noun ? [named] : shown.flatMap(({ text }) => figuresIn(text).map(({ place }) => place));
+  const place = places.find((one) => sources.hasSeen(source, one));
+  if (!place && (noun || !sources.hasSeen(source)))
+    return failure(cited, '', `${cited} is cited as a figure, but that picture was not looked at`);
+  return { ...UNNUMBERED, source, ...place, quote: '', figure: true, ...factsOf(shown[0]) } satisfies Supported;
 }

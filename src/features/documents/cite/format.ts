@@ -3,11 +3,16 @@ import type { Chunk, Citation, Location, Staleness } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import { plural } from '../../../lib/format.ts';
 import { locate, type Where } from '../location.ts';
+import { cellsOf } from './sentences.ts';
+import type { Supported } from './surroundings.ts';
 
 /** A passage as it is given to a model, with its source named as people see it. A run's journal keeps these. */
 export interface Citable extends Chunk<Where> {
+  readonly title?: string;
   readonly stale?: Staleness;
 }
+
+export const HOW_TO_CITE = `Cite as [P12: "exact words"], or [PATH: "exact words"] for a file that you read, and a figure that you looked at as [PATH, page 3: figure]. Each number in a cited claim must be in the quoted sentence or row, or be worked out from cited numbers, as [calc: 120 - 100 = 20]. Saying that a source lacks something needs no citation.`;
 
 export const passageKey = (id: number): string => `passage ${id}`;
 
@@ -16,11 +21,24 @@ type Placed = Location & { readonly source: string; readonly stale?: Staleness }
 const span = (noun: string, [first, last]: readonly [number, number]) =>
   first === last ? `${noun} ${first}` : `${noun}s ${first}-${last}`;
 
-export function describeSource({ source, page, slide, sheet, rows, lines, section, stale }: Placed): string {
+export function describeSource({
+  source,
+  page,
+  slide,
+  sheet,
+  cell,
+  picture,
+  rows,
+  lines,
+  section,
+  stale,
+}: Placed): string {
   const parts = [
     page && `page ${page}`,
     slide && `slide ${slide}`,
     sheet && `sheet ${sheet}`,
+    cell && `cell ${cell}`,
+    picture && `picture ${picture}`,
     rows && span('row', rows),
     lines && span('line', lines),
   ].filter(Boolean);
@@ -40,11 +58,32 @@ export const showCitable = (passage: Citable): string => showPassage({ ...passag
 
 export const markOf = (citation: Citation): string => (citation.supported ? `[${citation.number}]` : '[unsupported]');
 
+const ASIDES = { struck: ' (struck out)', comment: ' (in a comment)' };
+const MAX_ROW_LENGTH = 600;
+
+/** A row that is wider than its column names cannot be matched to them, so both are given as they are. */
+function describeRow(row: string, columns: readonly string[]): string {
+  const cells = cellsOf(row);
+  if (cells.length > columns.length) return `${row} (columns: ${columns.join(' | ')})`;
+  return cells.flatMap((cell, at) => (cell ? `${columns[at] ? `${columns[at]}: ` : ''}${cell}` : [])).join(' | ');
+}
+
+/** What a citation shows: its quote, or its whole rows with each value under its column's name. */
+export function describeEvidence({ figure, quote, excerpt = quote, columns, aside }: Supported): string {
+  if (figure) return 'read from the figure, and not checked by code';
+  const rows =
+    columns && excerpt.split('\n').filter((row) => /[^\s|:-]/.test(row) && cellsOf(row).join() !== columns.join());
+  const named = rows?.map((row) => describeRow(row, columns ?? [])).join('; ');
+  if (!named) return `"${oneLine(quote, 300)}"${aside ? ASIDES[aside] : ''}`;
+  // Clipping a long row must not lose the part that was quoted.
+  return `${named.length > MAX_ROW_LENGTH ? `"${oneLine(quote, 300)}" in ` : ''}${oneLine(named, MAX_ROW_LENGTH)}`;
+}
+
 /** What follows an answer. A quote that failed its check is never shown. */
 export function listCitations(citations: readonly Citation[]): string {
   const failed = citations.filter(({ supported }) => !supported).length;
   const lines = citations.flatMap((citation) =>
-    citation.supported ? `${markOf(citation)} ${describeSource(citation)}: "${oneLine(citation.quote, 300)}"` : [],
+    citation.supported ? `${markOf(citation)} ${describeSource(citation)}: ${describeEvidence(citation)}` : [],
   );
   if (failed > 0)
     lines.push(

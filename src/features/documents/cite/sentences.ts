@@ -1,0 +1,47 @@
+// Where sentences, list items and rows begin, in a claim and in a source alike.
+
+/** Stands for a citation's mark while a text is cut into claims. */
+export const MARK = '\uE000';
+
+const ABBREVIATION = String.raw`\b(?:\p{Lu}|[Vv]s|[Nn]o|Mrs?|Ms|Dr|Prof|St|Figs?|Art|Sec|pp?|approx|ca?|cf|al|e\.g|i\.e|Inc|Ltd|Co|Mio|Mrd|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)`;
+const CLOSERS = `["'”’)*_]*(?: ?${MARK})*`;
+const SENTENCE_END = new RegExp(
+  String.raw`(?:(?<!${ABBREVIATION}|(?:^|\n)[\s#]*\d+)\.|[!?])${CLOSERS}\s+(?![\p{Ll}\s${MARK}])|[。！？]${CLOSERS}`,
+  'gu',
+);
+const ITEM = /^\s*(?:[-*+•]|\d+[.)])\s/;
+
+export const isRow = (line: string): boolean => /^\s*\|.*\||(?:^| )\|(?: |$)/.test(line);
+
+export const isRule = (line: string): boolean => /^[\s|:-]+$/.test(line) && line.includes('-');
+
+const standsAlone = (line: string) => isRow(line) || /^\s*$|^#{1,6} |^\[.*\]$/.test(line);
+
+export const cellsOf = (row: string): string[] =>
+  (/^\s*\|.*\|\s*$/.test(row) ? row.trim().slice(1, -1) : row).split(/(?<!\\)\|/).map((cell) => cell.trim());
+
+/** The offsets at which a sentence, a list's item, a heading or a row starts, in order. A row is never cut. */
+export function sentenceStarts(text: string): number[] {
+  const starts = new Set([0]);
+  let offset = 0;
+  let previous = '';
+  const prose = text.split('\n').map((line) => {
+    if (standsAlone(line) || standsAlone(previous) || ITEM.test(line)) starts.add(offset);
+    offset += line.length + 1;
+    previous = line;
+    return isRow(line) ? '|'.repeat(line.length) : line;
+  });
+  for (const { 0: end, index } of prose.join('\n').matchAll(SENTENCE_END)) starts.add(index + end.length);
+  return [...starts].sort((a, b) => a - b);
+}
+
+export const startsItem = (text: string): boolean => ITEM.test(text);
+
+/** The lines above a row, nearest last, parted into the rows of its table and what comes before that. */
+export function tableAbove(text: string, rowStart: number): { rows: string[]; before: string[] } {
+  const lines = text.slice(0, rowStart).split('\n').slice(0, -1);
+  // Some readers' rows have blank lines between them.
+  const first = lines.findLastIndex((line) => line.trim() !== '' && !isRow(line)) + 1;
+  const filled = (some: string[]) => some.filter((line) => line.trim());
+  return { rows: filled(lines.slice(first)), before: filled(lines.slice(0, first)) };
+}
