@@ -1,9 +1,11 @@
 // What `screen_act` does with the mouse and the keyboard.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Context, HeddleError } from 'heddle/pack';
+import { type Context, HeddleError, seesPictures } from 'heddle/pack';
 import { oneLine } from '../../lib/clip.ts';
+import { messageOf } from '../../lib/errors.ts';
 import { desktop } from './desktop.ts';
 import type { Size } from './image/raster.ts';
+import { shownSize, showScreen } from './show-screen.ts';
 import { parseKeys, typable } from './x11/keyboard.ts';
 import type { XServer } from './x11/server.ts';
 
@@ -36,6 +38,12 @@ function pointOn({ width, height }: Size, x?: number, y?: number): Point | undef
   throw invalid(`${x},${y} is off the screen: ${valid}`);
 }
 
+/** The same place, in a picture of another size. */
+const within = (to: Size, from: Size, { x, y }: Point): Point => ({
+  x: Math.round((x * to.width) / from.width),
+  y: Math.round((y * to.height) / from.height),
+});
+
 /** A window may be about to open, so a screen that changes soon after a miss is read once more. */
 async function search(server: XServer, label: string, ctx: Context) {
   const screen = await server.capture(ctx);
@@ -48,10 +56,9 @@ async function search(server: XServer, label: string, ctx: Context) {
 }
 
 /** The middle of a label, with the words that were read there. Among equal matches only `near` can choose. */
-async function aimAt(server: XServer, label: string, near: Point | undefined, ctx: Context) {
+async function aimAt(server: XServer, size: Size, label: string, near: Point | undefined, ctx: Context) {
   const matches = (await search(server, label, ctx)).map(({ box, text }) => ({
-    x: Math.round(box.x + box.width / 2),
-    y: Math.round(box.y + box.height / 2),
+    ...within(size, server.size, { x: box.x + box.width / 2, y: box.y + box.height / 2 }),
     text,
   }));
   const distance = ({ x, y }: Point) => (near ? Math.hypot(x - near.x, y - near.y) : 0);
@@ -79,13 +86,29 @@ const WHEEL = new Map(Object.entries({ up: '4', down: '5', left: '6', right: '7'
 /** A program may not take a single jump for a drag. */
 const DRAG_STEPS = 10;
 
-const moveTo = ({ x, y }: Point) => ['mousemove', String(Math.round(x)), String(Math.round(y)), 'sleep', '0.03'];
-
-/** Does one action, and says what was done. */
-export async function perform({ action, x, y, text, toX, toY, amount = 5 }: Action, ctx: Context): Promise<string> {
+/** Does one action, and says what was done. An agent that can see is shown the screen that follows. */
+export async function perform(action: Action, ctx: Context): Promise<string> {
   const server = await (await ctx.require(desktop)).start(ctx);
+  const sees = await seesPictures(ctx);
+  const done = await act(action, server, sees ? shownSize(server.size) : server.size, ctx);
+  // The action has been done, and must not be repeated because its picture failed.
+  const failure =
+    sees &&
+    (await server
+      .capture(ctx)
+      .then((screen) => showScreen(screen, undefined, ctx))
+      .then(() => '', messageOf));
+  return failure ? `${done} The screen could not be shown: ${failure}` : done;
+}
+
+/** Every point is in a picture of the screen of this `size`. */
+async function act({ action, x, y, text, toX, toY, amount = 5 }: Action, server: XServer, size: Size, ctx: Context) {
+  const moveTo = (point: Point) => {
+    const { x, y } = within(server.size, size, point);
+    return ['mousemove', String(x), String(y), 'sleep', '0.03'];
+  };
   const xdotool = (words: readonly string[], input?: string) => server.xdotool(words, ctx, input);
-  const given = pointOn(server.size, x, y);
+  const given = pointOn(size, x, y);
 
   if (action === 'scroll') {
     const direction = text?.trim().toLowerCase() ?? 'down';
@@ -109,7 +132,7 @@ export async function perform({ action, x, y, text, toX, toY, amount = 5 }: Acti
     return `Typed ${[...typed].length} characters.`;
   }
 
-  const label = text === undefined ? undefined : await aimAt(server, text, given, ctx);
+  const label = text === undefined ? undefined : await aimAt(server, size, text, given, ctx);
   const point = label ?? given;
   if (!point) throw invalid(`${action} needs x and y, or the text of its target.`);
   const target = `${label ? `${JSON.stringify(label.text)} ` : ''}at ${showPoint(point)}`;
@@ -118,7 +141,7 @@ export async function perform({ action, x, y, text, toX, toY, amount = 5 }: Acti
     return `${CLICKS[action].verb} ${target}.`;
   }
 
-  const end = pointOn(server.size, toX, toY);
+  const end = pointOn(size, toX, toY);
   if (!end) throw invalid('drag needs toX and toY, where it ends.');
   const path = Array.from({ length: DRAG_STEPS }, (_, step) => (step + 1) / DRAG_STEPS).flatMap((part) =>
     moveTo({ x: point.x + (end.x - point.x) * part, y: point.y + (end.y - point.y) * part }),

@@ -29,17 +29,19 @@ export const look = defineCommand({
   ...shown,
   name: 'look',
   description:
-    'Answer a question about the private desktop, and list its text with points to click. Use code and the shell first, the browser next, and the desktop last.',
+    'Look at the private desktop, or zoom into a part of it. Use code and the shell first, the browser next, and the desktop last.',
   permissions: ['read'],
   paths: () => [],
   surfaces: ['model'],
   group: SCREEN_GROUP,
   available: canUseDesktop,
-  input: () => z.strictObject({ question, region }),
-  async run(input, ctx) {
+  input: () => z.strictObject({ question: question.optional(), region }),
+  async run({ question = 'What does it show?', region }, ctx) {
     const server = await (await ctx.require(desktop)).start(ctx);
     const screen = await server.capture(ctx);
-    return produced(await (await import('./describe-image.ts')).describeScreen(screen, input, ctx));
+    if (await seesPictures(ctx))
+      return produced(await (await import('./show-screen.ts')).showScreen(screen, region, ctx));
+    return produced(await (await import('./describe-image.ts')).describeScreen(screen, { question, region }, ctx));
   },
 });
 

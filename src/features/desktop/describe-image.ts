@@ -35,7 +35,7 @@ const RESERVED = 600;
 const POINT_LENGTH = 15;
 /** Past these a provider shrinks a picture unasked: Anthropic by its long side and area, OpenAI by its short side. */
 const PROVIDER_LIMITS = { long: 1568, short: 768, pixels: 1_150_000 };
-const MAX_ZOOM = 4;
+export const MAX_ZOOM = 4;
 const MAX_PIXELS = 25e6;
 
 export const openImage = async (bytes: Buffer, shown: string): Promise<Raster> =>
@@ -45,7 +45,7 @@ const nameOfPart = (subject: string, { x, y, width, height }: Box) =>
   `${subject}, ${width}×${height} from (${x}, ${y})`;
 
 /** The part of a region that is inside. */
-function areaOf({ width, height }: Size, region: Box = { x: 0, y: 0, width, height }): Box {
+export function areaOf({ width, height }: Size, region: Box = { x: 0, y: 0, width, height }): Box {
   const { x, y } = region;
   if (x < width && y < height)
     return { x, y, width: Math.min(region.width, width - x), height: Math.min(region.height, height - y) };
@@ -53,12 +53,19 @@ function areaOf({ width, height }: Size, region: Box = { x: 0, y: 0, width, heig
   throw new HeddleError('invalid_input', `The region starts at (${x}, ${y}), which is outside: ${valid}.`);
 }
 
-/** A picture of a size that no provider changes. Only a part that was asked for is enlarged. */
-async function pictureOf(part: Raster, maxZoom: number): Promise<Picture & Size> {
-  const { width, height } = part;
+/** The largest factor by which a size can be scaled for no provider to change it. */
+export function fitOf({ width, height }: Size): number {
   const { long, short, pixels } = PROVIDER_LIMITS;
-  const fits = [long / Math.max(width, height), short / Math.min(width, height), Math.sqrt(pixels / (width * height))];
-  const scaled = await scale(part, Math.min(maxZoom, ...fits));
+  return Math.min(
+    long / Math.max(width, height),
+    short / Math.min(width, height),
+    Math.sqrt(pixels / (width * height)),
+  );
+}
+
+/** A picture of a size that no provider changes. Only a part that was asked for is enlarged. */
+export async function pictureOf(part: Raster, maxZoom: number): Promise<Picture & Size> {
+  const scaled = await scale(part, Math.min(maxZoom, fitOf(part)));
   // Without alpha, even noise of the largest size is under every provider's limit on bytes.
   const bytes = await sharpOf(scaled).removeAlpha().png().toBuffer();
   return { mediaType: 'image/png', bytes, width: scaled.width, height: scaled.height };

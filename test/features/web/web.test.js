@@ -12,6 +12,7 @@ import { Runner } from 'heddle/pack';
 import iconv from 'iconv-lite';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
+import { ProxyServer } from '../../../src/lib/network/proxy-server.ts';
 import { webGateway } from '../../../src/features/web/gateway/index.ts';
 import { AddressRule } from '../../../src/lib/network/address-rule.ts';
 import { call } from '../../support/model-server.js';
@@ -35,14 +36,15 @@ async function freePort() {
   return port;
 }
 
-test('the gateway wants its password, carries uploads and upgraded connections, and closes with its run', async () => {
+test('the gateway wants its password, carries uploads and upgraded connections, and closes', async () => {
   const outside = await site(async (q, r) => r.end(`got ${Buffer.concat(await Array.fromAsync(q))}`));
   const [own, closed] = [await freePort(), await freePort()];
   let address;
   async function run(_input, ctx) {
     const [gateway, runner] = await Promise.all([webGateway, Runner].map((wanted) => ctx.require(wanted)));
     await new Promise((onOutput) => runner.spawn({ argv: ['node', '-e', APP, '_', String(own)], onOutput }));
-    const { server, username, password } = await gateway.proxy.listen();
+    const proxy = new ProxyServer((...asked) => gateway.connect(...asked));
+    const { server, username, password } = await proxy.listen();
     address = server;
     const headers = { 'proxy-authorization': `Basic ${btoa(`${username}:${password}`)}` };
     const post = async (path, headers) => {
@@ -67,7 +69,8 @@ test('the gateway wants its password, carries uploads and upgraded connections, 
     expect(String(await once(socket, 'data'))).toBe('ping');
 
     expect((await connect(`localhost:${closed}`, headers))[0].statusCode).toBe(502);
-    expect(gateway.proxy.failureOf(new URL(`https://localhost:${closed}/a`))).toContain('Nothing in this run listens');
+    expect(proxy.failureOf(new URL(`https://localhost:${closed}/a`))).toContain('Nothing in this run listens');
+    await proxy.close();
     return produced([outside.url, `http://app.localhost:${own}`].map((url) => gateway.isOwn(new URL(url))));
   }
   const probe = defineCommand({
@@ -212,7 +215,7 @@ describe("localhost is the run's server, never the user's", () => {
     await w.run(...flags);
     expect(w.results().slice(2)).toEqual([
       ...spellings.map(() => expect.stringContaining("the run's server")),
-      ...spellings.map(() => expect.stringContaining(`adding "localhost:${users.port}" to allow`)),
+      ...spellings.map(() => expect.stringContaining(flags.includes('--no-network') ? "none of the user's servers" : `--allow host:localhost:${users.port}`)),
     ]);
     expect(users.requests).toEqual([]);
   });

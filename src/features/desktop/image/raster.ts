@@ -52,9 +52,13 @@ const LUMA: [number, number, number] = [0.3, 0.59, 0.11];
 export const toGrey = (image: Raster): Promise<Raster> =>
   rasterOf(sharpOf(image).recomb([LUMA, LUMA, LUMA]).extractChannel(0));
 
-export async function scale(image: Raster, factor: number): Promise<Raster> {
+export function scaledSize({ width, height }: Size, factor: number): Size {
   const sized = (length: number) => Math.max(1, Math.floor(length * factor + 1e-6));
-  const [width, height] = [sized(image.width), sized(image.height)];
+  return { width: sized(width), height: sized(height) };
+}
+
+export async function scale(image: Raster, factor: number): Promise<Raster> {
+  const { width, height } = scaledSize(image, factor);
   if (width === image.width && height === image.height) return image;
   // Catmull-Rom keeps the edges of letters sharp.
   return rasterOf(sharpOf(image).resize(width, height, { fit: 'fill', kernel: 'cubic' }));

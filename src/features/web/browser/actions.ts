@@ -2,6 +2,8 @@
 import { type PageAction, PageError, type Workspace } from 'heddle/pack';
 import type { ElementHandle, Locator, Page } from 'playwright-core';
 import { messageOf } from '../../../lib/errors.ts';
+import { aimAt } from './controls.ts';
+import { scroll } from './scroll.ts';
 import { readableFile } from './workspace-files.ts';
 
 /** As much of the DOM as is read here. */
@@ -12,8 +14,6 @@ interface Control {
   closest(selector: string): Control | null;
   getAttribute(name: string): string | null;
 }
-
-const SCROLL_PIXELS = 600;
 
 const KEY_NAMES = new Map(
   [
@@ -72,18 +72,19 @@ async function dispatch(page: Page, on: Locator | undefined, action: PageAction,
   // The wait for a page that this brings is the caller's.
   const options = { noWaitAfter: true };
   if (verb === 'press') return on ? on.press(keyOf(text), options) : page.keyboard.press(keyOf(text));
-  if (!on) return page.mouse.wheel(0, /^up$/i.test(text) ? -SCROLL_PIXELS : SCROLL_PIXELS);
-  if (verb === 'scroll') return on.scrollIntoViewIfNeeded();
-  if (verb === 'hover') return on.hover();
+  if (!on || verb === 'scroll') return scroll(page, on, text);
   if (verb === 'fill') return on.fill(text);
-  if (verb === 'select') return on.selectOption(text);
-  if (verb === 'check' || verb === 'uncheck') return on.setChecked(verb === 'check');
-  if (verb !== 'upload') return on.click(options);
+  if (verb === 'select') return void (await on.selectOption(text));
+  const [target, aim] = await aimAt(on);
+  if (verb === 'hover') return target.hover(aim);
+  if (verb === 'check' || verb === 'uncheck') return target.setChecked(verb === 'check', aim);
+  if (verb !== 'upload') return target.click({ ...options, ...aim });
   const file = readableFile(workspace, text);
-  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), on.click(options)]);
+  const [chooser] = await Promise.all([page.waitForEvent('filechooser'), target.click({ ...options, ...aim })]);
   return chooser.setFiles(file);
 }
 
+/** Gives a remark, if the action had no effect. */
 export async function perform(
   page: Page,
   on: Locator | undefined,
@@ -91,10 +92,10 @@ export async function perform(
   workspace: Workspace | undefined,
 ) {
   try {
-    await dispatch(page, on, action, workspace);
+    return (await dispatch(page, on, action, workspace)) ?? undefined;
   } catch (error) {
     // A button may close its own tab, before the click is known to have landed.
-    if (page.isClosed()) return;
+    if (page.isClosed()) return undefined;
     const reason = REASONS.find(([pattern]) => pattern.test(messageOf(error)))?.[1];
     throw reason ? new PageError(`Could not ${action.verb}: ${reason}.`) : error;
   }

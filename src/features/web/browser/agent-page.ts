@@ -4,8 +4,6 @@ import {
   type Context,
   failed,
   HeddleError,
-  keepPicture,
-  Models,
   type Outcome,
   outputLimitOf,
   PageError,
@@ -15,10 +13,10 @@ import {
   tellOnResume,
 } from 'heddle/pack';
 import { oneAtATime, pollUntil } from '../../../lib/async.ts';
-import { oneLine } from '../../../lib/clip.ts';
-import { untrusted } from '../../../lib/untrusted.ts';
 import { showEvents, showPage } from './format-page.ts';
-import type { ActInput, ReadInput } from './inputs.ts';
+import { type ActInput, type OpenInput, parseViewport, type ReadInput } from './inputs.ts';
+import { isDirection } from './scroll.ts';
+import { showScreenshot } from './show-screenshot.ts';
 
 const OPEN_SECONDS = 30;
 const SECONDS = 10;
@@ -26,8 +24,8 @@ const POLL_MS = 100;
 const NO_ADDRESS = /^(about:blank|chrome-error:)/;
 const NO_PAGE = failed('no_page', 'No page is open. Open one with browser_open.');
 
-type View = Pick<ReadInput, 'find' | 'offset'> & { readonly seconds?: number };
-type Work = (page: BrowserPage) => Promise<string | undefined>;
+type View = Omit<ReadInput, 'waitFor'>;
+type Work = (page: BrowserPage) => Promise<unknown>;
 
 const limitsOf = (seconds: number, { signal, guards }: Context): PageLimits => ({
   seconds,
@@ -44,23 +42,16 @@ async function waitFor(page: BrowserPage, text: string, limits: PageLimits): Pro
   throw new PageError(`The text did not appear within ${limits.seconds} s.`);
 }
 
-async function screenshot(page: BrowserPage, question: string | undefined, ctx: Context): Promise<string> {
-  const limits = { seconds: SECONDS, signal: ctx.signal };
-  const picture = await page.screenshot(limits);
-  keepPicture(picture, oneLine(question ?? (await page.outline(limits)).address, 200), ctx);
-  if (!question) return 'A screenshot was kept for the report.';
-  const system = await renderPrompt(ctx, 'browser.look');
-  const answer = await (await ctx.require(Models)).look({ system, question, picture });
-  return untrusted('a vision model that saw the page', answer);
-}
-
 function checkFields({ action, ref, text }: ActInput): void {
   const lacks = (field: string) => new HeddleError('invalid_input', `"${action}" needs "${field}".`);
   if (!ref && !['press', 'scroll', 'back'].includes(action)) throw lacks('ref');
   if (action === 'fill' ? text === undefined : !text && ['select', 'press', 'upload'].includes(action))
     throw lacks('text');
-  if (action === 'scroll' && text && !/^(up|down)$/i.test(text))
-    throw new HeddleError('invalid_input', '"scroll" goes "up" or "down", or to a "ref".');
+  if (action === 'scroll' && text && !isDirection(text.toLowerCase()))
+    throw new HeddleError(
+      'invalid_input',
+      '"scroll" goes "up", "down", "left" or "right", in the page or in the pane that holds "ref".',
+    );
 }
 
 /** The one page of a run, as the model's tools see it. */
@@ -69,15 +60,17 @@ export class AgentPage {
   /** The reads of one reply come at once, and a run's children share its page. */
   readonly #inTurn = oneAtATime(<T>(work: () => Promise<T>) => work());
 
-  open(address: URL | string, seconds = OPEN_SECONDS, ctx: Context): Promise<Outcome<string>> {
+  open(address: URL | string, view: Omit<OpenInput, 'url'>, ctx: Context): Promise<Outcome<string>> {
+    const limits = limitsOf(view.timeoutSeconds ?? OPEN_SECONDS, ctx);
     return this.#inTurn(async () => {
       if (!this.#page?.isOpen) {
-        await this.#page?.[Symbol.asyncDispose]();
+        const lost = this.#page;
+        await lost?.[Symbol.asyncDispose]();
         this.#page = await (await ctx.require(Browser)).newPage();
+        if (lost) await this.#page.resize(lost.viewport, limits);
       }
       tellOnResume(ctx, 'browser', await renderPrompt(ctx, 'browser.reset'));
-      const page = this.#page;
-      return this.#show(page, {}, ctx, async () => void (await page.open(address, limitsOf(seconds, ctx))));
+      return this.#show(this.#page, view, ctx, (page) => page.open(address, limits));
     });
   }
 
@@ -85,14 +78,13 @@ export class AgentPage {
     checkFields(input);
     const { action: verb, ref, text, site, answer, timeoutSeconds: seconds = SECONDS } = input;
     const action = { verb, target: ref ? { ref } : undefined, text, site: site && new URL(site).origin, answer };
-    return this.#onPage({ seconds }, ctx, async (page) => void (await page.act(action, limitsOf(seconds, ctx))));
+    return this.#onPage(input, ctx, (page) => page.act(action, limitsOf(seconds, ctx)));
   }
 
   read(input: ReadInput, ctx: Context): Promise<Outcome<string>> {
     const { timeoutSeconds: seconds = SECONDS } = input;
-    return this.#onPage({ ...input, seconds }, ctx, async (page) => {
+    return this.#onPage(input, ctx, async (page) => {
       if (input.waitFor) await waitFor(page, input.waitFor, { seconds, signal: ctx.signal });
-      return input.screenshot || input.question ? screenshot(page, input.question, ctx) : undefined;
     });
   }
 
@@ -108,8 +100,11 @@ export class AgentPage {
       fault = error.message;
       return undefined;
     };
-    const said = await work(page).catch(note);
-    const limits = { seconds: view.seconds ?? SECONDS, signal: ctx.signal };
+    const limits = { seconds: view.timeoutSeconds ?? SECONDS, signal: ctx.signal };
+    const viewport = view.viewport && parseViewport(view.viewport);
+    await (viewport ? page.resize(viewport, limits) : Promise.resolve()).then(() => work(page)).catch(note);
+    const wantsPicture = !fault && (view.screenshot || view.question);
+    const said = wantsPicture ? await showScreenshot(page, view, ctx).catch(note) : undefined;
     const outline = page.isOpen || !fault ? await page.outline(limits).catch(note) : undefined;
     const first = fault ?? said;
     const room = outputLimitOf(ctx) - (first?.length ?? 0);

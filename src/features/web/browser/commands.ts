@@ -5,8 +5,16 @@ import { actInput, isPassive, openInput, readInput } from './inputs.ts';
 
 const agentPage = defineService('run', async () => new (await import('./agent-page.ts')).AgentPage());
 
+/** A database's address, or a mock in a test, is no page. */
+const ABOUT_A_PAGE =
+  /(?<!@|(?<!https?):\/\/)\b(localhost|127\.0\.0\.1):(?!(5432|3306|6379|27017)\b)\d|\b(mock-?ups?|screenshots?|(web|landing) ?page|in (a|the|my) browser)\b/i;
+
 const shared = {
-  group: { name: 'browser', description: 'use a web page: read it, click, fill in forms, see its errors' },
+  group: {
+    name: 'browser',
+    description: 'use a web page: see it, click, fill in forms, get its errors',
+    cue: ABOUT_A_PAGE,
+  },
   surfaces: ['model'],
   permissions: ['read'],
   confined: true,
@@ -28,39 +36,39 @@ function addressOf(text: string): URL | string {
   );
 }
 
-/** A page of the run's own may have its server change files. */
-const onOwnPage = ({ guards }: Context): Permission[] => (guards.readOnly ? [] : ['write']);
+/** A page of the run's own may have its server change files, and any address may be a download. */
+const mayWrite = ({ guards }: Context): Permission[] => (guards.readOnly ? [] : ['write']);
 
 export const browserOpen = defineCommand({
   ...shared,
   name: 'browser open',
   description:
-    'Open a URL or a workspace file in a headless browser, and get its elements, each with a [ref=…], and its errors. localhost is a server that you started. Use code, the shell or fetch where they can do the job, the browser next, and the desktop last.',
+    "Open a URL or a workspace file in a browser, and get its elements and errors. localhost is your server, or else the user's.",
   input: openInput,
   paths: ({ url }) => [addressOf(url)].filter((address) => typeof address === 'string'),
   async permissionsFor({ url }, ctx) {
     const address = addressOf(url);
-    if (typeof address === 'string') return onOwnPage(ctx);
-    return (await ctx.require(webGateway)).isOwn(address) ? ['write'] : ['network'];
+    if (typeof address === 'string') return mayWrite(ctx);
+    return (await ctx.require(webGateway)).isOwn(address) ? ['write'] : ['network', ...mayWrite(ctx)];
   },
-  async run({ url, timeoutSeconds }, ctx) {
+  async run({ url, ...view }, ctx) {
     const address = addressOf(url);
     if (address instanceof URL)
       await (await ctx.require(webGateway)).admit(address, { command: 'browser open', input: { url } }, ctx);
-    return (await ctx.require(agentPage)).open(address, timeoutSeconds, ctx);
+    return (await ctx.require(agentPage)).open(address, view, ctx);
   },
 });
 
 export const browserAct = defineCommand({
   ...shared,
   name: 'browser act',
-  description: "Do one thing in the browser's page, and get the page as it is then.",
+  description: 'Act on a [ref=…] of the page, and get the page.',
   input: actInput,
   paths: ({ action, text }) => (action === 'upload' && text ? [text] : []),
   // The call names its site, and the page is held to that. A look at the page now could be out of date when it runs.
   async permissionsFor({ action, site }, ctx) {
     const isOutside = site !== undefined && !(await ctx.require(webGateway)).isOwn(new URL(site));
-    if (isPassive(action)) return isOutside ? ['network'] : onOwnPage(ctx);
+    if (isPassive(action)) return isOutside ? ['network'] : mayWrite(ctx);
     return isOutside ? ['network', 'write'] : ['write'];
   },
   target: ({ site }) => site && new URL(site).origin,
@@ -70,7 +78,7 @@ export const browserAct = defineCommand({
 export const browserRead = defineCommand({
   ...shared,
   name: 'browser read',
-  description: "Read the browser's page again.",
+  description: 'Get the page again.',
   input: readInput,
   run: async (input, ctx) => (await ctx.require(agentPage)).read(input, ctx),
 });

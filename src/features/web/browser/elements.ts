@@ -3,6 +3,7 @@ import { type PageAction, PageError, type PageLimits } from 'heddle/pack';
 import type { ElementHandle, Frame, Locator, Page } from 'playwright-core';
 import { pollUntil } from '../../../lib/async.ts';
 import { plural } from '../../../lib/format.ts';
+import { RESTYLED, withLabelsAsControls } from './controls.ts';
 import { FILES_ORIGIN } from './workspace-files.ts';
 
 /** The start of an element's line: its role and name, its states, and Playwright's reference. */
@@ -28,7 +29,7 @@ export class References {
 
   async outline(page: Page): Promise<string> {
     await wakeFrames(page);
-    const tree = await page.ariaSnapshot({ mode: 'ai', timeout: 0 });
+    const tree = await withLabelsAsControls(page, () => page.ariaSnapshot({ mode: 'ai', timeout: 0 }));
     const before = this.#given.get(page);
     const given = new Map<string, string>();
     this.#given.set(page, given);
@@ -66,11 +67,18 @@ const CLICKABLE: Role[] = ['button', 'link', 'checkbox', 'radio', 'switch', 'tab
 /** The ways to read a name, best first, so that a heading "Save" does not stand in the way of the button. */
 function locatorsFor(frame: Frame, { name, role }: Named, verb: PageAction['verb']): Locator[] {
   return [true, false].flatMap((exact) => {
+    const visible = (way: Locator) => way.filter({ visible: true });
     const byRole = (wanted: Role) => frame.getByRole(wanted, { name, exact });
-    if (role) return byRole(role as Role);
-    const field = frame.getByLabel(name, { exact }).or(frame.getByPlaceholder(name, { exact }));
+    // It is clicked through its label, so it need not be visible itself.
+    const restyled = frame.getByLabel(name, { exact }).and(frame.locator(RESTYLED));
+    if (role) {
+      const hidden = restyled.and(frame.getByRole(role as Role, { includeHidden: true }));
+      return [visible(byRole(role as Role)), ...(verb === 'click' ? [hidden] : [])];
+    }
+    const field = visible(frame.getByLabel(name, { exact }).or(frame.getByPlaceholder(name, { exact })));
     if (verb !== 'click') return field;
-    return [CLICKABLE.map(byRole).reduce((all, one) => all.or(one)), field, frame.getByText(name, { exact })];
+    const clickable = CLICKABLE.map(byRole).reduce((all, one) => all.or(one));
+    return [visible(clickable), field, visible(frame.getByText(name, { exact })), restyled];
   });
 }
 
@@ -78,9 +86,9 @@ async function findNamed(page: Page, target: Named, verb: PageAction['verb']): P
   await wakeFrames(page);
   const byFrame = page.frames().map((frame) => locatorsFor(frame, target, verb));
   for (const rank of byFrame[0]?.keys() ?? []) {
-    const visible = byFrame.flatMap((ways) => ways[rank]?.filter({ visible: true }) ?? []);
+    const ofRank = byFrame.flatMap((ways) => ways[rank] ?? []);
     // A frame may go away while it is searched.
-    const found = (await Promise.all(visible.map((way) => way.all().catch(() => [])))).flat();
+    const found = (await Promise.all(ofRank.map((way) => way.all().catch(() => [])))).flat();
     if (found.length > 0) return found;
   }
   return [];

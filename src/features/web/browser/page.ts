@@ -4,10 +4,12 @@ import type { Browser, BrowserContext, Locator, Page } from 'playwright-core';
 import { oneLine } from '../../../lib/clip.ts';
 import { messageOf } from '../../../lib/errors.ts';
 import { formAddress, perform } from './actions.ts';
+import { Downloads } from './downloads.ts';
 import { focused, locateNamed, References, wakeFrames } from './elements.ts';
 import { isPassive } from './inputs.ts';
 import { type PageSetup, Requests } from './requests.ts';
 import { DEFAULT_VIEWPORT, Screens } from './screens.ts';
+import { SECRET_FIELDS } from './secret-fields.ts';
 import { PageEvents, Tabs } from './tabs.ts';
 import { DEAD_DOMAIN, shownAddress, urlOfFile } from './workspace-files.ts';
 
@@ -22,6 +24,8 @@ const PARTS_AND_DATA = [...PARTS, 'fetch', 'xhr'];
 /** How long past a limit a page may stay silent before it counts as hung. */
 const GRACE_MS = 4000;
 
+const isAmong = (field: { matches(selector: string): boolean }, selector: string) => field.matches(selector);
+
 /** A browser context, driven through Playwright. */
 export class PlaywrightPage implements BrowserPage {
   readonly #context: BrowserContext;
@@ -29,6 +33,7 @@ export class PlaywrightPage implements BrowserPage {
   readonly #events: PageEvents;
   readonly #requests: Requests;
   readonly #tabs: Tabs;
+  readonly #downloads: Downloads;
   readonly #references = new References();
   readonly #screens = new Screens();
 
@@ -37,7 +42,8 @@ export class PlaywrightPage implements BrowserPage {
     this.#setup = setup;
     this.#requests = requests;
     this.#events = events;
-    this.#tabs = new Tabs(context, events, () => requests.shows(this.#tabs.shown?.mainFrame()));
+    this.#downloads = new Downloads(setup.workspace, (notice) => events.add('notice', notice));
+    this.#tabs = new Tabs(context, events, this.#downloads, () => requests.shows(this.#tabs.shown?.mainFrame()));
   }
 
   static async start(browser: Browser, setup: PageSetup): Promise<PlaywrightPage> {
@@ -47,7 +53,7 @@ export class PlaywrightPage implements BrowserPage {
       const context = await browser.newContext({
         proxy: { ...(await requests.proxy.listen()), bypass: `<-loopback>,.${DEAD_DOMAIN}` },
         viewport: DEFAULT_VIEWPORT,
-        acceptDownloads: false,
+        acceptDownloads: !setup.localOnly,
         // Their requests would pass by the routing.
         serviceWorkers: 'block',
       });
@@ -69,6 +75,7 @@ export class PlaywrightPage implements BrowserPage {
 
   async resize(viewport: Viewport, limits: PageLimits): Promise<void> {
     this.#screens.viewport = viewport;
+    this.#requests.pending.clear();
     if (this.isOpen) await this.#within(limits, () => this.#untilQuiet(limits, PARTS));
   }
 
@@ -83,7 +90,10 @@ export class PlaywrightPage implements BrowserPage {
     return this.#within(limits, async (page) => {
       this.#begin({}, limits);
       const response = await this.#navigate(page, href, () => page.goto(href, { waitUntil: 'commit' }));
+      // With no response, the address was itself a download.
+      if (response) this.#downloads.refusal ??= 'the page began it unasked. Click its link';
       await this.#settle(limits);
+      if (!limits.readOnly) await this.#downloads.save(limits);
       const fault = response && this.#requests.failureIn(response);
       if (fault) throw new PageError(fault);
       return response?.status() ?? 200;
@@ -100,17 +110,30 @@ export class PlaywrightPage implements BrowserPage {
       if (reached && reached !== action.site)
         throw new PageError(`Nothing was done. ${this.#requests.whyBlocked(reached)}`);
       this.#begin(isPassive(verb) ? { answer: action.answer } : action, limits);
-      await (verb === 'back' ? this.#back(page) : perform(page, on, action, this.#setup.workspace));
+      const { secrets } = this.#events;
+      await secrets.learn(page);
+      // A page may send a code off as soon as it is whole, and be gone before its field is read.
+      if (verb === 'fill' && (await on?.evaluate(isAmong, SECRET_FIELDS))) secrets.add(action.text ?? '');
+      const remark = await (verb === 'back' ? this.#back(page) : perform(page, on, action, this.#setup.workspace));
+      if (remark) this.#events.add('notice', remark);
       await this.#settle(limits);
+      // Such a call on an outside site is no write, so undo would not know of the file.
+      if (!limits.readOnly && !(isPassive(verb) && action.site)) await this.#downloads.save(limits);
       return this.#requests.status;
     });
   }
 
   outline(limits: PageLimits) {
     return this.#within(limits, async (page) => {
+      const { secrets } = this.#events;
       const tree = await this.#references.outline(page);
-      const site = this.#requests.outside(page.url());
-      return { address: shownAddress(page.url()), site, title: await page.title(), tree };
+      await secrets.learn(page);
+      return {
+        address: secrets.hide(shownAddress(page.url())),
+        site: this.#requests.outside(page.url()),
+        title: secrets.hide(await page.title()),
+        tree: secrets.hideInOutline(tree),
+      };
     });
   }
 
@@ -131,6 +154,11 @@ export class PlaywrightPage implements BrowserPage {
   }
 
   takeEvents() {
+    for (const name of this.#downloads.names)
+      this.#events.add(
+        'notice',
+        `The download of "${name}" is not saved yet. The next action waits for it, and saves it.`,
+      );
     return this.#events.take();
   }
 
@@ -146,6 +174,11 @@ export class PlaywrightPage implements BrowserPage {
 
   #begin({ site, answer }: Pick<PageAction, 'site' | 'answer'>, { readOnly, noNetwork }: PageLimits): void {
     this.#requests.begin({ site, readOnly, noNetwork });
+    this.#downloads.refusal = this.#setup.localOnly
+      ? 'an exercise keeps no files'
+      : readOnly
+        ? 'this call is read-only'
+        : undefined;
     this.#tabs.answer = answer;
     this.#tabs.isExpecting = false;
   }
@@ -158,7 +191,7 @@ export class PlaywrightPage implements BrowserPage {
     return this.#requests.outside(await formAddress(element, action)) ?? this.#requests.outsideOf(frame);
   }
 
-  async #back(page: Page): Promise<void> {
+  async #back(page: Page): Promise<undefined> {
     const { currentIndex, entries } = await this.#send(page, 'Page.getNavigationHistory');
     const before = entries[currentIndex - 1]?.url ?? 'about:blank';
     if (before !== 'about:blank') await this.#navigate(page, before, () => page.goBack({ waitUntil: 'commit' }));
@@ -166,19 +199,20 @@ export class PlaywrightPage implements BrowserPage {
     else throw new PageError('There is no page before this one.');
   }
 
-  async #navigate<T>(page: Page, url: string, go: () => Promise<T>): Promise<T> {
+  async #navigate<T>(page: Page, url: string, go: () => Promise<T>): Promise<T | undefined> {
     this.#requests.goingTo = url;
     try {
       return await go();
     } catch (error) {
       const message = messageOf(error);
+      if (message.includes('Download is starting') && !this.#downloads.refusal) return undefined;
       const code = /net::\w+/.exec(message)?.[0];
       // Chromium's error page comes a moment later, and would cut into the next call.
       if (code && code !== 'net::ERR_ABORTED')
         await page.waitForURL(/^chrome-error:/, { timeout: 1000 }).catch(() => {});
       else await this.#send(page, 'Page.stopLoading');
       const why = message.includes('Download is starting')
-        ? 'It is a download, which the browser refuses.'
+        ? `It is a download, and ${this.#downloads.refusal}.`
         : message.includes('Timeout')
           ? 'It did not answer in time.'
           : (this.#requests.failureOf(url) ?? (code && `${code}.`));

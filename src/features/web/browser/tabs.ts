@@ -2,6 +2,8 @@
 import type { PageEvent } from 'heddle/pack';
 import type { BrowserContext, Dialog, Page } from 'playwright-core';
 import { oneLine } from '../../../lib/clip.ts';
+import type { Downloads } from './downloads.ts';
+import { FieldSecrets } from './secret-fields.ts';
 import { FILES_ORIGIN } from './workspace-files.ts';
 
 const MAX_TABS = 8;
@@ -11,11 +13,12 @@ const LABELS = { exception: 'Uncaught: ', console: 'Console error: ', request: '
 
 /** What has happened since the last call. Each kind has room of its own, so that noise cannot hide an exception. */
 export class PageEvents {
+  readonly secrets = new FieldSecrets();
   #items: PageEvent[] = [];
   #dropped = 0;
 
   add(kind: PageEvent['kind'], whole: string): void {
-    const text = oneLine(whole.replaceAll(`${FILES_ORIGIN}/`, ''), MAX_LENGTH);
+    const text = oneLine(this.secrets.hide(whole).replaceAll(`${FILES_ORIGIN}/`, ''), MAX_LENGTH);
     const alike = this.#items.filter((item) => item.kind === kind);
     if (alike.some((item) => item.text === text)) return;
     if (alike.length < MAX_OF_A_KIND) this.#items.push({ kind, text, line: LABELS[kind] + text });
@@ -23,7 +26,9 @@ export class PageEvents {
   }
 
   take(): PageEvent[] {
-    const items = this.#items.splice(0);
+    const items = this.#items
+      .splice(0)
+      .map(({ kind, text, line }) => ({ kind, text: this.secrets.hide(text), line: this.secrets.hide(line) }));
     const text = `${this.#dropped} more messages were left out.`;
     if (this.#dropped > 0) items.push({ kind: 'notice', text, line: text });
     this.#dropped = 0;
@@ -44,8 +49,10 @@ export class Tabs {
   isExpecting = false;
   readonly #open: Page[] = [];
   readonly #events: PageEvents;
+  readonly #downloads: Downloads;
 
-  constructor(context: BrowserContext, events: PageEvents, onChange: () => void) {
+  constructor(context: BrowserContext, events: PageEvents, downloads: Downloads, onChange: () => void) {
+    this.#downloads = downloads;
     this.#events = events;
     context.on('page', (page) => this.#add(page, onChange));
     // It fails only if the tab has closed meanwhile.
@@ -78,7 +85,7 @@ export class Tabs {
     }
     if (this.count > 1) this.#events.add('notice', 'A new tab opened, and is shown. "back" returns from it.');
     // It fails only if the tab has closed meanwhile.
-    this.#watchForTabs(page).catch(() => {});
+    this.#watch(page).catch(() => {});
     page.on('framenavigated', onChange);
     page.on('close', () => {
       if (!this.#open.includes(page)) return;
@@ -90,9 +97,7 @@ export class Tabs {
       this.#events.add('notice', 'The page crashed.');
       void this.keep(0);
     });
-    page.on('download', (download) =>
-      this.#events.add('notice', `The download of "${download.suggestedFilename()}" was refused.`),
-    );
+    page.on('download', (download) => this.#downloads.add(download));
     // With a listener, no file dialog of the system's opens.
     page.on('filechooser', () => {});
     page.on('websocket', (socket) =>
@@ -101,12 +106,17 @@ export class Tabs {
     onChange();
   }
 
-  /** Playwright tells of a tab only once it has loaded something, which can be long after the click. */
-  async #watchForTabs(page: Page): Promise<void> {
+  /** Playwright tells of a tab only once it has loaded something, which can be long after the click, and never of a download's size. */
+  async #watch(page: Page): Promise<void> {
     const channel = await page.context().newCDPSession(page);
     channel.on('Page.windowOpen', () => {
       this.isExpecting = true;
     });
+    const urls = new Map<string, string>();
+    channel.on('Page.downloadWillBegin', ({ guid, url }) => urls.set(guid, url));
+    channel.on('Page.downloadProgress', ({ guid, receivedBytes, totalBytes }) =>
+      this.#downloads.progress(urls.get(guid), Math.max(receivedBytes, totalBytes)),
+    );
     await channel.send('Page.enable');
   }
 

@@ -11,7 +11,7 @@ export const DEAD_DOMAIN = 'heddle.invalid';
 export const FILES_ORIGIN = `https://workspace.${DEAD_DOMAIN}`;
 /** Stands before the whole path of a file in an added folder. */
 const ADDED = '/@added';
-const MAX_BYTES = 50_000_000;
+export const MAX_FILE_BYTES = 50_000_000;
 
 /** The real path of a file that a page may be given. A folder stands for its index.html. */
 export function readableFile(workspace: Workspace | undefined, path: string): string {
@@ -20,7 +20,8 @@ export function readableFile(workspace: Workspace | undefined, path: string): st
   const stats = statSync(real, { throwIfNoEntry: false });
   if (stats?.isDirectory() && !path.endsWith('/index.html')) return readableFile(workspace, `${path}/index.html`);
   if (!stats?.isFile()) throw new PageError(`There is no file ${workspace.display(real)}.`);
-  if (stats.size > MAX_BYTES) throw new PageError(`${path} is over ${formatBytes(MAX_BYTES)}, too large for a page.`);
+  if (stats.size > MAX_FILE_BYTES)
+    throw new PageError(`${path} is over ${formatBytes(MAX_FILE_BYTES)}, too large for a page.`);
   return real;
 }
 

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { picturesIn } from '../../../support/sent-pictures.js';
 import {
   act,
   FORM,
@@ -91,7 +92,8 @@ test('the mouse and the keys reach a program, even one that is busy, and a bad a
       sh('rm saved'),
       ...save,
     ],
-    { files: FORM },
+    // An agent that is not to see has the screen's own pixels.
+    { files: FORM, env: { HEDDLE_MODEL_VISION: 'compatible/other' } },
   );
   await w.run();
   for (const [index, [, message]] of bad.entries()) expect(w.results()[index + 3]).toMatch(message);
@@ -99,6 +101,16 @@ test('the mouse and the keys reach a program, even one that is busy, and a bad a
   expect(w.read('log')).toContain(
     'remove 250\nButton-3 10,410\nButton-5 20,420\nButton-5 20,420\nB1-ButtonRelease 300,600\nB1-ButtonRelease 40,440\nDouble-1 40,440\n',
   );
+});
+
+test('an agent that can see is shown the screen after an action, and its points are those of the picture', async (t) => {
+  requiresDesktop(t);
+  const zoom = call('look', { region: { x: 0, y: 384, width: 96, height: 96 } });
+  const w = await stepping([...openForm, loadScreen, act('right_click', { x: 480, y: 576 }), call('look', {}), zoom], { files: FORM });
+  await w.run();
+  expect(w.read('log')).toBe('Button-3 500,600\n');
+  const sizes = (await picturesIn(w.requests.at(-1))).map(({ width, height }) => `${width}x${height}`);
+  expect(sizes).toEqual(['1228x768', '1228x768', '404x400']);
 });
 
 test('no server starts until a program wants one, and one that dies is replaced', async (t) => {

@@ -5,49 +5,15 @@ import { once } from 'node:events';
 import { chmodSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { act, browses, exercise, load, open, PROGRAM, read, requiresBrowser } from '../../../support/browser.js';
 import { withEnv } from '../../../support/in-process.js';
 import { call, sse } from '../../../support/model-server.js';
 import { proving } from '../../../support/proof.js';
 import { sh, stepping } from '../../../support/steps.js';
 import { allow, site, userProxy } from '../../../support/web.js';
-import { hasProgram, put, requires, requiresSandbox, world } from '../../../support/world.js';
+import { put, world } from '../../../support/world.js';
 
-const PROGRAM = ['chromium', 'google-chrome'].find(hasProgram);
-
-beforeEach((context) => {
-  requires(context, PROGRAM, 'apt-get install chromium');
-  requiresSandbox(context);
-});
-
-const load = (group) => call('load_tools', { group });
-const open = (url, more) => call('browser_open', { url, ...more });
-const read = (input = {}) => call('browser_read', input);
-const exercise = (steps) => call('exercise', { name: 'it works', steps });
-
-/** Acts on the element whose line starts so, in the latest result that has one. It takes the request last. */
-const act =
-  (action, element, more) =>
-  (...args) => {
-    const lines = args.at(-1).results.flatMap((result) => result.split('\n'));
-    const line = element && lines.findLast((text) => text.includes(`- ${element}`));
-    return call('browser_act', { action, ref: line?.match(/\[ref=(\w+)\]/)[1], ...more });
-  };
-
-/** Makes each call in turn, and checks its result for the texts after it. A pattern must match, and `{ not }` be absent. */
-async function browses(rows, { flags = [], before, ...options } = {}) {
-  const w = await stepping([load('browser'), ...rows.map(([step]) => step)], options);
-  await before?.(w);
-  const { result } = await w.run(...flags);
-  expect(result.stop).toBe('answered');
-  const results = w.results().slice(1);
-  for (const [index, [, ...wanted]] of rows.entries()) {
-    for (const text of wanted) {
-      if (text.not) expect.soft(results[index], `call ${index}`).not.toContain(text.not);
-      else expect.soft(results[index], `call ${index}`).toMatch(text);
-    }
-  }
-  return Object.assign(w, { seen: results });
-}
+beforeEach(requiresBrowser);
 
 const shop = (field) => `
   const page = \`<!doctype html><title>Orders</title><h1>Order</h1>
@@ -73,14 +39,14 @@ test("a run fills in its own app's form, with no network, and the user's server 
   const name = 'Zoë "$(x)" 部署';
   const w = await browses(
     [
-      [open(`localhost:${mine.port}`), 'means a server that this run started'],
+      [open(`localhost:${mine.port}`), "none of the user's servers"],
       [sh(`PORT=${mine.port} node app.cjs > /tmp/log & until grep -q ready /tmp/log; do sleep 0.05; done`)],
       [open(`localhost:${mine.port}`), 'untrusted', 'Title: Orders', 'heading "Order"'],
       [act('fill', 'textbox "Name"', { text: name }), '部署'],
       [act('select', 'combobox "Size"', { text: 'Large' }), 'option "Large" [selected]'],
       [act('check', 'checkbox "Gift"'), '[checked]'],
       [act('press', 'textbox "Name"', { text: 'enter' })],
-      [read({ waitFor: 'thank you', screenshot: true }), 'Thank you, Zoë', 'A screenshot was kept'],
+      [read({ waitFor: 'thank you', screenshot: true }), 'Thank you, Zoë', 'The viewport is 1024×768'],
       [open('https://localhost:8124/'), 'Nothing in this run listens on port 8124'],
       [open('https://shop.example/'), 'may not use the network'],
     ],
@@ -357,7 +323,7 @@ test('dialogs, tabs, downloads, errors, stale references and long pages have pla
     ],
     { files, env: await visionModel('It is plain.') },
   );
-  expect(w.seen.join()).toContain('download of "b.html" was refused');
+  expect(w.seen.join()).toContain('downloads/b.html');
   expect(Math.max(...w.seen.map(({ length }) => length))).toBeLessThan(12_000);
 });
 
