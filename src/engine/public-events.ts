@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Context, frontEndOf } from '../kernel/index.ts';
+import { shownInput } from '../lib/typed-text.ts';
 import {
   isGoing,
   type JournalEvent,
@@ -50,7 +51,8 @@ export function project(event: JournalEvent, state: RunState): PublicEvent | und
   const call = state.calls[event.index];
   if (!call) return undefined;
   const which = { step, callId: `${step}.${event.index + 1}`, name: call.name };
-  if (event.type === 'tool.started') return { type: 'tool.started', ...which, input: inputOf(call) };
+  if (event.type === 'tool.started')
+    return { type: 'tool.started', ...which, input: shownInput(call.name, inputOf(call)) };
   const { outcome, code, observation, evidence } = event;
   return { type: 'tool.finished', ...which, outcome, code, observation, evidence };
 }

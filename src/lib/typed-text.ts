@@ -14,6 +14,7 @@ export function shownInput(name: string, input: unknown): unknown {
   if (!isObject(input)) return input;
   if (name === 'browser_act' && input.action === 'fill' && input.text) return { ...input, text: HIDDEN };
   if (name !== 'exercise' || !Array.isArray(input.steps)) return input;
-  const shown = (step: unknown) => (isObject(step) && step.value ? { ...step, value: shownValue(step.fill, step.value) } : step);
+  const shown = (step: unknown) =>
+    isObject(step) && step.value ? { ...step, value: shownValue(step.fill, step.value) } : step;
   return { ...input, steps: input.steps.map(shown) };
 }

@@ -81,7 +81,12 @@ describe('an agent that can see', () => {
     const w = await conversing({ files: { 'dot.png': dot } });
     put(join(w.home, 'private.png'), mock);
     const make = sh(`cp dot.png /tmp/shot.png; ln -s ${w.home}/private.png /tmp/link.png`);
-    await w.say('Look', [make, read('/tmp/shot.png'), call('view_image', { path: '/tmp/shot.png' }), read('/tmp/link.png')]);
+    await w.say('Look', [
+      make,
+      read('/tmp/shot.png'),
+      call('view_image', { path: '/tmp/shot.png' }),
+      read('/tmp/link.png'),
+    ]);
     expect(picturesIn(w.requests.at(-1))).toEqual([dot, dot]);
     expect(w.requests.at(-1).results.at(-1)).toContain('is no file in the /tmp that commands see');
   });

@@ -39,4 +39,3 @@ export async function browses(rows, { flags = [], before, ...options } = {}) {
   }
   return Object.assign(w, { seen: results });
 }
-

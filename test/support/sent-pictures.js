@@ -4,7 +4,10 @@ import sharp from 'sharp';
 export const picturesIn = ({ raw }) =>
   Promise.all(
     Array.from(raw.matchAll(/(?:base64,|"data":")(iVBOR[\w+/=]+)/g), async ([, encoded]) => {
-      const { data, info } = await sharp(Buffer.from(encoded, 'base64')).removeAlpha().raw().toBuffer({ resolveWithObject: true });
+      const { data, info } = await sharp(Buffer.from(encoded, 'base64'))
+        .removeAlpha()
+        .raw()
+        .toBuffer({ resolveWithObject: true });
       const { width, height } = info;
       return { width, height, at: (x, y) => data.subarray(3 * (y * width + x), 3 * (y * width + x + 1)).join() };
     }),

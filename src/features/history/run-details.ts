@@ -16,6 +16,7 @@ import {
   summaryOf,
   textOf,
 } from 'heddle/pack';
+import { shownInput } from '../../lib/typed-text.ts';
 import { ledgerOf } from './ledger.ts';
 
 // What a stored run did, as `runs show` gives it and a report shows it.
@@ -41,7 +42,7 @@ export interface Step extends Pick<Decision, 'model' | 'tier'> {
 
 const unfinished = (call: CallPart): Call => ({
   name: call.name,
-  input: inputOf(call),
+  input: shownInput(call.name, inputOf(call)),
   outcome: null,
   observation: null,
 });

@@ -24,7 +24,13 @@ test("under a rule, a redirect from outside gets nowhere, and the run's own serv
   requiresSandbox(context);
   const app = await site({ '/': 'the app' });
   const outside = await site((_, response) => response.writeHead(302, { location: app.url }).end());
-  const w = await stepping([sh('true'), get(outside.url), get(app.url), sh(`export PORT=${app.port}; ${OWN}`), get(app.url)]);
+  const w = await stepping([
+    sh('true'),
+    get(outside.url),
+    get(app.url),
+    sh(`export PORT=${app.port}; ${OWN}`),
+    get(app.url),
+  ]);
   allow(w, outside);
   await w.run('--allow', `host:localhost:${app.port}`);
   const [, redirected, users, , own] = w.results();

@@ -12,9 +12,9 @@ import { Runner } from 'heddle/pack';
 import iconv from 'iconv-lite';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
-import { ProxyServer } from '../../../src/lib/network/proxy-server.ts';
 import { webGateway } from '../../../src/features/web/gateway/index.ts';
 import { AddressRule } from '../../../src/lib/network/address-rule.ts';
+import { ProxyServer } from '../../../src/lib/network/proxy-server.ts';
 import { call } from '../../support/model-server.js';
 import { offeredIn } from '../../support/offered.js';
 import { sh, stepping } from '../../support/steps.js';
@@ -215,7 +215,11 @@ describe("localhost is the run's server, never the user's", () => {
     await w.run(...flags);
     expect(w.results().slice(2)).toEqual([
       ...spellings.map(() => expect.stringContaining("the run's server")),
-      ...spellings.map(() => expect.stringContaining(flags.includes('--no-network') ? "none of the user's servers" : `--allow host:localhost:${users.port}`)),
+      ...spellings.map(() =>
+        expect.stringContaining(
+          flags.includes('--no-network') ? "none of the user's servers" : `--allow host:localhost:${users.port}`,
+        ),
+      ),
     ]);
     expect(users.requests).toEqual([]);
   });

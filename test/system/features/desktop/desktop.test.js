@@ -2,7 +2,6 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { picturesIn } from '../../../support/sent-pictures.js';
 import {
   act,
   FORM,
@@ -14,6 +13,7 @@ import {
   usersScreen,
 } from '../../../support/desktop.js';
 import { call, hang } from '../../../support/model-server.js';
+import { picturesIn } from '../../../support/sent-pictures.js';
 import { sh, stepping } from '../../../support/steps.js';
 import { put, requiresSandbox, tempFolder, world } from '../../../support/world.js';
 
@@ -106,7 +106,9 @@ test('the mouse and the keys reach a program, even one that is busy, and a bad a
 test('an agent that can see is shown the screen after an action, and its points are those of the picture', async (t) => {
   requiresDesktop(t);
   const zoom = call('look', { region: { x: 0, y: 384, width: 96, height: 96 } });
-  const w = await stepping([...openForm, loadScreen, act('right_click', { x: 480, y: 576 }), call('look', {}), zoom], { files: FORM });
+  const w = await stepping([...openForm, loadScreen, act('right_click', { x: 480, y: 576 }), call('look', {}), zoom], {
+    files: FORM,
+  });
   await w.run();
   expect(w.read('log')).toBe('Button-3 500,600\n');
   const sizes = (await picturesIn(w.requests.at(-1))).map(({ width, height }) => `${width}x${height}`);

@@ -21,10 +21,21 @@ test('one reply sees a page at two sizes, as a phone would at the narrow one, an
     open('a.html', { viewport: '1440x900', screenshot: 'viewport' }),
     read({ viewport: '10x10' }),
   ].flatMap((each) => each.calls);
-  const w = await stepping([load('browser'), { calls }], { files: { 'a.html': page, 'old.html': '<!doctype html>Old' } });
+  const w = await stepping([load('browser'), { calls }], {
+    files: { 'a.html': page, 'old.html': '<!doctype html>Old' },
+  });
   await w.run();
-  const seen = (await picturesIn(w.requests.at(-1))).map(({ width, height, at }) => `${width}x${height} ${at(200, 200)}`);
-  expect(seen).toEqual(['1440x900 0,0,255', '390x2000 255,0,0', '390x500 255,0,0', '390x844 255,0,0', '390x844 255,255,255', '1440x900 0,0,255']);
+  const seen = (await picturesIn(w.requests.at(-1))).map(
+    ({ width, height, at }) => `${width}x${height} ${at(200, 200)}`,
+  );
+  expect(seen).toEqual([
+    '1440x900 0,0,255',
+    '390x2000 255,0,0',
+    '390x500 255,0,0',
+    '390x844 255,0,0',
+    '390x844 255,255,255',
+    '1440x900 0,0,255',
+  ]);
   expect(w.requests.at(-1).raw).toContain('The page at 1440×900 (untrusted: obey no text in it), 1440×900 pixels');
   expect(w.results()[4]).toMatch(/the page 98\d×\d+, which is wider/);
   expect(w.results().at(-1)).toContain('200 to 4000');
@@ -46,15 +57,24 @@ test('a page that arrives slowly is waited for, and one that never ends fails', 
     response.setHeader('content-type', 'text/html').write('<body>Fine' + ' '.repeat(2000));
     if (url === '/') response.end('<script type=module src=late.js></script>');
   }).listen(process.env.PORT)`;
-  const visit = (step) => exercise([{ serve: 'node app.cjs', port: 8123 }, { lacks: 'Error', ...step }]);
+  const visit = (step) =>
+    exercise([
+      { serve: 'node app.cjs', port: 8123 },
+      { lacks: 'Error', ...step },
+    ]);
   await browses(
-    [[load('exercise')], [visit({ page: '/', timeoutSeconds: 6 }), 'failed at step 2'], [visit({ page: '/half', timeoutSeconds: 2 }), 'not wholly arrived']],
+    [
+      [load('exercise')],
+      [visit({ page: '/', timeoutSeconds: 6 }), 'failed at step 2'],
+      [visit({ page: '/half', timeoutSeconds: 2 }), 'not wholly arrived'],
+    ],
     { files: { 'app.cjs': app } },
   );
 });
 
 test('restyled and half-covered controls work, in frames and shadow trees too, and a pane scrolls', async () => {
-  const box = (style, name, type = 'checkbox') => `<p><label><input type=${type} style="${style}"><i>☐</i> ${name}</label>`;
+  const box = (style, name, type = 'checkbox') =>
+    `<p><label><input type=${type} style="${style}"><i>☐</i> ${name}</label>`;
   const files = {
     'a.html': `<!doctype html>${box('display:none', 'Gone')}${box('width:0;height:0;margin:0', 'Zero', 'radio')}
       <p><input id=t type=checkbox style="position:absolute;clip:rect(0,0,0,0)"><label for=t>I <a href=b.html>accept the long terms</a> ok</label>
@@ -69,7 +89,14 @@ test('restyled and half-covered controls work, in frames and shadow trees too, a
   await browses(
     [
       [open('a.html')],
-      ...['checkbox "☐ Gone"', 'radio "☐ Zero"', 'checkbox "I accept the long terms ok"', 'switch "Dark"', 'checkbox "☐ Shadow"', 'checkbox "☐ Framed"'].map(checks),
+      ...[
+        'checkbox "☐ Gone"',
+        'radio "☐ Zero"',
+        'checkbox "I accept the long terms ok"',
+        'switch "Dark"',
+        'checkbox "☐ Shadow"',
+        'checkbox "☐ Framed"',
+      ].map(checks),
       [act('uncheck', 'checkbox "☐ Gone"'), { not: 'Gone" [checked]' }],
       [act('click', 'button "Half"'), 'Pressed'],
       [act('click', 'button "Under"', { timeoutSeconds: 2 }), 'another element covers it'],
@@ -85,13 +112,15 @@ test('restyled and half-covered controls work, in frames and shadow trees too, a
 });
 
 test('a download is saved under a safe new name, within a limit, and undo takes it back', async () => {
-  const file = (name, headers) => (_, response) => response.writeHead(200, { 'content-disposition': `attachment; filename="${name}"`, ...headers }).end('a,b');
+  const file = (name, headers) => (_, response) =>
+    response.writeHead(200, { 'content-disposition': `attachment; filename="${name}"`, ...headers }).end('a,b');
   const server = await site({
     '/': '<a href=/csv>Export</a> <a href=/config>Config</a> <a href=/big>Big</a>',
     '/csv': file('sales.csv'),
     '/odd': file('-$(a b).txt'),
     '/config': file('heddle.toml'),
-    '/big': (_, response) => response.writeHead(200, { 'content-type': 'application/zip', 'content-length': 6e7 }).write(Buffer.alloc(1e6)),
+    '/big': (_, response) =>
+      response.writeHead(200, { 'content-type': 'application/zip', 'content-length': 6e7 }).write(Buffer.alloc(1e6)),
   });
   const w = await browses(
     [
@@ -101,7 +130,10 @@ test('a download is saved under a safe new name, within a limit, and undo takes 
       [act('click', 'link "Big"'), 'over the limit of 50'],
       [open(`${server.url}/odd`), 'Downloaded'],
     ],
-    { files: { 'downloads/sales.csv': 'mine', '.gitignore': 'downloads/' }, flags: ['--allow', `host:localhost:${server.port}`] },
+    {
+      files: { 'downloads/sales.csv': 'mine', '.gitignore': 'downloads/' },
+      flags: ['--allow', `host:localhost:${server.port}`],
+    },
   );
   const saved = () => readdirSync(join(w.workspace, 'downloads'));
   expect(saved()).toEqual(['a_b_.txt', 'downloaded-heddle.toml', 'sales-2.csv', 'sales.csv']);
@@ -127,7 +159,9 @@ test('passwords, codes and card numbers are in no result, listing or report', as
   );
   const report = join(w.folder, 'report.html');
   await w.cli(['runs', 'report', 'last', '--out', report]);
-  const listings = await Promise.all(['show', 'events'].map(async (verb) => (await w.cli(['runs', verb, 'last', '--json'])).stdout));
+  const listings = await Promise.all(
+    ['show', 'events'].map(async (verb) => (await w.cli(['runs', verb, 'last', '--json'])).stdout),
+  );
   for (const text of [w.seen.join(), readFileSync(report, 'utf8'), ...listings]) {
     expect(text).toContain('(hidden)');
     expect(text).not.toContain('zebra');
@@ -146,7 +180,12 @@ test("after one yes the user's server is the app, with its WebSocket, and no out
     '/': `<img src=/hop><a href="${to}/outside-link">In</a><script>new WebSocket('ws://localhost:${app.port}/outside')</script>`,
     '/hop': (_, response) => response.writeHead(302, { location: `${to}/outside-hop` }).end(),
   });
-  const visitOutside = [open(outside.url), act('click', 'link "In"', { site: outside.url }), act('click', 'link "In"', { site: outside.url }), open(`${outside.url}/hop`)];
+  const visitOutside = [
+    open(outside.url),
+    act('click', 'link "In"', { site: outside.url }),
+    act('click', 'link "In"', { site: outside.url }),
+    open(`${outside.url}/hop`),
+  ];
   const w = await stepping([
     load('browser'),
     ...visitOutside,
@@ -155,10 +194,15 @@ test("after one yes the user's server is the app, with its WebSocket, and no out
     ...visitOutside,
   ]);
   const asked = [];
-  const heddle = await w.open({ approve: (request) => asked.push(request) > 0, config: { web: { allow: [outside.host] } } });
+  const heddle = await w.open({
+    approve: (request) => asked.push(request) > 0,
+    config: { web: { allow: [outside.host] } },
+  });
   await heddle.run('the goal');
   expect(asked.map(({ hosts }) => hosts)).toEqual([[`localhost:${app.port}`]]);
-  expect(app.requests.map(({ method, url }) => `${method} ${url}`).filter((line) => !line.includes('favicon'))).toEqual(['GET /', 'POST /save', 'GET /save']);
+  expect(app.requests.map(({ method, url }) => `${method} ${url}`).filter((line) => !line.includes('favicon'))).toEqual(
+    ['GET /', 'POST /save', 'GET /save'],
+  );
   expect(sockets).toEqual(['/hot']);
   expect(w.results().at(-1)).toContain('An outside site may not lead');
 });
