@@ -1,10 +1,11 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { fromHtml } from '../parsing/html.ts';
+import { fromHtml } from '../parsing/html/blocks.ts';
+import { type Pictures, withPictures } from '../parsing/pictures.ts';
 import { findAll } from '../parsing/xml.ts';
 import { Archive, resolvePart } from '../parsing/zip.ts';
 import { fault } from '../worker/protocol.ts';
 
-export default async function readEpub(file: DocumentFile): Promise<Document> {
+async function readEpub(file: DocumentFile, pictures: Pictures): Promise<Document> {
   const archive = new Archive(file);
   const path = findAll(await archive.xml('META-INF/container.xml'), 'rootfile')[0]?.attributes['full-path'] ?? '';
   const book = await archive.xml(path);
@@ -19,14 +20,23 @@ export default async function readEpub(file: DocumentFile): Promise<Document> {
     throw fault('encrypted', 'It is locked with DRM. Ask its seller for a copy without.');
   }
 
+  // Every chapter names the same style sheets, which count once towards the limit on unpacking.
+  const files = new Map<string, Uint8Array | undefined>();
+  const unpacked = (path: string) => files.get(path) ?? files.set(path, archive.bytes(path)).get(path);
   const chapters: Block[][] = [];
   const missing: string[] = [];
   for (const chapter of spine) {
     const source = await archive.text(chapter);
+    const fileAt = (address: string) =>
+      /^(?:\w+:|\/\/)/.test(address) ? undefined : unpacked(resolvePart(chapter, address));
     if (source === undefined) missing.push(`the chapter ${chapter} is missing from the file`);
     // The lines of a file inside the book are no place that a person can go to.
-    else chapters.push(fromHtml(source).blocks.map(({ lines: _, ...block }) => block));
+    else chapters.push(fromHtml(source, { pictures, fileAt }).blocks.map(({ lines: _, ...block }) => block));
   }
   const title = findAll(book, 'title')[0]?.text.trim() || undefined;
   return { title, blocks: chapters.flat(), ...(missing.length > 0 && { gaps: missing.join('; ') }) };
 }
+
+const reader = withPictures(readEpub);
+export default reader.read;
+export const { picture } = reader;

@@ -1,10 +1,15 @@
 import type { Document, DocumentFile } from 'heddle/pack';
-import { fromHtml } from '../parsing/html.ts';
+import { fromHtml } from '../parsing/html/blocks.ts';
+import { type Pictures, withPictures } from '../parsing/pictures.ts';
 import { markupOf } from '../parsing/text.ts';
 
-export default async function readHtml({ bytes, served }: DocumentFile): Promise<Document> {
+async function readHtml({ bytes, served }: DocumentFile, pictures: Pictures): Promise<Document> {
   const source = await markupOf(bytes, served?.charset);
   return served
-    ? (await import('../parsing/html-markdown.ts')).markdownOfPage(source, served.address)
-    : fromHtml(source);
+    ? (await import('../parsing/html/markdown.ts')).markdownOfPage(source, served.address)
+    : fromHtml(source, { pictures });
 }
+
+const reader = withPictures(readHtml);
+export default reader.read;
+export const { picture } = reader;

@@ -1,66 +1,80 @@
 import type { Block, Document, DocumentFile } from 'heddle/pack';
-import { numberFormatter } from '../parsing/number-formats.ts';
-import { openPackage, runText } from '../parsing/office.ts';
-import { type TableRow, tableBlocks } from '../parsing/table.ts';
-import { child, eachElement, findAll, type Xml } from '../parsing/xml.ts';
+import { paragraphsOf } from '../parsing/drawing-text.ts';
+import { drawingReader, isHiddenDrawing } from '../parsing/drawings.ts';
+import { type Links, linksOf, openPackage } from '../parsing/office.ts';
+import { type Pictures, withPictures } from '../parsing/pictures.ts';
+import { cellReader, richText } from '../parsing/sheet-cells.ts';
+import { sheetBlocks } from '../parsing/sheet-tables.ts';
+import { commentLine } from '../parsing/spans.ts';
+import { child, findAll, isTrue, type Xml } from '../parsing/xml.ts';
+import type { Archive } from '../parsing/zip.ts';
 
-const unescaped = (text: string) =>
-  text.replace(/_x([\da-f]{4})_/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16))).replace(/\s+/g, ' ');
-
-/** From 0, for a reference such as "AB12". */
-function columnOf(reference = ''): number | undefined {
-  const letters = /^[A-Z]{1,3}/.exec(reference)?.[0];
-  return letters ? [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0) - 1 : undefined;
-}
-
-function rowsOf(source: string, sheet: string, show: (cell: Xml) => string): TableRow[] {
-  const rows: TableRow[] = [];
-  let row = 0;
-  eachElement(source, 'row', ({ attributes, children }) => {
-    row = Number(attributes.r) || row + 1;
-    const cells: string[] = [];
-    let column = -1;
-    for (const cell of children) {
-      column = columnOf(cell.attributes.r) ?? column + 1;
-      const text = show(cell);
-      if (text) cells[column] = text;
-    }
-    if (cells.length > 0) rows.push({ cells, place: { sheet, row } });
+/** Each with the reference of its cell. A thread also leaves a note for older programs, which is passed over. */
+async function commentsOf(links: Links, people: readonly Xml[]): Promise<[string, string][]> {
+  const threads = (await links.read('threadedComment')).flatMap((part) => findAll(part, 'threadedComment'));
+  const comments = threads.map((comment): [string, string] => {
+    const { ref = '', personId } = comment.attributes;
+    const author = people.find(({ attributes }) => attributes.id === personId)?.attributes.displayName;
+    return [ref, commentLine(author, child(comment, 'text')?.text ?? '', ref)];
   });
-  return rows;
+  const threaded = new Set(comments.map(([reference]) => reference));
+  for (const part of await links.read('comments')) {
+    const authors = findAll(part, 'author');
+    for (const note of findAll(part, 'comment')) {
+      const { ref = '', authorId } = note.attributes;
+      if (threaded.has(ref)) continue;
+      comments.push([ref, commentLine(authors[Number(authorId)]?.text, richText(child(note, 'text')), ref)]);
+    }
+  }
+  return comments;
 }
 
-export default async function readXlsx(file: DocumentFile): Promise<Document> {
-  const { archive, root, title, links } = await openPackage(file, 'workbook');
-  const strings: string[] = [];
-  const shared = await archive.text(links.ofType('sharedStrings')[0]);
-  eachElement(shared ?? '', 'si', (item) => strings.push(unescaped(runText(item))));
-  const from1904 = /^(1|true)$/.test(child(root, 'workbookPr')?.attributes.date1904 ?? '');
-  const showNumber = numberFormatter(await archive.xml(links.ofType('styles')[0]), from1904);
-
-  function show(cell: Xml): string {
-    const { t: type = 'n', s: style } = cell.attributes;
-    if (type === 'inlineStr') return unescaped(runText(cell));
-    const value = child(cell, 'v')?.text;
-    const formula = child(cell, 'f')?.text;
-    // A program that writes a workbook often leaves its formulas uncalculated.
-    if (!value) return formula && type !== 'str' ? `=${formula}` : '';
-    if (type === 's') return strings[Number(value)] ?? '';
-    if (type === 'b') return value === '0' ? 'FALSE' : 'TRUE';
-    if (type === 'd') return value.replace(/T00:00:00(\.0+)?Z?$/, '');
-    return type === 'n' && Number.isFinite(Number(value))
-      ? showNumber(Number(value), Number(style ?? 0))
-      : unescaped(value);
+/** The charts, pictures and text boxes that lie over a sheet, each at the row of its top. */
+async function drawingsOf(archive: Archive, links: Links, pictures: Pictures): Promise<Block[]> {
+  const blocks: Block[][] = [];
+  for (const path of links.ofType('drawing')) {
+    const part = await archive.xml(path);
+    const read = await drawingReader(archive, part, await linksOf(archive, path), pictures);
+    for (const anchor of findAll(part, 'twoCellAnchor', 'oneCellAnchor', 'absoluteAnchor')) {
+      const row = (Number(child(anchor, 'from', 'row')?.text) || 0) + 1;
+      const shapes = findAll(anchor, 'sp', 'pic', 'graphicFrame').filter((shape) => !isHiddenDrawing(shape));
+      const content = shapes.flatMap((shape) => [{ text: paragraphsOf(shape).join('\n') }, ...read(shape)]);
+      blocks.push(content.filter(({ text }) => text).map((block) => ({ ...block, row })));
+    }
   }
+  return blocks.flat();
+}
+
+async function readXlsx(file: DocumentFile, pictures: Pictures): Promise<Document> {
+  const { archive, root, title, links } = await openPackage(file, 'workbook');
+  const show = cellReader(
+    (await archive.text(links.ofType('sharedStrings')[0])) ?? '',
+    await archive.xml(links.ofType('styles')[0]),
+    isTrue(child(root, 'workbookPr')?.attributes.date1904),
+  );
+  const people = (await links.read('person')).flatMap((part) => findAll(part, 'person'));
 
   const sheets: Block[][] = [];
   const missing: string[] = [];
-  for (const {
-    attributes: { id, name = '' },
-  } of findAll(root, 'sheet')) {
-    const source = await archive.text(links.byId(id));
-    if (source !== undefined) sheets.push(tableBlocks(rowsOf(source, name, show)));
-    else if (id) missing.push(`the sheet "${name}" is missing from the file`);
+  for (const { attributes } of findAll(root, 'sheet')) {
+    const { id, name: sheet = '', state = 'visible' } = attributes;
+    const path = links.byId(id);
+    const source = await archive.text(path);
+    if (!path || source === undefined) {
+      if (id) missing.push(`the sheet "${sheet}" is missing from the file`);
+      continue;
+    }
+    const parts = await linksOf(archive, path);
+    const cells = sheetBlocks(source, sheet, show, await commentsOf(parts, people));
+    const drawings = (await drawingsOf(archive, parts, pictures)).map((block) => ({ ...block, sheet }));
+    // As a heading, the mark goes with every passage of the sheet.
+    if (state !== 'visible' && cells.length + drawings.length > 0)
+      sheets.push([{ text: '[Hidden sheet]', heading: 1, sheet }]);
+    sheets.push(cells, drawings);
   }
   return { title, blocks: sheets.flat(), ...(missing.length > 0 && { gaps: missing.join('; ') }) };
 }
+
+const reader = withPictures(readXlsx);
+export default reader.read;
+export const { picture } = reader;

@@ -42,22 +42,26 @@ const isEastAsianDate = (id: number) => (id >= 27 && id <= 36) || (id >= 50 && i
 /** All 15 digits that a sheet keeps, since a narrow column's "1.23457E+11" could not be searched for. */
 const general = (value: number) => String(Number.isInteger(value) ? value : Number(value.toPrecision(15)));
 
+/** Gives a number as a format's code shows it. */
+export function formatterFor(code: string | undefined, from1904: boolean): (value: number) => string {
+  if (!code || /^(general|@)$/i.test(code)) return general;
+  return (value) => {
+    try {
+      const isDuration = /\[[hms]+\]/i.test(code);
+      return format(code, from1904 && !isDuration && isDateFormat(code) ? value + DAYS_BEFORE_1904 : value);
+    } catch {
+      return general(value);
+    }
+  };
+}
+
 /** Gives a number as the sheet shows it in a cell of some style. */
 export function numberFormatter(styles: Xml, from1904: boolean): (value: number, style: number) => string {
   const declared = findAll(findAll(styles, 'numFmts')[0], 'numFmt');
   const codes = new Map(declared.map(({ attributes }) => [Number(attributes.numFmtId), attributes.formatCode]));
   const formatters = findAll(findAll(styles, 'cellXfs')[0], 'xf').map(({ attributes }) => {
     const id = Number(attributes.numFmtId);
-    const code = codes.get(id) ?? BUILT_IN[id] ?? (isEastAsianDate(id) ? SHORT_DATE : undefined);
-    if (!code || /^(general|@)$/i.test(code)) return general;
-    return (value: number) => {
-      try {
-        const isDuration = /\[[hms]+\]/i.test(code);
-        return format(code, from1904 && !isDuration && isDateFormat(code) ? value + DAYS_BEFORE_1904 : value);
-      } catch {
-        return general(value);
-      }
-    };
+    return formatterFor(codes.get(id) ?? BUILT_IN[id] ?? (isEastAsianDate(id) ? SHORT_DATE : undefined), from1904);
   });
   return (value, style) => (formatters[style] ?? general)(value);
 }

@@ -1,11 +1,13 @@
-// What Word, PowerPoint and Excel files have in common: linked parts in a zip file, and runs of text.
+// What Word, PowerPoint and Excel files have in common: linked parts in a zip file.
 
 import type { DocumentFile } from 'heddle/pack';
 import { findAll, type Xml } from './xml.ts';
 import { Archive, resolvePart } from './zip.ts';
 
-interface Links {
+export interface Links {
   byId(id: string | undefined): string | undefined;
+  /** Where a link leads that leaves the file. */
+  addressOf(id: string | undefined): string | undefined;
   /** By the last word of the type, which is the same in strict and transitional files. */
   ofType(type: string): string[];
   /** The parts themselves. */
@@ -14,13 +16,16 @@ interface Links {
 
 /** The paths of the parts that a part refers to. */
 export async function linksOf(archive: Archive, part: string): Promise<Links> {
-  const links = findAll(await archive.xml(part.replace(/[^/]*$/, '_rels/$&.rels')), 'Relationship')
+  const all = findAll(await archive.xml(part.replace(/[^/]*$/, '_rels/$&.rels')), 'Relationship');
+  const links = all
     .filter(({ attributes }) => attributes.TargetMode !== 'External')
     .map(({ attributes: { Id, Type = '', Target = '' } }) => ({ Id, Type, path: resolvePart(part, Target) }));
   const paths = new Map(links.map(({ Id, path }) => [Id, path]));
   const ofType = (type: string) => links.filter(({ Type }) => Type.endsWith(`/${type}`)).map(({ path }) => path);
   return {
     byId: (id) => paths.get(id),
+    addressOf: (id) =>
+      all.find(({ attributes: it }) => it.Id === id && it.TargetMode === 'External')?.attributes.Target,
     ofType,
     read: (type) => Promise.all(ofType(type).map((path) => archive.xml(path))),
   };
@@ -35,16 +40,4 @@ export async function openPackage(file: DocumentFile, rootName: string) {
   if (!root) throw new Error(`it has no ${rootName} in it`);
   const title = findAll(await archive.xml(top.ofType('core-properties')[0]), 'title')[0]?.text.trim() || undefined;
   return { archive, root, title, links: await linksOf(archive, path) };
-}
-
-const CHARACTERS: Readonly<Record<string, string>> = { tab: '\t', br: '\n', cr: '\n', noBreakHyphen: '-' };
-// Changes that accepting would remove, pronunciation guides, tab stops, and text boxes, which are read on their own.
-const UNREAD = new Set(['del', 'moveFrom', 'Fallback', 'rPh', 'rt', 'pPr', 'txbxContent']);
-
-/** The text of a paragraph or a rich string. The three Office formats name these elements alike. */
-export function runText({ name, text, children, attributes }: Xml): string {
-  if (name === 't') return text;
-  if (name === 'footnoteReference') return `[^${attributes.id}]`;
-  if (name === 'endnoteReference') return `[^e${attributes.id}]`;
-  return UNREAD.has(name) ? '' : (CHARACTERS[name] ?? children.map(runText).join(''));
 }

@@ -3,6 +3,12 @@ import type { Block } from 'heddle/pack';
 export interface TableRow {
   readonly cells: readonly string[];
   readonly place?: Omit<Block, 'text'>;
+  /** Set where the file shows that these are the column names, which are otherwise guessed. */
+  readonly isHeader?: boolean;
+  /** Stands before the row's text. */
+  readonly mark?: string;
+  /** What belongs to the row but fits in no cell, such as comments and pictures. */
+  readonly after?: readonly Block[];
 }
 
 // How far down the column names are looked for.
@@ -20,6 +26,8 @@ export function mode(numbers: readonly number[]): number {
 /** The index of the row of column names, below any titles. It is -1 if the table starts with its data. */
 function headerIndex(rows: readonly TableRow[]): number {
   const opening = rows.slice(0, OPENING_ROWS);
+  const declared = opening.findIndex(({ isHeader }) => isHeader);
+  if (declared !== -1) return declared;
   const usual = Math.max(2, mode(opening.slice(opening.length >> 1).map(filled)));
   // The corner above a column of labels is often empty.
   const index = opening.findIndex(
@@ -33,15 +41,15 @@ function headerIndex(rows: readonly TableRow[]): number {
 /** A block for each row that has something in it. An empty cell keeps its place, so that columns line up. */
 export function tableBlocks(table: readonly TableRow[]): Block[] {
   const rows = table
-    .map(({ cells, place }) => ({ cells: Array.from(cells, (cell) => cell?.trim() ?? ''), place }))
-    .filter(filled);
-  const margin = rows.reduce((least, { cells }) => Math.min(least, cells.findIndex(Boolean)), Infinity);
+    .map((row) => ({ ...row, cells: Array.from(row.cells, (cell) => cell?.trim().replaceAll('|', '\\|') ?? '') }))
+    .filter((row) => filled(row) || row.after?.length);
+  const margin = rows.filter(filled).reduce((least, { cells }) => Math.min(least, cells.findIndex(Boolean)), Infinity);
   for (const row of rows) row.cells = row.cells.slice(margin, row.cells.findLastIndex(Boolean) + 1);
   const at = headerIndex(rows);
   const header = rows[at]?.cells.join(' | ').replaceAll('\n', ' ').trim();
-  return rows.map(({ cells, place }, index) => ({
-    text: cells.join(' | ').trim(),
-    ...place,
-    ...(header && index > at && { header }),
-  }));
+  return rows.flatMap(({ cells, place, mark = '', after = [] }, index) => {
+    const text = `${mark} ${cells.join(' | ').trim()}`.trim();
+    const asides = after.map((block) => ({ ...place, ...block }));
+    return text ? [{ text, ...place, ...(header && index > at && { header }) }, ...asides] : asides;
+  });
 }

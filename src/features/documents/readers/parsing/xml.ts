@@ -58,3 +58,11 @@ export function findAll(parent: Xml | undefined, ...names: string[]): Xml[] {
     return it.name === 'Fallback' ? [] : findAll(it, ...names);
   });
 }
+
+export const valueAt = (parent: Xml | undefined, ...path: string[]): string | undefined =>
+  child(parent, ...path)?.attributes.val;
+
+export const isTrue = (value: string | undefined): boolean => /^(1|true|on)$/.test(value ?? '');
+
+/** Office's switches are on by being there, unless their value says otherwise. */
+export const isOn = (element: Xml | undefined): boolean => !!element && isTrue(element.attributes.val ?? '1');

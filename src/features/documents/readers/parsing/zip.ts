@@ -72,9 +72,14 @@ export class Archive {
     this.#entries = directoryOf(this.#bytes);
   }
 
-  async text(path: string | undefined): Promise<string | undefined> {
+  bytes(path: string | undefined): Uint8Array | undefined {
     const entry = this.#entries.get(path?.toLowerCase() ?? '');
-    return entry && markupOf(this.#unpack(entry));
+    return entry && this.#unpack(entry);
+  }
+
+  async text(path: string | undefined): Promise<string | undefined> {
+    const bytes = this.bytes(path);
+    return bytes && markupOf(bytes);
   }
 
   /** Empty if there is no such part. */

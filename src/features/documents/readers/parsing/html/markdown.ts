@@ -3,7 +3,10 @@
 import type { Document } from 'heddle/pack';
 import { DomUtils } from 'htmlparser2';
 import Turndown from 'turndown';
-import { dataRows, gridOf, isLabelled, isUnread, type Node, parsePage } from './html.ts';
+import { unmerge } from '../grid.ts';
+import { contentOf } from './content.ts';
+import { isUnread, type Node, type Element as SourceElement, textNode } from './page.ts';
+import { cellsOf, dataRows, gridOf, isLabelled } from './tables.ts';
 
 /** The part of an element of Turndown's DOM that the rules use. */
 interface Element {
@@ -12,7 +15,6 @@ interface Element {
   readonly parentNode: Element | null;
   getAttribute(name: string): string | null;
   querySelector(selector: string): Element | null;
-  querySelectorAll(selector: string): ArrayLike<Element>;
 }
 
 const PERMALINK = /^[#¶🔗]$/u;
@@ -21,6 +23,8 @@ const CODE = ['code', 'kbd', 'samp', 'tt'];
 const UNPARSED = /^(html|head|body|frameset|noframes|noembed|plaintext|xmp|x-turndown)$/;
 /** Stands in an empty line of code until the end, so that it is not taken for the gap between two blocks. */
 const EMPTY_LINE = '\0';
+/** The attribute that leads from Turndown's copy of an element back to the page's. */
+const PLACE = 'data-heddle-place';
 
 const block = (text: string) => `\n\n${text}\n\n`;
 const unwrapped = (text: string) => text.trim().replace(/\n+/g, ' ');
@@ -29,20 +33,22 @@ const unwrapped = (text: string) => text.trim().replace(/\n+/g, ' ');
 const ticksFor = (text: string, least: number) =>
   '`'.repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
 
-/** Leaves out what a reader would not see, and marks each table of data with its kind. */
-function prune(nodes: readonly Node[], isCode = false): Node[] {
+/** Leaves out what a reader would not see, and numbers each table of data and its cells by their place in `marked`. */
+function prune(nodes: readonly Node[], marked: SourceElement[], isCode = false): Node[] {
   return nodes.filter((node) => {
     if (!('attribs' in node)) return node.type === 'text';
     if (isUnread(node)) return false;
     const rows = node.name === 'table' ? dataRows(node) : [];
-    if (rows.length > 0) node.attribs['data-table'] = isLabelled(rows) ? 'labelled' : 'headed';
+    delete node.attribs[PLACE];
     if (UNPARSED.test(node.name)) node.name = 'div';
-    node.children = prune(node.children, isCode || node.name === 'pre');
+    node.children = prune(node.children, marked, isCode || node.name === 'pre');
+    for (const part of rows.length > 0 ? [node, ...rows.flatMap(cellsOf)] : [])
+      part.attribs[PLACE] = String(marked.push(part) - 1);
     // A page may hold one example in two languages, and show either.
     const isNextExample = node.name === 'code' && node.prev && 'name' in node.prev && node.prev.name === 'code';
     if (isCode && (node.name === 'br' || isNextExample)) {
       node.name = 'code';
-      node.children.unshift(...parsePage('\n').nodes);
+      node.children.unshift(textNode('\n', node));
     }
     return true;
   });
@@ -59,12 +65,12 @@ function fenced(_: string, pre: Element): string {
 
 function codeSpan(text: string, code: Element): string {
   // Marks mean nothing inside a span of code.
-  if (!text || text.includes('\n\n') || code.querySelector(`a,img,b,strong,em,i,del,s,${CODE}`)) return text;
+  if (!text || text.includes('\n\n') || code.querySelector(`a,img,b,strong,em,i,${CODE}`)) return text;
   const [ticks, pad] = [ticksFor(text, 1), text.includes('`') ? ' ' : ''];
   return ticks + pad + text + pad + ticks;
 }
 
-function tableOf(rows: readonly string[][], hasHeader: boolean): string {
+function tableOf(rows: readonly (readonly string[])[], hasHeader: boolean): string {
   const filled = rows.filter((cells) => cells.some(Boolean));
   const width = filled.reduce((most, cells) => Math.max(most, cells.length), 0);
   if (width < 2) return filled.join('\n\n');
@@ -74,7 +80,7 @@ function tableOf(rows: readonly string[][], hasHeader: boolean): string {
   return [names, names.map(() => '---'), ...filled].map(line).join('\n');
 }
 
-function converterFor(base: URL): Turndown {
+function converterFor(base: URL, marked: readonly SourceElement[]): Turndown {
   const turndown = new Turndown({ emDelimiter: '*', br: '', hr: '' });
   // A model reads the text as it stands, and would copy the backslashes of `snake\_case`.
   turndown.escape = (text) => text.replaceAll('\u00a0', ' ');
@@ -104,55 +110,58 @@ function converterFor(base: URL): Turndown {
   );
   // Turndown takes these for inline elements, and would join a summary to the words after it.
   rule(['details', 'summary'], (content) => block(content.trim()));
-  rule(['del', 's'], (content) => content.trim() && `~~${content}~~`);
   rule(CODE, codeSpan);
   rule(['pre'], fenced);
 
   // Turndown's own lists are loose, padded, and numbered without regard to an item's `value`.
-  const nextNumbers = new Map<Element, number>();
   rule(['li'], (content, item) => {
-    const list = item.parentNode;
-    let marker = '- ';
-    if (list?.nodeName === 'OL') {
-      const number =
-        Number(item.getAttribute('value')) || nextNumbers.get(list) || Number(list.getAttribute('start')) || 1;
-      nextNumbers.set(list, number + 1);
-      marker = `${number}. `;
-    }
+    const marker = `${item.getAttribute('data-marker') ?? '-'} `;
     return content.trim() && `\n${marker}${content.trim().replace(/\n+/g, `\n${' '.repeat(marker.length)}`)}\n`;
   });
 
   // A table of data is written from its cells, after its caption. The cells of one that lays out a page are blocks.
-  const texts = new Map<Element, string>();
+  const original = (element: Element) => marked[Number(element.getAttribute(PLACE) ?? -1)];
+  const texts = new Map<SourceElement | undefined, string>();
+  const captions = new Map<Element | null, string>();
   rule(['td', 'th', 'caption'], (content, cell) => {
-    texts.set(cell, unwrapped(content));
+    if (cell.nodeName === 'CAPTION') captions.set(cell.parentNode, unwrapped(content));
+    // Each row of a table inside the cell is in brackets.
+    else texts.set(original(cell), content.replace(/^\|(?: (?:---)? ?\|)+$/gm, '').replace(/^\| (.*) \|$/gm, '[$1]'));
     return block(content);
   });
   rule(['table'], (content, table) => {
-    const kind = table.getAttribute('data-table');
-    if (!kind) return block(content);
-    const all = (within: Element, selector: string) => Array.from(within.querySelectorAll(selector));
-    const rows = all(table, 'tr').map((row) =>
-      all(row, 'td,th').map((cell) => ({
-        text: texts.get(cell) ?? '',
-        rowspan: cell.getAttribute('rowspan'),
-        colspan: cell.getAttribute('colspan'),
-      })),
+    const source = original(table);
+    if (!source) return block(content);
+    const rows = dataRows(source);
+    const cells = unmerge(gridOf(rows, (cell) => texts.get(cell)?.trim() ?? ''));
+    // Titles that stand above the column names go above the table.
+    const titles = cells
+      .splice(
+        0,
+        Math.max(
+          0,
+          cells.findIndex(({ isHeader }) => isHeader),
+        ),
+      )
+      .map((row) => row.cells.join(' ').trim());
+    const grid = tableOf(
+      cells.map((row) => row.cells),
+      !isLabelled(rows),
     );
-    const captions = all(table, 'caption').map((caption) => texts.get(caption));
-    return block([...captions, tableOf(gridOf(rows), kind === 'headed')].filter(Boolean).join('\n\n'));
+    return block([captions.get(table), ...titles, grid].filter(Boolean).join('\n\n'));
   });
   return turndown;
 }
 
 /** A page's main content as one block of Markdown, with links made absolute against its `address`. */
 export function markdownOfPage(source: string, address: string): Document {
-  const { nodes, main, title } = parsePage(source);
+  const { nodes, main, title } = contentOf(source);
+  const marked: SourceElement[] = [];
   const base = DomUtils.findOne((it) => it.name === 'base' && 'href' in it.attribs, nodes)?.attribs.href;
-  const turndown = converterFor(URL.parse(base ?? '', address) ?? new URL(address));
+  const turndown = converterFor(URL.parse(base ?? '', address) ?? new URL(address), marked);
   const convert = (roots: readonly Node[]) =>
     turndown
-      .turndown(DomUtils.getOuterHTML(prune(roots), { encodeEntities: 'utf8' }))
+      .turndown(DomUtils.getOuterHTML(prune(roots, marked), { encodeEntities: 'utf8' }))
       .replaceAll(EMPTY_LINE, '')
       .trim();
   const text = (main && convert([main])) || convert(nodes);
