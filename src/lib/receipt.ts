@@ -28,6 +28,7 @@ interface Check {
   readonly views?: readonly { page: string; width: number; height: number; comparison?: Match }[];
   readonly server?: string;
   readonly live?: string;
+  readonly figures?: number;
 }
 
 type Status = 'met' | 'unmet' | 'blocked' | 'unproven';
@@ -131,6 +132,7 @@ function checkRow(check: Check): Row {
     !counts && passedOnOriginals === false && 'but it fails with the original tests',
     !counts && passed && provesNothing && !check.live && 'but it shows nothing about the work',
     describeServer(check),
+    check.figures && `${check.figures} read from a figure and not checked by code`,
     trouble && 'but it could not be tried on the original files',
   ];
   const text = [what, ...notes.filter(Boolean)].join(', ');

@@ -25,12 +25,14 @@ import { decideVerdict, type VerdictInput } from './verdict.ts';
 /** What the last answer was assessed on. An answer that follows it with no call between needs nothing run again. */
 const lastSeen = defineService('run', () => new Map<string, Awaited<ReturnType<typeof observeRun>>>());
 
-/** Citations show what a source says. They show nothing of a file that the run wrote, or of whether code or data works. */
+/** Citations show what a source says. They show nothing if the run wrote that source, or of whether code or data works. */
 function citationCheck(citations: readonly Citation[], work: readonly Changed[]): Check[] {
   if (citations.length === 0) return [];
   const problems = citations.flatMap((citation) => (citation.supported ? [] : citation.problem));
   const isSound = (citation: Citation) =>
     citation.supported && !citation.stale && !work.some(({ shown }) => shown === citation.source);
+  // Code cannot read a figure, so a citation of one counts neither way.
+  const figures = citations.filter((citation) => citation.supported && citation.figure).length;
   return [
     {
       kind: 'citations',
@@ -38,7 +40,9 @@ function citationCheck(citations: readonly Citation[], work: readonly Changed[])
       chosenBy: 'model',
       passed: problems.length === 0,
       output: problems.join('\n'),
-      provesNothing: work.some(({ shown }) => !isProse(shown)) || !citations.every(isSound),
+      provesNothing:
+        work.some(({ shown }) => !isProse(shown)) || !citations.every(isSound) || figures === citations.length,
+      figures: figures || undefined,
     },
   ];
 }

@@ -6,7 +6,7 @@ import { plainSpelling } from '../../lib/spelling.ts';
 const CODE =
   /\.([cm]?[jt]sx?|vue|svelte|py|rb|php|pl|lua|r|jl|go|rs|java|kts?|scala|swift|c|cc|cpp|cxx|h|hpp|cs|m|mm|dart|exs?|erl|hs|ml|clj|zig|sh|bash|zsh|ps1)$/i;
 const PROSE =
-  /\.(md|markdown|rst|adoc|txt|docx?|pdf|png|jpe?g|gif|webp)$|(^|\/)(README|LICEN[CS]E|CHANGE(LOG|S)|AUTHORS|NOTICE)$/i;
+  /\.(md|markdown|rst|adoc|txt|docx?|pdf|png|jpe?g|gif|webp)$|-chart-\d+\.svg$|(^|\/)(README|LICEN[CS]E|CHANGE(LOG|S)|AUTHORS|NOTICE)$/i;
 const BY_PRODUCT =
   /\.(log|pid|tmp|pyc|tsbuildinfo)$|-(wal|shm|journal)$|(^|\/)(\.coverage|nohup\.out)$|^(coverage|htmlcov)\//i;
 const INSTALLED = /(^|\/)(node_modules|site-packages|\.venv)\//;

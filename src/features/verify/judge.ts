@@ -7,6 +7,7 @@ import {
   outputLimitOf,
   type Part,
   patches,
+  Readers,
   renderPrompt,
   toFailure,
   unjudged,
@@ -16,6 +17,7 @@ import * as z from 'zod';
 import { clip, oneLine } from '../../lib/clip.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { indent, numbered } from '../../lib/format.ts';
+import { isPictureName } from '../../lib/pictures/formats.ts';
 import { lineOf, receiptRows } from '../../lib/receipt.ts';
 import type { Action } from './call-history.ts';
 import { isTest } from './classify-files.ts';
@@ -69,13 +71,26 @@ function describeActions(actions: readonly Action[], room: number): string {
   return [left > 0 && `(${left} earlier calls are left out.)`, ...lines].filter(Boolean).join('\n');
 }
 
+/** A Word file or a PDF as its text, since its bytes tell a judge nothing. */
+async function readable(version: FileVersion | undefined, name: string, ctx: Context) {
+  const readers = await ctx.require(Readers);
+  if (version?.kind !== 'file' || !version.content || isPictureName(name) || !readers.isPacked(name)) return version;
+  const document = await readers.read({ name, bytes: version.content }, ctx.signal).catch(() => undefined);
+  const lines = document?.blocks.map(({ text }) => `${text}\n`);
+  return lines ? { ...version, content: Buffer.from(lines.join('')) } : version;
+}
+
 /** Source comes first. A short patch is given whole, and the long ones share what is left. */
 async function describeFiles(files: Work['files'], room: number, ctx: Context): Promise<string> {
   const { toPatch } = await ctx.require(patches);
   const ordered = files.toSorted((a, b) => Number(isTest(a.path)) - Number(isTest(b.path)));
   const shown = ordered.slice(0, Math.floor(room / MIN_PATCH_LENGTH));
   const secrets = await currentSecrets(ctx);
-  const texts = shown.map(({ path, before, after }) => secrets.hide(toPatch({ before, after }, path), path));
+  const texts: string[] = [];
+  for (const { path, ...file } of shown) {
+    const [before, after] = [await readable(file.before, path, ctx), await readable(file.after, path, ctx)];
+    texts.push(secrets.hide(toPatch({ before, after }, path), path));
+  }
   let share = room;
   for (const [index, { length }] of texts.toSorted((a, b) => a.length - b.length).entries()) {
     share = room / (texts.length - index);

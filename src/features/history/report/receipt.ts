@@ -62,14 +62,16 @@ export const altered = (receipt: Receipt): Content =>
     pathList(receipt.altered),
   ];
 
-const LOCATORS = ['page', 'slide', 'sheet', 'section', 'rows', 'lines'] as const;
+const LOCATORS = ['page', 'slide', 'sheet', 'cell', 'picture', 'section', 'rows', 'lines'] as const;
 
 function citation(cited: Citation): Content {
   const quote = cited.quote && html`<blockquote>${prose(cited.quote)}</blockquote>`;
   if (!cited.supported) return judged(badge('bad', 'unsupported'), [code(cited.cited), quote, aside(cited.problem)]);
   const where = LOCATORS.map((key) => cited[key] && `, ${key} ${[...new Set([cited[key]].flat())].join('–')}`);
-  return judged(badge('good', 'supported'), [
+  return judged(cited.figure ? badge('warn', 'not checked') : badge('good', 'supported'), [
     html`<p>[${cited.number}] ${code(cited.source)}${where}</p>`,
+    cited.figure && aside('Read from the figure, which code cannot check.'),
+    cited.columns && aside(`Columns: ${cited.columns.join(' | ')}`),
     quote,
     cited.stale && badge('warn', `${cited.stale} since it was indexed`),
   ]);

@@ -40,7 +40,7 @@ const BLUR = 1.1;
 /** In samples. It is how far a thing may be from its place. */
 const REACH = 1;
 /** Levels of 255 by which flat colours may differ, as colour profiles and JPEG make them. */
-const FLAT_TOLERANCE = 5;
+export const FLAT_TOLERANCE = 5;
 /** Beside an edge they may also differ by this share of its contrast, as the weight of rendered text does. */
 const EDGE_TOLERANCE = 0.45;
 /** In samples. The rim is left out, since what is a little out of place leaves it, and an export may draw a frame there. */

@@ -1,5 +1,5 @@
 // Says in words where a page differs from a picture, so that one edit can mend it. All figures are CSS pixels.
-import { type Box, type Difference, type Pixels, type Sampled, STEP } from './difference.ts';
+import { type Box, type Difference, FLAT_TOLERANCE, type Pixels, type Sampled, STEP } from './difference.ts';
 
 const MAX_PATCHES = 6;
 /** In samples: how far a part is sought, and how many of its samples are compared at each place. */
@@ -7,6 +7,11 @@ const MAX_SHIFT = 32;
 const MAX_PROBES = 1500;
 /** A shift explains a patch if it leaves less than this share of the error. */
 const EXPLAINED = 0.3;
+
+interface Shift {
+  readonly across: number;
+  readonly down: number;
+}
 
 export interface Side {
   readonly pixels: Pixels;
@@ -73,7 +78,7 @@ function probesIn({ x, y, width, height }: Box, { planes: [lightness], ...size }
   return edges.filter((_, index) => index % every === 0);
 }
 
-function shiftOf(probes: readonly number[], wanted: Sampled, seen: Sampled): string | undefined {
+function shiftOf(probes: readonly number[], wanted: Sampled, seen: Sampled): Shift {
   const [own, other] = [wanted.planes[0], seen.planes[0]];
   const errorAt = (across: number, down: number) => {
     let error = 0;
@@ -88,50 +93,56 @@ function shiftOf(probes: readonly number[], wanted: Sampled, seen: Sampled): str
       if (error < best.error) best = { across, down, error };
     }
   }
-  const { across, down } = best;
-  const ways = [
-    down !== 0 && `${Math.abs(down) * STEP} px too ${down > 0 ? 'low' : 'high'}`,
-    across !== 0 && `${Math.abs(across) * STEP} px too far ${across > 0 ? 'right' : 'left'}`,
-  ].filter(Boolean);
-  return ways.length > 0 ? `the page has this about ${ways.join(' and ')}` : undefined;
+  return { across: best.across * STEP, down: best.down * STEP };
 }
 
-/** The commonest pair of unequal colours where a box differs, and its share of all that are unequal there. */
-function coloursIn({ x, y, width, height }: Box, wanted: Pixels, seen: Pixels, mask: Uint8Array) {
+/** The commonest pair of unlike colours in a box, once the page is moved back, with its pixels and its share of all such. */
+function coloursIn({ x, y, width, height }: Box, wanted: Pixels, seen: Pixels, { across, down }: Shift) {
   const counts = new Map<number, number>();
   let total = 0;
-  for (let row = y; row < Math.min(wanted.height, y + height); row++) {
-    for (let column = x; column < Math.min(wanted.width, x + width); column++) {
-      if (!mask[Math.floor(row / STEP) * Math.ceil(wanted.width / STEP) + Math.floor(column / STEP)]) continue;
-      const at = 4 * (row * wanted.width + column);
-      const [one, other] = [wanted.data.readUIntBE(at, 3), seen.data.readUIntBE(at, 3)];
-      if (one === other) continue;
+  for (let row = Math.max(y, -down); row < Math.min(y + height, wanted.height - Math.max(0, down)); row++) {
+    for (
+      let column = Math.max(x, -across);
+      column < Math.min(x + width, wanted.width - Math.max(0, across));
+      column++
+    ) {
+      const [at, to] = [4 * (row * wanted.width + column), 4 * ((row + down) * wanted.width + column + across)];
+      const isAlike = (channel: number) =>
+        Math.abs((wanted.data[at + channel] ?? 0) - (seen.data[to + channel] ?? 0)) <= FLAT_TOLERANCE;
+      if (isAlike(0) && isAlike(1) && isAlike(2)) continue;
+      const pair = wanted.data.readUIntBE(at, 3) * 2 ** 24 + seen.data.readUIntBE(to, 3);
       total++;
-      counts.set(one * 2 ** 24 + other, (counts.get(one * 2 ** 24 + other) ?? 0) + 1);
+      counts.set(pair, (counts.get(pair) ?? 0) + 1);
     }
   }
   const [pair, count] = [...counts].reduce((most, each) => (each[1] > most[1] ? each : most), [0, 0]);
   const digits = pair.toString(16).padStart(12, '0');
   const words = `#${digits.slice(0, 6)} in the picture is #${digits.slice(6)} in the page`;
-  return { words, share: count / Math.max(1, total) };
+  return { words, count, share: count / Math.max(1, total) };
 }
 
-function describePatch(box: Box, wanted: Side, seen: Side, mask: Uint8Array): string {
+function describePatch(box: Box, wanted: Side, seen: Side): string {
   const [probes, seenProbes] = [probesIn(box, wanted.sampled), probesIn(box, seen.sampled)];
-  const shift = probes.length > 0 && shiftOf(probes, wanted.sampled, seen.sampled);
-  if (shift) return shift;
-  const { words, share } = coloursIn(box, wanted.pixels, seen.pixels, mask);
+  const { across, down } = shiftOf(probes, wanted.sampled, seen.sampled);
+  const { words, count, share } = coloursIn(box, wanted.pixels, seen.pixels, { across, down });
+  const ways = [
+    down !== 0 && `${Math.abs(down)} px too ${down > 0 ? 'low' : 'high'}`,
+    across !== 0 && `${Math.abs(across)} px too far ${across > 0 ? 'right' : 'left'}`,
+  ].filter(Boolean);
+  // A shift that is a pixel out leaves unlike colours along the outlines, but no more than that.
+  const isRecoloured = share > 0.5 && count > 4 * (box.width + box.height);
+  if (ways.length > 0) return `the page has this about ${ways.join(' and ')}${isRecoloured ? `, and ${words}` : ''}`;
   if (seenProbes.length < probes.length / 10) return `the page has nothing here: ${words}`;
   if (probes.length < seenProbes.length / 10) return `the picture has nothing here: ${words}`;
   return share > 0.4 ? words : `the shapes or the text differ; most often, ${words}`;
 }
 
-export function explain(wanted: Side, seen: Side, { patches, mask }: Difference): string[] {
+export function explain(wanted: Side, seen: Side, { patches }: Difference): string[] {
   const scale = scaleOf(wanted.sampled, seen.sampled);
   const lines = patches.slice(0, MAX_PATCHES).map((patch) => {
     const place = `- At x ${patch.x}, y ${patch.y}, ${patch.width}×${patch.height}`;
     // At another scale every part is elsewhere, and a shift or a colour would mislead.
-    return scale ? place : `${place}: ${describePatch(patch, wanted, seen, mask)}.`;
+    return scale ? place : `${place}: ${describePatch(patch, wanted, seen)}.`;
   });
   const more = patches.length - lines.length;
   return [

@@ -56,7 +56,7 @@ test('one exercise says of each page how it differs from its picture', async () 
     small: SMALL,
     missing: pageOf(CARD.slice(0, 2)),
     colour: pageOf(CARD.with(2, [60, 240, 100, 36, '#3b82f6'])),
-    low: pageOf(CARD.with(1, [60, 132, 200, 24, '#0f172a'])),
+    low: pageOf(CARD.with(1, [60, 132, 200, 24, '#1e293b'])),
     image: '<body style="margin:0"><img src="mock.png" style="display:block">',
   };
   const w = await world({
@@ -76,7 +76,7 @@ test('one exercise says of each page how it differs from its picture', async () 
       /about 8[456]% of the picture's size/,
       'the page has nothing here: #2563eb in the picture',
       '#2563eb in the picture is #3b82f6 in the page',
-      'about 12 px too low',
+      'about 12 px too low, and #0f172a in the picture is #1e293b',
       /^At .* drawn by images, so that proves nothing/,
       'ok At 390×844 the page matches phone.png',
     ].map((text) => expect.stringMatching(text)),
