@@ -127,7 +127,7 @@ test('an exercise that is malformed or cannot fail is refused before any of it r
     [[{ run: 'true', matches: '.*' }], /matches any text/],
     [[{ run: 'true', matches: '(' }], /Invalid regular expression/],
     [[{ run: 'true' }, { contains: 'x' }], /goes in that same step/],
-    [[server, { request: '/', port: 8124 }], /earlier "serve" step on port 8124/],
+    [[server, { request: '/', port: 8124 }], /no server was reached on port 8124/],
     [[server, { request: '/', json: '{}' }], /JSON with something in it/],
     [[{ terminal: 'cat' }, { keys: ['Entr'], contains: 'x' }], /Did you mean "Enter"/],
     [[{ run: 'test ! -e ran' }], /passed/],
