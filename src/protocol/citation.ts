@@ -13,8 +13,8 @@ export interface Location {
   readonly lines?: readonly [first: number, last: number];
 }
 
-/** What has become of a file since it was indexed. */
-export type Staleness = 'changed' | 'deleted';
+/** What has become of a file, or of the reader of its format, since it was indexed. */
+export type Staleness = 'changed' | 'deleted' | 'reader updated';
 
 /** A citation that code has checked. A supported one's `quote` is the source's own text, and `number` its mark. */
 export type Citation =

@@ -124,10 +124,10 @@ describe('ask', () => {
 
   test('marks that the model writes itself are not shown', async () => {
     const w = await indexed(FILES, {
-      script: inTurn([['You get 25 days[7] [P9: "made up"], in [1, 25], as `days[1]` says.', LEAVE]]),
+      script: inTurn([['You get 25 days[7] [P9: "made up"], in [25, 25], as `days[1]` says.', LEAVE]]),
     });
     expect((await w.invoke('ask', { question: 'Leave?' })).answer).toBe(
-      'You get 25 days(7), in [1, 25], as `days[1]` says. [1]',
+      'You get 25 days(7), in [25, 25], as `days[1]` says. [1]',
     );
   });
 
@@ -281,7 +281,7 @@ describe('the agent', () => {
       `It is 25 days [1], in [1, 25].\n\n- So:\n    \`\`\`\n    say("a", [2])\n    \`\`\`\n\n[1] leave.md, line 3: "${LEAVE}"`,
     );
     expect(result.citations).toEqual([
-      { supported: true, number: 1, source: 'leave.md', section: 'Leave', lines: [3, 3], quote: LEAVE },
+      { supported: true, number: 1, source: 'leave.md', title: 'Leave', section: 'Leave', lines: [3, 3], quote: LEAVE, excerpt: `${LEAVE} a year.` },
     ]);
     expect((await w.cli(['runs', 'show', 'last', '--json'])).json).toMatchObject({
       answer: result.answer,

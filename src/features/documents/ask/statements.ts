@@ -84,6 +84,9 @@ export function finishedIn(streamed: string): Statement[] {
 /** Stands for a calculation while its statement is checked. */
 const CALC = '\uE001';
 
+/** With what is left of a mark that the model wrote itself. */
+const UNCLAIMED = /\uE001|(?<=\p{L}|[.,] ?)\(\d\d?\)/gu;
+
 /** The only marks in an answer are those that code has put there. */
 export function withoutMarks(text: string, onCalc?: (marker: Marker) => void): string {
   const said = replaceMarkers(text.replaceAll(CALC, ''), (marker) => {
@@ -119,7 +122,7 @@ function claimsOf(statements: readonly Statement[]): Said[] {
     // One that only works something out stands on the others' quotes.
     const own = calcs.length > 0 && !one.quote.trim() ? [] : [markerOf(one)];
     if (last?.words === words) last.markers.push(...own);
-    else claims.push({ words, text: words.replaceAll(CALC, ''), markers: [...calcs, ...own], first });
+    else claims.push({ words, text: words.replace(UNCLAIMED, ''), markers: [...calcs, ...own], first });
   }
   return claims;
 }

@@ -42,7 +42,7 @@ function evidenceOf(citations: readonly Supported[], claim: string): Evidence {
         OWNS_UP[kind].test(claim) ? left : left.slice(0, start) + ' '.repeat(end - start) + left.slice(end),
       text,
     );
-  const bodies = citations.map(({ excerpt, quote }) => withoutAsides(excerpt ?? quote).replace(/[*~]/g, ''));
+  const bodies = citations.map(({ excerpt, quote }) => withoutAsides(excerpt ?? quote).replace(/[*~]|\[\^\w+\]/g, ''));
   const labels = citations.flatMap(({ columns = [], context, section, sheet, title, source }) =>
     [columns.join(' | '), context, section, sheet, title, source.replaceAll('_', ' ')].flatMap((label) => label || []),
   );
@@ -88,9 +88,10 @@ function matches(claimed: Claimed, found: WrittenNumber, { text, scales }: Evide
 
   const own = [...found.readings, ...(found.pieces ?? [])];
   const isBare = !found.unscaled && !found.isPercent && found.kind === 'amount';
+  const mayBePercent = !found.isCount && (/%|per ?cent/i.test(text) || text.split('\n').some(isRow));
   const values = [
     // "12 people" is not 12%, but a cell's or a range's percent sign may stand elsewhere.
-    ...(!claimed.isPercent || found.isPercent || /%|per ?cent/i.test(text) || text.split('\n').some(isRow) ? own : []),
+    ...(!claimed.isPercent || found.isPercent || mayBePercent ? own : []),
     ...(found.unscaled && !claimed.unscaled ? found.unscaled : []),
     ...(isBare ? scales.flatMap((by) => scaled(own, by)) : []),
     ...(claimed.isPercent && isBare && (there <= 1 || !Number.isInteger(there)) ? scaled(own, 100) : []),
@@ -170,7 +171,7 @@ export class ClaimChecker {
     const missing = claimed.filter((number) => {
       const readings = [1, ...(number.unscaled ? [] : scales)].flatMap((by) => scaled(number.readings, by));
       return (
-        !isIn({ ...number, readings, isPercent: number.isPercent }, evidence) &&
+        !isIn({ ...number, readings }, evidence) &&
         !(header.includes('%') && isIn({ ...number, isPercent: true }, evidence))
       );
     });

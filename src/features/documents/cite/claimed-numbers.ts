@@ -28,10 +28,8 @@ export function isInName({ start, end, isSpelled, kind }: WrittenNumber, text: s
   if (isSpelled || kind === 'month') return false;
   const before = text.slice(Math.max(0, start - 24), start);
   if (CURRENCY.test(before)) return false;
-  const isCompound =
-    /(?:\p{Lu}\p{L}*|\b\p{L}{1,3}|\p{L}\d+)[-‐‑]$|\p{L}\d+[./]$/u.test(before) &&
-    kind !== 'year' &&
-    !/\b(?:to|in|of|top)-$/i.test(before);
+  const isJoined = /\p{L}\d*[-‐‑]$|\p{L}\d+[./]$/u.test(before) && !/\b(?:to|in|of|top|under|over)-$/i.test(before);
+  const isCompound = isJoined && kind !== 'year' && !UNIT.test(text.slice(end, end + 24));
   const isPrefix =
     /^(?:[DGS]\b|\p{L}+\d|[-‐‑]\p{Lu}{2}|['′])/u.test(text.slice(end, end + 12)) &&
     !/^(?:x\d|T\d\d:)/.test(text.slice(end, end + 4));

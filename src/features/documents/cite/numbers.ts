@@ -21,6 +21,8 @@ export interface WrittenNumber {
   readonly pieces?: readonly Reading[];
   readonly sign?: '+' | '-' | '()';
   readonly isPercent?: boolean;
+  /** A word follows that says what it counts. */
+  readonly isCount?: boolean;
   readonly isSpelled?: boolean;
 }
 
@@ -116,6 +118,7 @@ function inContext(number: WrittenNumber, text: string): WrittenNumber {
     kind: by || percent || /\p{Sc}$/u.test(before) ? 'amount' : number.kind,
     sign: mark ? (mark === '+' ? '+' : '-') : isBracketed ? '()' : undefined,
     isPercent: percent !== '',
+    isCount: /^ (?!(?:to|and|or|vs|in|for)\b)\p{L}/u.test(after),
     // One letter may be a unit, such as metres, unless it follows money.
     ...(by && {
       unscaled: readings,
