@@ -34,17 +34,26 @@ const supported = records('queries.jsonl').flatMap(({ text: claim, metadata }) =
 );
 const numeric = supported.filter(({ claim }) => claimedNumbers(claim).length > 0);
 report('SciFact, supported', supported);
-report('  with a digit', supported.filter(({ claim }) => /\d/.test(claim)));
+report(
+  '  with a digit',
+  supported.filter(({ claim }) => /\d/.test(claim)),
+);
 report('  with a number to check', numeric);
-report('  the same, citing the whole abstract', numeric.map((one) => ({ ...one, quotes: [one.text] })));
+report(
+  '  the same, citing the whole abstract',
+  numeric.map((one) => ({ ...one, quotes: [one.text] })),
+);
 
-const planted = numeric.filter((one) => !fails(one)).flatMap((one) => {
-  const { text } = claimedNumbers(one.claim).find(({ text }) => /\d/.test(text)) ?? {};
-  const wrong = text?.replace(/\d/, (digit) => ((Number(digit) + 2) % 9) + 1);
-  return text ? { ...one, claim: one.claim.replace(new RegExp(`(?<![\\w-])${text}`), wrong) } : [];
-});
+const planted = numeric
+  .filter((one) => !fails(one))
+  .flatMap((one) => {
+    const { text } = claimedNumbers(one.claim).find(({ text }) => /\d/.test(text)) ?? {};
+    const wrong = text?.replace(/\d/, (digit) => ((Number(digit) + 2) % 9) + 1);
+    return text ? { ...one, claim: one.claim.replace(new RegExp(`(?<![\\w-])${text}`), wrong) } : [];
+  });
 report('  those that passed, with a digit changed', planted);
 
-const written = (column) => CLAIMS.flatMap((row) => row[column].map((claim) => ({ claim, text: row[0], quotes: [row[1]] })));
+const written = (column) =>
+  CLAIMS.flatMap((row) => row[column].map((claim) => ({ claim, text: row[0], quotes: [row[1]] })));
 report('Model-labelled, true', written(2));
 report('Model-labelled, wrong', written(3));

@@ -5,12 +5,22 @@ import { indexed, passageWith } from '../../support/shelf.js';
 
 const partsOf = ({ body }) =>
   body.messages.flatMap(({ content }) => (Array.isArray(content) ? content : { text: content }));
-const textOf = (request) => partsOf(request).map(({ text }) => text).join('\n');
+const textOf = (request) =>
+  partsOf(request)
+    .map(({ text }) => text)
+    .join('\n');
 const picturesIn = (request) => partsOf(request).filter(({ image_url }) => image_url).length;
-const citing = (request, statement, quote, beside = quote) => ({ passage: passageWith(textOf(request), beside), quote, statement });
+const citing = (request, statement, quote, beside = quote) => ({
+  passage: passageWith(textOf(request), beside),
+  quote,
+  statement,
+});
 
 describe('documents too long to read whole', () => {
-  const clauses = Array.from({ length: 60 }, (_, i) => `# Clause ${i}\n\nThe notice period of the contracts differs, case ${i}.`);
+  const clauses = Array.from(
+    { length: 60 },
+    (_, i) => `# Clause ${i}\n\nThe notice period of the contracts differs, case ${i}.`,
+  );
   const FILES = {
     'acme-msa.md': clauses.join('\n\n'),
     'b.md': '---\ntitle: Globex agreement\n---\n\nEither side may end it with a warning of ninety days.',
@@ -23,14 +33,19 @@ describe('documents too long to read whole', () => {
       JSON.stringify(
         index === 0
           ? { searches: ['zebras'], statements: [] }
-          : { statements: [citing(request, 'Animals are covered.', 'Zebras are insured abroad')], lacking: 'the premium' },
+          : {
+              statements: [citing(request, 'Animals are covered.', 'Zebras are insured abroad')],
+              lacking: 'the premium',
+            },
       );
     const w = await indexed(FILES, { script });
     const { code, stdout } = await ask(w, 'What notice period do the contracts have in each case?');
     expect(textOf(w.requests[0])).not.toContain('Zebras');
     expect(w.requests[1].body.messages.slice(0, 2)).toEqual(w.requests[0].body.messages);
     expect([code, w.requests.length]).toEqual([0, 2]);
-    expect(stdout).toMatch(/^Animals are covered\. \[1\]\nNot in the documents, as far as a search shows .*: the premium\n/);
+    expect(stdout).toMatch(
+      /^Animals are covered\. \[1\]\nNot in the documents, as far as a search shows .*: the premium\n/,
+    );
   });
 
   test('are searched only so often, and each that a comparison names has a share', async () => {
@@ -42,10 +57,15 @@ describe('documents too long to read whole', () => {
 });
 
 describe('a figure', async () => {
-  const png = await sharp({ create: { width: 40, height: 40, channels: 3, background: 'red' } }).png().toBuffer();
+  const png = await sharp({ create: { width: 40, height: 40, channels: 3, background: 'red' } })
+    .png()
+    .toBuffer();
   const outputs = [{ output_type: 'display_data', data: { 'image/png': png.toString('base64') } }];
-  const FILES = { 'sales.ipynb': JSON.stringify({ nbformat: 4, cells: [{ cell_type: 'code', source: 'plot(sales)', outputs }] }) };
-  const fromFigure = (request) => JSON.stringify({ statements: [citing(request, 'Sales peak at 42.', 'figure', '[Picture 1')] });
+  const FILES = {
+    'sales.ipynb': JSON.stringify({ nbformat: 4, cells: [{ cell_type: 'code', source: 'plot(sales)', outputs }] }),
+  };
+  const fromFigure = (request) =>
+    JSON.stringify({ statements: [citing(request, 'Sales peak at 42.', 'figure', '[Picture 1')] });
   const LISTED = 'Sales peak at 42. [1]\n\n[1] sales.ipynb, picture 1: read from the figure, and not checked by code';
 
   test('goes with the question, and is cited as not checked', async () => {
@@ -55,13 +75,19 @@ describe('a figure', async () => {
   });
 
   test('goes to the vision role, if there is one', async () => {
-    const w = await indexed(FILES, { script: (request) => (picturesIn(request) ? 'A peak of 42.' : fromFigure(request)) });
-    const { stdout } = await w.cli(['ask', 'Where do sales peak?'], { env: { HEDDLE_MODEL_VISION: 'compatible/eyes' } });
+    const w = await indexed(FILES, {
+      script: (request) => (picturesIn(request) ? 'A peak of 42.' : fromFigure(request)),
+    });
+    const { stdout } = await w.cli(['ask', 'Where do sales peak?'], {
+      env: { HEDDLE_MODEL_VISION: 'compatible/eyes' },
+    });
     expect([stdout, textOf(w.requests.at(-1))]).toEqual([`${LISTED}\n`, expect.stringContaining('A peak of 42.')]);
   });
 
   test('that the model refuses cannot be cited, and the answer says where it is', async () => {
-    const w = await indexed(FILES, { script: (request) => (picturesIn(request) ? { status: 400 } : fromFigure(request)) });
+    const w = await indexed(FILES, {
+      script: (request) => (picturesIn(request) ? { status: 400 } : fromFigure(request)),
+    });
     expect((await w.cli(['ask', 'Where do sales peak?'])).stdout).toContain(
       'Sales peak at 42. [unsupported]\nThe answer may be in a figure that was not looked at: sales.ipynb, picture 1.',
     );

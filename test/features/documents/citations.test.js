@@ -281,7 +281,16 @@ describe('the agent', () => {
       `It is 25 days [1], in [1, 25].\n\n- So:\n    \`\`\`\n    say("a", [2])\n    \`\`\`\n\n[1] leave.md, line 3: "${LEAVE}"`,
     );
     expect(result.citations).toEqual([
-      { supported: true, number: 1, source: 'leave.md', title: 'Leave', section: 'Leave', lines: [3, 3], quote: LEAVE, excerpt: `${LEAVE} a year.` },
+      {
+        supported: true,
+        number: 1,
+        source: 'leave.md',
+        title: 'Leave',
+        section: 'Leave',
+        lines: [3, 3],
+        quote: LEAVE,
+        excerpt: `${LEAVE} a year.`,
+      },
     ]);
     expect((await w.cli(['runs', 'show', 'last', '--json'])).json).toMatchObject({
       answer: result.answer,

@@ -12,12 +12,16 @@ test('a claim holds if its numbers are in its sentence or row, however they are 
   );
   const script = (request) =>
     JSON.stringify({
-      statements: cases.map(({ statement, quote }) => ({ passage: passageWith(textOf(request), quote), quote, statement })),
+      statements: cases.map(({ statement, quote }) => ({
+        passage: passageWith(textOf(request), quote),
+        quote,
+        statement,
+      })),
     });
   const w = await indexed(files, { script: (request, index) => (index === 0 ? script(request) : { status: 400 }) });
   const lines = (await w.invoke('ask', { question: 'What are the figures?' })).answer.split('\n');
   expect(lines).toHaveLength(cases.length);
-  expect(cases.filter(({ holds }, at) => holds === lines[at].includes('[unsupported]'))).toEqual([]);
+  expect(lines.filter((line, at) => cases[at].holds === line.includes('[unsupported]')).join('\n')).toBe('');
 });
 
 describe('in a run', () => {
@@ -36,7 +40,9 @@ describe('in a run', () => {
     ];
     const w = await shelf(FILES, { script: [reads, `It is 0.993 ${NORTH}.`, right.join('\n\n')] });
     const { result } = await w.run();
-    expect(textOf(w.requests[2])).toContain('"It is 0.993" has 0.993, which the cited sentence or row (sales.csv, line 2) lacks');
+    expect(textOf(w.requests[2])).toContain(
+      '"It is 0.993" has 0.993, which the cited sentence or row (sales.csv, line 2) lacks',
+    );
     expect(result.answer.split('\n\n')).toEqual([
       'There are 3 points. North sold 120 [1] and South 100. [2] That is 20% more (worked out: (120 - 100) / 100 = 20%).',
       '| Region | Units |\n|---|---|\n| North [1] | 120 |',
