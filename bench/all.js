@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 
 const SELF_CONTAINED = ['overhead', 'session', 'journal', 'snapshot', 'mcp', 'terminal', 'clicks', 'workers', 'kills'];
 /** The head of each file says what it needs. */
-const OTHERS = ['documents', 'search', 'conformance', 'local-goals', 'readers', 'secrets', 'verdicts'];
+const OTHERS = ['documents', 'search', 'conformance', 'local-goals', 'numbers', 'readers', 'secrets', 'verdicts'];
 
 const [named, ...args] = process.argv.slice(2);
 if (named && ![...SELF_CONTAINED, ...OTHERS].includes(named)) {

@@ -382,7 +382,11 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
       'section?': ['string', 'The headings above it, joined by " > "'],
       'rows?': ['list of number', 'The first row and the last, from 1'],
       'lines?': ['list of number', 'The first line and the last, from 1'],
-      'stale?': { changed: 'the file has changed since it was indexed', deleted: 'it is gone' },
+      'stale?': {
+        changed: 'the file has changed since it was indexed',
+        deleted: 'it is gone',
+        'reader updated': 'an older reader read it, and it cannot be read again',
+      },
       'cited?': ['string', 'The passage or file that the model named'],
       'problem?': ['string', 'Why it does not hold'],
     },

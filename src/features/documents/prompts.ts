@@ -29,7 +29,7 @@ For example, given "[P7] bridge.md: It is painted red. The bridge opened in May 
 {"statements":[{"passage":"P7","quote":"The bridge opened in May 1932 after six years of work","statement":"It opened in May 1932."}]}`,
 
   'ask.rules':
-    () => `Each number in a statement must be in the sentence or row that it quotes. Show any other in a later statement, whose passage and quote may be "": "It rose by 20 [calc: 120 - 100 = 20]."
+    () => `Each number in a statement must be in the sentence or row that it quotes; repeat a statement to give it another quote. Show how any other number is worked out from quoted ones: "It rose by 20 [calc: 120 - 100 = 20]."
 In "lacking", name in a few words any part of the question that the passages do not cover, or give "".`,
 
   'ask.searches': () =>

@@ -80,7 +80,7 @@ const citation = z.discriminatedUnion('supported', [
     number: index,
     source: text,
     quote: text,
-    stale: z.enum(['changed', 'deleted']).optional(),
+    stale: z.enum(['changed', 'deleted', 'reader updated']).optional(),
     page: index.optional(),
     slide: index.optional(),
     sheet: text.optional(),
