@@ -74,7 +74,7 @@ function scoreColumn(lines, at, column, heading, value) {
   if (!has(names[column], name) && !isPartOfName) return MOVED;
   if (!group) return RIGHT;
   const above = lines.slice(Math.max(0, named - MAX_HEADER_LINES), named + 1).map(cellsOf);
-  const groups = above.filter((row) => row.length > 1 && row.some((cell) => has(cell, group)));
+  const groups = above.filter((row) => row.length > 2 && row.some((cell) => has(cell, group)));
   if (groups.some((row) => spans(row, group, column))) return RIGHT;
   return groups.some((row) => row[column] && !has(row[column], name)) || groups.includes(above.at(-1))
     ? MOVED
