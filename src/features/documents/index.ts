@@ -1,4 +1,5 @@
 import {
+  CallHook,
   CollectionOwner,
   type Context,
   definePack,
@@ -12,15 +13,17 @@ import {
 import { proseOfJson } from '../../lib/json-answer.ts';
 import { unknownCollection } from './collections.ts';
 import { ask } from './commands/ask.ts';
+import { editDocx, editWordFiles } from './commands/edit-docx.ts';
 import { evalRetrieval } from './commands/eval-retrieval.ts';
 import { indexDocuments } from './commands/index-documents.ts';
 import { search } from './commands/search.ts';
 import { sourcesCollections, sourcesList, sourcesRemove } from './commands/sources.ts';
-import { answerWithDocument, writeDocument } from './commands/write-document.ts';
+import { answerWithDocument, urgeSections, writeDocument } from './commands/write-document.ts';
 import { writeDocx } from './commands/write-docx.ts';
 import { prompts } from './prompts.ts';
 import { builtInReaders } from './readers/built-in-readers.ts';
 import { readerSettings, searchSettings } from './settings.ts';
+import { checkReports, followReports } from './writing/report/record.ts';
 
 const STAGES = ['keyword', 'vector', 'fuse', 'phrase', 'rerank'] as const;
 
@@ -51,13 +54,17 @@ export const documentsPack = definePack({
     evalRetrieval,
     writeDocument,
     writeDocx,
+    editDocx,
   ],
   provides: [
     provide(Readers, async (ctx) => (await import('./readers/readers.ts')).openReaders(ctx)),
     ...builtInReaders,
     ...STAGES.map((name) => provide(SearchStage, async () => (await import('./search/stages.ts'))[name], { name })),
+    // It sees the answer after the next one has, and adds to its citations.
+    provide(RunHooks, () => ({ translateCall: editWordFiles, beforeFinish: checkReports }), { name: 'reports' }),
+    provide(CallHook, () => followReports, { name: 'reports' }),
     provide(RunHooks, () => ({ beforeStart: warnOfUnknown, beforeFinish: checkCitations }), { name: 'citations' }),
-    provide(RunHooks, () => ({ beforeRequest: answerWithDocument }), { name: 'writing' }),
+    provide(RunHooks, () => ({ reminder: urgeSections, beforeRequest: answerWithDocument }), { name: 'writing' }),
     provide(CollectionOwner, async () => (await import('./store-copy.ts')).owner, { name: 'documents' }),
     ...providePrompts(prompts),
   ],

@@ -26,6 +26,7 @@ async function writer({
   drafts = {},
   calls = [{ path: '.' }],
   other = () => 'done',
+  first,
   ...options
 } = {}) {
   const seen = { outlines: [], sections: [] };
@@ -41,7 +42,8 @@ async function writer({
     if (!heading) {
       const { results, said } = request;
       if (said[0].includes('whose writer will see') || said.at(-1).includes('test -f')) return other(request);
-      const input = calls[results.length];
+      if (first && results.length === 0) return first;
+      const input = calls[results.length - (first ? 1 : 0)];
       return input ? call('write_document', { brief: 'For pilots', ...input }) : results.at(-1);
     }
     seen.sections.push({ heading, said: request.said, raw: request.raw });
@@ -152,6 +154,22 @@ describe('write_document', () => {
     for (const { said } of [w.seen.outlines[1], w.seen.sections[0]]) expect(said[0]).toContain('412 metres');
   });
 
+  test('what the agent has read and what a researcher cites reach the saved file as footnotes', async () => {
+    const cited = 'The quay is 412 metres long [notes.md: "quay is 412 metres long"].';
+    const w = await writer({
+      files: { 'notes.md': 'The quay is 412 metres long.', 'tides.md': 'Tides are slight.' },
+      first: call('read_file', { path: 'tides.md' }),
+      outlines: [{ questions: ['How long is the quay?'] }, { length: 30, sections: sectionsOf(['Quay']) }],
+      other: ({ results }) => (results.length > 0 ? cited : call('read_file', { path: 'notes.md' })),
+      drafts: { Quay: [`${cited} ${prose('quay', 24)}`] },
+    });
+    const { result } = await w.write();
+    expect(w.seen.sections[0].said[0]).toContain('Tides are slight.');
+    expect(w.seen.sections[0].said[0]).toContain(cited);
+    expect(w.read('the-harbour.md')).toMatch(/metres long\.\[\^1\].*\[\^1\]: notes\.md, line 1: “quay is 412/s);
+    expect(result.citations).toMatchObject([{ supported: true, source: 'notes.md' }]);
+  });
+
   test('research that is refused is said, and the document is still written', async () => {
     const w = await writer({ outlines: [{ questions: ['How long is the quay?'] }] });
     const result = await (await w.open({ tools: ['write_document', 'write_file'] })).run('Write it');
@@ -213,6 +231,9 @@ describe('write_document', () => {
   test.each([
     ['Write a 4,000-word guide', true],
     ['Draft a report from notes.md, in five sections', true],
+    ['Write a short report on the tender', true],
+    ['Change the date in offer.docx', true],
+    ['Fix the bug in this report', false],
     ['Sum it up in 50 words', false],
     ['Fix the sections of the parser', false],
   ])('for "%s", it is loaded from the start: %s', async (goal, isLoaded) => {
@@ -299,7 +320,7 @@ if (a < b) {
     const parts = unzipSync(w.read('guide.docx', null));
     const xml = (name) => strFromU8(parts[`word/${name}`]);
     for (const mark of [
-      '"Heading1"',
+      '"Title"',
       '<w:b/>',
       '<w:i/>',
       '"InlineCode"',

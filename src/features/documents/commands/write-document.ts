@@ -1,4 +1,14 @@
-import { type Context, defineCommand, failed, produced, type Run, remember, runOf } from 'heddle/pack';
+import {
+  type Context,
+  defineCommand,
+  failed,
+  hasSmallModel,
+  produced,
+  type Run,
+  type RunHooks,
+  remember,
+  runOf,
+} from 'heddle/pack';
 import * as z from 'zod';
 import { ownWords } from '../../../lib/piped.ts';
 
@@ -6,11 +16,21 @@ const LONG_LENGTH = /(\d[,. ]?\d{3}|\dk|thousand)\+?[\s-]*(words?\b|characters?\
 const LONG_FORM =
   /\b(write|draft|compose|prepare)\b.{0,120}\b(([3-9]|\d\d+)[\s-]*pages?|sections|chapters|handbook|white ?paper|long (document|report|essay|article|guide|story))\b/;
 
+const LONG = new RegExp(`${LONG_LENGTH.source}|${LONG_FORM.source}`, 'i');
+const WORD = /\.docx\b|\bword (file|doc|report)|\b(in|as|into|to|for) (ms |microsoft )?word\b(?![ -]\w)/;
+const REPORT = /\b(write|draft|compose|prepare)( me| us| up)? an? ([\w,-]+ ){0,4}(report|memo|briefing)\b/;
+
 export const WRITING_GROUP = {
   name: 'writing',
   description: 'long texts, Word',
-  cue: new RegExp(`${LONG_LENGTH.source}|${LONG_FORM.source}`, 'i'),
+  cue: new RegExp(`${LONG.source}|${WORD.source}|${REPORT.source}`, 'i'),
 };
+
+/** A small model cannot hold a long document in one reply, and does not know that of itself. */
+export const urgeSections: RunHooks['reminder'] = async ({ goal }, ctx) =>
+  LONG.test(ownWords(goal)) && !ctx.guards.withheld?.includes('write_document') && (await hasSmallModel(ctx))
+    ? 'To write a long document, call write_document. Do not write it yourself.'
+    : undefined;
 
 const canSave = ({ place, guards }: Context) => place.workspace !== null && !place.readOnly && !guards.readOnly;
 
@@ -26,7 +46,7 @@ export function answerWithDocument(run: Run): void {
 export const writeDocument = defineCommand({
   name: 'write_document',
   description:
-    'Write a new document of over 1,000 words, or of several sections. Use this, and do not write it yourself: it looks up facts in the files, plans, writes each section to length, and saves.',
+    'Write a new document that is too long for one reply, such as over 3,000 words. It looks up facts in the files, plans, writes each section to length, and saves, at a request a section. Write a shorter one yourself.',
   permissions: ['read'],
   permissionsFor: (_input, ctx) => (canSave(ctx) ? ['write'] : []),
   paths: () => [],
@@ -35,7 +55,7 @@ export const writeDocument = defineCommand({
   surfaces: ['model'],
   group: WRITING_GROUP,
   // Where nothing can be saved it is the group's only tool, and its line would lengthen every request.
-  available: (ctx) => canSave(ctx) || WRITING_GROUP.cue.test(ownWords(runOf(ctx)?.state.start.goal ?? '')),
+  available: (ctx) => canSave(ctx) || LONG.test(ownWords(runOf(ctx)?.state.start.goal ?? '')),
   input: () =>
     z.strictObject({
       brief: z.string().trim().min(1).max(20_000).describe('Its subject, readers, length and sources'),

@@ -1,14 +1,21 @@
 import { defineCommand, failed, produced } from 'heddle/pack';
 import * as z from 'zod';
 import { formatBytes } from '../../../lib/format.ts';
+import type { SavedDocx } from '../writing/save-docx.ts';
 import { WRITING_GROUP } from './write-document.ts';
 
-const show = ({ path, bytes, created }: { path: string; bytes: number; created: boolean }) =>
-  `${created ? 'Created' : 'Replaced'} ${path} (${formatBytes(bytes)}).`;
+const show = ({ path, bytes, created, holds, notes }: SavedDocx) =>
+  [`${created ? 'Created' : 'Replaced'} ${path} (${[formatBytes(bytes), ...holds].join(', ')}).`, ...notes].join('\n');
 
 export const writeDocx = defineCommand({
   name: 'write_docx',
-  description: 'Create or replace a Word file, from Markdown. Give content or from.',
+  description: `Create or replace a Word file, from Markdown. Give content or from. It takes tables, [^1] footnotes, ![caption](a.png), and bar, line or pie charts:
+\`\`\`chart
+bar: Title
+Year | Sales (€m)
+2024 | 5.1
+\`\`\`
+Citations such as [P12: "exact words"], [a.pdf: "exact words"] and [calc: 5 - 3 = 2] become footnotes and a list of sources. Code then checks every quote and number in the saved file, so you need not read it back. write_file does the same for a .md report.`,
   permissions: ['write'],
   surfaces: ['model'],
   group: WRITING_GROUP,

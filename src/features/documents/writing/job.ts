@@ -2,7 +2,9 @@ import { hash } from 'node:crypto';
 import {
   type ChatRole,
   type Context,
+  childrenOf,
   HeddleError,
+  Journal,
   type Message,
   type MessageInput,
   Models,
@@ -10,11 +12,14 @@ import {
   type Outcome,
   observationOf,
   type Run,
+  replay,
   textOf,
   toFailure,
 } from 'heddle/pack';
 import type * as z from 'zod';
 import { clip } from '../../../lib/clip.ts';
+import { listCitations } from '../cite/format.ts';
+import { callsIn, sourcesOf } from '../cite/run-sources.ts';
 
 const ATTEMPTS = 3;
 const ASSUMED_WINDOW = 32_000;
@@ -108,7 +113,30 @@ export class WritingJob {
     // An outage or a spent budget is no result to keep. The question is asked again after a resume.
     if (failed && run.state.fault) throw new HeddleError('unavailable', run.state.fault);
     if (failed && !run.budget.mayRequest) throw new HeddleError('budget_exhausted', text);
-    return { failed, text };
+    return { failed, text: failed ? text : await this.#withQuotes(text) };
+  }
+
+  /** A helper's answer has numbers for its citations. A writer needs each as it is to be copied. */
+  async #withQuotes(answer: string): Promise<string> {
+    const journal = await this.ctx.require(Journal);
+    for (const { id } of await childrenOf(journal, this.#run.id)) {
+      const citations = replay(await journal.read(id)).attempt.reviewed?.citations ?? [];
+      if (citations.length === 0 || !answer.includes(listCitations(citations))) continue;
+      return answer.replace(listCitations(citations), '').replace(/\[(\d+)\]/g, (mark, number) => {
+        const cited = citations.find((it) => it.supported && it.number === Number(number));
+        if (!cited?.supported) return mark;
+        const place = cited.page ? `, page ${cited.page}` : cited.picture ? `, picture ${cited.picture}` : '';
+        return cited.figure
+          ? `[${cited.source}${place}: figure]`
+          : `[${cited.source}: "${cited.quote.replace(/\s+/g, ' ')}"]`;
+      });
+    }
+    return answer;
+  }
+
+  /** All that the document may cite. */
+  sources() {
+    return sourcesOf(this.#run);
   }
 
   /** How many characters each part of a request may take. Together they are about half of the model's window. */
@@ -119,7 +147,7 @@ export class WritingJob {
       goal: share(0.4, 100_000),
       brief: share(0.2, 20_000),
       earlier: share(0.2, 20_000),
-      findings: share(0.4, 24_000),
+      findings: share(0.4, 60_000),
       outline: share(0.3, 12_000),
       ledger: share(0.3, 12_000),
       before: share(0.1, 1200),
@@ -135,11 +163,16 @@ export class WritingJob {
       const text = textOf(message.parts);
       return text ? `${message.role}: ${text}` : [];
     });
-    const each = Math.max(100, Math.floor(room.findings / findings.length));
+    const read = callsIn(this.#run.state).flatMap(({ name, input, observation }) => {
+      if (name === 'read_file') return `${JSON.stringify(input)}\n${observation}`;
+      return name === 'search' ? observation : [];
+    });
+    const each = Math.max(100, Math.floor(room.findings / (findings.length + read.length)));
     return {
       goal: clip(this.goal, room.goal),
       brief: clip(this.request.brief, room.brief),
       earlier: clip(said.join('\n'), room.earlier),
+      read: clip(read.map((text) => clip(text, each)).join('\n\n'), room.findings),
       findings: findings.map((finding) => clip(finding, each)).join('\n\n'),
     };
   }

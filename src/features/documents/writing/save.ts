@@ -1,7 +1,7 @@
 // Where a finished document goes.
 import { lstatSync, statSync } from 'node:fs';
 import { posix, resolve } from 'node:path';
-import { textOf } from 'heddle/pack';
+import { isTable, textOf } from 'heddle/pack';
 import { messageOf } from '../../../lib/errors.ts';
 import { expandHome } from '../../../lib/paths.ts';
 import { ownWords } from '../../../lib/piped.ts';
@@ -63,7 +63,7 @@ function destinationOf(outline: Outline, job: WritingJob, workspace: string): De
   return { path: named, replaces: taken(named) };
 }
 
-export type Saved = Partial<Destination>;
+export type Saved = Partial<Destination> & { readonly remarks?: readonly string[] };
 
 /** Gives no path if the document was not saved. */
 export async function save(job: WritingJob, outline: Outline, content: string): Promise<Saved> {
@@ -83,5 +83,7 @@ export async function save(job: WritingJob, outline: Outline, content: string): 
   if (!path) return destination;
   const tool: string = /\.docx$/i.test(path) ? 'write_docx' : 'write_file';
   const outcome = await ctx.invoke(tool, { path, content });
-  return outcome.kind === 'failed' ? unsaved(outcome.reason) : destination;
+  if (outcome.kind === 'failed') return unsaved(outcome.reason);
+  const { notes } = outcome.kind === 'produced' && isTable(outcome.value) ? outcome.value : { notes: [] };
+  return { ...destination, remarks: Array.isArray(notes) ? notes.map(String) : [] };
 }

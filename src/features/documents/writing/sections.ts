@@ -5,10 +5,12 @@ import * as z from 'zod';
 import { oneLine, tail } from '../../../lib/clip.ts';
 import { formatCount } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
+import type { Sources } from '../cite/check.ts';
 import type { Checked, WritingJob } from './job.ts';
 import { lengthOf, showLength, TOLERANCE, wordsOf } from './length.ts';
 import { contained, openBlock, plainText, topHeadings, withoutEcho } from './markdown.ts';
 import type { Outline } from './outline.ts';
+import { toFootnotes } from './report/footnotes.ts';
 
 const PHRASE_WORDS = 8;
 /** The share of a section's phrases that may have been used before. */
@@ -53,10 +55,13 @@ function checkSection(
   { heading, length: target }: Outline['sections'][number],
   { title, unit }: Outline,
   earlier: readonly Section[],
+  sources: Sources,
 ): Section {
   const given = withoutEcho(toLineFeeds(draft.text), [title, heading]);
   const text = contained(given);
-  const plain = plainText(text);
+  const footnoted = toFootnotes(text, sources);
+  const misquoted = footnoted.problems.map((problem) => `A citation fails: ${problem}.`);
+  const plain = plainText(footnoted.text.replace(/\[\^\w+\]/g, ''));
   const length = lengthOf(plain, unit);
   const phrases = phrasesOf(plain);
 
@@ -73,8 +78,8 @@ function checkSection(
     target,
     phrases: new Set(phrases),
     shortfalls,
-    problems: [...shortfalls, ...structure(given)],
-    badness: repeats.length + Math.abs(length - target) / Math.max(length, target),
+    problems: [...shortfalls, ...misquoted, ...structure(given)],
+    badness: repeats.length + Math.sign(misquoted.length) / 2 + Math.abs(length - target) / Math.max(length, target),
   };
 }
 
@@ -123,6 +128,7 @@ export async function writeSections(
     title: outline.title,
     outline: showOutline(outline, room.outline),
   };
+  const sources = await job.sources();
   const written: Section[] = [];
   for (const [i, planned] of outline.sections.entries()) {
     const { heading, brief } = planned;
@@ -138,7 +144,7 @@ export async function writeSections(
       system,
       request: await renderPrompt(job.ctx, 'document.section', values),
       schema: Draft,
-      check: (draft) => checkSection(draft, planned, outline, written),
+      check: (draft) => checkSection(draft, planned, outline, written, sources),
       retry: (problems) => renderPrompt(job.ctx, 'document.section.retry', { problems, length }),
     });
     written.push(section);

@@ -45,7 +45,7 @@ export async function write(
   ];
   const shortfalls = notes.length > 0 ? [`Where it falls short:\n${bullets(notes)}`] : [];
   return {
-    report: [summary(outline, sections, saved), ...shortfalls].join('\n\n'),
+    report: [summary(outline, sections, saved), ...shortfalls, ...(saved.remarks ?? [])].join('\n\n'),
     unsaved: saved.path ? undefined : [document, ...shortfalls].join('\n\n---\n\n'),
   };
 }

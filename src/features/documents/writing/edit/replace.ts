@@ -1,0 +1,133 @@
+// Replaces one passage of a Word file.
+import { HeddleError } from 'heddle/pack';
+import { oneLine } from '../../../../lib/clip.ts';
+import { editChartRows } from './charts.ts';
+import { findPassage, withoutMarkup } from './match.ts';
+import { joined, NOTE, paragraphsOf, textOf } from './paragraphs.ts';
+import { rewrite, textElement } from './rewrite.ts';
+import { childOf, parseElements, type WordFile, within } from './word-file.ts';
+
+export interface Edit {
+  readonly old: string;
+  readonly new: string;
+  readonly all?: boolean;
+}
+
+const NOTE_FORMAT = '<w:rPr><w:rStyle w:val="FootnoteReference"/><w:vertAlign w:val="superscript"/></w:rPr>';
+/** The number that Word puts before a clause or an item. */
+const AUTOMATIC_NUMBER = /^\s*\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]?\s+/i;
+
+const invalid = (message: string) => new HeddleError('invalid_input', message);
+const notesPart = (file: WordFile) => file.linked(file.main, /footnotes/)[0]?.part;
+const idsIn = (xml: string) =>
+  new Set(Array.from(xml.matchAll(/<w:footnoteReference [^>]*w:id="(\d+)"/g), ([, id]) => id));
+
+/** Gives the run that refers to it. */
+function addFootnote(file: WordFile, text: string): string {
+  const part = notesPart(file);
+  const xml = part ? file.xml(part) : '';
+  const at = xml.lastIndexOf('</w:footnotes>');
+  if (!part || at === -1)
+    throw invalid('This file has never had a footnote, and cannot be given its first. Name the source in words.');
+  const ids = within(parseElements(xml), 'w:footnote').map(({ attributes }) => Number(attributes['w:id']));
+  const id = Math.max(0, ...ids) + 1;
+  const runs = `<w:r>${NOTE_FORMAT}<w:footnoteRef/></w:r><w:r>${textElement(` ${text}`)}</w:r>`;
+  const note = `<w:footnote w:id="${id}"><w:p><w:pPr><w:pStyle w:val="FootnoteText"/></w:pPr>${runs}</w:p></w:footnote>`;
+  file.splice(part, [{ start: at, end: at, xml: note }]);
+  return `<w:r>${NOTE_FORMAT}<w:footnoteReference w:id="${id}"/></w:r>`;
+}
+
+function removeFootnotes(file: WordFile, ids: ReadonlySet<string | undefined>): void {
+  const part = notesPart(file);
+  if (!part || ids.size === 0) return;
+  const notes = within(parseElements(file.xml(part)), 'w:footnote').filter((it) => ids.has(it.attributes['w:id']));
+  file.splice(
+    part,
+    notes.map((note) => ({ ...note, xml: '' })),
+  );
+}
+
+function placesOf(file: WordFile, old: string, fresh: string) {
+  const parts = [
+    file.main,
+    ...file.linked(file.main, /footnotes|endnotes|header|footer|comments/).map(({ part }) => part),
+  ];
+  return parts.flatMap((part) => {
+    const pieces = joined(paragraphsOf(file.xml(part)));
+    const text = pieces.map((piece) => piece.text).join('');
+    const locks = pieces.map((piece) => (piece.fixed ? 'x' : ' ').repeat(piece.text.length)).join('');
+    return findPassage(pieces, old, fresh).map(({ start, end, changes }) => ({
+      part,
+      pieces,
+      changes,
+      isFixed: !locks.slice(start, end).includes(' '),
+      isQuoted: part === notesPart(file) && /“[^”\n]*$/.test(text.slice(Math.max(0, start - 2000), start)),
+      context: oneLine(text.slice(Math.max(0, start - 30), end + 30).replaceAll(NOTE, ''), 160),
+    }));
+  });
+}
+
+/** `notes` has the text of each footnote that `new` adds, by its label. Gives the number of replacements. */
+export function replacePassage(file: WordFile, edit: Edit, notes: ReadonlyMap<string, string>): number {
+  const headings = (text: string) => text.match(/^#{1,6} /gm)?.length ?? 0;
+  if (headings(edit.new) > headings(edit.old) || /!\[.*\]\(|^```/m.test(edit.new))
+    throw invalid('An edit changes text, and cannot add a heading, a picture or a chart. write_docx can.');
+  const [old, fresh] = [withoutMarkup(edit.old), withoutMarkup(edit.new)];
+  let found = placesOf(file, old, fresh);
+  const [number] = AUTOMATIC_NUMBER.exec(old) ?? [];
+  if (found.length === 0 && number && fresh.startsWith(number))
+    found = placesOf(file, old.slice(number.length), fresh.slice(number.length));
+  // A heading is in the table of contents too, and a figure in its footnote's quotation, which must stay true.
+  if (found.some(({ isFixed }) => !isFixed)) found = found.filter(({ isFixed }) => !isFixed);
+  if (found.some(({ part }) => part === file.main)) found = found.filter(({ isQuoted }) => !isQuoted);
+  if (found.length > 1 && !edit.all) {
+    const places = found.slice(0, 5).map(({ context }) => `\n- …${context}…`);
+    throw new HeddleError(
+      'ambiguous',
+      `"old" occurs ${found.length} times. Give more of its text, or set all.${places.join('')}`,
+    );
+  }
+
+  const before = idsIn(file.xml(file.main));
+  for (const [part, places] of Map.groupBy(found, (place) => place.part)) {
+    const noteFor = (label: string) => {
+      const text = notes.get(label);
+      if (text && part === file.main) return addFootnote(file, text);
+      throw invalid(
+        `The footnote [^${label}] cannot be moved or added there. Keep it in its place, or cite its source anew.`,
+      );
+    };
+    file.splice(
+      part,
+      rewrite(
+        file.xml(part),
+        places[0]?.pieces ?? [],
+        places.flatMap(({ changes }) => changes),
+        noteFor,
+      ),
+    );
+  }
+  const after = idsIn(file.xml(file.main));
+  removeFootnotes(file, new Set([...before].filter((id) => !after.has(id))));
+
+  const count = found.length + editChartRows(file, old, fresh);
+  if (count > 0) return count;
+  const hint = 'Copy a short run of it from read_file, with any footnote marks, and without comments or pictures.';
+  throw new HeddleError('no_match', `"old" is not in the file's text. ${hint}`);
+}
+
+/** Adds to the list that ends a report, in the style of its last item. `entries` are by their source's path. */
+export function addSources(file: WordFile, heading: string, entries: ReadonlyMap<string, string>): void {
+  if (entries.size === 0) return;
+  const xml = file.xml(file.main);
+  const paragraphs = paragraphsOf(xml);
+  const at = paragraphs.findLastIndex((it) => textOf(it) === heading);
+  const listed = at === -1 ? [] : paragraphs.slice(at + 1);
+  const last = listed.at(-1)?.element;
+  const format = childOf(last, 'w:pPr');
+  if (!last || !format || !childOf(format, 'w:numPr')) return;
+  const added = [...entries]
+    .filter(([source]) => !listed.some((it) => textOf(it).includes(source)))
+    .map(([, entry]) => `<w:p>${xml.slice(format.start, format.end)}<w:r>${textElement(entry)}</w:r></w:p>`);
+  file.splice(file.main, [{ start: last.end, end: last.end, xml: added.join('') }]);
+}
