@@ -64,6 +64,7 @@ const inputsFor = ({ site, folder, run, checked, toResume, toCancel }) => ({
   edit_file: { path: '.env', old: 'PORT=1', new: 'PORT=2' },
   apply_patch: { input: '*** Begin Patch\n*** Update File: .env\n@@\n+DEBUG=1\n*** End Patch' },
   write_file: { path: 'notes.md', content: 'Notes' },
+  edit_docx: { path: 'notes.docx', old: 'Notes', new: 'Minutes' },
   shell: { command: `${PRINT}; ${CHANGE}` },
   job: { id: 1, offset: 30 },
   load_tools: { group: 'python' },

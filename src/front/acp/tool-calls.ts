@@ -13,7 +13,7 @@ import { block, prose } from './markdown.ts';
 
 const KINDS: readonly (readonly [RegExp, ToolKind])[] = [
   [/^(read_file|view_image|look)$/, 'read'],
-  [/^(edit_file|apply_patch|write_file|write_docx)$/, 'edit'],
+  [/^(edit_file|apply_patch|write_file|write_docx|edit_docx)$/, 'edit'],
   [/^(grep|list_files|search|recall|code_map)$/, 'search'],
   [/^(shell|python|job|commit|exercise)$/, 'execute'],
   [/^(fetch|web_search|download|browser_\w+)$/, 'fetch'],
@@ -31,7 +31,7 @@ function describe(name: string, input: unknown, folder: string): Omit<ToolCall, 
   const title =
     name === 'shell' && typeof command === 'string'
       ? command
-      : callTitle(name, isOnFile && name === 'write_docx' ? { path } : input);
+      : callTitle(name, isOnFile && name.endsWith('_docx') ? { path } : input);
   const line = Number.isSafeInteger(offset) && Number(offset) > 0 ? Number(offset) : undefined;
   return {
     title: inert(title),

@@ -315,7 +315,7 @@ if (a < b) {
     chmodSync(join(w.workspace, 'guide.docx'), 0o640);
     await w.run();
     expect(w.requests.at(-1).results[2]).toContain(
-      '# Guide\n\nR&D is bold, slanted and a<b. See the web or this.\n\n- three\n\n- inner\n\nif (a < b) {\n}\n\nPort | Tonnes\nOslo | 51',
+      '# Guide\n\nR&D is bold, slanted and a<b. See the web or this.\n\n3. three\n\n- inner\n\nif (a < b) {\n}\n\nPort | Tonnes\nOslo | 51',
     );
     const parts = unzipSync(w.read('guide.docx', null));
     const xml = (name) => strFromU8(parts[`word/${name}`]);

@@ -77,7 +77,9 @@ function blocks(tokens: readonly Token[], place: Place, to: Conversion): Block[]
           return figure(inline([first], to), first.text + rest.map(({ raw }) => raw).join(''), to);
         // A line that introduces a table or a list stays on its page.
         const keepNext = (/^(table|list)$/.test(shown[i + 1]?.type ?? '') && token.text.length < 200) || undefined;
-        return [new Paragraph({ style, indent, keepNext, widowControl: true, children: inline(token.tokens ?? [token], to) })];
+        return [
+          new Paragraph({ style, indent, keepNext, widowControl: true, children: inline(token.tokens ?? [token], to) }),
+        ];
       }
       case 'html':
         return /^<!--(?:(?!-->).)*-->\s*$/s.test(token.text)
