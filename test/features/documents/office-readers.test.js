@@ -5,7 +5,7 @@ import { defineCommand, definePack, produced } from 'heddle';
 import { Readers } from 'heddle/pack';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { zip } from '../../support/documents.js';
+import { xlsx, zip } from '../../support/documents.js';
 import { world } from '../../support/world.js';
 
 async function reading() {
@@ -108,6 +108,9 @@ describe('Word', () => {
         r('Net 30'),
         '<commentRangeEnd id="0"/><r><commentReference id="0"/><footnoteReference id="7"/></r>',
       ),
+      p('<pPr><framePr dropCap="drop"/></pPr>', r('F', val('position', -9))),
+      p('<pPr><rPr><del/></rPr></pPr>', r('ee 1')),
+      p(r('00')),
     ];
     const comments = `<comment id="0" author="Ann">${p(r('Was 60'))}</comment>`;
     const footnotes = `<footnote id="7">${p(r('Days.'))}</footnote>`;
@@ -121,6 +124,7 @@ describe('Word', () => {
       'Net 30[^1]',
       '[Comment by Ann on "Net 30": Was 60]',
       '[^1]: Days.',
+      'Fee 100',
     ]);
   });
 
@@ -174,6 +178,13 @@ describe('Word', () => {
       { text: header },
       ...rows.map((text) => ({ text, header })),
     ]);
+    const sliver = '<tblGrid><gridCol w="20"/><gridCol w="900"/><gridCol w="900"/></tblGrid>';
+    const nudged = tbl(
+      sliver,
+      tr(`<trPr>${val('gridBefore', 1)}</trPr>`, tc('In'), tc('Out')),
+      tr(tc('1', across), tc('2')),
+    );
+    expect(await texts('a.docx', word([nudged]))).toEqual(['In | Out', '1 | 2']);
     const uneven = tbl(tr(tc('A'), tc('B'), tc('C')), tr(tc('1'), tc('2')));
     expect((await texts('a.docx', word([uneven])))[0]).toMatch(/cannot be told/);
   });
@@ -256,12 +267,25 @@ test('a sheet marks what is hidden, merged or struck, and each of its tables has
   expect(blocks[7]).toEqual({ text: 'Ann | 31', header: 'Name | Age', sheet: 'Old', row: 7 });
 });
 
+test('a table beside another on a sheet keeps its own headings', async () => {
+  const A = [
+    ['Town', 'Sum'],
+    ['Oslo', 1, null, 'Tax', 'Rate'],
+    ['Rome', 2, null, 'VAT', 20],
+  ];
+  const blocks = await (await reading()).blocks('a.xlsx', xlsx({ A }));
+  expect(blocks.filter(({ row }) => row === 3)).toMatchObject([
+    { text: 'Rome | 2', header: 'Town | Sum' },
+    { text: 'VAT | 20', header: 'Tax | Rate' },
+  ]);
+});
+
 describe('HTML', () => {
   test('a page reads as it looks, whether it is indexed or fetched', async () => {
     const page = `<style>p .up { vertical-align: super } .was { text-decoration: line-through } .off { display: none }
-      @media print { p { display: none } }</style>
+      .tab { display: none } :checked + .tab { display: block } @media print { p { display: none } }</style>
       <p>10<sup>6</sup> H<sub>2</sub>O 2<span class="up">10</span> <span class="was">40</span>35<span class="off">99</span></p>
-      <p>1<math><mfrac><mn>3</mn><mn>4</mn></mfrac></math> <math><msqrt><msup><mi>x</mi><mn>2</mn></msup><mo>+</mo><mn>1</mn></msqrt></math></p>
+      <p class="tab">1<math><mfrac><mn>3</mn><mn>4</mn></mfrac></math> <math><msqrt><msup><mi>x</mi><mn>2</mn></msup><mo>+</mo><mn>1</mn></msqrt></math></p>
       <ol type="i" reversed start="4"><li><input type="checkbox" checked>a<li value="9">b<li>c</ol><div><td>12</td><td>34</td></div>
       <table><tr><th rowspan="2">Item<th colspan="2">2024<tr><th>Q1<th>Q2<tr><td>Tea<td>1<td rowspan="2">50
       <tr><td>Jam<td><table><tr><td>7<td>8<tr><td>5<td>6</table></table>`;
@@ -281,6 +305,8 @@ describe('HTML', () => {
     const page = `<img src="i.png" width="16"><img alt="Map" src="data:image/png;base64,${PNG.toString('base64')}"><img alt="Plan" src="art/b.png">`;
     expect(await texts('a.html', page)).toEqual(['[Picture 1: Map]', '[Picture 2: Plan (at art/b.png)]']);
     expect(await picture('a.html', page, 1)).toEqual(PNG);
+    const svg = `<img src="data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' width='9' height='9'/%3E">`;
+    expect((await picture('a.html', svg, 1)).toString('latin1', 1, 4)).toBe('PNG');
     await expect(picture('a.html', page, 2)).rejects.toThrow('is at art/b.png');
     const book = zip({
       'META-INF/container.xml': '<rootfile full-path="a.opf"/>',

@@ -28,7 +28,7 @@ const matrix = (rows: readonly string[][]) => rows.map((cells) => cells.join(', 
 
 function scripted(base = '', below = '', above = ''): string {
   const isCompound = base.length > 1 && (/[-+−±×⋅·/√\s]/.test(base) || (above && /[⁰¹²³⁴-⁹ⁿ]$/.test(base)));
-  return (isCompound ? grouped(base) : base) + subscript(below) + superscript(above);
+  return (isCompound ? grouped(base) : base) + subscript(below) + superscript(above.replace(/^∘$/, '°'));
 }
 
 /** A fraction is bracketed where a neighbour could be taken for part of it, and stands apart from a whole number. */

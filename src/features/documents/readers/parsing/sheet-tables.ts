@@ -73,6 +73,22 @@ function opensTable(rows: readonly Row[]): boolean {
   return new Set(names.filter(Boolean)).size > 1 && !!rows[data]?.cells.every(isNamed);
 }
 
+/** Parts a table from one that starts further down beside it, beyond an empty column, whose headings are not its own. */
+function sideBySide(rows: readonly Row[]): (readonly Row[])[] {
+  const used = new Set<number>();
+  for (const { cells } of rows) for (const [at, cell] of cells.entries()) if (cell) used.add(at);
+  const firstData = rows.findIndex(({ cells }) => cells.some((cell) => isAmount(cell?.text)));
+  for (const column of [...used].sort((a, b) => a - b).slice(1)) {
+    if (used.has(column - 1)) continue;
+    const start = rows.findIndex(({ cells }) => cells.slice(column).some(Boolean));
+    if (start < firstData) continue;
+    const right = rows.slice(start).map((row) => ({ ...row, cells: row.cells.slice(column), after: [] }));
+    if (!opensTable(right.slice(0, OPENING_ROWS))) continue;
+    return [rows.map((row) => ({ ...row, cells: row.cells.slice(0, column) })), ...sideBySide(right)];
+  }
+  return [rows];
+}
+
 /** `comments` are lines by the reference of their cell. A table below an empty row has its own headings, if it shows any. */
 export function sheetBlocks(
   source: string,
@@ -95,5 +111,5 @@ export function sheetBlocks(
     if (at === 0 || (isApart && opensTable(rows.slice(at, at + OPENING_ROWS)))) tables.push([]);
     tables.at(-1)?.push(row);
   }
-  return tables.flatMap(gridBlocks);
+  return tables.flatMap(sideBySide).flatMap(gridBlocks);
 }

@@ -28,7 +28,12 @@ function headerIndex(rows: readonly TableRow[]): number {
   const opening = rows.slice(0, OPENING_ROWS);
   const declared = opening.findIndex(({ isHeader }) => isHeader);
   if (declared !== -1) return declared;
-  const usual = Math.max(2, mode(opening.slice(opening.length >> 1).map(filled)));
+  const lower = opening.slice(opening.length >> 1).map(filled);
+  // Where no two of the lower rows are alike, they say nothing of what is usual.
+  const usual = Math.max(
+    2,
+    mode(lower.length > 2 && new Set(lower).size === lower.length ? opening.map(filled) : lower),
+  );
   // The corner above a column of labels is often empty.
   const index = opening.findIndex(
     (row) => filled(row) >= usual || (filled(row) === usual - 1 && !row.cells[0] && usual > 2),

@@ -7,7 +7,7 @@ import { struck } from '../spans.ts';
 import { inFont } from '../symbol-fonts.ts';
 import type { Xml } from '../xml.ts';
 import type { Style } from './css.ts';
-import { BLOCKS, type Element, isElement, isUnread, type Node, type Text, textNode } from './page.ts';
+import { BLOCKS, type Element, isElement, isUnread, type Node, named, type Text, textNode } from './page.ts';
 
 const LIST_FORMATS = new Map(
   Object.entries({
@@ -59,13 +59,14 @@ const toXml = ({ name, attribs, children }: Element): Xml => ({
   text: children.map((node) => (node.type === 'text' ? node.data : '')).join(''),
 });
 
-function isHidden({ name, attribs }: Element, { display, visibility }: Style): boolean {
+function isHidden({ name, attribs, children }: Element, { display, visibility }: Style): boolean {
   // Pages draw an equation from pieces or as a picture, and hide its MathML, which is the form that can be read.
   if (/\b(?:katex-html|mwe-math-fallback-image)/.test(attribs.class ?? '')) return true;
   if (/\bmwe-math-mathml/.test(attribs.class ?? '')) return false;
   // A script shows these: the page once it has loaded, and a tab at a click.
   if (/^(?:html|body|main)$/.test(name) || attribs.role === 'tabpanel') return false;
-  return display === 'none' || visibility === 'hidden' || visibility === 'collapse';
+  if (display !== 'none' && visibility !== 'hidden' && visibility !== 'collapse') return false;
+  return /none|hidden/i.test(attribs.style ?? '') || !DomUtils.existsOne(named(/^(?:main|article|h1)$/), children);
 }
 
 function riseOf(element: Element, style: Style): number {

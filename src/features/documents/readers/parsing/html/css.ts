@@ -48,6 +48,19 @@ function ruleOf(selector: string, style: Style): Rule | undefined {
   return { steps, style, weight: weights.reduce((sum, weight) => sum + weight, 0) };
 }
 
+/** What a selector that is not understood might show is taken to be shown, since to lose text is the greater fault. */
+function doubtfulRule(selector: string, { display }: Style): Rule | undefined {
+  const subject =
+    selector
+      .replace(/\([^()]*\)|\[[^[\]]*\]/g, '')
+      .trim()
+      .split(/[\s>+~]/)
+      .at(-1) ?? '';
+  if (!display || display === 'none' || !/[.#]/.test(subject) || /:(?:before|after)|::/.test(subject)) return undefined;
+  const rule = ruleOf(subject.replace(/:[\w-]+/g, ''), { display });
+  return rule && { ...rule, weight: Number.MAX_SAFE_INTEGER };
+}
+
 function* rulesOf(sheet: string): Generator<Rule> {
   const open: string[] = [];
   const pieces = sheet.replace(/\/\*.*?(?:\*\/|$)|<!--|-->|<!\[CDATA\[|\]\]>/gs, '').split(/([{}])/);
@@ -60,7 +73,9 @@ function* rulesOf(sheet: string): Generator<Rule> {
     const selectors = open.pop() ?? '';
     const style = declarationsOf(text);
     if (Object.keys(style).length === 0 || !open.every((condition) => APPLIES.test(condition))) continue;
-    yield* selectors.split(/,(?![^()]*\))/).flatMap((selector) => ruleOf(selector, style) ?? []);
+    yield* selectors
+      .split(/,(?![^()]*\))/)
+      .flatMap((selector) => ruleOf(selector, style) ?? doubtfulRule(selector, style) ?? []);
   }
 }
 

@@ -1,5 +1,6 @@
 // The numbers that Word works out as it shows a file, and does not save (ECMA-376, 17.9 and 17.11).
 import { numeral } from '../numerals.ts';
+import { inFont } from '../symbol-fonts.ts';
 import { child, findAll, isOn, valueAt, type Xml } from '../xml.ts';
 import type { Styles } from './styles.ts';
 
@@ -31,7 +32,7 @@ export class Numbering {
     return of(this.#lists.get(valueAt(style, 'pPr', 'numPr', 'numId'))) ?? of(list);
   }
 
-  /** What stands before a paragraph: "3.2", "(a)", a dash for any bullet, or nothing. */
+  /** What stands before a paragraph: "3.2", "(a)", a check box, a dash for any other bullet, or nothing. */
   next(paragraph: Xml): string {
     const styles = this.#styles.ofParagraph(paragraph);
     const setting = (name: string, sources: Xml[]) =>
@@ -65,7 +66,10 @@ export class Numbering {
     }
 
     const formatAt = (at: number) => findAll(levels[at], 'numFmt')[0]?.attributes.val;
-    if (formatAt(level) === 'bullet') return '-';
+    if (formatAt(level) === 'bullet') {
+      const bullet = inFont(valueAt(own, 'lvlText') ?? '', child(own, 'rPr', 'rFonts')?.attributes.ascii);
+      return /^[☐☑☒]$/.test(bullet) ? bullet : '-';
+    }
     const label = (valueAt(own, 'lvlText') ?? '').replace(/%([1-9])/g, (_, digit) => {
       const at = Number(digit) - 1;
       const isDigits = isOn(child(own, 'isLgl')) && formatAt(at) !== 'decimalZero';

@@ -27,6 +27,9 @@ const UNREAD = /^(?:del|moveFrom|Fallback|rt|\w+Pr)$/;
 const UNEVEN =
   '[The rows of this table do not have the same columns, so which heading a value is under cannot be told.]';
 
+/** In twentieths of a point. */
+const MIN_COLUMN_WIDTH = 150;
+
 const count = (value: string | undefined) => Math.min(Math.max(Math.trunc(Number(value)) || 0, 0), MAX_SPANNED);
 
 export class Story {
@@ -37,34 +40,40 @@ export class Story {
   /** What is to follow the paragraph or the row that is being read: notes, comments, pictures and text boxes. */
   #asides: Block[] = [];
   #cellDepth = 0;
+  /** The start of the next paragraph, where the file has it as one of its own. */
+  #carried = '';
 
   constructor(parts: StoryParts) {
     this.#parts = parts;
   }
 
   blocksOf(parent: Xml | undefined): Block[] {
-    return findAll(parent, 'p', 'tbl', 'sdt', 'altChunk').flatMap((element) => {
+    return findAll(parent, 'p', 'tbl', 'sdt', 'altChunk').flatMap((element, at, all) => {
       if (element.name === 'altChunk')
         return { text: '[Part of the document is here in another format, and is not read.]' };
       if (element.name === 'tbl') return this.#table(element);
       if (element.name === 'p')
-        return [...this.#paragraph(element), ...(this.#cellDepth > 0 ? [] : this.#asides.splice(0))];
+        return [...this.#paragraph(element, all[at + 1]), ...(this.#cellDepth > 0 ? [] : this.#asides.splice(0))];
       const blocks = this.blocksOf(child(element, 'sdtContent'));
       return blocks.map((block) => ({ ...block, text: controlText(element, block.text) }));
     });
   }
 
-  #paragraph(paragraph: Xml): Block[] {
+  #paragraph(paragraph: Xml, next: Xml | undefined): Block[] {
     const { styles, numbering, endSection } = this.#parts;
-    const text = joinSpans(this.#spans(paragraph, paragraph)).trim();
+    const spans = this.#spans(paragraph, paragraph);
+    const isDropCap = /^(drop|margin)$/.test(child(paragraph, 'pPr', 'framePr')?.attributes.dropCap ?? '');
+    const line = this.#carried + joinSpans(isDropCap ? spans.map((span) => ({ ...span, rise: 0 })) : spans);
+    const text = line.trim();
     this.#fields.endParagraph();
     for (const stretch of this.#commented.values()) if (stretch.isOpen) stretch.text += ' ';
     const properties = child(paragraph, 'pPr');
     const section = child(properties, 'sectPr');
     if (section) endSection?.(section);
-    const mark = styles.lookOf(properties, paragraph);
-    const isGone = mark.isHidden || child(properties, 'rPr', 'del') || child(properties, 'rPr', 'moveFrom');
-    if (!text && (isGone || section)) return [];
+    // Accepting the deletion of a paragraph's end joins it to the next.
+    const isJoined = isDropCap || child(properties, 'rPr', 'del') || child(properties, 'rPr', 'moveFrom');
+    this.#carried = isJoined && next?.name === 'p' ? line : '';
+    if (this.#carried || (!text && (isJoined || section || styles.lookOf(properties, paragraph).isHidden))) return [];
     const label = numbering.next(paragraph);
     // An empty paragraph shows its number too, which is how the rows of a table are numbered.
     if (!text) return label && label !== '-' ? [{ text: label }] : [];
@@ -149,7 +158,7 @@ export class Story {
       return rows.flatMap((row) => this.blocksOf(row));
     }
     const grid: GridRow[] = [];
-    const widths = new Set<number>();
+    const unused: number[] = [];
     for (const row of rows) {
       const cells: (Cell | undefined)[] = Array.from({ length: count(valueAt(row, 'trPr', 'gridBefore')) });
       this.#cellDepth++;
@@ -161,13 +170,31 @@ export class Story {
         cells.push(...Array.from({ length: count(valueAt(element, 'tcPr', 'gridSpan')) || 1 }, () => cell));
       }
       this.#cellDepth--;
-      if (new Set(cells).size > 1) widths.add(cells.length + count(valueAt(row, 'trPr', 'gridAfter')));
+      unused.push(count(valueAt(row, 'trPr', 'gridAfter')));
       const after = this.#cellDepth > 0 ? [] : this.#asides.splice(0);
       grid.push({ cells, after, isHeader: isOn(child(row, 'trPr', 'tblHeader')) });
     }
-    const blocks = gridBlocks(grid);
+    const slivers = sliversOf(table, grid);
+    const isWide = (_: unknown, at: number) => !slivers.has(at);
+    const widths = new Set(
+      grid.flatMap(({ cells }, at) =>
+        new Set(cells).size > 1 ? Array.from({ length: cells.length + (unused[at] ?? 0) }).filter(isWide).length : [],
+      ),
+    );
+    const blocks = gridBlocks(grid.map((row) => ({ ...row, cells: row.cells.filter(isWide) })));
     return widths.size > 1 ? [{ text: UNEVEN }, ...blocks.map(({ header: _, ...block }) => block)] : blocks;
   }
+}
+
+/** The columns of the grid that are there only because the edges of some cells do not quite meet. */
+function sliversOf(table: Xml, grid: readonly GridRow[]): Set<number> {
+  const columns = child(table, 'tblGrid')?.children ?? [];
+  const narrow = new Set(columns.flatMap(({ attributes }, at) => (Number(attributes.w) < MIN_COLUMN_WIDTH ? at : [])));
+  const isNeeded = (column: number) =>
+    grid.some(
+      ({ cells }) => cells[column]?.text && cells.every((cell, at) => cell !== cells[column] || narrow.has(at)),
+    );
+  return new Set([...narrow].filter((column) => !isNeeded(column)));
 }
 
 const isUnfilled = (control: Xml) => isOn(child(control, 'sdtPr', 'showingPlcHdr'));
