@@ -9,7 +9,8 @@ interface Output {
 }
 
 /** What may be a citation, which is rewritten once it has been checked. */
-const CITATION = /\[[^\]\n]{1,300}: *["“'「«]|\[P\d+\b|(?<![\w\]])\[[1-9]\d?\]/;
+const CITATION =
+  /\[[^\]\n]{1,300}: *(?:["“'「«]|[Ff]igure\])|\[[Cc]alc:|\(worked out:|\[P\d+\b|(?<![\w\]])\[[1-9]\d?\]/;
 const CODE = /^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|(?![\s\S]))|`[^`\n]+`/gm;
 
 /** How far after `start` the first citation outside code is, or -1. */

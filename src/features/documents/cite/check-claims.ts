@@ -10,11 +10,16 @@ import { numbersIn, type Reading, roundsTo, scaled, type WrittenNumber } from '.
 import { isRow } from './sentences.ts';
 import { asidesIn, type Supported, scalesIn } from './surroundings.ts';
 
+interface Found extends WrittenNumber {
+  /** What its own document's figures are said to be in. */
+  readonly scales?: readonly number[];
+}
+
 /** What some citations give a claim to draw on. */
 interface Evidence {
   readonly text: string;
-  readonly numbers: readonly WrittenNumber[];
-  /** What its figures are said to be in, such as 1000. */
+  readonly numbers: readonly Found[];
+  /** What any of its figures are said to be in, such as 1000. A number that is worked out may be in any of these. */
   readonly scales: readonly number[];
 }
 
@@ -35,7 +40,7 @@ const MAX_HEDGE = 0.2;
 const FALLING =
   /\b(?:loss|lost|fell|fall|drop|declin|decreas|reduc|down|lower|minus|negative|deficit|below|less|shr[aiu]nk|debit|cost|expens)/i;
 
-function evidenceOf(citations: readonly Supported[], claim: string): Evidence {
+function documentEvidence(citations: readonly Supported[], claim: string): Evidence {
   const withoutAsides = (text: string) =>
     asidesIn(text).reduce(
       (left, { kind, start, end }) =>
@@ -54,6 +59,15 @@ function evidenceOf(citations: readonly Supported[], claim: string): Evidence {
   return { text, numbers: [...bodies, ...unnumbered].flatMap(numbersOf), scales: scalesIn(text).map(({ by }) => by) };
 }
 
+function evidenceOf(citations: readonly Supported[], claim: string): Evidence {
+  const each = [...Map.groupBy(citations, ({ source }) => source).values()].map((own) => documentEvidence(own, claim));
+  return {
+    text: each.map(({ text }) => text).join('\n'),
+    numbers: each.flatMap(({ numbers, scales }) => numbers.map((number) => ({ ...number, scales }))),
+    scales: each.flatMap(({ scales }) => scales),
+  };
+}
+
 /** Whether `written`, with the words before it, is a fair way to give the value. */
 function isFair(exact: number, written: Reading, before: string): boolean {
   if (roundsTo(exact, written)) return true;
@@ -69,7 +83,9 @@ function isFair(exact: number, written: Reading, before: string): boolean {
   return ABOUT.test(before) && Math.abs(off) <= Math.max(coarse / 2, value * 0.02);
 }
 
-function matches(claimed: Claimed, found: WrittenNumber, { text, scales }: Evidence): boolean {
+function matches(claimed: Claimed, found: Found, evidence: Evidence): boolean {
+  const { text } = evidence;
+  const scales = found.isSpelled ? [] : (found.scales ?? evidence.scales);
   const [said = 0, there = 0] = [claimed.readings[0]?.value, found.readings[0]?.value];
   const kinds = [claimed.kind, found.kind];
   if (kinds.includes('time'))

@@ -1,5 +1,6 @@
 // How passages and citations are written, for models and for people.
 import type { Chunk, Citation, Location, Staleness } from 'heddle/pack';
+import { NUMBERS_ARE_CHECKED } from '../../../lib/citing.ts';
 import { oneLine } from '../../../lib/clip.ts';
 import { plural } from '../../../lib/format.ts';
 import { locate, type Where } from '../location.ts';
@@ -12,7 +13,7 @@ export interface Citable extends Chunk<Where> {
   readonly stale?: Staleness;
 }
 
-export const HOW_TO_CITE = `Cite as [P12: "exact words"], or [PATH: "exact words"] for a file that you read, and a figure that you looked at as [PATH, page 3: figure]. Each number in a cited claim must be in the quoted sentence or row, or be worked out from cited numbers, as [calc: 120 - 100 = 20]. Saying that a source lacks something needs no citation.`;
+export const HOW_TO_CITE = `Cite as [P12: "exact words"], or [PATH: "exact words"] for a file that you read, and a figure that you looked at as [PATH, page 3: figure]. ${NUMBERS_ARE_CHECKED} Saying that a source lacks something needs no citation.`;
 
 export const passageKey = (id: number): string => `passage ${id}`;
 

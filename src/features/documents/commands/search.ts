@@ -1,5 +1,6 @@
 import { defineCommand, produced, warning } from 'heddle/pack';
 import * as z from 'zod';
+import { NUMBERS_ARE_CHECKED } from '../../../lib/citing.ts';
 import { figuresIn, HOW_TO_LOOK } from '../../../lib/figures.ts';
 import { columns, indent } from '../../../lib/format.ts';
 import { queryText } from '../../../lib/search-text.ts';
@@ -35,7 +36,7 @@ function render({ hits, pipeline, stages }: SearchResult): string {
 function observe({ hits, notes, citable }: SearchResult): string {
   const [first] = hits;
   const ending = first
-    ? citable && `To cite a passage, write [P${first.id}: "its exact words"] after the claim. Each citation is checked.`
+    ? citable && `To cite a passage, write [P${first.id}: "its exact words"] after the claim. ${NUMBERS_ARE_CHECKED}`
     : 'Nothing matches. Try other words.';
   const look = citable && hits.some(({ text }) => figuresIn(text).length > 0) && HOW_TO_LOOK;
   return [...hits.map(showPassage), ...notes, look, ending].filter(Boolean).join('\n\n');
