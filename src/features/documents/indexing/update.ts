@@ -3,7 +3,7 @@ import { currentSecrets, Readers, runSecrets, type Source, warning } from 'heddl
 import { progressOf } from '../../../lib/progress.ts';
 import { sum } from '../../../lib/statistics.ts';
 import type { DocumentIndex } from '../document-index.ts';
-import { type Facts, isDocument, isPortable, sizeAndTime, withCopy } from '../indexed-file.ts';
+import { type Facts, isDocument, isPortable, readerOf, sizeAndTime, withCopy } from '../indexed-file.ts';
 import { forgetAnswers } from '../saved-answers.ts';
 import { savedDescriptions } from './descriptions.ts';
 import { type Entry, readEntry } from './read-file.ts';
@@ -93,6 +93,14 @@ export async function update(index: DocumentIndex, roots: readonly string[], opt
   const found = await survey(index, roots, options);
   const { pending, removed, kept } = await dropGone(index, roots, found, options.prune);
   const changes = { added: 0, updated: 0, removed, ...found.counts, ...(kept > 0 && { kept }) };
+
+  // They quote what an older reader made of the same file.
+  const reread = pending.filter(({ before, recipe }) => before && readerOf(before.recipe) !== readerOf(recipe));
+  if (reread.length > 0)
+    await forgetAnswers(
+      index.store,
+      reread.map(({ name }) => name),
+    );
 
   const secrets = await (pending.length > 0 ? currentSecrets(ctx) : ctx.require(runSecrets));
   const isDescribed = pending.some(({ before }) => before?.pictures);
