@@ -114,7 +114,7 @@ async function filesToDecode(search: Search, pattern: string, hits: readonly Hit
   return new Set(paths);
 }
 
-async function decodeAll(search: Search, paths: Iterable<string>, encoding: string | undefined) {
+async function decodeAll(search: Search, paths: Iterable<string>, { encoding, secrets }: Query) {
   const files: { real: string; shown: string; text: string; firstLine: number; guess?: string }[] = [];
   const skipped: string[] = [];
   let [room, firstLine] = [MAX_FILE_BYTES, 1];
@@ -122,12 +122,14 @@ async function decodeAll(search: Search, paths: Iterable<string>, encoding: stri
     const [shown, size] = [search.admit(real), statIfPresent(real)?.size];
     if (!shown || !size) continue;
     if (size > room || files.length === MAX_DECODED_FILES) {
-      skipped.push(shown);
+      if (!isNotebookName(real)) skipped.push(shown);
       continue;
     }
     const decoded = await decodeFile(await readBytes(real, size), real, encoding);
     if (!decoded) continue;
-    const cells = notebookText(real, decoded.text);
+    const view = notebookText(real, decoded.text);
+    // A private key's lines are known only as a whole, which the JSON does not show.
+    const cells = view && (secrets?.hide(view, real) ?? view);
     const isPlain = decoded.encoding === 'utf-8' && !decoded.isGuessed && !/\r(?!\n)|\uFFFD/.test(decoded.text);
     if (isPlain && cells === undefined) continue;
     const text = (cells ?? toLineFeeds(decoded.text)).replace(/\n?$/, '\n');
@@ -140,9 +142,9 @@ async function decodeAll(search: Search, paths: Iterable<string>, encoding: stri
 
 /** The lines that match, in no order, and what the caller should know of the files that had to be decoded. */
 export async function matchingLines(search: Search, query: Query) {
-  const { pattern, encoding } = query;
+  const { pattern } = query;
   const { hits: raw, isBinary } = await find(search, query);
-  const { files, skipped } = await decodeAll(search, await filesToDecode(search, pattern, raw), encoding);
+  const { files, skipped } = await decodeAll(search, await filesToDecode(search, pattern, raw), query);
   const decoded = new Set(files.map(({ real }) => real));
   const hits = raw.filter(({ real }) => !decoded.has(real));
   if (files.length > 0) {

@@ -135,7 +135,10 @@ async function stateCostAndAsk(count: number, { maxCost }: Options, ctx: Context
     summary: `This sends ${plural(count, 'picture')} to ${viewer.id}, ${cost}.`,
   });
   if (refusal)
-    throw new HeddleError(refusal.code, `The files are indexed, but no figure was described. ${refusal.reason}`);
+    throw new HeddleError(
+      refusal.code,
+      `The files are indexed, but no figure was described. ${refusal.code === 'consent_required' ? 'To agree to that cost, pass --yes.' : ''}`.trim(),
+    );
 }
 
 async function describeEach(
