@@ -66,9 +66,14 @@ async function documentText({ real, shown }: File, bytes: Buffer, ctx: Context):
   const { blocks, gaps } = await readers.read({ name, bytes }, ctx.signal).catch((error: unknown) => {
     throw error instanceof HeddleError ? new HeddleError(error.code, `${shown}: ${error.message}`) : error;
   });
-  const places = blocks.map(({ page, slide, sheet }) =>
-    page ? `[Page ${page}]\n` : slide ? `[Slide ${slide}]\n` : sheet ? `[Sheet ${sheet}]\n` : '',
-  );
+  const places = blocks.map(({ page, slide, sheet, cell }) => {
+    const place =
+      (page && `Page ${page}`) ||
+      (slide && `Slide ${slide}`) ||
+      (sheet && `Sheet ${sheet}`) ||
+      (cell && `Cell ${cell}`);
+    return place ? `[${place}]\n` : '';
+  });
   const texts = blocks.map(({ text }, at) => (places[at] === places[at - 1] ? '' : places[at]) + text);
   return [...texts, ...(gaps ? [`[Not shown: ${gaps}.]`] : [])].join('\n\n');
 }

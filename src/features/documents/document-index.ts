@@ -171,10 +171,7 @@ export class DocumentIndex {
   /** Why a file's passages may not be what a person sees in it now. */
   async caveatOf(name: string, facts: Facts): Promise<Staleness | undefined> {
     const reader = (await this.ctx.require(Readers)).versionFor(basename(name));
-    return (
-      (await this.stalenessOf(name, facts)) ??
-      (isOlderReading(facts, reader) ? ('reader updated' as Staleness) : undefined)
-    );
+    return (await this.stalenessOf(name, facts)) ?? (isOlderReading(facts, reader) ? 'reader updated' : undefined);
   }
 
   /** Every passage passes through here on its way to a model, and an outdated one goes no further. */

@@ -181,7 +181,7 @@ describe("other agents' words", () => {
       'a.py',
       'x',
       'd/a.py',
-      '1- A\nd/a.py:2: x\nd/a.py:3: x\n4- (c)',
+      'd/a.py-1- A\nd/a.py:2: x\nd/a.py:3: x\n4- (c)',
       'b: 1\nd/a.py: 2',
     ]);
   });

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
-import { docx, pdf } from '../../support/documents.js';
+import { docx, pdf, scan } from '../../support/documents.js';
 import { call } from '../../support/model-server.js';
 import { indexed, shelf } from '../../support/shelf.js';
 import { stepping } from '../../support/steps.js';
@@ -29,6 +29,17 @@ test('the agent sees any page of a PDF, or is told why not', async () => {
   expect(w.requests.at(-1).pictures).toHaveLength(1);
   const expected = [/This is page 2/, /a\.pdf: .*2 pages/, /password/, /cut\.pdf: It /];
   expect(lastResults(w)).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+});
+
+test('a scan that no Tesseract can read is still looked at', async () => {
+  const steps = [call('read_file', { path: 'scan.pdf' }), look('scan.pdf', 1)];
+  const w = await stepping(steps, { files: { 'scan.pdf': pdf([scan('THE FILE')]) }, env: { PATH: tempFolder() } });
+  await w.run();
+  expect(lastResults(w)).toEqual([
+    expect.stringMatching(/Tesseract.*as "look"/is),
+    expect.stringContaining('This is page 1'),
+  ]);
+  expect(w.requests.at(-1).pictures.length).toBeGreaterThan(0);
 });
 
 test('a file outside the workspace can be looked at only once search has given it, and many figures wait to be asked for', async () => {

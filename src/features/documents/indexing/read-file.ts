@@ -59,7 +59,12 @@ async function knownPictures(
 }
 
 /** The facts of a file that keeps the passages of an earlier reading, because it cannot be read as well now. */
-function keptFacts(before: Facts, { stamp, recipe }: PendingFile, conditions: string, reason: string): Facts {
+function keptFacts(
+  { isDue: _, reread: _reread, ...before }: Facts,
+  { stamp, recipe }: PendingFile,
+  conditions: string,
+  reason: string,
+): Facts {
   if (readerOf(before.recipe) !== readerOf(recipe)) return { ...before, stamp, reread: { recipe, conditions, reason } };
   return { ...before, stamp, recipe, conditions: undefined };
 }
