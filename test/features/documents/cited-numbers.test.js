@@ -58,6 +58,7 @@ describe('in a run', () => {
       `| North ${NORTH} | 100 |`,
       `- North sold 125. It led ${NORTH}.`,
       'That is 30 more (worked out: 120 - 90 = 30).',
+      `North did not report 90 units ${NORTH}.`,
       'See the chart [lab.md, page 1: figure].',
     ];
     const w = await shelf(FILES, { script: [reads, wrong.join('\n')] });

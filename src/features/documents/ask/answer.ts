@@ -211,7 +211,7 @@ export async function replyFrom(within: SourceFilter | undefined, asking: Asking
   const lines = [
     text || (withdrawn ? WITHDRAWN : `The documents do not answer this question${extent}.`),
     text && lacks && `Not in the documents${extent}: ${lacks}`,
-    (!answered || lacks) && exchange.figures.unseen,
+    (!answered || lacks) && exchange.figures.explainUnseen(),
   ];
   return { answer: lines.filter(Boolean).join('\n'), answered, citations, readWhole: isWhole };
 }

@@ -23,6 +23,7 @@ export class Figures {
   readonly #evidence: Evidence;
   /** By name, the likeliest first, with whether the model got it. */
   readonly #met = new Map<string, boolean>();
+  readonly #faults: string[] = [];
   #sees: boolean;
   #tried = 0;
 
@@ -36,8 +37,9 @@ export class Figures {
     return place !== undefined && this.#met.get(nameOf(source, place)) === true;
   }
 
-  /** Where else the answer may be, or an empty text. */
-  get unseen(): string {
+  /** Where else the answer may be, or an empty text. Only now does it matter why a picture could not be had. */
+  explainUnseen(): string {
+    this.#faults.forEach(this.#asking.warn);
     const names = [...this.#met].flatMap(([name, isSeen]) => (isSeen ? [] : name));
     const more = names.length > MAX_NAMED ? `; and ${names.length - MAX_NAMED} more` : '';
     const where = `${names.slice(0, MAX_NAMED).join('; ')}${more}`;
@@ -52,7 +54,7 @@ export class Figures {
 
   /** The pictures of some passages' figures, and the words that go with them. */
   async show(passages: readonly Citable[]): Promise<{ pictures: Picture[]; words: string }> {
-    const { index, hasVisionRole, isSmall, onText, warn } = this.#asking;
+    const { index, hasVisionRole, isSmall, onText } = this.#asking;
     const fresh = this.#newIn(passages);
     const canLook = !isSmall && (this.#sees || hasVisionRole);
     const chosen = fresh.slice(0, canLook ? Math.min(MAX_AT_ONCE, MAX_PICTURES - this.#tried) : 0);
@@ -61,8 +63,8 @@ export class Figures {
     const lines: string[] = [];
     for (const { name, passage, place } of chosen) {
       try {
-        if (onText) index.ctx.emit(notice(`Looking at ${name}`));
         const picture = await this.#draw(passage, place, name);
+        if (onText) index.ctx.emit(notice(`Looking at ${name}`));
         const label = `The figure in P${passage.id} (${name})`;
         if (hasVisionRole)
           lines.push(`${label}, as a model that saw it describes it:\n${await this.#describe(picture)}`);
@@ -70,7 +72,7 @@ export class Figures {
         this.#met.set(name, true);
       } catch (error) {
         index.ctx.signal.throwIfAborted();
-        warn(`No model has seen ${name}. ${messageOf(error)}`);
+        this.#faults.push(`No model has seen ${name}. ${messageOf(error)}`);
       }
     }
     return {

@@ -47,14 +47,18 @@ function documentEvidence(citations: readonly Supported[], claim: string): Evide
         OWNS_UP[kind].test(claim) ? left : left.slice(0, start) + ' '.repeat(end - start) + left.slice(end),
       text,
     );
-  const bodies = citations.map(({ excerpt, quote }) => withoutAsides(excerpt ?? quote).replace(/[*~]|\[\^\w+\]/g, ''));
+  const bodies = citations.map(({ excerpt, quote }) =>
+    withoutAsides(excerpt ?? quote).replace(/[*~]|\[(?:\^\w+|\d+)\]/g, ''),
+  );
   const labels = citations.flatMap(({ columns = [], context, section, sheet, title, source }) =>
     [columns.join(' | '), context, section, sheet, title, source.replaceAll('_', ' ')].flatMap((label) => label || []),
   );
   const numbersOf = (text: string) =>
     numbersIn(text).filter((number) => number.kind === 'year' || !isInName(number, text));
   // A section's own number is no figure.
-  const unnumbered = labels.map((label) => label.replace(/(^|> |Table )\d{1,2}(?:\.\d+)*[.):]? /g, '$1'));
+  const unnumbered = labels.map((label) =>
+    label.replace(/(?:^|> |Table )\d{1,2}(?:\.\d+)*[.):]? (?=\p{Lu})|\[\d+\]/gu, ' '),
+  );
   const text = [...bodies, ...labels].join('\n');
   return { text, numbers: [...bodies, ...unnumbered].flatMap(numbersOf), scales: scalesIn(text).map(({ by }) => by) };
 }

@@ -2,8 +2,20 @@
 import { isCardinal } from './number-words.ts';
 import { numbersIn, type WrittenNumber } from './numbers.ts';
 
-const ABSENCE =
-  /\b(?:(?:not|never|neither|nor|n['’]t|nowhere)(?: \w+){0,2}? (?:say|said|state|mention|specif|give|list|discuss|address|disclose|report|contain|provide|name|break)\w*|\w+n['’]t (?:say|state|mention|specify|give|list|discuss|address|disclose|report|contain|provide|find)|(?:no|any) (?:\w+ ){0,2}?(?:mention|information|data|figures?|details?|reference|record)\b|(?:says?|has|have|found|contains?) nothing|(?:is|are) silent|(?:could not|cannot|did not) find|(?:gives?|lists?|states?|mentions?|names?|specif(?:y|ies)) no\b|(?:not|absent|missing) (?:found )?(?:in|from) the (?:documents?|sources?|passages?|files?|report|table))/i;
+const SOURCE = String.raw`(?:(?:document|source|passage|file|report|table|paper|text|policy|contract|handbook|deck|sheet|note)s?|\.[a-z]{2,5})\b`;
+const NOT = String.raw`(?:\b(?:not|cannot|never|neither|nor|nowhere|none of)|n['’]t)(?: \w+){0,3}?`;
+const ABSENCE = new RegExp(
+  [
+    String.raw`${NOT} (?:say|mention|specif|stated?\b|states\b)`,
+    // Of anything but a source, "does not give" is a claim like any other.
+    String.raw`${SOURCE}(?: \w+){0,3}? ?${NOT} (?:give|list|discuss|address|disclose|report|contain|provide|name|cover|include|show|break)`,
+    String.raw`${SOURCE}(?: \w+)? (?:(?:gives?|lists?|states?|names?|contains?|has|have) no(?:thing)?|lacks?|omits?|(?:is|are) silent)\b`,
+    String.raw`\bno (?:\w+ ){0,2}?(?:mention|information|data|figures?|details?) (?:of|on|for|about|is given)\b`,
+    String.raw`\b(?:says? nothing|I (?:found no|(?:could|did|can) ?(?:not|n['’]t) find))`,
+    String.raw`\b(?:not|absent|missing) (?:\w+ )?(?:in|from) (?:the|these|this|any) ${SOURCE}`,
+  ].join('|'),
+  'i',
+);
 
 /** Whether a claim says that a source lacks something, which no quote could show. */
 export const isAbsence = (claim: string): boolean => ABSENCE.test(claim);

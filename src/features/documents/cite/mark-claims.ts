@@ -3,7 +3,7 @@ import type { Citation } from 'heddle/pack';
 import { showCalc } from './calc.ts';
 import { checkFigure, checkQuote, failure, type Sources } from './check.ts';
 import { ClaimChecker } from './check-claims.ts';
-import { isAbsence } from './claimed-numbers.ts';
+import { claimedNumbers, isAbsence } from './claimed-numbers.ts';
 import { markOf } from './format.ts';
 import { type Marker, replaceMarkers } from './markers.ts';
 import { isRow, MARK, sentenceStarts, startsItem, tableAbove } from './sentences.ts';
@@ -37,11 +37,13 @@ export const problemsOf = (outcomes: readonly Outcome[]): string[] => [
   ...new Set(outcomes.flatMap((outcome) => (outcome?.supported === false ? outcome.problem : []))),
 ];
 
+const needsNoQuote = (claim: string) => isAbsence(claim) && claimedNumbers(claim).length === 0;
+
 /** What comes of each marker of each claim. A claim's citations pool their numbers, and fail together. */
 export function checkClaims(claims: readonly Claim[], sources: Sources, asked: string): Outcome[][] {
   const found = claims.map(({ text, markers }) =>
     markers.map(({ form, cited, quote }) => {
-      if (form === 'calc' || (!quote && form !== 'figure' && form !== 'number' && isAbsence(text))) return undefined;
+      if (form === 'calc' || (!quote && form !== 'figure' && form !== 'number' && needsNoQuote(text))) return undefined;
       return form === 'figure' ? checkFigure(cited, sources) : checkQuote(cited, quote, sources);
     }),
   );

@@ -4,7 +4,8 @@
 export const MARK = '\uE000';
 
 const ABBREVIATION = String.raw`\b(?:\p{Lu}|[Vv]s|[Nn]o|Mrs?|Ms|Dr|Prof|St|Figs?|Art|Sec|pp?|approx|ca?|cf|al|e\.g|i\.e|Inc|Ltd|Co|Mio|Mrd|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec)`;
-const CLOSERS = `["'”’)*_]*(?: ?${MARK})*`;
+/** Quotation marks, emphasis and footnotes' marks, which follow a full stop. */
+const CLOSERS = String.raw`(?:["'”’)*_⁰¹²³⁴-⁹]|\[\^?\d+\])*(?: ?${MARK})*`;
 const SENTENCE_END = new RegExp(
   String.raw`(?:(?<!${ABBREVIATION}|(?:^|\n)[\s#]*\d+)\.|[!?])${CLOSERS}\s+(?![\p{Ll}\s${MARK}])|[。！？]${CLOSERS}`,
   'gu',

@@ -17,6 +17,7 @@ export interface Surrounded {
 
 /** A log or a listing has no sentences, and all of it must not count as one. */
 const MAX_REACH = 600;
+const MAX_NAME_LENGTH = 80;
 const MAX_CONTEXT_LENGTH = 200;
 
 const ASIDES = { struck: /~~(?=\S)[^\n]*?~~/g, comment: /\[Comment\b(?:[^[\]]|\[[^[\]]*\])*\]|<!--[\s\S]*?-->/g };
@@ -48,6 +49,12 @@ const splitRow = (line: string, separator: string) =>
     (cell[1] ?? cell[2] ?? '').trim(),
   );
 
+/** Two columns are often a list of labels and their values, whose first row is like the rest. */
+function looksLikeNames(cells: readonly string[]): boolean {
+  const hasFigure = (cell: string) => /\d/.test(cell.replace(YEAR, '')) && (cells.length < 3 || !/\p{L}/u.test(cell));
+  return !cells.some((cell) => cell.length > MAX_NAME_LENGTH || hasFigure(cell));
+}
+
 function tableOf({ text, header }: Surrounded, rowStart: number): { columns?: string[]; caption?: string } {
   const { rows, before } = tableAbove(text, rowStart);
   const named = rows.findLastIndex((row) => COLUMNS_LINE.test(row));
@@ -57,11 +64,7 @@ function tableOf({ text, header }: Surrounded, rowStart: number): { columns?: st
     (ruled > 0 && rows[ruled - 1]) || COLUMNS_LINE.exec(rows[named] ?? '')?.[1] || (isCarriedOver ? header : rows[0]);
   const columns = names ? cellsOf(names) : [];
   // A table may start with its data, and a wrong name is worse than none.
-  const isData =
-    !isCarriedOver &&
-    ruled < 1 &&
-    named < 0 &&
-    columns.some((cell) => /^(?!(19|20)\d\d$)[^\p{L}]*\d[^\p{L}]*$/u.test(cell));
+  const isData = !isCarriedOver && ruled < 1 && named < 0 && !looksLikeNames(columns);
   const caption = before.at(-1);
   return { ...(names && !isData && { columns }), caption: caption && oneLine(caption, MAX_CONTEXT_LENGTH) };
 }
@@ -85,7 +88,10 @@ export function surroundingsOf(
   const from =
     isInRow || start - first <= MAX_REACH ? first : Math.max(lineStart, text.indexOf(' ', start - MAX_REACH));
   const to = isInRow || last - end <= MAX_REACH ? last : Math.min(lineEnd, text.lastIndexOf(' ', end + MAX_REACH));
-  const excerpt = text.slice(Math.min(from, start), Math.max(to, end)).trim();
+  // Half of a struck passage would lose the marks that show it to be struck.
+  const asides = asidesIn(text).filter((span) => span.start < to && from < span.end);
+  const edges = [from, to, start, end, ...asides.flatMap((span) => [span.start, span.end])];
+  const excerpt = text.slice(Math.min(...edges), Math.max(...edges)).trim();
 
   const { columns, caption } = isInRow ? tableOf(shown, lineStart) : {};
   const above = text.slice(0, from);
@@ -93,7 +99,7 @@ export function surroundingsOf(
   // "It rose by 4%" is about the year that was last named.
   const year = isInRow || excerpt.match(YEAR) ? undefined : above.slice(-MAX_REACH).match(YEAR)?.at(-1);
   const context = [caption, scale && !caption?.includes(scale.note) && scale.note, year].filter(Boolean).join('; ');
-  const aside = asidesIn(text).find((span) => span.start <= start && end <= span.end)?.kind;
+  const aside = asides.find((span) => span.start <= start && end <= span.end)?.kind;
   return {
     ...(excerpt.replace(/[.。]$/, '') !== text.slice(start, end) && { excerpt }),
     ...(columns && { columns }),
