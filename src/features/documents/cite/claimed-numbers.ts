@@ -35,7 +35,7 @@ const UNIT =
 const CURRENCY = /(?:\b(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs|[Ff][Yy])|\bx)$/;
 const LETTER_BEFORE = /[\p{Script=Latin}\p{Script=Greek}\p{Script=Cyrillic}_]$/u;
 
-/** Such as Q3, COVID-19, 5-HT and 53BP1. */
+/** Such as Q3, COVID-19, 5-HT, 53BP1 and 3-kinase. */
 export function isInName({ start, end, isSpelled, kind }: WrittenNumber, text: string): boolean {
   if (isSpelled || kind === 'month') return false;
   const before = text.slice(Math.max(0, start - 24), start);
@@ -43,7 +43,7 @@ export function isInName({ start, end, isSpelled, kind }: WrittenNumber, text: s
   const isJoined = /\p{L}\d*[-‐‑]$|\p{L}\d+[./]$/u.test(before) && !/\b(?:to|in|of|top|under|over)-$/i.test(before);
   const isCompound = isJoined && kind !== 'year' && !UNIT.test(text.slice(end, end + 24));
   const isPrefix =
-    /^(?:[DGS]\b|\p{L}+\d|[-‐‑]\p{Lu}{2}|['′])/u.test(text.slice(end, end + 12)) &&
+    /^(?:[DGS]\b|\p{L}+\d|[-‐‑](?:\p{Lu}{2}|\p{L}{3,}(?:ase|ate|yl|ine)s?\b)|['′])/u.test(text.slice(end, end + 24)) &&
     !/^(?:x\d|T\d\d:)/.test(text.slice(end, end + 4));
   return LETTER_BEFORE.test(before) || isCompound || isPrefix;
 }
