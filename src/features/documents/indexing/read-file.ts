@@ -75,7 +75,8 @@ export async function readEntry(pending: PendingFile, reading: Reading): Promise
   const { readers, secrets, descriptions, password, signal } = reading;
   const { conditions } = readers;
   let hash: string | undefined;
-  const wasRead = () => before && !before.fault && (hash ? before.hash === hash : before.stamp === stamp);
+  const wasRead = () =>
+    before && !before.fault && (before.stamp === stamp || (hash !== undefined && before.hash === hash));
   // Only Heddle has changed, so what it read before must not be lost.
   const isUpgrade = () => wasRead() && before?.recipe !== recipe;
   try {
