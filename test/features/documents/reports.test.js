@@ -57,7 +57,7 @@ describe.each(['report.docx', 'report.md'])('a cited report in %s', (path) => {
     expect(w.results[2]).toMatch(/Checked report\.\w+ as saved: its 3 citations and \d+ numbers agree/);
     const text = await textOf(w, path);
     expect(text).toContain('Cargo reached 120 tonnes.[^1]');
-    expect(text).toContain('[^1]: Harbour Review (review.md), under "Cargo": “Cargo rose to 120 tonnes”.');
+    expect(text).toContain('[^1]: Harbour Review (review.md), under “Cargo”: “Cargo rose to 120 tonnes”.');
     expect(text).toMatch(/## Sources\s.*- Harbour Review \(review\.md\)\..*- ports\.csv\./s);
     if (path === 'report.md') expect(w.read('report-chart-1.svg')).toContain('>Oslo<');
     else expect(xmlOf(w, path, 'charts/chart1')).toContain('<c:v>51</c:v>');

@@ -5,6 +5,7 @@ import { decodeText } from '../../../lib/decode.ts';
 import { formatBytes, plural } from '../../../lib/format.ts';
 import { toLineFeeds } from '../../../lib/line-ends.ts';
 import { sourcesOf } from '../cite/run-sources.ts';
+import { replaceChartBlocks } from './chart.ts';
 import { lengthOf } from './length.ts';
 import { plainText } from './markdown.ts';
 import { markersIn, toFootnotes, withNotes } from './report/footnotes.ts';
@@ -74,7 +75,10 @@ export async function saveDocx(
   const isWhole = isNewlyCited || (earlier?.isWhole ?? false);
   const checked = run && (isWhole || holds.footnote > 0) && (await checkSaved(file, { isWhole, failed }, run, ctx));
   if (!checked && (await recordOf(ctx, file.shown))) recordReport(ctx, file.shown);
-  const words = lengthOf(plainText((footnoted?.text ?? markdown).replace(/^\[\^\w+\]:.*|\[\^\w+\]/gm, '')), 'words');
+  const words = lengthOf(
+    plainText(replaceChartBlocks(footnoted?.text ?? markdown, () => '').replace(/^\[\^\w+\]:.*|\[\^\w+\]/gm, '')),
+    'words',
+  );
   return {
     path: file.shown,
     bytes: bytes.length,

@@ -16,6 +16,8 @@ const ADDED_LINE = /^\[(?:Picture|Chart|Comment|Missing picture)\b.*\]$/s;
 const CAPTION = /^(?:figure|chart|table) \d/i;
 /** The writer's own number, which says that it is one. */
 const OWN_NUMBER = /\S*\d\S*(?: [^\s\d]+){0,3} \((?:proposed|assumed|estimated)\)/gi;
+/** The time between two dates is the writer's way of telling them. */
+const INTERVAL = /\b[a-z]+ (?:day|week|month|year)s (?:later|earlier)\b/gi;
 const MONTH = String.raw`(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`;
 const DATE = new RegExp(String.raw`\b(?:\d\d? )?(?:${MONTH} (?:\d\d?, )?)?(20\d\d)(?:-\d\d-\d\d)?\b`, 'gi');
 
@@ -158,6 +160,9 @@ export function checkReport(
   const checker = new ClaimChecker({ asked: results.join(';\n'), others: cited });
   const lenient = new ClaimChecker({ asked: known.join(';\n'), others: cited });
 
+  /** What the report's own tables and charts have been found to hold, which its prose may then repeat. */
+  const established: Supported[] = [];
+
   function numberProblem(claim: Claim, text: string): string | undefined {
     const own = holding(claim.notes);
     if (own.some(({ figure }) => figure)) return undefined;
@@ -174,7 +179,7 @@ export function checkReport(
       (it) => !it.figure && isUsable(it),
     );
     return (rows.length > 0 ? checker : lenient)
-      .claim(words, [...rows, ...related], claim.header)
+      .claim(words, [...rows, ...related, ...(claim.header === undefined ? established : [])], claim.header)
       ?.replace(
         /, which (?:the cited|is neither).*$/s,
         ', which the cited sources do not give for it, and nothing works out',
@@ -183,19 +188,23 @@ export function checkReport(
 
   let numbers = 0;
   const isCited = claims.some((claim) => claim.notes.some((note) => 'citation' in note));
-  for (const claim of claims) {
+  const isProse = ({ header }: Claim) => Number(header === undefined);
+  for (const claim of claims.toSorted((a, b) => isProse(a) - isProse(b))) {
     const broken = claim.notes.flatMap((note) => ('citation' in note && !note.citation.supported ? note.citation : []));
     const failedCalc = isWhole ? failedCalcs.get(claim) : undefined;
     if (claim.text.includes(UNSUPPORTED)) find(claim, '', `the citation failed in "${oneLine(claim.text, 160)}"`);
     else if (broken[0]) find(claim, 'the quotation in its footnote', broken[0].problem);
     else if (failedCalc) find(claim, failedCalc.calc, failedCalc.problem);
     else if ((isWhole && isCited) || holding(claim.notes).length > 0) {
-      const text = claim.text.replace(OWN_NUMBER, '').trim();
+      const text = claim.text.replace(OWN_NUMBER, '').replace(INTERVAL, '').trim();
       const problem = numberProblem(claim, text);
+      if (!problem && claim.header !== undefined)
+        established.push({ supported: true, number: 0, source: '', quote: text, columns: cellsOf(claim.header) });
       numbers += claimedNumbers(text).length;
       if (problem) find(claim, /" has (.{1,80}?), which /.exec(problem)?.[1] ?? 'this claim', problem);
     }
   }
+  findings.sort((a, b) => a.block - b.block);
   const distinct = [...new Map(cited.map((citation) => [JSON.stringify(citation), citation])).values()];
   return { citations: distinct.map((citation, i) => ({ ...citation, number: i + 1 })), findings, numbers };
 }

@@ -3,13 +3,16 @@ import type { Citation } from 'heddle/pack';
 import { oneLine } from '../../../../lib/clip.ts';
 import { checkFigure, checkQuote, failure, type Sources } from '../../cite/check.ts';
 import { describeSource } from '../../cite/format.ts';
+import { cellsOf } from '../../cite/sentences.ts';
 import type { Supported } from '../../cite/surroundings.ts';
+import { keyOf } from './evidence.ts';
 
 export const SOURCES_HEADING = 'Sources';
 export const IS_SOURCES_HEADING = /^(?:#+ )?(?:sources|references)\s*$/im;
 /** Stands where a citation failed its check. */
 export const UNSUPPORTED = '[unsupported]';
 
+const MAX_HEADING_LENGTH = 50;
 const FROM_FIGURE = 'read from the figure';
 const WORKED_OUT = 'Worked out: ';
 const PLACE = /, (?:(?:page|slide|sheet|cell|picture|rows?|lines?) |under ).*$/;
@@ -23,14 +26,28 @@ export const nameOf = ({ title, source }: Supported): string =>
 /** A reader of the report can find a heading, and has no use for a line's number. */
 function placeOf({ section, lines, stale: _, ...rest }: Supported): string {
   const heading = section?.split(' > ').at(-1);
-  const named = heading && heading !== rest.title ? { section: heading } : { lines };
-  return describeSource({ ...rest, ...named, source: '-' }).slice(1);
+  const named = heading && heading !== rest.title ? { section: oneLine(heading, MAX_HEADING_LENGTH) } : { lines };
+  return describeSource({ ...rest, ...named, source: '-' })
+    .slice(1)
+    .replace(/"(.*)"$/, '“$1”');
+}
+
+/** The names of the columns that a quote from a row takes in. */
+function quotedColumns({ quote, excerpt = quote, columns = [] }: Supported): string[] {
+  const quoted = keyOf(quote);
+  const cells = cellsOf(excerpt.split('\n')[0] ?? '').map(keyOf);
+  // Two columns are a form's labels and values, more often than a table with names.
+  if (columns.length < 3) return [];
+  return columns
+    .filter((name, i) => name && cells[i] && (quoted.includes(cells[i]) || cells[i].includes(quoted)))
+    .map((name) => name.replace(/\[\d+\]/g, ''));
 }
 
 export function noteFor(citation: Supported): string {
-  const { figure, quote, columns, aside } = citation;
+  const { figure, quote, aside } = citation;
+  const columns = quotedColumns(citation);
   const remarks = [
-    columns && `columns: ${columns.filter(Boolean).join(', ')}`,
+    columns.length > 0 && columns.join(' | '),
     aside && (aside === 'struck' ? 'struck out' : 'in a comment'),
   ].filter(Boolean);
   const quoted = `“${quote.replace(/\s+/g, ' ').trim()}”${remarks.length > 0 ? ` (${remarks.join('; ')})` : ''}`;

@@ -1,6 +1,6 @@
 import { ChartRun } from 'docx/charts';
 import { CHART_COLORS, type Chart, isSideways, plainTitle, showsValues } from '../chart.ts';
-import { TEXT_PIXELS } from './styles.ts';
+import { FONT_NAME, TEXT_PIXELS } from './styles.ts';
 import { forXml } from './text.ts';
 
 const FONT = { size: 9, color: '404040' };
@@ -13,10 +13,11 @@ export function chartRun(chart: Chart, number: number): ChartRun {
   const formatOf = (digits: string) => `${prefix && `"${prefix}"`}${digits}${suffix && `"${suffix}"`}`;
   const numberFormat = formatOf(decimals > 0 ? `#,##0.${'0'.repeat(decimals)}` : '#,##0');
   const sideways = isSideways(chart);
-  const height = sideways ? Math.min(700, 90 + categories.length * (14 + 16 * series.length)) : 290;
+  const height = sideways ? Math.min(700, 90 + categories.length * (14 + 16 * series.length)) : 260;
   const shared = {
     categories,
     transformation: { width: TEXT_PIXELS, height },
+    font: { name: FONT_NAME },
     chartArea: { border: 'none' },
     altText: { name: `Chart ${number}`, description: forXml(`A ${kind} chart: ${plainTitle(chart)}`) },
   } as const;
@@ -41,6 +42,7 @@ export function chartRun(chart: Chart, number: number): ChartRun {
     categoryAxis: { font: FONT, reverseOrder: sideways },
     valueAxis: {
       font: FONT,
+      ...(sideways && { crossesAt: 'maximum' as const }),
       numberFormat: formatOf(isLarge ? '#,##0' : 'General'),
       ...(only && { title: { text: only.name, font: FONT } }),
       // A bar that does not start from zero misleads by its length.

@@ -9,10 +9,14 @@ export const TEXT_PIXELS = 600;
 /** Word's lists have nine levels. */
 export const MAX_LEVEL = 8;
 
+/** Every system has it, or one with its measures, so pages break alike everywhere. */
+export const FONT_NAME = 'Arial';
 export const ACCENT = '1F3864';
 export const LINE = { style: 'single', size: 4, color: 'CCD2DA' } as const;
 export const RULE = { style: 'single', size: 8, color: ACCENT } as const;
 const SHADE = { type: 'clear', color: 'auto', fill: 'F2F2F2' } as const;
+/** Without its rule, LibreOffice takes a line's height as exact, and clips a picture to it. */
+const SINGLE = { line: 240, lineRule: 'auto' } as const;
 const GREY = '595959';
 const MONOSPACE = { font: 'Courier New', size: 19 };
 
@@ -25,10 +29,13 @@ const style = (name: string) => ({ id: name.replaceAll(' ', ''), name, basedOn: 
 
 export const styles: IStylesOptions = {
   default: {
-    document: { run: { font: 'Calibri', size: 22 }, paragraph: { spacing: { after: 140, line: 269 } } },
+    document: {
+      run: { font: FONT_NAME, size: 21 },
+      paragraph: { spacing: { after: 140, line: 276, lineRule: 'auto' } },
+    },
     title: {
-      run: { size: 44, bold: true, color: ACCENT },
-      paragraph: { keepNext: true, spacing: { after: 240, line: 240 }, border: { bottom: { ...RULE, space: 8 } } },
+      run: { size: 42, bold: true, color: ACCENT },
+      paragraph: { keepNext: true, spacing: { after: 240, ...SINGLE }, border: { bottom: { ...RULE, space: 8 } } },
     },
     heading1: heading(0, 34),
     heading2: heading(1, 28),
@@ -37,17 +44,17 @@ export const styles: IStylesOptions = {
     heading5: heading(4, 22),
     heading6: heading(5, 22),
     listParagraph: { paragraph: { spacing: { after: 80 } } },
-    footnoteText: { run: { size: 17, color: '404040' }, paragraph: { spacing: { after: 30, line: 240 } } },
+    footnoteText: { run: { size: 16, color: '404040' }, paragraph: { spacing: { after: 30, ...SINGLE } } },
   },
   paragraphStyles: [
     { id: 'Normal', name: 'Normal', quickFormat: true },
     { ...style('Quote'), run: { italics: true, color: GREY } },
-    { ...style('Code'), run: MONOSPACE, paragraph: { shading: SHADE, spacing: { line: 240 } } },
-    { ...style('Table Text'), run: { size: 20 }, paragraph: { spacing: { before: 50, after: 50, line: 240 } } },
-    { ...style('Figure'), paragraph: { alignment: 'center', spacing: { before: 120, after: 60, line: 240 } } },
+    { ...style('Code'), run: MONOSPACE, paragraph: { shading: SHADE, spacing: SINGLE } },
+    { ...style('Table Text'), run: { size: 19 }, paragraph: { spacing: { before: 50, after: 50, ...SINGLE } } },
+    { ...style('Figure'), paragraph: { alignment: 'center', spacing: { before: 120, after: 60, ...SINGLE } } },
     {
       ...style('Caption'),
-      run: { size: 19, color: GREY },
+      run: { size: 18, color: GREY },
       paragraph: { alignment: 'center', keepLines: true, spacing: { after: 220 } },
     },
     { ...style('Footer'), run: { size: 17, color: GREY }, paragraph: { spacing: { before: 120, after: 0 } } },

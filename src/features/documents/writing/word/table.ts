@@ -10,8 +10,8 @@ const HEADER_SHADE = { type: 'clear', color: 'auto', fill: 'E8EDF4' } as const;
 /** A table of up to this many rows is kept on one page. */
 const MAX_UNBROKEN_ROWS = 12;
 /** About what a character of the table's font takes, and a cell's two margins. */
-const CHARACTER = 110;
-const MARGINS = 240;
+const CHARACTER = 125;
+const MARGINS = 300;
 
 const NUMBER = /^[-−+(<>≈~±]?\s?\p{Sc}?[-−]?\d[\d.,\s]*(?:[%×x]|\s?\p{L}{1,3})?\)?$/u;
 
