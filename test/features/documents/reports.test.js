@@ -101,6 +101,8 @@ describe.each(['report.docx', 'report.md'])('a cited report in %s', (path) => {
     const w = await run(sources, reading, write(path, wrong), call('edit_file', edit));
     expect(w.results[2]).toContain('does not contain the words "Cargo soared to 120 tonnes"');
     expect(await textOf(w, path)).toMatch(/\[unconfirmed: 58\].*120 tonnes\.\[\^\d\].*“rose to 120 tonnes”/s);
+    // LibreOffice takes footnotes in the order in which they are stored.
+    if (path === 'report.docx') expect(xmlOf(w, path, 'footnotes')).toMatch(/rose to 120.*It was 100/);
     expect(w.requests).toHaveLength(4);
     expect(w.result.verdict).toBe('rejected');
     expect(w.result.answer).toMatch(

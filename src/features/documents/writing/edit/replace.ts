@@ -5,7 +5,7 @@ import { editChartRows } from './charts.ts';
 import { findPassage, withoutMarkup } from './match.ts';
 import { joined, NOTE, paragraphsOf, textOf } from './paragraphs.ts';
 import { rewrite, textElement } from './rewrite.ts';
-import { childOf, parseElements, type WordFile, within } from './word-file.ts';
+import { childOf, type Element, parseElements, type WordFile, within } from './word-file.ts';
 
 export interface Edit {
   readonly old: string;
@@ -19,8 +19,8 @@ const AUTOMATIC_NUMBER = /^\s*\(?(?:\d+(?:\.\d+)*|[a-z]|[ivx]+)[.)]?\s+/i;
 
 const invalid = (message: string) => new HeddleError('invalid_input', message);
 const notesPart = (file: WordFile) => file.linked(file.main, /footnotes/)[0]?.part;
-const idsIn = (xml: string) =>
-  new Set(Array.from(xml.matchAll(/<w:footnoteReference [^>]*w:id="(\d+)"/g), ([, id]) => id));
+const REFERENCE = /(<w:footnoteReference [^>]*w:id=")(\d+)/g;
+const idsIn = (xml: string) => Array.from(xml.matchAll(REFERENCE), ([, , id = '']) => id);
 
 /** Gives the run that refers to it. */
 function addFootnote(file: WordFile, text: string): string {
@@ -37,14 +37,25 @@ function addFootnote(file: WordFile, text: string): string {
   return `<w:r>${NOTE_FORMAT}<w:footnoteReference w:id="${id}"/></w:r>`;
 }
 
-function removeFootnotes(file: WordFile, ids: ReadonlySet<string | undefined>): void {
-  const part = notesPart(file);
-  if (!part || ids.size === 0) return;
-  const notes = within(parseElements(file.xml(part)), 'w:footnote').filter((it) => ids.has(it.attributes['w:id']));
+/** Word finds a footnote by its id, but LibreOffice by its place among the others, so the two must agree. */
+function renumberFootnotes(file: WordFile): void {
+  const part = notesPart(file) ?? '';
+  const xml = file.xml(part);
+  const all = within(parseElements(xml), 'w:footnote');
+  const isSeparator = ({ attributes }: Element) => (attributes['w:type'] ?? 'normal') !== 'normal';
+  const first = Math.max(0, ...all.filter(isSeparator).map(({ attributes }) => Number(attributes['w:id']))) + 1;
+  const used = [...new Set(idsIn(file.xml(file.main)))];
+  const ordered = used.map((id, i) => {
+    const note = all.find(({ attributes }) => attributes['w:id'] === id);
+    return note ? xml.slice(note.start, note.end).replace(/w:id="\d+"/, `w:id="${first + i}"`) : '';
+  });
+  const notes = all.filter((note) => !isSeparator(note));
   file.splice(
     part,
-    notes.map((note) => ({ ...note, xml: '' })),
+    notes.map((note, i) => ({ ...note, xml: i === 0 ? ordered.join('') : '' })),
   );
+  const main = file.xml(file.main).replace(REFERENCE, (_, start, id) => start + (first + used.indexOf(id)));
+  file.set(file.main, Buffer.from(main));
 }
 
 function placesOf(file: WordFile, old: string, fresh: string) {
@@ -107,8 +118,7 @@ export function replacePassage(file: WordFile, edit: Edit, notes: ReadonlyMap<st
       ),
     );
   }
-  const after = idsIn(file.xml(file.main));
-  removeFootnotes(file, new Set([...before].filter((id) => !after.has(id))));
+  if (idsIn(file.xml(file.main)).join() !== before.join()) renumberFootnotes(file);
 
   const count = found.length + editChartRows(file, old, fresh);
   if (count > 0) return count;
