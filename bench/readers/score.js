@@ -114,7 +114,8 @@ function scorePhrase(lines, [before, value, after]) {
   if (whole) return { result: RIGHT, line: whole };
   const flattened = value.match(/[⁰¹²³⁴-⁹]/) && find(pattern(`${before} ${value.normalize('NFKC')} ${after}`));
   if (flattened) return { result: CHANGED, line: flattened };
-  const other = (before || after) && find(`${before && pattern(before)} *[-^]?\\d[\\d.,]* *${after && pattern(after)}`);
+  const other =
+    (before || after) && find(`${before && pattern(before)} *[-^]?\\d[\\d.,]*(?![\\da-z]) *${after && pattern(after)}`);
   if (other) return { result: CHANGED, line: other };
   const isClauseNumber = value.endsWith('.');
   return (!isClauseNumber && partedFromLabel(lines, value)) || { result: MISSING };
