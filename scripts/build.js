@@ -123,8 +123,6 @@ const PARTS = {
     const folder = 'src/features/documents/readers';
     const entryPoints = ['formats/*.ts', 'worker/worker.ts', 'worker/watchdog.ts'].map((path) => `${folder}/${path}`);
     const readers = await build({ ...bundling, entryPoints, entryNames: '[name]', outdir: 'dist/readers' });
-    // Without these, the text of many Chinese, Japanese and Korean PDFs cannot be read. Their licence is among them.
-    cpSync(join(root, 'node_modules/pdfjs-dist/cmaps'), dist('readers/cmaps'), { recursive: true });
     cpSync(join(root, 'node_modules/@embedpdf/pdfium/dist/pdfium.wasm'), dist('readers/pdfium.wasm'));
     return [`${folder}/formats`, ...inputsOf(readers)];
   },

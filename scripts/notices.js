@@ -53,9 +53,7 @@ function noticeOf(folder) {
   const manifest = JSON.parse(read(join(folder, 'package.json')));
   const own = textsIn(folder, /licen[cs]e|^copying|^notice/i);
   if (!own.some((text) => TERMS.test(text))) own.push(termsElsewhere(folder, manifest));
-  // unpdf keeps the licences of what it has bundled itself here.
-  const texts = [...own, ...textsIn(join(folder, 'dist/licenses'), /./)];
-  return `${manifest.name} ${manifest.version} (${manifest.license})\n\n${texts.join('\n\n')}\n`;
+  return `${manifest.name} ${manifest.version} (${manifest.license})\n\n${own.join('\n\n')}\n`;
 }
 
 /** The notices of the packages in these folders. Throws if the text of a licence cannot be found. */

@@ -18,7 +18,9 @@ test("the bundle's notices hold the whole licence of every package", () => {
   const text = readFileSync(join(built('notices'), 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
   const notices = text.split(/\n---\n\n(?=\S+ \d\S* \(.*\)\n)/);
   const names = notices.map((notice) => notice.split(' ')[0]);
-  expect(names).toEqual(expect.arrayContaining(['commander', 'unpdf', '@xterm/headless', '@pydantic/genai-prices']));
+  expect(names).toEqual(
+    expect.arrayContaining(['commander', '@embedpdf/pdfium', '@xterm/headless', '@pydantic/genai-prices']),
+  );
   // Every one of these licences ends by disclaiming warranties, and a pointer to Apache's is not its text.
   const isWhole = (notice) =>
     /\(Apache-2.0\)\n/.test(notice) ? /9\. Accepting Warranty/.test(notice) : /\bas.is\b/i.test(notice);

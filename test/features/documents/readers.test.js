@@ -171,7 +171,7 @@ describe('text formats', () => {
     const { readers, refusal, texts } = await reading({ extensions: ['.csv'] });
     const skipped = ['a.PNG', 'a.tar.gz', 'a.exe', 'yarn.lock', 'package-lock.json', 'app.min.js', '~$report.docx'];
     expect(skipped.filter((name) => readers.versionFor(name))).toEqual([]);
-    expect(['a.PDF', 'Makefile', 'a.csv'].map(readers.versionFor)).toEqual(['pdf@1', 'text@1', 'moody@1']);
+    expect(['a.PDF', 'Makefile', 'a.csv'].map(readers.versionFor)).toEqual(['pdf@2', 'text@1', 'moody@1']);
     expect(await texts('a.csv', 'a,b')).toEqual(['a,b', 'end']);
     expect(await refusal('a.xls', 'x')).toMatch(/^unsupported: It is a \.xls file.*Save it as \.xlsx/);
     expect(await refusal('program', [127, 69, 76, 70, 2, 1, 1, 0, 0, 0, 0, 0])).toMatch(/^binary: It/);

@@ -25,7 +25,7 @@ export const builtInReaders = [
   format('html', 'html htm xhtml', false, 3),
   format('csv', 'csv tsv psv', false, 2),
   format('jsonl', 'jsonl ndjson', false, 2),
-  format('pdf', 'pdf', true),
+  format('pdf', 'pdf', true, 2),
   format('docx', 'docx docm dotx', true, 2),
   format('pptx', 'pptx pptm ppsx', true, 2),
   format('xlsx', 'xlsx xlsm xltx', true, 2),

@@ -1,13 +1,14 @@
-// Finds a PDF page's rows and columns, from where its pieces of text are.
-import type { PDFPageProxy } from 'unpdf/pdfjs';
+// Finds a PDF page's rows and columns, from where its words are.
+import { subscript, superscript } from '../../../../lib/superscripts.ts';
+import type { Extent } from './geometry.ts';
+import { isRightToLeft, type Word } from './words.ts';
 
-/** Text on one baseline with no wide gap in it. `y` grows down the page. */
-export interface Span {
-  text: string;
-  left: number;
-  right: number;
-  y: number;
-  size: number;
+/** Text on one baseline with no wide gap in it. */
+export interface Span extends Extent {
+  readonly text: string;
+  readonly y: number;
+  readonly size: number;
+  readonly words: readonly Word[];
 }
 
 /** Spans that share a baseline, from left to right. */
@@ -16,68 +17,89 @@ export type Row = readonly Span[];
 // In ems. The narrowest gutter in common use is LaTeX's 10 points, beside type of 12.
 const WORD_GAP = 0.15;
 const SPAN_GAP = 0.75;
+const AMOUNT_GAP = 0.45;
 
-const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}]/u;
-export const isRightToLeft = (text: string): boolean => RIGHT_TO_LEFT.test(text);
+const gapBetween = (a: Word, b: Word) =>
+  (Math.max(a.left, b.left) - Math.min(a.right, b.right)) / Math.max(a.size, b.size);
 
-const expandLigatures = (text: string) => text.replace(/[\uFB00-\uFDFF\uFE70-\uFEFC]/g, (it) => it.normalize('NFKC'));
+/** Text that is set against a number, such as a currency's sign, is left out of a test for one. */
+export const isFigure = (text: string): boolean => /\d/.test(text) && (text.match(/\p{L}/gu)?.length ?? 0) < 4;
 
-function joinNeighbours(pieces: Span[]): Row {
-  const spans: Span[] = [];
-  const backwards = pieces.filter(({ text }) => isRightToLeft(text)).length > pieces.length / 2;
-  let previous: Span | undefined;
-  for (const piece of pieces.sort((a, b) => a.left - b.left)) {
-    // Bold type is sometimes faked by printing twice.
-    if (previous?.text === piece.text && piece.left - previous.left < piece.size / 10) continue;
-    previous = piece;
-    const span = spans.at(-1);
-    const gap = span ? (piece.left - span.right) / Math.max(span.size, piece.size) : Infinity;
-    if (!span || gap > SPAN_GAP) {
-      spans.push({ ...piece });
-      continue;
-    }
-    if (piece.text.length > span.text.length) Object.assign(span, { size: piece.size, y: piece.y });
-    const space = gap > WORD_GAP ? ' ' : '';
-    span.text = backwards ? piece.text + space + span.text : span.text + space + piece.text;
-    span.right = Math.max(span.right, piece.right);
+/** Right to left, but for numbers and Latin words among them. */
+function inSpokenOrder(words: readonly Word[]): readonly Word[] {
+  const count = words.filter(({ text }) => isRightToLeft(text)).length;
+  if (count === 0) return words;
+  const isBackwards = count >= words.filter(({ text }) => /\p{L}/u.test(text)).length / 2;
+  const runs: Word[][] = [];
+  for (const word of words) {
+    const last = runs.at(-1);
+    if (last?.[0] && isRightToLeft(last[0].text) === isRightToLeft(word.text)) last.push(word);
+    else runs.push([word]);
   }
-  return spans;
+  const read = runs.map((run) => (isRightToLeft(run[0]?.text ?? '') ? run.toReversed() : run));
+  return (isBackwards ? read.toReversed() : read).flat();
 }
 
-/** Rows from the top down. Raised and lowered characters stay in the row that they belong to. */
-function toRows(pieces: readonly Span[]): Row[] {
-  const rows: Span[][] = [];
-  let anchor: Span | undefined;
-  for (const piece of pieces.toSorted((a, b) => a.y - b.y)) {
-    if (anchor && piece.y - anchor.y < Math.min(anchor.size, piece.size) * 0.62) {
-      rows.at(-1)?.push(piece);
-      if (piece.size > anchor.size * 1.1) anchor = piece;
+function textOf(words: readonly Word[]): string {
+  let [text, part] = ['', ''];
+  for (const [index, word] of words.entries()) {
+    const next = words[index + 1];
+    const gap = next ? gapBetween(word, next) : 0;
+    // A word that is typed over another, as on a form, is no part of it.
+    const isApart = gap > (next?.isSpaced ? 0.03 : WORD_GAP) || (gap < -0.45 && !next?.shift && word.text.length > 1);
+    const space = isApart ? ' ' : '';
+    part += word.text;
+    if (next && next.shift === word.shift && next.isStruck === word.isStruck) part += space;
+    else {
+      const shifted = word.shift ? (word.shift === 'raised' ? superscript : subscript)(part) : part;
+      text += (word.isStruck ? `~~${shifted}~~` : shifted) + space;
+      part = '';
+    }
+  }
+  return text.replace(/ {2,}/g, ' ').trim().toWellFormed();
+}
+
+/** `words` are from left to right, and there is at least one. */
+export function spanOf(words: readonly Word[]): Span {
+  const { y, size } = words.reduce((a, b) => (b.text.length > a.text.length ? b : a));
+  const right = words.reduce((most, word) => Math.max(most, word.right), -Infinity);
+  return { text: textOf(inSpokenOrder(words)), left: words[0]?.left ?? right, right, y, size, words };
+}
+
+function joinNeighbours(words: Word[]): Row {
+  const spans: Word[][] = [];
+  let [previous, right]: [Word | undefined, number] = [undefined, -Infinity];
+  for (const word of words.sort((a, b) => a.left - b.left)) {
+    const gap = (word.left - right) / Math.max(previous?.size ?? 0, word.size);
+    const areAmounts = gap > AMOUNT_GAP && /\d[.,]\d+\)?$/.test(previous?.text ?? '') && /^[-−($€£]*\d/.test(word.text);
+    if (gap > SPAN_GAP || areAmounts || word.paragraphs || previous?.paragraphs) spans.push([word]);
+    else spans.at(-1)?.push(word);
+    [previous, right] = [word, Math.max(word.right, right)];
+  }
+  return spans.map(spanOf);
+}
+
+/** Rows from the top down, of words that run in one direction. */
+export function toRows(words: readonly Word[]): Row[] {
+  const rows: Word[][] = [];
+  let anchor: Word | undefined;
+  for (const word of words.toSorted((a, b) => a.y - b.y)) {
+    if (anchor && word.y - anchor.y < Math.min(anchor.size, word.size) * 0.5) {
+      rows.at(-1)?.push(word);
+      if (word.size > anchor.size * 1.1) anchor = word;
     } else {
-      rows.push([piece]);
-      anchor = piece;
+      rows.push([word]);
+      anchor = word;
     }
   }
   return rows.map(joinNeighbours);
 }
 
-/** A page's rows, once for each direction that its text runs in, each turned upright. The fullest is first. */
-export async function rowsOf(page: PDFPageProxy): Promise<Row[][]> {
-  const directions = new Map<number, Span[]>();
-  for (const item of (await page.getTextContent()).items) {
-    if (!('str' in item) || !item.str.trim()) continue;
-    const [a = 1, b = 0, c = 0, d = 1, x = 0, y = 0]: number[] = item.transform;
-    // Vertical writing runs down the page in columns from the right, as a page turned clockwise does.
-    const vertical = item.dir === 'ttb';
-    const turn = (Math.round((Math.atan2(b, a) * 12) / Math.PI) + (vertical ? 18 : 24)) % 24;
-    const [cos, sin] = [Math.cos((turn * Math.PI) / 12), Math.sin((turn * Math.PI) / 12)];
-    const left = x * cos + y * sin;
-    const right = left + (vertical ? item.height : item.width);
-    const pieces = directions.get(turn) ?? [];
-    pieces.push({ text: expandLigatures(item.str), left, right, y: x * sin - y * cos, size: Math.hypot(c, d) || 1 });
-    directions.set(turn, pieces);
-  }
-  return [...directions.values()].sort((a, b) => b.length - a.length).map(toRows);
-}
+/** Rows for each direction that the words run in. The fullest is first. */
+export const rowsByDirection = (words: readonly Word[]): Row[][] =>
+  [...Map.groupBy(words, ({ turn }) => turn).values()].sort((a, b) => b.length - a.length).map(toRows);
+
+export const wordsIn = (spans: readonly Span[]): Word[] => spans.flatMap(({ words }) => words);
 
 interface Gutter {
   readonly x: number;
@@ -98,6 +120,15 @@ function looksLikeColumns(rows: readonly Row[], x: number): boolean {
   const runsOn = (side: Span[]) => side.filter(({ text }) => /^[\p{Ll}\p{Lo}]/u.test(text)).length >= side.length / 5;
   const isSentence = ({ text }: Span) => /[.!?]$/.test(text);
   const flows = runsOn(left) || (left.length > 2 && [left, right].every((side) => side.some(isSentence)));
+  const isRecord = (row: Row) =>
+    row.length > 2 &&
+    row.some(({ text }) => isFigure(text)) &&
+    row.some(({ left }) => left >= x) &&
+    (row[0]?.left ?? x) < x;
+  if (rows.filter(isRecord).length > rows.length * 0.7) return false;
+  const spans = rows.flat();
+  if (rows.length < 8 && spans.length > rows.length * 2 && spans.filter(isLong).length < spans.length * 0.7)
+    return false;
   return left.length > 1 && isProse(left) && isProse(right) && flows;
 }
 
@@ -146,5 +177,7 @@ export function inReadingOrder(rows: readonly Row[]): (readonly Row[])[] {
   const spans = rows.slice(gutter.start, gutter.end).flat();
   const sides = [spans.filter(({ left }) => left < gutter.x), spans.filter(({ left }) => left >= gutter.x)];
   if (spans.filter(({ text }) => isRightToLeft(text)).length > spans.length / 2) sides.reverse();
-  return [rows.slice(0, gutter.start), ...sides.map(toRows), rows.slice(gutter.end)].flatMap(inReadingOrder);
+  return [rows.slice(0, gutter.start), ...sides.map((side) => toRows(wordsIn(side))), rows.slice(gutter.end)].flatMap(
+    inReadingOrder,
+  );
 }

@@ -1,20 +1,24 @@
 // Joins a PDF's rows into paragraphs, and those into blocks with headings.
 import type { Block } from 'heddle/pack';
-import { isRightToLeft, type Row, type Span } from './layout.ts';
+import type { Row, Span } from './layout.ts';
+import { carryHeaders, type Table, tableLines } from './table.ts';
+import { isRightToLeft } from './words.ts';
 
 export interface Paragraph {
   readonly lines: string[];
   /** Of the type. It is not known for a scanned page. */
   readonly size?: number;
   readonly isRow?: boolean;
+  /** Set in place of lines. */
+  readonly table?: Table;
 }
 
 interface Line extends Span {
   readonly isRow: boolean;
 }
 
-const CELL_GAP = 1.8;
-const MARKER = /^([•◦▪‣●■–*\uF0A7\uF0B7-]|\(?\d{1,3}(\.\d+)*[.)]?|\[\d+\]|\(?[a-z]\))$/;
+export const CELL_GAP = 1.8;
+export const MARKER = /^([•◦▪‣●■–*\uF0A7\uF0B7-]|\(?\d{1,3}(\.\d+)*[.)]?|\[\d+\]|\(?[a-z]\))$/;
 const STARTS_ITEM = /^([•◦▪‣●■\uF0A7\uF0B7]|(-|\d{1,2}[.)]|\[\d+\]) )/;
 
 function toLine(row: Row): Line {
@@ -51,14 +55,21 @@ function followsDown(above: Line, line: Line, leading: number): boolean {
   return !(endsSentence(above) && (indented || stoppedShort));
 }
 
-/** A page's paragraphs. One that runs from the foot of a column to the head of the next stays whole. */
+/** A page's paragraphs, with its tables and figures among them. One that runs from the foot of a column to the head of the next stays whole. */
 export function paragraphsOf(regions: readonly (readonly Row[])[]): Paragraph[] {
   const paragraphs: Paragraph[] = [];
   let above: Line | undefined;
   for (const rows of regions) {
-    const lines = rows.map(toLine);
+    const parted = rows.flatMap((row) => [...Map.groupBy(row, (span) => span.words[0]?.paragraphs).values()]);
+    const lines = parted.map(toLine);
     const leading = leadingOf(lines);
     for (const [index, line] of lines.entries()) {
+      const made = line.words[0]?.paragraphs;
+      if (made) {
+        paragraphs.push(...made);
+        above = undefined;
+        continue;
+      }
       const follows = (previous: Line) =>
         index > 0 || line.y > previous.y
           ? followsDown(previous, line, leading)
@@ -122,18 +133,15 @@ export function toBlocks(numbered: readonly (readonly Paragraph[])[]): Block[] {
   const words = all.flatMap(({ lines }) => lines.flatMap((line) => line.toLowerCase().match(/[\p{L}-]+/gu) ?? []));
   const compounds = new Set(words.filter((word) => word.includes('-')));
   const levelOf = headingLevels(all);
+  const join = (lines: readonly string[]) => joinLines(lines, compounds).trim();
+  carryHeaders(pages);
   return pages.flatMap((paragraphs, index) => {
     rejoinWord(paragraphs, pages[index + 1]);
-    let header: string | undefined;
-    return paragraphs.flatMap((paragraph) => {
-      const text = joinLines(paragraph.lines, compounds).trim();
-      const heading = levelOf(paragraph);
-      const cells = paragraph.isRow ? text.split(' | ').length : 0;
-      if (header?.split(' | ').length !== cells) header = undefined;
-      const block = { text, page: index + 1, ...(heading && { heading }), ...(header && { header }) };
-      // Two cells are as often a label and its value as a table's row.
-      if (cells > 2 && !/\| [\d.,%]+( \||$)/.test(text)) header ??= text;
-      return text ? [block] : [];
+    return paragraphs.flatMap((paragraph): Block[] => {
+      const page = index + 1;
+      if (paragraph.table) return tableLines(paragraph.table, join).map((line) => ({ ...line, page }));
+      const [text, heading] = [join(paragraph.lines), levelOf(paragraph)];
+      return text ? [{ text, page, ...(heading && { heading }) }] : [];
     });
   });
 }
