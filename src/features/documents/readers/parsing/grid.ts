@@ -22,11 +22,13 @@ export const isAmount = (text = ''): boolean =>
 
 /** A cell's lines as one. Numbers on two lines stay two numbers. */
 const onOneLine = (text: string) =>
-  text
-    .trim()
-    .replace(/[^\S\n\t]+/g, ' ')
-    .replace(/(?<=[\d%)]) ?[\n\t]\s*(?=[-−+(\p{Sc}]*\d)/gu, '; ')
-    .replace(/\s+/g, ' ');
+  !/\s/.test(text)
+    ? text
+    : text
+        .trim()
+        .replace(/[^\S\n\t]+/g, ' ')
+        .replace(/(?<=[\d%)]) ?[\n\t]\s*(?=[-−+(\p{Sc}]*\d)/gu, '; ')
+        .replace(/\s+/g, ' ');
 
 /** A cell's blocks as its text. Each row of a table inside it is in brackets. */
 export const cellText = (blocks: readonly Block[]): string =>
@@ -66,28 +68,26 @@ function headerRange(rows: readonly GridRow[]): [number, number] {
 }
 
 /** What stands in a place that a merged cell covers. A label is repeated, but an amount would then count twice. */
-function covered({ text }: Cell, isBelow: boolean, isBeside: boolean, isLabel: boolean): string {
+function covered({ text }: Cell, isBeside: boolean, isLabel: boolean): string {
   if (isBeside) return isLabel && !isAmount(text) ? '' : '(merged with left)';
   const hasAmount = isLabel ? isAmount(text) : /(?<![\p{L}\d])\d/u.test(text) && !isDate(text);
-  return isBelow && hasAmount ? '(merged with above)' : text;
+  return hasAmount ? '(merged with above)' : text;
 }
 
 /** The text in each row and column. Several rows of headings become one, as in "2024 / Q1". */
 export function unmerge(grid: readonly GridRow[]): TableRow[] {
-  const seen = new Set<Cell>();
   const [started, spanned] = [new Set<number>(), new Set<number>()];
-  const rows = grid.filter(({ cells, after }) => {
-    const before = seen.size;
+  const rows = grid.filter(({ cells, after }, index) => {
     cells.forEach((cell, at) => {
       if (!cell?.text) return;
       if (cell === cells[at - 1]) spanned.add(at);
       else started.add(at);
-      seen.add(cell);
     });
-    return seen.size > before || after?.length;
+    return cells.some((cell, at) => cell?.text && cell !== grid[index - 1]?.cells[at]) || after?.length;
   });
   // A column that only ever widens its neighbour is none to a reader.
-  const shown = (texts: string[]) => texts.filter((_, at) => started.has(at) || !spanned.has(at));
+  const shown = (texts: string[]) =>
+    spanned.size === 0 ? texts : texts.filter((_, at) => started.has(at) || !spanned.has(at));
   const first = Math.min(...started);
   const [start, end] = headerRange(rows);
   return rows.flatMap((row, index): TableRow | [] => {
@@ -101,13 +101,15 @@ export function unmerge(grid: readonly GridRow[]): TableRow[] {
       );
       return { ...row, cells: shown(names), isHeader: true, after: headings.flatMap(({ after = [] }) => after) };
     }
-    const isAlone = named(row).size === 1;
     const texts = Array.from(row.cells, (cell, at) => {
       if (!cell?.text) return '';
       const [isBelow, isBeside] = [rows[index - 1]?.cells[at] === cell, row.cells[at - 1] === cell];
-      return onOneLine(covered(cell, isBelow, isBeside, isAlone || row.cells[first] === cell));
+      if (!isBelow && !isBeside) return onOneLine(cell.text);
+      return onOneLine(
+        covered(cell, isBeside, row.cells[first] === cell || row.cells.every((it) => it === cell || !it?.text)),
+      );
     });
-    return { ...row, cells: shown(texts), isHeader: false };
+    return { cells: shown(texts), place: row.place, mark: row.mark, after: row.after };
   });
 }
 

@@ -32,8 +32,11 @@ function shown(runs: readonly Run[], cellFont?: Xml): string {
 export const richText = (rich: Xml | undefined): string => shown(runsOf(rich));
 
 export function cellReader(sharedStrings: string, styles: Xml, from1904: boolean): (cell: Xml) => string {
-  const strings: Run[][] = [];
-  eachElement(sharedStrings, 'si', (item) => strings.push(runsOf(item)));
+  const strings: (Run[] | string)[] = [];
+  eachElement(sharedStrings, 'si', (item) => {
+    const runs = runsOf(item);
+    strings.push(runs.some(([, font]) => font) ? runs : runs.map(([text]) => text).join(''));
+  });
   const showNumber = numberFormatter(styles, from1904);
   const fonts = findAll(findAll(styles, 'fonts')[0], 'font');
   const fontOf = findAll(findAll(styles, 'cellXfs')[0], 'xf').map(({ attributes }) => fonts[Number(attributes.fontId)]);

@@ -46,7 +46,13 @@ function headerIndex(rows: readonly TableRow[]): number {
 /** A block for each row that has something in it. An empty cell keeps its place, so that columns line up. */
 export function tableBlocks(table: readonly TableRow[]): Block[] {
   const rows = table
-    .map((row) => ({ ...row, cells: Array.from(row.cells, (cell) => cell?.trim().replaceAll('|', '\\|') ?? '') }))
+    .map(({ cells, place, isHeader, mark, after }) => ({
+      place,
+      isHeader,
+      mark,
+      after,
+      cells: Array.from(cells, (cell) => cell?.trim().replaceAll('|', '\\|') ?? ''),
+    }))
     .filter((row) => filled(row) || row.after?.length);
   const margin = rows.filter(filled).reduce((least, { cells }) => Math.min(least, cells.findIndex(Boolean)), Infinity);
   for (const row of rows) row.cells = row.cells.slice(margin, row.cells.findLastIndex(Boolean) + 1);
