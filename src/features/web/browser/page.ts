@@ -129,7 +129,7 @@ export class PlaywrightPage implements BrowserPage {
       const tree = await this.#references.outline(page);
       await secrets.learn(page);
       return {
-        address: secrets.hide(shownAddress(page.url())),
+        address: shownAddress(secrets.hide(page.url())),
         site: this.#requests.outside(page.url()),
         title: secrets.hide(await page.title()),
         tree: secrets.hideInOutline(tree),

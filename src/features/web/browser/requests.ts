@@ -149,6 +149,8 @@ export class Requests {
     const before = request.redirectedFrom();
     if (before) return this.outside(before.url()) !== undefined || this.#isFromOutside(before);
     if (isForTab(request) && request.url() === this.goingTo?.replace(/#.*/, '')) return false;
+    // A page can move the frames that it holds and the tabs that it has opened, whatever they show.
+    if (request.isNavigationRequest() && this.#context?.pages().some((tab) => this.outside(tab.url()))) return true;
     return this.outside(originOfFrame(frameOf(request)) ?? this.#shown) !== undefined;
   }
 

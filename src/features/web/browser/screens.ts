@@ -115,6 +115,9 @@ export class Screens {
       const [width, height] = [Math.min(content.width, MAX_SIDE), Math.min(content.height, MAX_SIDE)];
       const whole = { clip: { x: 0, y: 0, width, height, scale }, captureBeyondViewport: true };
       const { data } = await session.send('Page.captureScreenshot', { format: 'png', ...(fullPage && whole) });
+      // Chromium drops the touch screen to draw beyond the viewport.
+      if (fullPage && this.viewport.width <= MAX_PHONE_WIDTH)
+        for (const enabled of [false, true]) await session.send('Emulation.setTouchEmulationEnabled', { enabled });
       const bytes = Buffer.from(data, 'base64');
       return {
         mediaType: 'image/png',
