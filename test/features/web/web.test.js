@@ -186,7 +186,7 @@ describe('the address rule', () => {
     await w.run();
     allow(w, outside);
     await w.resume('--answer', 'yes');
-    expect(w.results().at(-1)).toContain('means a server that this run started');
+    expect(w.results().at(-1)).toContain('Nothing in this run listens');
     expect(outside.requests).toEqual([]);
   });
 });
@@ -368,7 +368,7 @@ describe('fetch', () => {
       '/407': /A proxy on the way.*wants credentials/,
       '/loop': /more than 10 times/,
       '/file': /redirects to an address that is neither http nor https/,
-      '/inward': /means a server that this run started/,
+      '/inward': /Nothing in this run listens/,
       '/picture': /500 bytes of image\/png.*use the shell/,
       '/app': /open it in the browser/,
       '/absent': /404 Not Found. Check the address/,
