@@ -2,7 +2,8 @@ import { HeddleError, type LiveEvent, Models, notice, type SourceFilter, toFailu
 import { plural } from '../../../lib/format.ts';
 import { progressOf } from '../../../lib/progress.ts';
 import { savedAnswers } from '../saved-answers.ts';
-import { type Asking, replyFrom } from './answer.ts';
+import { replyFrom } from './answer.ts';
+import type { Asking } from './asking.ts';
 import { type DocumentReply, describeDocument, type Reply } from './result.ts';
 
 /** Faults of one document's request. Any other would meet the next document too. */

@@ -5,8 +5,9 @@ import { isDocument, isPortable } from '../indexed-file.ts';
 import { openForQuery } from '../indexing/refresh.ts';
 import { byRoot, survey } from '../indexing/survey.ts';
 import { searchSettings } from '../settings.ts';
-import { type Asking, replyFrom } from './answer.ts';
+import { replyFrom } from './answer.ts';
 import { askEach } from './ask-each.ts';
+import type { Asking } from './asking.ts';
 import type { AskResult, Reply, Unread } from './result.ts';
 import { UsageMeter } from './usage-meter.ts';
 

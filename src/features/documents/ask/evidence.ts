@@ -3,7 +3,7 @@ import type { SourceFilter } from 'heddle/pack';
 import type { Citable } from '../cite/format.ts';
 import type { Passage } from '../document-index.ts';
 import { fitting, outdatedFilter, retrieve } from '../search/retrieve.ts';
-import type { Asking } from './answer.ts';
+import type { Asking } from './asking.ts';
 import { namedDocuments } from './named-documents.ts';
 
 /** Figures and other scripts take more tokens than English prose, so this errs on the safe side. */

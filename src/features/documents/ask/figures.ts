@@ -7,7 +7,7 @@ import { messageOf } from '../../../lib/errors.ts';
 import { describePlace, type FigurePlace, figuresIn } from '../../../lib/figures.ts';
 import { termsOf } from '../../../lib/terms.ts';
 import type { Citable } from '../cite/format.ts';
-import type { Asking } from './answer.ts';
+import type { Asking } from './asking.ts';
 import type { Evidence } from './evidence.ts';
 
 /** For one question. The first passages leave one for a later search. */
