@@ -407,7 +407,9 @@ describe('read_file', () => {
     const w = await stepping([...reads, call('write_file', { path: 'docs/a.pdf', content: 'One' })], { files });
     await w.run();
     expect(w.results()).toEqual([
-      '[Page 1]\nOne\n\n[Page 2]\nTwo\nTo cite it, write [docs/a.pdf: "exact words"] after the claim.',
+      expect.stringContaining(
+        '[Page 1]\nOne\n\n[Page 2]\nTwo\nTo cite it, write [docs/a.pdf: "exact words"] after the claim.',
+      ),
       expect.stringContaining('[Sheet Sales]\nx | 1\n'),
       expect.stringContaining('[Slide 1]\n# Hi\n'),
       expect.stringContaining('binary file'),

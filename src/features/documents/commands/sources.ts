@@ -30,7 +30,9 @@ export const sourcesList = defineCommand({
       ...sources.map(({ source, passages, problem, stale }) => [
         source,
         formatCount(passages),
-        stale ? `It has been ${stale} since it was indexed.` : (problem?.reason ?? ''),
+        stale && stale !== 'reader updated'
+          ? `It has been ${stale} since it was indexed.`
+          : (problem?.reason ?? (stale ? 'An older reader read it. "heddle index" reads it again.' : '')),
       ]),
     ]),
   cli: { positional: ['path'] },

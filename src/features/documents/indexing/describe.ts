@@ -137,7 +137,7 @@ async function stateCostAndAsk(count: number, { maxCost }: Options, ctx: Context
   if (refusal)
     throw new HeddleError(
       refusal.code,
-      `The files are indexed, but no figure was described. ${refusal.code === 'consent_required' ? 'To agree to that cost, pass --yes.' : ''}`.trim(),
+      `The files are indexed, but no figure was described. ${refusal.code === 'consent_required' ? 'That cost needs consent.' : ''}`.trim(),
     );
 }
 
