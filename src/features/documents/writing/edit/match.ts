@@ -3,9 +3,6 @@ import { diffArrays } from 'diff';
 import { NOTE, type Piece } from './paragraphs.ts';
 import type { Span } from './word-file.ts';
 
-/** Markup that the reader adds, or that the model wrote the file with. It is no part of the file's text. */
-const MARKUP =
-  /^ *(?:#{1,6} |[-*•] |\[\^\w+\]: |\|(?=.*\| *$))|(?<=^ *\|.*)\| *$|~~|\*+|`|[\^_]\((?=[^()\n]*\))|(?<=[\^_]\([^()\n]*)\)/gm;
 const NOTE_MARK = /\[\^[^\]\s]+\]/g;
 const TOKEN = /\[\^[^\]\s]+\]|[\p{L}\p{M}]+|\d+(?:[.,]\d+)*|\s+|./gsu;
 
@@ -30,16 +27,6 @@ function trace(text: string): { folded: string; spans: Span[] } {
   }
   return { folded, spans };
 }
-
-/** An asterisk between spaces or digits is arithmetic, and one by itself may be a note's sign. */
-export const withoutMarkup = (text: string): string =>
-  text
-    .replace(/\r\n?/g, '\n')
-    .replace(MARKUP, (mark, at: number, all: string) =>
-      mark === '*' && !/(?<!\w)\*[^\s*](?:[^*\n]*[^\s*])?\*(?!\w)/.test(all.slice(Math.max(0, at - 300), at + 300))
-        ? mark
-        : '',
-    );
 
 /** A span of the pieces' joined text, and what takes its place. */
 export interface Change extends Span {

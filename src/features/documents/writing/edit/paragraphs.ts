@@ -1,4 +1,7 @@
 // The text of a Word part, in pieces that each know their place in its XML.
+import { fromOmml } from '../../readers/parsing/equations.ts';
+import { parseXml } from '../../readers/parsing/xml.ts';
+import { withoutMarkup } from './markup.ts';
 import { around, childOf, type Element, parseElements, within } from './word-file.ts';
 
 /** Stands for any footnote's mark, whatever its number. */
@@ -46,7 +49,10 @@ export function paragraphsOf(xml: string): Paragraph[] {
     if (attributes['w:fldCharType'] === 'end') fields.pop();
     if (name === 'w:instrText' && fields.length > 0) fields.push(fields.pop() + text);
     if (name === 'w:sym') return [{ text: '\uFFFC', element, paragraph, fixed: 'a symbol' }];
-    if (name === 'm:t') return [{ text, element, paragraph, fixed: 'an equation' }];
+    if (name.startsWith('m:oMath')) {
+      const equation = parseXml(xml.slice(element.start, element.end)).children.map((it) => fromOmml(it));
+      return [{ text: withoutMarkup(equation.join('')), element, paragraph, fixed: 'an equation' }];
+    }
     const own = name === 'w:t' ? text : CHARACTERS[name];
     if (own === undefined) return children.flatMap((child) => piecesOf(child, paragraph));
     const isComputed =

@@ -1,8 +1,8 @@
 // Replaces one passage of a Word file.
 import { HeddleError } from 'heddle/pack';
-import { oneLine } from '../../../../lib/clip.ts';
 import { editChartRows } from './charts.ts';
-import { findPassage, withoutMarkup } from './match.ts';
+import { withoutMarkup } from './markup.ts';
+import { findPassage } from './match.ts';
 import { joined, NOTE, paragraphsOf, textOf } from './paragraphs.ts';
 import { rewrite, textElement } from './rewrite.ts';
 import { childOf, type Element, parseElements, type WordFile, within } from './word-file.ts';
@@ -58,6 +58,13 @@ function renumberFootnotes(file: WordFile): void {
   file.set(file.main, Buffer.from(main));
 }
 
+/** Whole words only, since part of a secret could not be told for one and hidden. */
+function wordsAround(text: string, start: number, end: number): string {
+  const before = text.slice(0, start).split(/\s+/).slice(-6);
+  const after = text.slice(end).split(/\s+/, 6);
+  return `${before.join(' ')}${text.slice(start, end)}${after.join(' ')}`.replaceAll(NOTE, '');
+}
+
 function placesOf(file: WordFile, old: string, fresh: string) {
   const parts = [
     file.main,
@@ -73,7 +80,7 @@ function placesOf(file: WordFile, old: string, fresh: string) {
       changes,
       isFixed: !locks.slice(start, end).includes(' '),
       isQuoted: part === notesPart(file) && /“[^”\n]*$/.test(text.slice(Math.max(0, start - 2000), start)),
-      context: oneLine(text.slice(Math.max(0, start - 30), end + 30).replaceAll(NOTE, ''), 160),
+      context: () => wordsAround(text, start, end),
     }));
   });
 }
@@ -92,7 +99,7 @@ export function replacePassage(file: WordFile, edit: Edit, notes: ReadonlyMap<st
   if (found.some(({ isFixed }) => !isFixed)) found = found.filter(({ isFixed }) => !isFixed);
   if (found.some(({ part }) => part === file.main)) found = found.filter(({ isQuoted }) => !isQuoted);
   if (found.length > 1 && !edit.all) {
-    const places = found.slice(0, 5).map(({ context }) => `\n- …${context}…`);
+    const places = found.slice(0, 5).map(({ context }) => `\n- …${context()}…`);
     throw new HeddleError(
       'ambiguous',
       `"old" occurs ${found.length} times. Give more of its text, or set all.${places.join('')}`,
@@ -122,7 +129,8 @@ export function replacePassage(file: WordFile, edit: Edit, notes: ReadonlyMap<st
 
   const count = found.length + editChartRows(file, old, fresh);
   if (count > 0) return count;
-  const hint = 'Copy a short run of it from read_file, with any footnote marks, and without comments or pictures.';
+  const hint =
+    'Copy a short run of it from read_file, with any footnote marks. Of a chart, only the values can be changed.';
   throw new HeddleError('no_match', `"old" is not in the file's text. ${hint}`);
 }
 
