@@ -9,7 +9,7 @@ const show = ({ path, bytes, created, holds, notes }: SavedDocx) =>
 
 export const writeDocx = defineCommand({
   name: 'write_docx',
-  description: `Create or replace a Word file, from Markdown. Give content or from. It takes tables, [^1] footnotes, ![caption](a.png), and bar, line or pie charts:
+  description: `Create or replace a Word file, from Markdown. Give content or from. It takes tables, [^1] footnotes, \`![caption](a.png)\`, and bar, line or pie charts:
 \`\`\`chart
 bar: Title
 Year | Sales (€m)
