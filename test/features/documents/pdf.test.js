@@ -236,3 +236,19 @@ test('a page is drawn turned and cropped, with its filled fields', async () => {
   ).toBe(true);
   await expect(look(file, 3)).rejects.toThrow('It has 2 pages.');
 });
+
+test('a long text that runs up to a figure, or is cut off before it, does not take the figure out of its column', async () => {
+  const long = 'Paid against the bill of 29.01.2016';
+  const page = [
+    [text(60, 700, 'No'), text(100, 700, 'Details'), text(262, 700, 'Debit'), text(332, 700, 'Credit')],
+    [text(60, 685, '1'), text(100, 685, 'Tea'), amount(285, 685, '4.50')],
+    [text(60, 670, '2'), text(100, 670, long), amount(285, 670, '20.00')],
+    [text(60, 655, '3'), `q 90 650 155 15 re W n ${text(100, 655, long)} Q`, amount(285, 655, '300.00')],
+    [text(60, 640, '4'), text(100, 640, 'Refund'), amount(360, 640, '9.00')],
+  ];
+  expect((await (await reading()).texts(page)).slice(2)).toEqual([
+    `2 | ${long} | 20.00 |`,
+    `3 | ${long} | 300.00 |`,
+    '4 | Refund |  | 9.00',
+  ]);
+});

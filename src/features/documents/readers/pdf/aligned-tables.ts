@@ -1,5 +1,5 @@
 // Finds tables that have few rules or none, from how their text lines up.
-import { boundariesOf, byColumn, columnsUnder, cutAt, extentsOf, joinNamesToValues } from './columns.ts';
+import { boundariesOf, byColumn, columnsUnder, cutAt, cutOffFigures, extentsOf, joinNamesToValues } from './columns.ts';
 import type { Rules } from './drawing.ts';
 import { type Box, type Extent, middleOf, overlapOf, unionOf, widthOf } from './geometry.ts';
 import { isFigure, type Row, type Span, spanOf, wordsIn } from './layout.ts';
@@ -216,7 +216,7 @@ export function withAlignedTables(given: readonly Row[], rules: Rules): readonly
     const own = rows.slice(start, end);
     const words = wordsIn(own.flat());
     const box = unionOf(words.map(({ left, right, y, size }) => ({ left, right, top: y - size * 0.75, bottom: y })));
-    const table = own.length > 1 || (own[0]?.length ?? 0) > 2 ? tableOf(own, box, rules) : undefined;
+    const table = own.length > 1 || (own[0]?.length ?? 0) > 2 ? tableOf(cutOffFigures(own), box, rules) : undefined;
     if (!table) continue;
     for (let index = start; index < end; index++) replaced.set(index, undefined);
     replaced.set(start, [spanOf([{ ...wordAt(box, sizeOf(own[0]), 0), paragraphs: [{ lines: [], table }] }])]);

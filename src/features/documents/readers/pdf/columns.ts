@@ -61,6 +61,23 @@ export function cutAt(row: Row, boundaries: readonly number[], rules: readonly B
   });
 }
 
+/** Parts a figure from the text that nearly touches it, if it ends just where other rows' figures do, in a column of their own. */
+export function cutOffFigures(rows: readonly Row[]): Row[] {
+  const alone = rows.flat().filter(({ text, words }) => words.length === 1 && isFigure(text));
+  return rows.map((row) =>
+    row.flatMap((span) => {
+      const [before, last] = span.words.slice(-2);
+      if (!before || !last || last.shift || !isFigure(last.text) || /^[$€£¥(−-]$/.test(before.text)) return span;
+      const isSetApart = last.object !== before.object || last.left - before.right > last.size * 0.42;
+      const isInColumn = alone.some(
+        ({ left, right }) => Math.abs(right - last.right) < 1 && left > before.right - last.size,
+      );
+      const isLong = span.left < last.left - last.size * 6;
+      return isSetApart && isInColumn && isLong ? [spanOf(span.words.slice(0, -1)), spanOf([last])] : span;
+    }),
+  );
+}
+
 /** The width that the text of each column takes up, without the spans that cross into another. */
 export function extentsOf(rows: readonly Row[], boundaries: readonly number[]): Extent[] {
   const slotOf = (x: number) => boundaries.filter((boundary) => boundary < x).length;

@@ -44,6 +44,11 @@ function leavingNoMark(words: readonly Word[], copies: readonly number[], page: 
 /** `isScan` is set if most of the text is what a scanner has read, and has put unseen over its picture of the page. */
 export function visibleWords(all: readonly Word[], drawing: Drawing, page: number, view: Matrix) {
   const onPage = all.filter(({ box }) => touches(drawing.page, box));
+  // A spreadsheet cuts a long text off at the end of its cell, and the rest must not reach the next cell's figure.
+  for (const word of onPage) {
+    const end = drawing.paints.get(word.object ?? 0)?.clip.right ?? Infinity;
+    if (word.right === word.box.right && word.left < end && end < word.right) [word.right, word.box.right] = [end, end];
+  }
   const covers = drawing.shapes.filter(({ kind }) => kind === 'fill' || kind === 'image').slice(-MAX_COVERS);
   const doubtful = onPage.filter((word) => isInDoubt(word, covers, drawing));
   if (doubtful.length === 0) return { words: onPage, isScan: false };

@@ -14,12 +14,13 @@ export interface Pdf {
 const PASSWORD_ERROR = 4;
 const SECURITY_ERROR = 5;
 const SCRATCH_BYTES = 64;
+const CALLED_FOR_EACH_LETTER = ['FPDFText_GetCharOrigin', 'FPDFText_GetLooseCharBox', 'FPDFPathSegment_GetPoint'];
 
 export let pdfium: WrappedPdfiumModule;
 /** Where a call may leave a few numbers, until the next one does. */
 export let scratch: number;
 let isRunning = false;
-let view: DataView | undefined;
+let viewed: { heap: Uint8Array; view: DataView } | undefined;
 
 export const allocate = (bytes: number): number => pdfium.pdfium.wasmExports.malloc(bytes);
 export const free = (pointer: number): void => pdfium.pdfium.wasmExports.free(pointer);
@@ -29,8 +30,8 @@ const heap = (): Uint8Array => (pdfium.pdfium as unknown as { HEAPU8: Uint8Array
 export const bytesAt = (pointer: number, length: number): Buffer => Buffer.from(heap().buffer, pointer, length);
 
 function memory(): DataView {
-  if (view?.buffer !== heap().buffer) view = new DataView(heap().buffer);
-  return view;
+  if (viewed?.heap !== heap()) viewed = { heap: heap(), view: new DataView(heap().buffer) };
+  return viewed.view;
 }
 
 export const floatAt = (index: number): number => memory().getFloat32(scratch + index * 4, true);
@@ -54,6 +55,8 @@ export function textFrom(call: (buffer: number, length: number) => number, encod
 
 async function start(): Promise<void> {
   pdfium = await init({ wasmBinary: readFileSync(`${import.meta.dirname}/pdfium.wasm`) });
+  // The package wraps each function that gives a boolean, which costs more than these do. Bare, they give 0 or 1.
+  for (const name of CALLED_FOR_EACH_LETTER) Reflect.set(pdfium, name, Reflect.get(pdfium.pdfium, `_${name}`));
   pdfium.PDFiumExt_Init();
   scratch = allocate(SCRATCH_BYTES);
   isRunning = true;
