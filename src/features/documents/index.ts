@@ -23,7 +23,7 @@ import { writeDocx } from './commands/write-docx.ts';
 import { prompts } from './prompts.ts';
 import { builtInReaders } from './readers/built-in-readers.ts';
 import { readerSettings, searchSettings } from './settings.ts';
-import { checkReports, followReports } from './writing/report/record.ts';
+import { checkReports, followReports } from './writing/report/hooks.ts';
 
 const STAGES = ['keyword', 'vector', 'fuse', 'phrase', 'rerank'] as const;
 
