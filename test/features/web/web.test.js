@@ -186,7 +186,7 @@ describe('the address rule', () => {
     await w.run();
     allow(w, outside);
     await w.resume('--answer', 'yes');
-    expect(w.results().at(-1)).toContain('Nothing in this run listens');
+    expect(w.results().at(-1)).toContain('nobody is here to allow it');
     expect(outside.requests).toEqual([]);
   });
 });

@@ -6,7 +6,7 @@ import { isProtectedName, type PageLimits, type Workspace } from 'heddle/pack';
 import type { Download } from 'playwright-core';
 import { messageOf, systemCode } from '../../../lib/errors.ts';
 import { formatBytes } from '../../../lib/format.ts';
-import { MAX_FILE_BYTES } from './workspace-files.ts';
+import { FILES_ORIGIN, MAX_FILE_BYTES, pathOfUrl, readableFile } from './workspace-files.ts';
 
 const FOLDER = 'downloads';
 const MAX_AT_ONCE = 10;
@@ -21,6 +21,12 @@ function safeName(suggested: string): [string, string] {
   const extension = /^\.\w{1,10}$/.test(extname(name)) ? extname(name) : '';
   const stem = [...name.slice(0, name.length - extension.length)].slice(0, MAX_NAME_LENGTH).join('');
   return [isProtectedName(name) || SELF_LOADING.test(name) ? `downloaded-${stem}` : stem, extension];
+}
+
+/** No route sees a download, so a workspace page's link to a workspace file is answered here. */
+async function fileOf(download: Download, workspace: Workspace): Promise<string> {
+  const isOurs = [download.url(), download.page().url()].every((url) => url.startsWith(`${FILES_ORIGIN}/`));
+  return isOurs ? readableFile(workspace, pathOfUrl(new URL(download.url()))) : download.path();
 }
 
 function copyIn(file: string, suggested: string, workspace: Workspace): string {
@@ -74,7 +80,7 @@ export class Downloads {
     const late = sleep(seconds * 1000, undefined, { ref: false });
     for (const download of [...this.#waiting]) {
       try {
-        const file = await Promise.race([download.path(), late]);
+        const file = await Promise.race([fileOf(download, this.#workspace), late]);
         if (!file || signal.aborted) continue;
         const { size } = statSync(file);
         if (size > MAX_FILE_BYTES) throw new Error(TOO_LARGE);

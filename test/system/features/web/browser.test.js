@@ -103,7 +103,7 @@ test('page steps wait for text, say what is ambiguous, start afresh and keep off
         'step 2',
         'no file no.html',
       ],
-      [exercise([{ page: outside.url }]), 'Nothing was run'],
+      [exercise([{ page: 'https://shop.example/' }]), 'Nothing was run'],
       [exercise([{ page: '/' }]), 'needs an earlier "serve"'],
       [exercise([page, { fill: 'Code' }]), 'needs a "value"'],
     ],
