@@ -271,11 +271,11 @@ describe("localhost is the run's server, never the user's", () => {
     expect([...outside.requests, ...proxy.requests]).toEqual([]);
   });
 
-  test('with no workspace there are no servers, and with no network either there is no fetch', async () => {
+  test('with no workspace localhost is the user’s, and with no network either there is no fetch', async () => {
     const users = await site({ '/': 'hello' });
     const w = await stepping([load, get(users.url)]);
     await w.run('--no-workspace');
-    expect(w.results().at(-1)).toContain('With no workspace, a run has no servers');
+    expect(w.results().at(-1)).toContain('nobody is here to allow it');
     await w.run('--no-workspace', '--no-network');
     expect([w.requests[0].raw, w.requests.at(-1).raw].map((raw) => raw.includes('web: '))).toEqual([true, false]);
   });
