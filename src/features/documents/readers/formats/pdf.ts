@@ -1,8 +1,9 @@
 import type { Document, DocumentFile } from 'heddle/pack';
 import type { FigurePlace } from '../../../../lib/figures.ts';
+import type { Paragraph } from '../pdf/content.ts';
 import { draw, toImage } from '../pdf/draw.ts';
 import { readPage } from '../pdf/page.ts';
-import { type Paragraph, toBlocks } from '../pdf/paragraphs.ts';
+import { toBlocks } from '../pdf/paragraphs.ts';
 import { isCrash, type Pdf, pdfium, textFrom, withPage, withPdf } from '../pdf/pdfium.ts';
 import { fault } from '../worker/protocol.ts';
 

@@ -1,11 +1,13 @@
 // Finds tables that have few rules or none, from how their text lines up.
+
 import { boundariesOf, byColumn, columnsUnder, cutAt, cutOffFigures, extentsOf, joinNamesToValues } from './columns.ts';
+import type { Cells, Table } from './content.ts';
 import type { Rules } from './drawing.ts';
 import { type Box, type Extent, middleOf, overlapOf, unionOf, widthOf } from './geometry.ts';
 import { isFigure, type Row, type Span, spanOf, wordsIn } from './layout.ts';
 import { CELL_GAP, MARKER } from './paragraphs.ts';
 import { cellOf, recordsOf, rowOf, type TableLine } from './records.ts';
-import { type Cells, isValue, type Table } from './table.ts';
+import { isValue } from './table.ts';
 import { isRightToLeft, wordAt } from './words.ts';
 
 /** In ems. */

@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { sum } from '../../../../lib/statistics.ts';
 import { fault, type Reply } from '../worker/protocol.ts';
+import type { Paragraph } from './content.ts';
 import { drawWithout, toImage } from './draw.ts';
 import type { Drawing } from './drawing.ts';
 import { areaOf } from './geometry.ts';
-import type { Paragraph } from './paragraphs.ts';
 
 const { HEDDLE_TESSERACT: tesseract = '', HEDDLE_OCR_LANGUAGES: languages = 'eng', TESSDATA_PREFIX } = process.env;
 

@@ -1,8 +1,10 @@
 // Reads one page: its words, then its tables and figures, and then the rest in the order of reading.
+
 import { figureLine } from '../../../../lib/figures.ts';
 import { quantile, sum } from '../../../../lib/statistics.ts';
 import { withAlignedTables } from './aligned-tables.ts';
 import { annotationsOf, describeComment } from './annotations.ts';
+import type { Paragraph } from './content.ts';
 import { type Drawing, drawingOf, type Rules, rulesOf } from './drawing.ts';
 import { figuresOf } from './figures.ts';
 import { withFields } from './forms.ts';
@@ -11,7 +13,7 @@ import { type GlyphRun, glyphRunsOf } from './glyphs.ts';
 import { visibleWords } from './hidden.ts';
 import { inReadingOrder, rowsByDirection } from './layout.ts';
 import { canReadScans, mayBeScan, recognise } from './ocr.ts';
-import { type Paragraph, paragraphsOf } from './paragraphs.ts';
+import { paragraphsOf } from './paragraphs.ts';
 import { pdfium } from './pdfium.ts';
 import { ruledTablesOf } from './ruled-tables.ts';
 import { markScripts, withFractions } from './scripts.ts';

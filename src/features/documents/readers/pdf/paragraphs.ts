@@ -1,17 +1,10 @@
 // Joins a PDF's rows into paragraphs, and those into blocks with headings.
-import type { Block } from 'heddle/pack';
-import type { Row, Span } from './layout.ts';
-import { carryHeaders, type Table, tableLines } from './table.ts';
-import { isRightToLeft } from './words.ts';
 
-export interface Paragraph {
-  readonly lines: string[];
-  /** Of the type. It is not known for a scanned page. */
-  readonly size?: number;
-  readonly isRow?: boolean;
-  /** Set in place of lines. */
-  readonly table?: Table;
-}
+import type { Block } from 'heddle/pack';
+import type { Paragraph } from './content.ts';
+import type { Row, Span } from './layout.ts';
+import { carryHeaders, tableLines } from './table.ts';
+import { isRightToLeft } from './words.ts';
 
 interface Line extends Span {
   readonly isRow: boolean;

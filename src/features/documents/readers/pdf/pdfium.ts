@@ -14,7 +14,8 @@ export interface Pdf {
 const PASSWORD_ERROR = 4;
 const SECURITY_ERROR = 5;
 const SCRATCH_BYTES = 64;
-const CALLED_FOR_EACH_LETTER = ['FPDFText_GetCharOrigin', 'FPDFText_GetLooseCharBox', 'FPDFPathSegment_GetPoint'];
+/** These are called for each letter or shape, and take only numbers. */
+const BUSIEST = /^FPDF(?:Text|Path|PathSegment|ClipPath|TextObj|PageObj)_(?:Get|Count)/;
 
 export let pdfium: WrappedPdfiumModule;
 /** Where a call may leave a few numbers, until the next one does. */
@@ -55,8 +56,9 @@ export function textFrom(call: (buffer: number, length: number) => number, encod
 
 async function start(): Promise<void> {
   pdfium = await init({ wasmBinary: readFileSync(`${import.meta.dirname}/pdfium.wasm`) });
-  // The package wraps each function that gives a boolean, which costs more than these do. Bare, they give 0 or 1.
-  for (const name of CALLED_FOR_EACH_LETTER) Reflect.set(pdfium, name, Reflect.get(pdfium.pdfium, `_${name}`));
+  // The package's wrappers cost more than these functions do. Bare, they give 0 or 1 for a boolean.
+  for (const name of Object.keys(pdfium))
+    if (BUSIEST.test(name)) Reflect.set(pdfium, name, Reflect.get(pdfium.pdfium, `_${name}`));
   pdfium.PDFiumExt_Init();
   scratch = allocate(SCRATCH_BYTES);
   isRunning = true;

@@ -1,7 +1,8 @@
 // Joins a table's lines of print into its rows, where rules do not show them.
+
 import { quantile } from '../../../../lib/statistics.ts';
+import type { Cell, Cells } from './content.ts';
 import { isFigure, type Span } from './layout.ts';
-import type { Cell, Cells } from './table.ts';
 
 export interface TableLine {
   readonly cells: Cells;

@@ -1,9 +1,10 @@
 // Finds tables whose cells are drawn with lines.
+import type { Cells, Table } from './content.ts';
 import type { Rules } from './drawing.ts';
 import { type Box, type Extent, holdsMiddle, middleOf, touches, unionOf } from './geometry.ts';
 import { isFigure, type Row, rowsByDirection, type Span, toRows } from './layout.ts';
 import { cellOf, recordsOf, rowOf } from './records.ts';
-import { type Cells, hasValues, type Table } from './table.ts';
+import { hasValues } from './table.ts';
 import type { Word } from './words.ts';
 
 export interface RuledTable {

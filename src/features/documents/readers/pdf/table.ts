@@ -1,27 +1,9 @@
 // A table, however it was found: its column names, how it goes on over pages, and its text.
+
 import type { Block } from 'heddle/pack';
-import { type Extent, overlapOf, widthOf } from './geometry.ts';
+import type { Cell, Cells, Paragraph, Table } from './content.ts';
+import { overlapOf, widthOf } from './geometry.ts';
 import { isFigure } from './layout.ts';
-import type { Paragraph } from './paragraphs.ts';
-
-export interface Cell {
-  readonly lines: string[];
-  readonly isBold: boolean;
-}
-
-/** By column. A merged cell is the same object in each place that it covers. */
-export type Cells = (Cell | undefined)[];
-
-export interface Table {
-  columns: readonly Extent[];
-  rows: Cells[];
-  /** How many rows may hold column names, going by the table's rules and merged cells. */
-  readonly headerDepth: number;
-  /** The rows of column names on an earlier page. */
-  carried?: Cells[];
-  /** Rows with a value that lies between columns, or shares one with another. */
-  readonly unclear?: ReadonlySet<Cells>;
-}
 
 const UNCLEAR = '[The columns of this row could not be told apart. Look at the page.]';
 /** Running heads and feet may stand between two parts of a table. */

@@ -1,8 +1,9 @@
 // Joins glyphs into words, and finds those that are struck out.
+
 import { sum } from '../../../../lib/statistics.ts';
+import type { Paragraph } from './content.ts';
 import { type Box, type Extent, multiply, overlapOf, transform, upright, widthOf } from './geometry.ts';
 import type { Glyph, GlyphRun } from './glyphs.ts';
-import type { Paragraph } from './paragraphs.ts';
 
 /** A word, or a part of one that is set differently from the rest. Its place is as for a glyph. */
 export interface Word extends Extent {
