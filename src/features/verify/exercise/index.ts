@@ -8,7 +8,7 @@ export const exercise = defineCommand({
   name: 'exercise',
   description: [
     'Prove that what you built works, by using it: a command line, an HTTP API, a terminal program or a web page.',
-    'Each step does one thing (run, serve, request, terminal, type and keys, page, click, fill, select or press) and says what it expects.',
+    'Each step does one thing and says what it expects.',
     'It must be repeatable and set up its own data, because Heddle runs it again: on the original files, where it must',
     'fail to count, and for "heddle runs verify". Whatever it starts is stopped at its end. Steps look like:',
     '{"run":"./add 2 3","contains":"5"} {"serve":"node app.js","port":8123} {"request":"/items","contains":"milk"}',

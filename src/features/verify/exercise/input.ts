@@ -1,7 +1,8 @@
 import { isTable } from 'heddle/pack';
 import * as z from 'zod';
 
-const text = (max: number) => z.string().max(max);
+/** A refinement stays out of the schema, in which these limits would take 400 bytes of a request. */
+const text = (max: number) => z.string().refine(({ length }) => length <= max, `it is over ${max} characters`);
 
 const command = text(20_000).refine((line) => line.trim() && !line.includes('\0'), 'it must be a command');
 

@@ -69,7 +69,7 @@ test('one exercise says of each page how it differs from its picture', async () 
   const run = (steps) =>
     w.cli(['call', 'exercise', '--name', 'x', '--json', ...steps.flatMap((step) => ['--steps', JSON.stringify(step)])]);
   const steps = Object.keys(pages).map((name) => ({ page: `${name}.html`, looksLike: 'mock.png' }));
-  const { result } = await run([...steps, { page: 'right.html', looksLike: 'phone.png' }]);
+  const result = JSON.parse((await run([...steps, { page: 'right.html', looksLike: 'phone.png' }])).stdout);
   expect(result.steps.map(({ failure, remark }) => failure ?? `ok ${remark}`)).toEqual(
     [
       'ok At 1440×900 the page matches mock.png',
