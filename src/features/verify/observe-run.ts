@@ -64,16 +64,18 @@ async function agentsExercises(actions: readonly Action[], run: Run) {
   return { trials, live };
 }
 
-function withExercises(observed: Observed, live: ReadonlyMap<string, OnRunningServer>): Observed {
+function withExercises(
+  observed: Observed,
+  live: ReadonlyMap<string, OnRunningServer>,
+  unlisted: readonly string[],
+): Observed {
   const isLive = ({ kind, name }: Check) => kind === 'exercise' && live.has(name);
   const onCopies = observed.checks.filter(isLive);
   const settled = [...live].flatMap(
     ([name, { settle }]) => settle(onCopies.find((check) => check.name === name)) ?? [],
   );
-  return {
-    ...observed,
-    checks: withoutOwnPictures([...observed.checks.filter((check) => !isLive(check)), ...settled]),
-  };
+  const checks = [...observed.checks.filter((check) => !isLive(check)), ...settled];
+  return { ...observed, checks: checks.map((check) => withoutOwnPictures(check, unlisted)) };
 }
 
 /** The test commands and the exercises that the agent ran, the latest first. */
@@ -157,7 +159,9 @@ export async function observeRun(
     const refusal = (command: string) => refusalOf(command, run);
     const times = { since: await sessionStart(run), commandEnds: await commandEnds(run) };
     const observed = await experiment({ changes, ...times, checks: ran, ...tests, refusal, keepsBehaviour }, ctx);
-    return { observed: withExercises(observed, live), checked };
+    const listed = new Set(actions.flatMap(({ files }) => files));
+    const unlisted = now.flatMap(({ shown }) => (listed.has(shown) ? [] : shown));
+    return { observed: withExercises(observed, live, unlisted), checked };
   } catch (error) {
     ctx.signal.throwIfAborted();
     const refusal = `The change could not be tried on a copy: ${oneLine(messageOf(error), 300)}`;

@@ -80,6 +80,15 @@ function withoutProof(check: Check): Check {
   return { ...check, counts: check.counts && counts, tests, provesNothing: true };
 }
 
-/** Any page differs from a screenshot of the next one, so an exercise that rests on such a picture is no proof. */
-export const withoutOwnPictures = (checks: readonly Check[]): Check[] =>
-  checks.map((check) => (check.views?.some(({ comparison }) => comparison?.doubt) ? withoutProof(check) : check));
+/**
+ * Any page differs from a screenshot of the next one, so an exercise that rests on such a picture is no proof.
+ * `unlisted` are the changed files that no call showed, such as ignored ones, of which an exercise could not know.
+ */
+export function withoutOwnPictures(check: Check, unlisted: readonly string[]): Check {
+  const views = check.views?.map(({ comparison, ...view }) =>
+    comparison && unlisted.includes(comparison.picture)
+      ? { ...view, comparison: { ...comparison, doubt: `this session made or changed ${comparison.picture}` } }
+      : { ...view, comparison },
+  );
+  return views?.some(({ comparison }) => comparison?.doubt) ? withoutProof({ ...check, views }) : check;
+}

@@ -1,8 +1,9 @@
 // The pictures that a page may be held to, and whose they are.
 import { basename } from 'node:path';
-import { type Context, HeddleError, Journal, loadPicture, readPicture, snapshots, Workspace } from 'heddle/pack';
+import { type Context, HeddleError, Journal, loadPicture, readHistory, readPicture, Workspace } from 'heddle/pack';
 import { tryRead } from '../../../lib/file-system.ts';
 import { ownWords } from '../../../lib/piped.ts';
+import { historyOf } from '../call-history.ts';
 import type { Size } from './viewport.ts';
 
 const MAX_TURNS = 30;
@@ -46,10 +47,12 @@ async function fromFile(path: string, session: Session, ctx: Context): Promise<R
   const { bytes, shown: name } = await readPicture(path, ctx);
   const workspace = await ctx.require(Workspace);
   // What only the sandbox can read, a command has put there.
-  const real = tryRead(() => workspace.resolve(path, 'read'));
-  let isOwnWork = !real;
-  for (const { id } of await turnsOf(session, ctx))
-    isOwnWork ||= (await (await ctx.require(snapshots)).filesOf(id)).some((file) => file.path === real);
+  let isOwnWork = !tryRead(() => workspace.resolve(path, 'read'));
+  // The snapshots cannot be asked, since they wait for the call that is asking.
+  for (const { id } of await turnsOf(session, ctx)) {
+    const actions = historyOf(await readHistory(await ctx.require(Journal), id));
+    isOwnWork ||= actions.some(({ files }) => files.includes(name));
+  }
   return { name, bytes, isOwnWork };
 }
 

@@ -108,6 +108,10 @@ test("a match with an attached picture is proof, on the user's own server too, a
 const NOT_SHOWN = {
   'is 15% too small': [[write(SMALL), exercise(LIKE)], /does not match mock.png/],
   'was only photographed': [[write(SMALL), exercise({ page: 'index.html', screenshot: true })], /No page was compared/],
+  'matches an ignored picture that the run replaced': [
+    [write(RIGHT), sh('echo mock.png > .gitignore'), sh('echo >> mock.png'), exercise(LIKE)],
+    /this session made or changed mock.png/,
+  ],
   'matches a picture that the run replaced': [
     [write(RIGHT), sh('echo >> mock.png'), exercise(LIKE)],
     /this session made or changed mock.png/,
