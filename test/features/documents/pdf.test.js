@@ -252,3 +252,29 @@ test('a long text that runs up to a figure, or is cut off before it, does not ta
     '4 | Refund |  | 9.00',
   ]);
 });
+
+test("a scanner's spaces make no column and split no number, and names that nearly touch keep their own columns", async () => {
+  const row = (y, label, share, mail) =>
+    [text(60, y, label), share && amount(278, y, share), mail && amount(345, y, mail)].filter(Boolean);
+  const page = [
+    [
+      text(60, 700, 'Candidate'),
+      text(262, 700, '%'),
+      text(277, 700, 'Mail and manual'),
+      text(400, 700, 'Total'),
+      text(450, 700, 'Late'),
+    ],
+    [row(685, 'Ann Able and Bo Baker', undefined, '14'), amount(422, 685, '363')],
+    [row(670, 'Cy Cole and Di Dunmore', '61.63'), amount(422, 670, '59')],
+    [row(655, 'Ed Eve and Flo Fairbanks', undefined, '2'), amount(422, 655, '5')],
+    [text(60, 640, 'Gil Gay and'), text(125, 640, 'Hal'), at(252, 640, '[(78 ) 150 (.84)] TJ'), amount(422, 640, '1')],
+    ...[625, 610, 595, 580, 565].map((y) => [text(60, y, 'Other'), amount(422, y, '0'), amount(470, y, '0')]),
+  ];
+  expect((await (await reading()).texts(page)).slice(0, 5)).toEqual([
+    'Candidate | % | Mail and manual | Total | Late',
+    'Ann Able and Bo Baker |  | 14 | 363 |',
+    'Cy Cole and Di Dunmore | 61.63 |  | 59 |',
+    'Ed Eve and Flo Fairbanks |  | 2 | 5 |',
+    'Gil Gay and Hal | 78.84 |  | 1 |',
+  ]);
+});

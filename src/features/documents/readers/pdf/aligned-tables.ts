@@ -1,6 +1,15 @@
 // Finds tables that have few rules or none, from how their text lines up.
 
-import { boundariesOf, byColumn, columnsUnder, cutAt, cutOffFigures, extentsOf, joinNamesToValues } from './columns.ts';
+import {
+  boundariesOf,
+  byColumn,
+  columnsUnder,
+  cutAt,
+  cutOffFigures,
+  extentsOf,
+  joinNamesToValues,
+  splitByValues,
+} from './columns.ts';
 import type { Cells, Table } from './content.ts';
 import type { Rules } from './drawing.ts';
 import { type Box, type Extent, middleOf, overlapOf, unionOf, widthOf } from './geometry.ts';
@@ -152,7 +161,10 @@ function tableOf(given: readonly Row[], box: Box, rules: Rules): Table | undefin
   const boundaries = boundariesOf(voting(given));
   const rows = given.map((row) => cutAt(row, boundaries, down));
   const [header, body] = [rows.slice(0, depth), rows.slice(depth)];
-  const found = extentsOf(voting(rows), boundariesOf(voting(rows)));
+  const values = body.flat().filter(({ text }) => isValue(text));
+  const found = extentsOf(voting(rows), boundariesOf(voting(rows))).flatMap((column) =>
+    splitByValues(column, values, header.at(-1) ?? []),
+  );
   // A column may have its name on an upper line, or its only value on a line of its own.
   for (const span of [...body.flat(), ...header.flat().filter(({ right }) => right < (found[0]?.left ?? 0))])
     if (found.every((column) => overlapOf(column, span) < 0)) found.push({ left: span.left, right: span.right });

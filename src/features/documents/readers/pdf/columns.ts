@@ -39,7 +39,16 @@ export function boundariesOf(rows: readonly Row[]): number[] {
       .sort((a, b) => a.crossings - b.crossings || widthOf(b) - widthOf(a));
     if (best && best.crossings <= best.partings * 0.7) boundaries.push(middleOf(best));
   }
-  return boundaries.sort((a, b) => a - b);
+  // A wide space in a few labels makes no column, if more labels run on through it.
+  const spans = rows.flat();
+  return boundaries
+    .sort((a, b) => a - b)
+    .filter((x, at) => {
+      const next = boundaries[at + 1] ?? Infinity;
+      const own = spans.filter(({ left }) => left >= x && left < next);
+      const through = spans.filter(({ left, right }) => left < x && right > x);
+      return at > 0 || own.length * 2 > through.length || own.some(({ text }) => isFigure(text));
+    });
 }
 
 /** Cuts spans between two words where a rule runs down, or where a boundary falls in a gap wider than a space. */
@@ -88,6 +97,24 @@ export function extentsOf(rows: readonly Row[], boundaries: readonly number[]): 
       right: Math.max(...spans.map(({ right }) => right)),
     }))
     .sort((a, b) => a.left - b.left);
+}
+
+/** Two names that nearly touch seem one. Their column is two if its values stand in two stacks, far apart. */
+export function splitByValues(column: Extent, values: readonly Span[], header: readonly Span[]): Extent[] {
+  const own = values.filter((span) => overlapOf(span, column) > 1).sort((a, b) => a.left - b.left);
+  const at = own.findIndex(
+    ({ left, size }, index) => index > 0 && own.slice(0, index).every(({ right }) => left - right > size * 3),
+  );
+  const [before, after] = [own[at - 1], own[at]];
+  if (!before || !after) return [column];
+  const words = header.find((name) => overlapOf(name, before) > 0 && overlapOf(name, after) > 0)?.words ?? [];
+  const cut = words.findIndex((word) => middleOf(word) > before.right);
+  const [last, first] = [words[cut - 1], words[cut]];
+  if (!last || !first || first.left - last.right < first.size * 0.42) return [column];
+  return [
+    { left: column.left, right: Math.min(first.left, Math.max(before.right, last.right)) },
+    { left: Math.max(before.right, Math.min(after.left, first.left)), right: column.right },
+  ];
 }
 
 /** The columns that something lies over, or else the nearest. */

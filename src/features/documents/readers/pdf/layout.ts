@@ -16,6 +16,7 @@ export type Row = readonly Span[];
 
 // In ems. The narrowest gutter in common use is LaTeX's 10 points, beside type of 12.
 const WORD_GAP = 0.15;
+const DECIMAL_GAP = 0.2;
 const SPAN_GAP = 0.75;
 const AMOUNT_GAP = 0.45;
 
@@ -40,13 +41,19 @@ function inSpokenOrder(words: readonly Word[]): readonly Word[] {
   return (isBackwards ? read.toReversed() : read).flat();
 }
 
+/** The widest gap that is no space. A scanner puts spaces before decimal points, where the page has none. */
+function widestJoin(word: Word, next: Word | undefined): number {
+  if (/\d$/.test(word.text) && /^[.,]/.test(next?.text ?? '')) return DECIMAL_GAP;
+  return next?.isSpaced ? 0.03 : WORD_GAP;
+}
+
 function textOf(words: readonly Word[]): string {
   let [text, part] = ['', ''];
   for (const [index, word] of words.entries()) {
     const next = words[index + 1];
     const gap = next ? gapBetween(word, next) : 0;
     // A word that is typed over another, as on a form, is no part of it.
-    const isApart = gap > (next?.isSpaced ? 0.03 : WORD_GAP) || (gap < -0.45 && !next?.shift && word.text.length > 1);
+    const isApart = gap > widestJoin(word, next) || (gap < -0.45 && !next?.shift && word.text.length > 1);
     const space = isApart ? ' ' : '';
     part += word.text;
     if (next && next.shift === word.shift && next.isStruck === word.isStruck) part += space;
