@@ -51,7 +51,7 @@ export const actInput = () =>
     answer: z.string().max(2000).optional().describe('Accepts a dialog'),
     viewport: viewport().meta({ model: false }),
     screenshot: screenshot(),
-    timeoutSeconds: timeoutSeconds().meta({ model: false }),
+    timeoutSeconds: timeoutSeconds(),
   });
 
 export const readInput = () =>
