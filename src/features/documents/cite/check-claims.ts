@@ -27,7 +27,7 @@ interface Evidence {
 const OWNS_UP = {
   struck:
     /~~|\b(?:struck|strike|crossed|delet|remov|replac|supersed|previous|former|earlier|original|old\b|(?:chang|amend|revis|reduc|rais|cut|lower|down|up)\w* from)/i,
-  comment: /[ck]omm?ent|review|annotat|margin|remark/i,
+  comment: /\b(?:[ck]omm?ent|reviewer|annotat|remark(?!abl)|margin(?:al)? note|in the margin\b)/i,
 };
 const ASIDE_NAMES = { struck: 'struck out', comment: 'in a comment' };
 
