@@ -318,7 +318,10 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
         failedBefore: 'it ran only on a running server, where it did not match its picture before the first edit',
         untried: 'it ran only on a running server, and was not tried without the change',
       },
-      'figures?': ['number', 'How many of the citations are of figures, which code cannot check'],
+      'unchecked?': [
+        'number',
+        "How many of the citations are of a figure or a script's output, which code cannot check",
+      ],
     },
   ],
   View: [
@@ -379,6 +382,7 @@ export const SHAPES: { [Name in keyof Shapes]: [meaning: string, Fields<Shapes[N
         'boolean',
         'True if the model read it from a picture. The quote is empty, and code has not checked the claim',
       ],
+      'computed?': ['boolean', "True if the quote is from a command's output, and code has not checked its working"],
       'section?': ['string', 'The headings above it, joined by " > "'],
       'rows?': ['list of number', 'The first row and the last, from 1'],
       'lines?': ['list of number', 'The first line and the last, from 1'],

@@ -35,5 +35,7 @@ export type Citation =
       readonly aside?: 'struck' | 'comment';
       /** The model read it from a picture that it was shown. There is no quote, and code has checked no more than that. */
       readonly figure?: true;
+      /** The quote is from a command's output. Code has checked that it was printed, and not how it was worked out. */
+      readonly computed?: true;
     } & Location)
   | { readonly supported: false; readonly cited: string; readonly quote: string; readonly problem: string };

@@ -87,8 +87,8 @@ export interface Check {
   readonly server?: string;
   /** For one that could only be run on that server: what is known of it without the change. */
   readonly live?: 'failedBefore' | 'untried';
-  /** For citations: how many are of figures, which code cannot check. */
-  readonly figures?: number;
+  /** For citations: how many are of a figure or a script's output, which code cannot check. */
+  readonly unchecked?: number;
 }
 
 /** Some changed lines, and what the tests did when those were broken. */

@@ -31,8 +31,8 @@ function citationCheck(citations: readonly Citation[], work: readonly Changed[])
   const problems = citations.flatMap((citation) => (citation.supported ? [] : citation.problem));
   const isSound = (citation: Citation) =>
     citation.supported && !citation.stale && !work.some(({ shown }) => shown === citation.source);
-  // Code cannot read a figure, so a citation of one counts neither way.
-  const figures = citations.filter((citation) => citation.supported && citation.figure).length;
+  // Code can neither read a figure nor vouch for a script, so a citation of either counts neither way.
+  const unchecked = citations.filter((it) => it.supported && (it.figure || it.computed)).length;
   return [
     {
       kind: 'citations',
@@ -41,8 +41,8 @@ function citationCheck(citations: readonly Citation[], work: readonly Changed[])
       passed: problems.length === 0,
       output: problems.join('\n'),
       provesNothing:
-        work.some(({ shown }) => !isProse(shown)) || !citations.every(isSound) || figures === citations.length,
-      figures: figures || undefined,
+        work.some(({ shown }) => !isProse(shown)) || !citations.every(isSound) || unchecked === citations.length,
+      unchecked: unchecked || undefined,
     },
   ];
 }

@@ -155,7 +155,9 @@ export function proofOf({ checks, lines = [], keepsBehaviour }: Observed): strin
     return `${which} when any piece of this change is broken${costOf(checks)}.`;
   }
   const cited = checks.find(({ kind, provesNothing }) => kind === 'citations' && !provesNothing);
-  const unchecked = cited?.figures ? ` Code cannot check the ${plural(cited.figures, 'citation')} of a figure.` : '';
+  const unchecked = cited?.unchecked
+    ? ` Code cannot check the ${plural(cited.unchecked, 'citation')} of a figure or of a script's output.`
+    : '';
   return (
     cited && `Every quotation and cited number is in its source, or is worked out from it (${cited.name}).${unchecked}`
   );
@@ -172,8 +174,8 @@ const NO_PROOF: Readonly<Record<NonNullable<Observed['subject']>, string>> = {
 
 function lackOfProof({ checks, subject, lines = [], keepsBehaviour, refusal, isElsewhere }: Observed): string {
   if (!subject) return 'Nothing was changed, so there is nothing to prove.';
-  if (subject === 'text' && checks.some(({ figures, name }) => figures && name === plural(figures, 'citation')))
-    return 'Only figures are cited, and code cannot check what was read from them.';
+  if (subject === 'text' && checks.some(({ unchecked, name }) => unchecked && name === plural(unchecked, 'citation')))
+    return "Only figures or scripts' output are cited, which code cannot check.";
   const mismatch = mismatchIn(checks);
   if (mismatch) return mismatch;
   const live = checks.find((check) => check.live);

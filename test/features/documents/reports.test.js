@@ -119,6 +119,41 @@ test('a report that a command changes is checked again', async () => {
   expect(w.result.verdict).toBe('rejected');
 });
 
+test("a script's result can be cited, but not words that the command only repeats", async () => {
+  const command = `awk -F, 'NR > 1 { all += $3 } END { print "All ports in 2024:", all }' ports.csv; echo "Ships in 2024: 777"`;
+  const report = (claim) => write('report.md', `${REPORT}\n${claim}\n`);
+  const tally = [reading, call('shell', { command })];
+
+  const right = await run(sources, ...tally, report('The ports took 122 [shell: "All ports in 2024: 122"].'));
+  expect(right.read('report.md')).toContain('Computed by a script (shell): “All ports in 2024: 122”.');
+  expect(right.read('report.md')).not.toContain('- Computed');
+  expect(right.result.verdict).toBe('verified');
+  expect(right.result.citations.at(-1)).toMatchObject({ supported: true, computed: true });
+
+  const claims = 'The ports took 212 [shell: "All ports in 2024: 122"]. 777 ships came [shell: "Ships in 2024: 777"].';
+  const wrong = await run(sources, ...tally, report(claims));
+  expect(wrong.read('report.md')).toContain('777 ships came [unsupported]. **[unconfirmed: 212]**');
+  expect(wrong.result.verdict).toBe('rejected');
+});
+
+test("a chart's short name for a month finds its row, and a quote from an unread part is said to be that", async () => {
+  const rows = ['July', 'August'].flatMap((month, m) =>
+    Array.from({ length: 14 }, (_, i) => `${month} ${2000 + i},${500 + m * 50 + i}`),
+  );
+  const files = { 'months.csv': `Month,Tonnes\n${rows.join('\n')}\nThe last line,999\n` };
+  const chart = (value) =>
+    `\`\`\`chart\nbar: Cargo [months.csv: "July 2000,500"]\nMonth | Tonnes\nAug 2013 (partial) | ${value}\n\`\`\`\n`;
+  const w = await run(
+    files,
+    call('read_file', { path: 'months.csv', limit: 29 }),
+    write('report.docx', chart(563)),
+    write('report.docx', `${chart(513)}\nIt ends at 999 [months.csv: "The last line,999"].`),
+  );
+  expect(w.results[1]).toContain('agree with the sources');
+  expect(w.results[2]).toContain('has 513, which is 563 under "Tonnes"');
+  expect(w.results[2]).toContain('"The last line,999", in the parts that read_file has shown');
+});
+
 test('a README, a source file and a page with no citation are written as they are', async () => {
   const files = { 'README.md': REPORT, 'notes.js': `/* ${REPORT} */`, 'plan.md': 'We need 7 boats: "soon" [1].\n' };
   const calls = Object.entries(files).map(([path, content]) => ({ name: 'write_file', args: { path, content } }));

@@ -11,7 +11,7 @@ import {
   showPicture,
 } from 'heddle/pack';
 import * as z from 'zod';
-import { NUMBERS_ARE_CHECKED } from '../../../lib/citing.ts';
+import { CITING_A_SCRIPT, NUMBERS_ARE_CHECKED } from '../../../lib/citing.ts';
 import { clip } from '../../../lib/clip.ts';
 import { figuresIn, HOW_TO_LOOK } from '../../../lib/figures.ts';
 import { plural } from '../../../lib/format.ts';
@@ -115,7 +115,7 @@ function withNumbers(page: Page): Page {
 const TOO_LONG = 'This line is too long to show. grep shows the part around a match.';
 
 const howToCite = (path: string) =>
-  `To cite it, write [${path}: "exact words"] after the claim. ${NUMBERS_ARE_CHECKED}`;
+  `To cite it, write [${path}: "exact words"] after the claim. ${NUMBERS_ARE_CHECKED} ${CITING_A_SCRIPT}`;
 
 export const readFile = defineCommand({
   name: 'read_file',

@@ -29,7 +29,12 @@ export async function checkText(text: string, run: Run, { mark }: Pick<Marking, 
     if (form !== 'quoted' && form !== 'figure') return false;
     const path = withoutPlace(cited);
     const exists = workspace !== null && existsSync(join(workspace, path));
-    return isPassage(cited) || DOCUMENT.test(path) || exists || sources.lookUp(cited).length > 0;
+    return (
+      isPassage(cited) ||
+      DOCUMENT.test(path) ||
+      exists ||
+      sources.lookUp(cited).some(({ computed }) => usedDocuments || !computed)
+    );
   }
   const citesAny = usedDocuments || markers.some(namesSource);
   const isCitation = (marker: Marker) =>

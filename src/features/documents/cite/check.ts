@@ -14,6 +14,10 @@ export interface Shown extends Surrounded {
   readonly source: string;
   readonly title?: string;
   readonly stale?: Staleness;
+  /** Set on a command's output. */
+  readonly computed?: true;
+  /** Set if the file has more than this. */
+  readonly isPart?: boolean;
   locate(match: Match): Location;
 }
 
@@ -60,7 +64,11 @@ export const failure = (cited: string, quote: string, problem: string): Citation
 
 const UNNUMBERED = { supported: true, number: 0 } as const;
 
-const factsOf = ({ title, stale }: Partial<Shown> = {}) => ({ ...(title && { title }), ...(stale && { stale }) });
+const factsOf = ({ title, stale, computed }: Partial<Shown> = {}) => ({
+  ...(title && { title }),
+  ...(stale && { stale }),
+  ...(computed && { computed }),
+});
 
 /** One that holds has the number 0, until it has its place in a text. */
 export function checkQuote(cited: string, quote: string, sources: Sources): Citation {
@@ -69,7 +77,8 @@ export function checkQuote(cited: string, quote: string, sources: Sources): Cita
   if (!quote.trim()) return fail(`${cited} is cited with no quote`);
   if (candidates.length === 0) return fail(`${cited} was not retrieved or read in this run`);
   const find = quoteFinder(quote);
-  let problem = `${cited} does not contain the words "${oneLine(quote, 200)}"`;
+  const within = candidates.every(({ isPart }) => isPart) ? ', in the parts that read_file has shown' : '';
+  let problem = `${cited} does not contain the words "${oneLine(quote, 200)}"${within}`;
   for (const shown of candidates) {
     const { source, text } = shown;
     const found = find(text).filter((one) => hasSamePowers(quote, text, one));

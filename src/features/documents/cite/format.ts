@@ -70,7 +70,8 @@ function describeRow(row: string, columns: readonly string[]): string {
 }
 
 /** What a citation shows: its quote, or its whole rows with each value under its column's name. */
-export function describeEvidence({ figure, quote, excerpt = quote, columns, aside }: Supported): string {
+export function describeEvidence({ figure, computed, quote, excerpt = quote, columns, aside }: Supported): string {
+  if (computed) return `"${oneLine(quote, 300)}" (computed by a script)`;
   if (figure) return 'read from the figure, and not checked by code';
   const rows =
     columns && excerpt.split('\n').filter((row) => /[^\s|:-]/.test(row) && cellsOf(row).join() !== columns.join());

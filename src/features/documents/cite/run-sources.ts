@@ -18,6 +18,7 @@ import { ownWords } from '../../../lib/piped.ts';
 import { type Shown, type Sources, shownPassage } from './check.ts';
 import { type Citable, passageKey } from './format.ts';
 import { shownFile } from './shown-file.ts';
+import { shownOutput } from './shown-output.ts';
 
 export const isPassage = (cited: string): boolean => /^P\d+$/.test(cited);
 
@@ -76,6 +77,7 @@ export async function sourcesOf(run: Run): Promise<Sources & { readonly asked: s
       .flatMap(({ name, input, observation }): Shown[] => {
         if (name === 'search')
           return [...observation.matchAll(/^\[P(\d+)\]/gm)].flatMap(([, id]) => passage(state, id));
+        if (name === 'shell' && isTable(input)) return [shownOutput(String(input.command), observation)];
         if (name !== 'read_file' || !isTable(input) || typeof input.path !== 'string') return [];
         const hasText = input.look === undefined && !isPictureName(input.path);
         return [shownFile(sourceOf(input.path), Number(input.offset) || 1, hasText ? observation : '')];
@@ -83,7 +85,7 @@ export async function sourcesOf(run: Run): Promise<Sources & { readonly asked: s
   );
   const filesNamed = (name: string) => {
     const wanted = sourceOf(name);
-    return shown.filter(({ source }) => source === wanted);
+    return shown.filter(({ source, computed }) => source === (computed ? name : wanted));
   };
   const turn = run.parent ?? run;
   return {

@@ -36,6 +36,7 @@ export function shownFile(source: string, firstLine: number, observation: string
     source,
     text,
     separator,
+    isPart: !isStart || observation.includes('\n[Lines ', body.length),
     header: separator && isStart ? opening : undefined,
     title: hasHeadings && isStart ? /^(?:\[.*\]\n+)?# +(.+)/.exec(text)?.[1] : undefined,
     locate({ start, end }) {

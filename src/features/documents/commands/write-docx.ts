@@ -15,7 +15,7 @@ bar: Title
 Year | Sales (€m)
 2024 | 5.1
 \`\`\`
-Citations such as [P12: "exact words"], [a.pdf: "exact words"] and [calc: 5 - 3 = 2] become footnotes and a list of sources. Code then checks every quote and number in the saved file, so you need not read it back. write_file does the same for a .md report.`,
+Citations such as [P12: "exact words"], [a.pdf: "exact words"], [shell: "a script's exact output"] and [calc: 5 - 3 = 2] become footnotes and a list of sources. Code then checks every quote and number in the saved file, so you need not read it back. write_file does the same for a .md report.`,
   permissions: ['write'],
   surfaces: ['model'],
   group: WRITING_GROUP,

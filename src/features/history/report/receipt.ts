@@ -68,9 +68,10 @@ function citation(cited: Citation): Content {
   const quote = cited.quote && html`<blockquote>${prose(cited.quote)}</blockquote>`;
   if (!cited.supported) return judged(badge('bad', 'unsupported'), [code(cited.cited), quote, aside(cited.problem)]);
   const where = LOCATORS.map((key) => cited[key] && `, ${key} ${[...new Set([cited[key]].flat())].join('–')}`);
-  return judged(cited.figure ? badge('warn', 'not checked') : badge('good', 'supported'), [
+  return judged(cited.figure || cited.computed ? badge('warn', 'not checked') : badge('good', 'supported'), [
     html`<p>[${cited.number}] ${code(cited.source)}${where}</p>`,
     cited.figure && aside('Read from the figure, which code cannot check.'),
+    cited.computed && aside('Printed by a script, whose working code cannot check.'),
     cited.columns && aside(`Columns: ${cited.columns.join(' | ')}`),
     quote,
     cited.stale && badge('warn', `${cited.stale} since it was indexed`),

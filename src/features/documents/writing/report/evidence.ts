@@ -1,6 +1,8 @@
 // What the cited sources say about a sentence or a row that has no citation of its own.
+
 import { termsOf } from '../../../../lib/terms.ts';
 import type { Shown } from '../../cite/check.ts';
+import { MONTHS } from '../../cite/number-words.ts';
 import { cellsOf, isRow, sentenceStarts } from '../../cite/sentences.ts';
 import { type Supported, surroundingsOf } from '../../cite/surroundings.ts';
 
@@ -13,6 +15,10 @@ export const keyOf = (text = ''): string =>
     .normalize('NFKC')
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]/gu, '');
+
+const MONTH = new RegExp(`\\b(?:${MONTHS.join('|')}|Sept)\\b`, 'gi');
+/** A chart shortens its labels, so "Aug 2015 (partial)" names the row "August 2015". */
+const labelOf = (cell = '') => keyOf(cell.replace(MONTH, (name) => name.slice(0, 3)).replace(/(?<=\d) \(\D*\)$/, ''));
 
 /** A cell, without the quotation marks of a CSV file. */
 const firstCell = (text: string, separator?: string) =>
@@ -36,7 +42,7 @@ function segmentsOf(shown: Shown): Segment[] {
     let citation: Supported | undefined;
     return {
       terms: new Set(termsOf(quote)),
-      label: separator || isRow(quote) ? keyOf(firstCell(quote, separator)) : undefined,
+      label: separator || isRow(quote) ? labelOf(firstCell(quote, separator)) : undefined,
       cite() {
         const { aside: _, ...around } = citation ?? surroundingsOf(shown, match);
         citation = { ...around, supported: true, number: 0, source, title, quote };
@@ -69,7 +75,7 @@ export class Evidence {
 
   /** The sources' rows that start as this one does. */
   rowsLike(row: string): Supported[] {
-    const label = keyOf(cellsOf(row)[0]);
+    const label = labelOf(cellsOf(row)[0]);
     return this.#segments
       .filter((segment) => label && segment.label === label)
       .slice(0, MAX_RELATED * 4)

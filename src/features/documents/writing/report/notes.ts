@@ -59,7 +59,8 @@ export const noteForCalc = (calc: string): string =>
 
 /** Each source once, with the pages or slides that are cited. */
 export function sourceList(citations: readonly Supported[]): { source: string; entry: string }[] {
-  return [...Map.groupBy(citations, ({ source }) => source)].map(([source, cited]) => {
+  const documents = citations.filter(({ computed }) => !computed);
+  return [...Map.groupBy(documents, ({ source }) => source)].map(([source, cited]) => {
     const numbers = [...new Set(cited.flatMap(({ page, slide }) => page ?? slide ?? []))].sort((a, b) => a - b);
     const noun = `${cited.some(({ page }) => page) ? 'page' : 'slide'}${numbers.length > 1 ? 's' : ''}`;
     const titled = cited.find(({ title }) => title);

@@ -1,6 +1,8 @@
 // Saves a report, and checks what was saved.
+
 import { readFile } from 'node:fs/promises';
 import { type Context, type Run, remember } from 'heddle/pack';
+import { CITING_A_SCRIPT } from '../../../../lib/citing.ts';
 import { plural } from '../../../../lib/format.ts';
 import { contentKey, digestOf } from '../../../../lib/seen-files.ts';
 import { writeAtomically } from '../../../../lib/write-file.ts';
@@ -10,7 +12,7 @@ import { type CheckedReport, checkReport } from './check-report.ts';
 import { openReport } from './formats.ts';
 import { recordReport } from './record.ts';
 
-const MAX_LISTED = 20;
+const MAX_LISTED = 40;
 
 export interface Target {
   readonly real: string;
@@ -25,8 +27,7 @@ export async function saveFile({ real, shown }: Target, bytes: Buffer, ctx: Cont
 export const listed = (lines: readonly string[]): string =>
   bullets(lines.length > MAX_LISTED ? [...lines.slice(0, MAX_LISTED), `and ${lines.length - MAX_LISTED} more`] : lines);
 
-export const HOW_TO_MEND =
-  'Mend each with a small edit: correct it, cite it, or add [calc: 3 - 1 = 2]. After a number of your own, write (proposed), (assumed) or (estimated).';
+export const HOW_TO_MEND = `Mend each with a small edit: correct it, cite it, or add [calc: 3 - 1 = 2]. ${CITING_A_SCRIPT} After a number of your own, write (proposed), (assumed) or (estimated).`;
 
 function describe(shown: string, { citations, findings, numbers }: CheckedReport, failed: readonly string[]): string {
   const what = `${plural(citations.length, 'citation')} and ${plural(numbers, 'number')}`;
