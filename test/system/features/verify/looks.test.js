@@ -181,3 +181,21 @@ test('"lacks" waits for all of a page that arrives slowly, and for its data', as
   });
   for (const report of await Promise.all(reports)) expect(report).toContain('not to contain "Error"');
 });
+
+test('what an exercise fills into a password field is in no receipt, listing or report, whatever its label', async () => {
+  const form = '<label>Passwort <input type=password></label><p>Welcome</p>';
+  const steps = [{ page: 'index.html' }, { fill: 'Passwort', value: 'zebra-77', contains: 'Welcome' }];
+  const w = await building([write(form), exercise(...steps)], { plan: planned() });
+  const result = await w.build();
+  expect(result.verdict).toBe('verified');
+  expect(JSON.stringify(result)).not.toContain('zebra');
+  for (const args of [
+    ['show', 'last', '--json'],
+    ['events', 'last', '--json'],
+    ['report', '--out', '-'],
+  ]) {
+    const { stdout } = await w.cli(['runs', ...args]);
+    expect(stdout).toContain('Passwort');
+    expect(stdout).not.toContain('zebra');
+  }
+});

@@ -15,8 +15,6 @@ import { isServed, NO_SERVER } from './http.ts';
 import type { StepKind } from './step-kind.ts';
 
 const FIELDS = ['allowErrors', 'viewport', ...TEXT_FIELDS, ...PICTURE_FIELDS] as const;
-/** What is typed into these is left out of a step's description. */
-const SECRET_FIELD = /pass(word|code|phrase)|\b(code|pin|card|cv[cv])\b/i;
 const POLL_MS = 50;
 /** For the outline and the picture, which explain a step and do not judge it. */
 const LOOK_SECONDS = 5;
@@ -125,15 +123,9 @@ function action(verb: Extract<PageAction['verb'], keyof Step>, fields: StepKind[
       if (takesValue && step.value === undefined) throw new Error(`"${verb}" names the field, and needs a "value".`);
     },
     canFail: () => true,
+    // What is filled in may be a password, whatever the field is called.
     describe: (step) =>
-      [
-        verb,
-        step.role,
-        quote(step[verb]),
-        takesValue && !SECRET_FIELD.test(step[verb] ?? '') && `with ${quote(step.value)}`,
-      ]
-        .filter(Boolean)
-        .join(' '),
+      [verb, step.role, quote(step[verb]), verb === 'select' && `with ${quote(step.value)}`].filter(Boolean).join(' '),
     perform: (step, harness, seconds) =>
       actAndCheck(step, harness, seconds, async (page) => {
         const { [verb]: name = '', role, value } = step;
