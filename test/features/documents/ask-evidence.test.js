@@ -93,6 +93,28 @@ describe('a figure', async () => {
     );
   });
 
+  test('that was not looked at is named by --each too', async () => {
+    const script = (request) => (picturesIn(request) ? { status: 400 } : JSON.stringify({ statements: [] }));
+    const w = await indexed({ ...FILES, 'other.md': 'Nothing of use.' }, { script });
+    const { stdout } = await w.cli(['ask', 'Where do sales peak?', '--each']);
+    expect(stdout).toMatch(/^sales.ipynb\n.*do not answer.*\n +The answer may be in a figure .*picture 1\.\n\nOf 2/);
+  });
+
+  test('that is all that a report cites leaves the run unchecked, and the verdict says why', async () => {
+    const content = 'Sales peak at 42. [sales.ipynb, picture 1: figure]';
+    const script = [
+      call('read_file', { path: 'sales.ipynb', look: 1 }),
+      call('write_file', { path: 'report.md', content }),
+      'Done.',
+      'Done.',
+    ];
+    const { result } = await (await indexed(FILES, { script })).run();
+    expect([result.verdict, result.receipt.reason]).toEqual([
+      'unchecked',
+      "Only figures or scripts' output are cited, which code cannot check.",
+    ]);
+  });
+
   test("in a run, holds once it is looked at, and its line's words never do", async () => {
     const script = [
       call('search', { query: 'sales' }),

@@ -186,10 +186,17 @@ export async function replyFrom(within: SourceFilter | undefined, asking: Asking
   const extent = isWhole ? '' : `, as far as a search shows (${plural(passages.length, 'passage')} read)`;
   const answered = citations.some(({ supported }) => supported);
   const lacks = oneLine(withoutMarks(lacking), MAX_LACKING_LENGTH);
+  const unseen = !answered || lacks ? exchange.figures.explainUnseen() : '';
   const lines = [
     text || (withdrawn ? WITHDRAWN : `The documents do not answer this question${extent}.`),
     text && lacks && `Not in the documents${extent}: ${lacks}`,
-    (!answered || lacks) && exchange.figures.explainUnseen(),
+    unseen,
   ];
-  return { answer: lines.filter(Boolean).join('\n'), answered, citations, readWhole: isWhole };
+  return {
+    answer: lines.filter(Boolean).join('\n'),
+    answered,
+    citations,
+    readWhole: isWhole,
+    ...(unseen && { hasUnseenFigures: true }),
+  };
 }

@@ -20,6 +20,8 @@ export interface Reply {
   readonly citations: readonly Citation[];
   /** Whether the model was given all of the text, not only the passages that a search found. */
   readonly readWhole: boolean;
+  /** Something is unanswered, and the answer names figures that no model saw. */
+  readonly hasUnseenFigures?: boolean;
 }
 
 export type DocumentReply = { readonly source: string } & (Reply | { readonly error: string });
@@ -44,12 +46,11 @@ function describeUnread({ unreadable, partlyRead, notIndexed, changed }: Unread)
 
 const paragraphs = (parts: readonly (string | false)[]) => parts.filter(Boolean).join('\n\n');
 
-/** Nothing, for a document that does not answer. */
+/** Nothing, for a document that does not answer and has no figure that might. */
 export function describeDocument(reply: DocumentReply): string {
   if ('error' in reply) return `${reply.source}\n${indent(`Not answered: ${reply.error}`)}\n\n`;
-  return reply.citations.length > 0
-    ? `${reply.source}\n${indent(`${reply.answer}\n${listCitations(reply.citations)}`)}\n\n`
-    : '';
+  if (reply.citations.length === 0 && !reply.hasUnseenFigures) return '';
+  return `${reply.source}\n${indent([reply.answer, listCitations(reply.citations)].filter(Boolean).join('\n'))}\n\n`;
 }
 
 export function renderAnswer(result: AskResult): string {
