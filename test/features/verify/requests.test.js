@@ -1,4 +1,5 @@
 // What verification costs in requests and in waiting, with default settings.
+import { Document, Packer, Paragraph } from 'docx';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { editorOn } from '../../support/editor.js';
 import { call, sse } from '../../support/model-server.js';
@@ -128,4 +129,12 @@ test('when the user steers, the criteria follow, and the judge has their words',
   expect(w.requests.filter(isJudge).map(({ said }) => said[0])).toEqual([
     expect.stringMatching(/with an underscore.*The user then said.*a hyphen, not an underscore/s),
   ]);
+});
+
+test('the judge is given a changed Word file as its text', async () => {
+  const offer = await Packer.toBuffer(new Document({ sections: [{ children: [new Paragraph('Pay in 30 days.')] }] }));
+  const edit = call('edit_file', { path: 'offer.docx', old: '30', new: '45' });
+  const w = await calculator([writeAll(FIX), edit], { files: { 'offer.docx': offer } });
+  await w.run();
+  expect(w.requests.find(isJudge).said[0]).toMatch(/-Pay in 30 days\.\n +\+Pay in 45 days\./);
 });
