@@ -269,6 +269,33 @@ describe('a change to a Word file', () => {
     expect(w.read('a.docx', null).equals(before)).toBe(true);
   });
 
+  test('strikes just what the new text strikes, and tells 103 from 10³', async () => {
+    const lines = [
+      'Price ~~40~~ 35.',
+      'Fee ~~90~~',
+      'Tax ~~9~~',
+      'Rent 70 net',
+      'Dose 10<sup>3</sup>, room 103.',
+      'At 10<sup>5</sup>, 105.',
+    ];
+    const [first, ...more] = [
+      { old: 'Price ~~40~~ 35', new: 'Price 40' },
+      { old: 'Fee ~~90~~', new: 'Fee ~~90~~ 80' },
+      { old: '90~~ 80', new: '90~~ 85' },
+      { old: 'Tax ~~9~~', new: 'Tax 8' },
+      { old: 'Rent 70 net', new: 'Rent ~~70~~ 60 net' },
+      { old: '103', new: '104', all: true },
+      { old: '10⁵', new: '10⁶', all: true },
+    ];
+    const w = await run({}, write('a.docx', lines.join('\n\n')), call('edit_docx', { path: 'a.docx', ...first, more }));
+    expect(
+      (await textOf(w, 'a.docx'))
+        .split('\n\n')
+        .slice(0, 6)
+        .map((line) => line.trim()),
+    ).toEqual(['Price 40.', 'Fee ~~90~~ 85', 'Tax 8', 'Rent ~~70~~ 60 net', 'Dose 10³, room 104.', 'At 10⁶, 105.']);
+  });
+
   test('that is unclear or cannot be made is refused, and changes nothing', async () => {
     const before = await contract();
     const refusals = [

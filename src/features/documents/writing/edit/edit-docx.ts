@@ -17,7 +17,7 @@ export interface EditedDocx {
   readonly notes: readonly string[];
 }
 
-const formatsIn = (text: string) => text.match(/\*\*|~~|[\^_]\(|\]\(http/g)?.length ?? 0;
+const formatsIn = (text: string) => text.match(/\*\*|[\^_]\(|\]\(http/g)?.length ?? 0;
 
 /** Makes all of the edits, or none. */
 export async function editDocx(path: string, edits: readonly Edit[], ctx: Context): Promise<EditedDocx> {
@@ -58,7 +58,7 @@ export async function editDocx(path: string, edits: readonly Edit[], ctx: Contex
   const isWhole = record?.isWhole ?? false;
   const notes = [
     edits.some((edit) => formatsIn(edit.new) > formatsIn(edit.old)) &&
-      'New text is formatted as the text around it: bold, struck or raised text and links were not added.',
+      'New text is formatted as the text around it: bold or raised text and links were not added.',
     run && (record || isCited) && (await checkSaved({ real, shown }, { isWhole, failed }, run, ctx)),
   ];
   return { path: shown, replacements, notes: notes.flatMap((note) => note || []) };

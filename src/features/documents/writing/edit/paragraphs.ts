@@ -1,5 +1,6 @@
 // The text of a Word part, in pieces that each know their place in its XML.
 import { fromOmml } from '../../readers/parsing/equations.ts';
+import { MIN_RAISE } from '../../readers/parsing/word/styles.ts';
 import { parseXml } from '../../readers/parsing/xml.ts';
 import { withoutMarkup } from './markup.ts';
 import { around, childOf, type Element, parseElements, within } from './word-file.ts';
@@ -35,6 +36,12 @@ const FIELD = 'a field that Word fills in, such as a cross-reference or the tabl
 function isHidden(run: Element): boolean {
   const vanish = childOf(run, 'w:rPr', 'w:vanish');
   return vanish !== undefined && !/^(0|false|off)$/.test(vanish.attributes['w:val'] ?? '');
+}
+
+/** Whether its run is raised or lowered. */
+export function isShifted({ element }: Piece): boolean {
+  const property = (name: string) => childOf(element?.parent, 'w:rPr', name)?.attributes['w:val'] ?? '';
+  return /script$/.test(property('w:vertAlign')) || Math.abs(Number(property('w:position'))) >= MIN_RAISE;
 }
 
 /** In the order of reading. A text box's paragraphs follow the one that holds it. */

@@ -74,10 +74,11 @@ function placesOf(file: WordFile, old: string, fresh: string) {
     const pieces = joined(paragraphsOf(file.xml(part)));
     const text = pieces.map((piece) => piece.text).join('');
     const locks = pieces.map((piece) => (piece.fixed ? 'x' : ' ').repeat(piece.text.length)).join('');
-    return findPassage(pieces, old, fresh).map(({ start, end, changes }) => ({
+    return findPassage(pieces, old, fresh).map(({ start, end, changes, isAlike }) => ({
       part,
       pieces,
       changes,
+      isAlike,
       isFixed: !locks.slice(start, end).includes(' '),
       isQuoted: part === notesPart(file) && /“[^”\n]*$/.test(text.slice(Math.max(0, start - 2000), start)),
       context: () => wordsAround(text, start, end),
@@ -91,10 +92,12 @@ export function replacePassage(file: WordFile, edit: Edit, notes: ReadonlyMap<st
   if (headings(edit.new) > headings(edit.old) || /!\[.*\]\(|^```/m.test(edit.new))
     throw invalid('An edit changes text, and cannot add a heading, a picture or a chart. write_docx can.');
   const [old, fresh] = [withoutMarkup(edit.old), withoutMarkup(edit.new)];
-  let found = placesOf(file, old, fresh);
+  let found = placesOf(file, edit.old, edit.new);
   const [number] = AUTOMATIC_NUMBER.exec(old) ?? [];
+  const withoutNumber = (text: string) => text.replace(number?.trim() ?? '', '').replace(/^\s*(?:#{1,6} )?\s*/, '');
   if (found.length === 0 && number && fresh.startsWith(number))
-    found = placesOf(file, old.slice(number.length), fresh.slice(number.length));
+    found = placesOf(file, withoutNumber(edit.old), withoutNumber(edit.new));
+  if (found.some(({ isAlike }) => isAlike)) found = found.filter(({ isAlike }) => isAlike);
   // A heading is in the table of contents too, and a figure in its footnote's quotation, which must stay true.
   if (found.some(({ isFixed }) => !isFixed)) found = found.filter(({ isFixed }) => !isFixed);
   if (found.some(({ part }) => part === file.main)) found = found.filter(({ isQuoted }) => !isQuoted);

@@ -3,7 +3,7 @@ import { escapeUTF8 } from 'entities/escape';
 import { HeddleError } from 'heddle/pack';
 import { BETWEEN_NOTES, forXml } from '../word/text.ts';
 import type { Change } from './match.ts';
-import { type Piece, styleOf } from './paragraphs.ts';
+import { isShifted, type Piece, styleOf } from './paragraphs.ts';
 import { around, childOf, type Element, type Splice, within } from './word-file.ts';
 
 /** What a paragraph may hold that must outlive its words. */
@@ -19,6 +19,15 @@ export const refusal = (what: string) =>
 export const textElement = (text: string): string =>
   text &&
   `<w:t xml:space="preserve">${escapeUTF8(forXml(text)).replaceAll('\t', '</w:t><w:tab/><w:t xml:space="preserve">')}</w:t>`;
+
+/** What the schema puts before a run's `w:strike`. */
+const BEFORE_STRIKE = /^<w:rPr>(?:\s*<w:(?:rStyle|rFonts|b|bCs|i|iCs|caps|smallCaps)\b[^>]*\/>)*/;
+
+function withStrike(format: string, isStruck: boolean | undefined): string {
+  if (isStruck === undefined) return format;
+  const rest = format.startsWith('<w:rPr>') ? format.replace(/<w:d?strike\b[^>]*\/>/g, '') : '<w:rPr></w:rPr>';
+  return rest.replace(BEFORE_STRIKE, `$&<w:strike w:val="${Number(isStruck)}"/>`);
+}
 
 interface Placed extends Piece {
   readonly start: number;
@@ -40,7 +49,7 @@ export function rewrite(
   const source = (element: Element | undefined) => (element ? xml.slice(element.start, element.end) : '');
   const formatOf = (piece: Piece | undefined) => source(childOf(piece?.element?.parent, 'w:rPr'));
   const isText = ({ element }: Piece) => element?.name === 'w:t';
-  const isPlain = (piece: Piece) => isText(piece) && !/"(?:super|sub)script"/.test(formatOf(piece));
+  const isPlain = (piece: Piece) => isText(piece) && !isShifted(piece);
 
   function paragraphBreak({ paragraph, element }: Piece): string {
     if (element?.parent?.parent !== paragraph || around(paragraph, 'w:tc') || childOf(paragraph, 'w:pPr', 'w:sectPr'))
@@ -51,15 +60,15 @@ export function rewrite(
   }
 
   /** What goes inside the host's run. Whatever is not like the host ends that run, and starts it again after. */
-  function insertion(text: string, host: Placed): string {
+  function insertion({ text, isStruck }: Change, host: Placed): string {
     if (isText(host) && !isPlain(host) && SHIFTED.test(text)) return textElement(text.normalize('NFKC'));
-    if (isPlain(host) && !/\n|\[\^/.test(text)) return textElement(text);
+    if (isPlain(host) && isStruck === undefined && !/\n|\[\^/.test(text)) return textElement(text);
     const like = placed.findLast((it) => it.paragraph === host.paragraph && it.start <= host.start && isPlain(it));
     const runs = text
       .replaceAll('][^', `]${BETWEEN_NOTES}[^`)
       .split(/(\s*\n\s*|\[\^[^\]\s]+\])/)
       .map((part, i) => {
-        if (i % 2 === 0) return part && `<w:r>${formatOf(like)}${textElement(part)}</w:r>`;
+        if (i % 2 === 0) return part && `<w:r>${withStrike(formatOf(like), isStruck)}${textElement(part)}</w:r>`;
         return part.includes('\n') ? paragraphBreak(host) : noteFor(part.slice(2, -1));
       });
     return `</w:r>${runs.join('')}<w:r>${formatOf(host)}`;
@@ -67,7 +76,8 @@ export function rewrite(
 
   const edits = new Map<Placed, { from: number; to: number; xml: string }[]>();
   const breaks: Placed[] = [];
-  for (const { start, end, text } of changes) {
+  for (const change of changes) {
+    const { start, end, text } = change;
     const cut = placed.filter((piece) => Math.max(piece.start, start) < Math.min(piece.end, end));
     const fixed = cut.find((piece) => piece.fixed)?.fixed;
     if (fixed) throw refusal(`crosses ${fixed}`);
@@ -79,7 +89,7 @@ export function rewrite(
     for (const piece of new Set([...cut, ...(host ? [host] : [])])) {
       if (!piece.element) continue;
       const inside = (at: number) => Math.max(0, Math.min(piece.text.length, at - piece.start));
-      const edit = { from: inside(start), to: inside(end), xml: piece === host && text ? insertion(text, host) : '' };
+      const edit = { from: inside(start), to: inside(end), xml: piece === host && text ? insertion(change, host) : '' };
       edits.set(piece, [...(edits.get(piece) ?? []), edit]);
     }
   }

@@ -4,7 +4,7 @@ import { child, findAll, isOn, isTrue, valueAt, type Xml } from '../xml.ts';
 
 const BODY_OUTLINE_LEVEL = 9;
 /** In half points. Files converted from PDF nudge ordinary text by less. */
-const MIN_RAISE = 3;
+export const MIN_RAISE = 3;
 
 export interface RunLook extends Omit<Span, 'text'> {
   readonly isHidden: boolean;
