@@ -82,7 +82,12 @@ async function launch(ctx: Context): Promise<Launched> {
       args: SWITCHES,
       // Pages have contexts of their own, with the real proxy. This one is left to the browser's calls to its maker.
       proxy: { server: `http://${DEAD_DOMAIN}`, bypass: '<-loopback>' },
-      env: { ...Object.fromEntries(Object.entries(ctx.env).filter(([name]) => PASSED_ON.test(name))), HOME: folder },
+      env: {
+        // With no locale, as in most containers, Chromium names a download "download" if its name is not ASCII.
+        ...(process.platform === 'linux' && { LC_CTYPE: 'C.UTF-8' }),
+        ...Object.fromEntries(Object.entries(ctx.env).filter(([name]) => PASSED_ON.test(name))),
+        HOME: folder,
+      },
       handleSIGINT: false,
       handleSIGTERM: false,
       handleSIGHUP: false,

@@ -124,6 +124,7 @@ test('a download is saved under a safe new name, within a limit, and undo takes 
     '/': '<a href=/csv>Export</a> <a href=/config>Config</a> <a href=/big>Big</a>',
     '/csv': file('sales.csv'),
     '/odd': file('-$(a b).txt'),
+    '/japanese': file('%E5%A3%B2%E4%B8%8A.csv'),
     '/config': file('heddle.toml'),
     '/big': (_, response) =>
       response.writeHead(200, { 'content-type': 'application/zip', 'content-length': 6e7 }).write(Buffer.alloc(1e6)),
@@ -135,6 +136,7 @@ test('a download is saved under a safe new name, within a limit, and undo takes 
       [act('click', 'link "Config"')],
       [act('click', 'link "Big"'), 'over the limit of 50'],
       [open(`${server.url}/odd`), 'Downloaded'],
+      [open(`${server.url}/japanese`), 'Downloaded'],
     ],
     {
       files: { 'downloads/sales.csv': 'mine', '.gitignore': 'downloads/' },
@@ -142,7 +144,7 @@ test('a download is saved under a safe new name, within a limit, and undo takes 
     },
   );
   const saved = () => readdirSync(join(w.workspace, 'downloads'));
-  expect(saved()).toEqual(['a_b_.txt', 'downloaded-heddle.toml', 'sales-2.csv', 'sales.csv']);
+  expect(saved()).toEqual(['a_b_.txt', 'downloaded-heddle.toml', 'sales-2.csv', 'sales.csv', '売上.csv']);
   expect([w.read('downloads/sales.csv'), w.read('downloads/sales-2.csv')]).toEqual(['mine', 'a,b']);
   await w.cli(['runs', 'undo', 'last', '--yes']);
   expect(saved()).toEqual(['sales.csv']);
