@@ -267,7 +267,7 @@ test("a scanner's spaces make no column and split no number, and names that near
     [row(685, 'Ann Able and Bo Baker', undefined, '14'), amount(422, 685, '363')],
     [row(670, 'Cy Cole and Di Dunmore', '61.63'), amount(422, 670, '59')],
     [row(655, 'Ed Eve and Flo Fairbanks', undefined, '2'), amount(422, 655, '5')],
-    [text(60, 640, 'Gil Gay and'), text(125, 640, 'Hal'), at(252, 640, '[(78 ) 150 (.84)] TJ'), amount(422, 640, '1')],
+    [text(60, 640, 'Gil Gay and'), text(125, 640, 'Hal'), at(249, 640, '[(78 ) 150 (.84)] TJ'), amount(422, 640, '1')],
     ...[625, 610, 595, 580, 565].map((y) => [text(60, y, 'Other'), amount(422, y, '0'), amount(470, y, '0')]),
   ];
   expect((await (await reading()).texts(page)).slice(0, 5)).toEqual([

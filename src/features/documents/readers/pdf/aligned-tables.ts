@@ -2,13 +2,13 @@
 
 import {
   boundariesOf,
+  boundaryWithin,
   byColumn,
   columnsUnder,
   cutAt,
   cutOffFigures,
   extentsOf,
   joinNamesToValues,
-  splitByValues,
 } from './columns.ts';
 import type { Cells, Table } from './content.ts';
 import type { Rules } from './drawing.ts';
@@ -159,12 +159,13 @@ function tableOf(given: readonly Row[], box: Box, rules: Rules): Table | undefin
   const depth = headerDepthOf(given, isRuledOff);
   const voting = (rows: readonly Row[]) => rows.filter((row, index) => index >= depth - 1 && row.length > 1);
   const boundaries = boundariesOf(voting(given));
-  const rows = given.map((row) => cutAt(row, boundaries, down));
-  const [header, body] = [rows.slice(0, depth), rows.slice(depth)];
-  const values = body.flat().filter(({ text }) => isValue(text));
-  const found = extentsOf(voting(rows), boundariesOf(voting(rows))).flatMap((column) =>
-    splitByValues(column, values, header.at(-1) ?? []),
+  const parted = given.map((row) => cutAt(row, boundaries, down));
+  const inner = extentsOf(voting(parted), boundaries).flatMap((column) =>
+    boundaryWithin(column, voting(parted).flat()),
   );
+  const rows = parted.map((row) => cutAt(row, inner));
+  const [header, body] = [rows.slice(0, depth), rows.slice(depth)];
+  const found = extentsOf(voting(rows), boundariesOf(voting(rows)));
   // A column may have its name on an upper line, or its only value on a line of its own.
   for (const span of [...body.flat(), ...header.flat().filter(({ right }) => right < (found[0]?.left ?? 0))])
     if (found.every((column) => overlapOf(column, span) < 0)) found.push({ left: span.left, right: span.right });

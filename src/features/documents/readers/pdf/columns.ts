@@ -99,22 +99,19 @@ export function extentsOf(rows: readonly Row[], boundaries: readonly number[]): 
     .sort((a, b) => a.left - b.left);
 }
 
-/** Two names that nearly touch seem one. Their column is two if its values stand in two stacks, far apart. */
-export function splitByValues(column: Extent, values: readonly Span[], header: readonly Span[]): Extent[] {
-  const own = values.filter((span) => overlapOf(span, column) > 1).sort((a, b) => a.left - b.left);
-  const at = own.findIndex(
-    ({ left, size }, index) => index > 0 && own.slice(0, index).every(({ right }) => left - right > size * 3),
+/** Two names that nearly touch seem one. This gives the place between them, if the values below stand in two stacks, far apart. */
+export function boundaryWithin(column: Extent, spans: readonly Span[]): number[] {
+  const own = spans.filter((span) => overlapOf(span, column) > 1).sort((a, b) => a.left - b.left);
+  const values = own.filter(({ text }) => isFigure(text));
+  const at = values.findIndex(
+    ({ left, size }, index) => index > 0 && values.slice(0, index).every(({ right }) => left - right > size * 3),
   );
-  const [before, after] = [own[at - 1], own[at]];
-  if (!before || !after) return [column];
-  const words = header.find((name) => overlapOf(name, before) > 0 && overlapOf(name, after) > 0)?.words ?? [];
+  const [before, after] = [values[at - 1], values[at]];
+  if (!before || !after) return [];
+  const words = own.find((name) => overlapOf(name, before) > 0 && overlapOf(name, after) > 0)?.words ?? [];
   const cut = words.findIndex((word) => middleOf(word) > before.right);
   const [last, first] = [words[cut - 1], words[cut]];
-  if (!last || !first || first.left - last.right < first.size * 0.42) return [column];
-  return [
-    { left: column.left, right: Math.min(first.left, Math.max(before.right, last.right)) },
-    { left: Math.max(before.right, Math.min(after.left, first.left)), right: column.right },
-  ];
+  return last && first ? [(last.right + first.left) / 2] : [];
 }
 
 /** The columns that something lies over, or else the nearest. */
