@@ -23,6 +23,7 @@ const PARTS = ['document', 'script', 'stylesheet'];
 const PARTS_AND_DATA = [...PARTS, 'fetch', 'xhr'];
 /** How long past a limit a page may stay silent before it counts as hung. */
 const GRACE_MS = 4000;
+const MAX_RETAKES = 2;
 
 const isAmong = (field: { matches(selector: string): boolean }, selector: string) => field.matches(selector);
 
@@ -150,7 +151,16 @@ export class PlaywrightPage implements BrowserPage {
   }
 
   screenshot(limits: PageLimits, options = {}) {
-    return this.#within(limits, (page) => this.#screens.capture(page, options, limits.seconds));
+    return this.#within(limits, async (page) => {
+      const loadedAt = () => page.evaluate('performance.timeOrigin').catch(() => Number.NaN);
+      // A dev server reloads a page when it likes, and one that is caught between two loads is blank.
+      for (let retakes = 0; ; retakes++) {
+        if (this.#requests.awaits(PARTS)) await this.#untilQuiet(limits, PARTS);
+        const before = await loadedAt();
+        const picture = await this.#screens.capture(page, options, limits.seconds);
+        if (retakes === MAX_RETAKES || (before === (await loadedAt()) && !this.#requests.awaits(PARTS))) return picture;
+      }
+    });
   }
 
   takeEvents() {

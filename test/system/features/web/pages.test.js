@@ -214,3 +214,22 @@ test("after one yes the user's server is the app, with its WebSocket, and no out
   expect(sockets).toEqual(['/hot']);
   expect(w.results().at(-1)).toContain('An outside site may not lead');
 });
+
+test('a page that reloads itself while its picture is taken is not shown blank', async () => {
+  const app = `require('http').createServer(({ url }, response) => {
+    const send = (type, body) => response.setHeader('content-type', type).end(body);
+    if (url === '/paint.js') return setTimeout(send, 700, 'text/javascript', 'document.body.style.background = "#00f"');
+    send('text/html', \`<!doctype html><body>Hi<script type=module src=paint.js></script><script>
+      const reload = () => new Promise(() => (sessionStorage.done = 1, location.reload()));
+      if (!sessionStorage.done) Object.defineProperty(document.fonts, 'ready', { get: reload });</script>\`);
+  }).listen(process.env.PORT)`;
+  // A picture waits for the fonts, which here sets off the reload.
+  const steps = [
+    { serve: 'node app.cjs', port: 8123 },
+    { page: '/', contains: 'Hi', screenshot: 'viewport' },
+  ];
+  const w = await stepping([load('exercise'), exercise(steps)], { files: { 'app.cjs': app } });
+  await w.run();
+  const colours = (await picturesIn(w.requests.at(-1))).map(({ at }) => String(at(200, 200)));
+  expect(colours).toEqual(['0,0,255']);
+});
