@@ -156,7 +156,7 @@ export function proofOf({ checks, lines = [], keepsBehaviour }: Observed): strin
   }
   const cited = checks.find(({ kind, provesNothing }) => kind === 'citations' && !provesNothing);
   const unchecked = cited?.unchecked
-    ? ` Code cannot check the ${plural(cited.unchecked, 'citation')} of a figure or of a script's output.`
+    ? ` For ${cited.unchecked} of them the source is a figure or a script's output, which code cannot vouch for.`
     : '';
   return (
     cited && `Every quotation and cited number is in its source, or is worked out from it (${cited.name}).${unchecked}`

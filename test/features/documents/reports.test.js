@@ -154,6 +154,29 @@ test("a chart's short name for a month finds its row, and a quote from an unread
   expect(w.results[2]).toContain('"The last line,999", in the parts that read_file has shown');
 });
 
+test('a row is cited with the names of its own table, and a share times 100 is a percentage', async () => {
+  const tables = [
+    'Ship | Flag | Crew | Year',
+    'Anna | Malta | 12 | 1999',
+    '',
+    'Port | Calls | Tonnes',
+    'Oslo | 40 | 250',
+    '',
+    '[Page 2]',
+    'Bergen | 30 | 750',
+  ];
+  const report =
+    'Bergen took 750 [log.txt: "Bergen | 30 | 750"].\n\nOslo took 250, or 25% [log.txt: "Oslo | 40 | 250"] [calc: 250 / (250 + 750) * 100 = 25].';
+  const prose = 'Of 85 pilots, 17 are new.';
+  const share = '17 pilots are new, or 20% [staff.txt: "17 are new"] [calc: 17 / 85 * 100 = 20].';
+  const files = { 'log.txt': tables.join('\n'), 'staff.txt': prose };
+  const reads = { calls: Object.keys(files).map((path) => ({ name: 'read_file', args: { path } })) };
+  const w = await run(files, reads, write('report.docx', `${report}\n\n${share}`));
+  expect(w.results[2]).toContain('agree with the sources');
+  const names = ['Port', 'Calls', 'Tonnes'];
+  expect(w.result.citations.map(({ columns }) => columns)).toEqual([names, names, undefined]);
+});
+
 test('a README, a source file and a page with no citation are written as they are', async () => {
   const files = { 'README.md': REPORT, 'notes.js': `/* ${REPORT} */`, 'plan.md': 'We need 7 boats: "soon" [1].\n' };
   const calls = Object.entries(files).map(([path, content]) => ({ name: 'write_file', args: { path, content } }));

@@ -102,8 +102,17 @@ export function readCalc(text: string): Calc | string {
   const sign = result.sign === '-' || (result.sign === '()' && value < 0) ? -1 : 1;
   const readings = [...result.readings, ...(result.unscaled ?? [])];
   if (values.some((one) => readings.some((reading) => roundsTo(one * sign, reading))))
-    return { operands: operandsOf(tokens), result };
+    return {
+      operands: operandsOf(tokens),
+      result: { ...result, isPercent: result.isPercent || (isTimes100 && tokens.includes('/')) },
+    };
   return `it comes to ${Number((values[0] ?? value).toPrecision(10))}${result.isPercent && isRatio ? '%' : ''}`;
+}
+
+/** "1 / 4 × 100 = 25" gives a percentage, though it does not say so. */
+export function withUnit(text: string): string {
+  const calc = readCalc(text);
+  return typeof calc === 'object' && calc.result.isPercent && /\d$/.test(text) ? `${text}%` : text;
 }
 
 export const showCalc = (text: string): string => `(worked out: ${text.replaceAll('*', '×').replace(/\s+/g, ' ')})`;

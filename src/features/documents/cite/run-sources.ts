@@ -85,7 +85,10 @@ export async function sourcesOf(run: Run): Promise<Sources & { readonly asked: s
   );
   const filesNamed = (name: string) => {
     const wanted = sourceOf(name);
-    return shown.filter(({ source, computed }) => source === (computed ? name : wanted));
+    const parts = shown.filter(({ source, computed }) => source === (computed ? name : wanted));
+    // Only a file's first part shows its title.
+    const title = parts.find((part) => part.title)?.title;
+    return parts.map((part) => ({ ...part, title }));
   };
   const turn = run.parent ?? run;
   return {

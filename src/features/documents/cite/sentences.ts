@@ -38,11 +38,34 @@ export function sentenceStarts(text: string): number[] {
 
 export const startsItem = (text: string): boolean => ITEM.test(text);
 
+export const YEAR = /\b(?:19|20)\d\d\b/g;
+const MAX_NAME_LENGTH = 80;
+
+/** Two columns are often a list of labels and their values, whose first row is like the rest. */
+export function looksLikeNames(cells: readonly string[]): boolean {
+  const hasFigure = (cell: string) => /\d/.test(cell.replace(YEAR, '')) && (cells.length < 3 || !/\p{L}/u.test(cell));
+  return !cells.some((cell) => cell.length > MAX_NAME_LENGTH || hasFigure(cell));
+}
+
+/** Some readers' rows have blank lines between them, and a table may go on over a page. */
+const isGap = (line: string) => /^\s*$|^\[Page \d+\]$/.test(line);
+
+/** Whether two rows with a gap between them are of one table. */
+function goesOn(above: string, below: string): boolean {
+  const [upper, lower] = [cellsOf(above), cellsOf(below)];
+  return upper.length === lower.length && (looksLikeNames(upper) || !looksLikeNames(lower));
+}
+
 /** The lines above a row, nearest last, parted into the rows of its table and what comes before that. */
 export function tableAbove(text: string, rowStart: number): { rows: string[]; before: string[] } {
-  const lines = text.slice(0, rowStart).split('\n').slice(0, -1);
-  // Some readers' rows have blank lines between them.
-  const first = lines.findLastIndex((line) => line.trim() !== '' && !isRow(line)) + 1;
-  const filled = (some: string[]) => some.filter((line) => line.trim());
-  return { rows: filled(lines.slice(first)), before: filled(lines.slice(0, first)) };
+  const lines = text.slice(0, `${text}\n`.indexOf('\n', rowStart)).split('\n');
+  let first = lines.length - 1;
+  for (let at = first - 1; at >= 0; at--) {
+    const line = lines[at] ?? '';
+    if (isGap(line)) continue;
+    if (!isRow(line) || (at < first - 1 && !goesOn(line, lines[first] ?? ''))) break;
+    first = at;
+  }
+  const filled = (some: string[]) => some.filter((line) => !isGap(line));
+  return { rows: filled(lines.slice(first, -1)), before: filled(lines.slice(0, first)) };
 }

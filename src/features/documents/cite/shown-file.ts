@@ -38,7 +38,7 @@ export function shownFile(source: string, firstLine: number, observation: string
     separator,
     isPart: !isStart || observation.includes('\n[Lines ', body.length),
     header: separator && isStart ? opening : undefined,
-    title: hasHeadings && isStart ? /^(?:\[.*\]\n+)?# +(.+)/.exec(text)?.[1] : undefined,
+    title: hasHeadings && isStart ? /^(?:\[.*\]\n+)?# +(.+)/.exec(text)?.[1]?.replace(/[*†]+$/, '') : undefined,
     locate({ start, end }) {
       const above = text.slice(0, start);
       const section = hasHeadings && sectionAt(above);

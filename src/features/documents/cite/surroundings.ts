@@ -3,7 +3,7 @@ import type { Citation } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
 import type { Match } from '../find-quote.ts';
 import { SCALES } from './number-words.ts';
-import { cellsOf, isRow, isRule, sentenceStarts, tableAbove } from './sentences.ts';
+import { cellsOf, isRow, isRule, looksLikeNames, sentenceStarts, tableAbove, YEAR } from './sentences.ts';
 
 export type Supported = Extract<Citation, { supported: true }>;
 
@@ -17,7 +17,6 @@ export interface Surrounded {
 
 /** A log or a listing has no sentences, and all of it must not count as one. */
 const MAX_REACH = 600;
-const MAX_NAME_LENGTH = 80;
 const MAX_CONTEXT_LENGTH = 200;
 
 const ASIDES = { struck: /~~(?=\S)[^\n]*?~~/g, comment: /\[Comment\b(?:[^[\]]|\[[^[\]]*\])*\]|<!--[\s\S]*?-->/g };
@@ -41,19 +40,12 @@ export const scalesIn = (text: string) =>
     by: SCALES.get(words.find(Boolean)?.toLowerCase() ?? '') ?? 1000,
   }));
 
-const YEAR = /\b(?:19|20)\d\d\b/g;
 const COLUMNS_LINE = /^\[Columns: (.*)\]$/;
 
 const splitRow = (line: string, separator: string) =>
   Array.from(`${line}${separator}`.matchAll(new RegExp(`(?:"((?:[^"]|"")*)"|(.*?))[${separator}]`, 'gy')), (cell) =>
     (cell[1] ?? cell[2] ?? '').trim(),
   );
-
-/** Two columns are often a list of labels and their values, whose first row is like the rest. */
-function looksLikeNames(cells: readonly string[]): boolean {
-  const hasFigure = (cell: string) => /\d/.test(cell.replace(YEAR, '')) && (cells.length < 3 || !/\p{L}/u.test(cell));
-  return !cells.some((cell) => cell.length > MAX_NAME_LENGTH || hasFigure(cell));
-}
 
 function tableOf({ text, header }: Surrounded, rowStart: number): { columns?: string[]; caption?: string } {
   const { rows, before } = tableAbove(text, rowStart);
@@ -65,7 +57,7 @@ function tableOf({ text, header }: Surrounded, rowStart: number): { columns?: st
   const columns = names ? cellsOf(names) : [];
   // A table may start with its data, and a wrong name is worse than none.
   const isData = !isCarriedOver && ruled < 1 && named < 0 && !looksLikeNames(columns);
-  const caption = before.at(-1);
+  const caption = before.slice(-1).find((line) => !isRow(line));
   return { ...(names && !isData && { columns }), caption: caption && oneLine(caption, MAX_CONTEXT_LENGTH) };
 }
 

@@ -1,6 +1,8 @@
 // Checks the quotes and the numbers of a saved report.
+
 import type { Block, Citation } from 'heddle/pack';
 import { oneLine } from '../../../../lib/clip.ts';
+import { withUnit } from '../../cite/calc.ts';
 import { failure, type Sources } from '../../cite/check.ts';
 import { ClaimChecker } from '../../cite/check-claims.ts';
 import { claimedNumbers } from '../../cite/claimed-numbers.ts';
@@ -153,7 +155,7 @@ export function checkReport(
       for (const calc of calcsOf(claim)) {
         const problem = calculator.calc(calc, related);
         if (problem) failedCalcs.set(claim, { calc, problem });
-        else known.push(calc);
+        else known.push(withUnit(calc));
       }
     }
   const results = known.map((text, i) => (i > fromFigures.length ? (text.split(/[=≈]/).at(-1) ?? '') : text));
