@@ -14,7 +14,7 @@ const show = ({ path, replacements, notes }: EditedDocx) =>
 export const editDocx = defineCommand({
   name: 'edit_docx',
   description:
-    "Replace text in a Word file, keeping the rest. Give it as read_file shows it, or a chart's row as 2024 | 5.1.",
+    "Replace text in a Word file, keeping the rest. Give it as read_file shows it, or a chart's row as 2024 | 5.1. A new paragraph is like the one before it, so in a list it is an item.",
   permissions: ['write'],
   surfaces: ['model'],
   group: WRITING_GROUP,

@@ -45,7 +45,11 @@ export async function editDocx(path: string, edits: readonly Edit[], ctx: Contex
       const added = sources && toFootnotes(unmarked(edit.new), sources, 'new');
       const change = { ...edit, old: unmarked(edit.old), new: added?.text ?? unmarked(edit.new) };
       replacements += replacePassage(file, change, added?.notes ?? new Map());
-      addSources(file, SOURCES_HEADING, new Map(added?.cited.map((it) => [it.source, `${nameOf(it)}.`])));
+      addSources(
+        file,
+        SOURCES_HEADING,
+        new Map(added?.cited.filter((it) => !it.computed).map((it) => [it.source, `${nameOf(it)}.`])),
+      );
       failed.push(...(added?.problems ?? []));
       isCited ||= failed.length > 0 || (added?.cited.length ?? 0) > 0;
     } catch (error) {
