@@ -366,7 +366,7 @@ describe('documents', () => {
         quotesAll || /["\n]/.test(text) || text.includes(separator) ? `"${text.replaceAll('"', '""')}"` : text;
       const text = rows.map((row) => row.map(write).join(separator)).join('\r\n');
       const document = await readCsv(file(text));
-      expect(textsOf(document)).toEqual(rows.map((row) => row.join(' | ')));
+      expect(textsOf(document)).toEqual(rows.map((row) => row.map((text) => text.replaceAll('|', '\\|')).join(' | ')));
       expect(document.blocks.at(-1).lines[1]).toBe(text.split('\n').length);
     });
   });

@@ -158,7 +158,7 @@ describe('output', () => {
       { text: 'It says alpha.', calls: [] },
     ]);
     expect((await w.cli(['runs', 'show', 'last'])).stdout).toMatch(
-      /read_file a\n +→ alpha.*Answer\n +It says alpha\./s,
+      /read_file a\n +→ 1 alpha.*Answer\n +It says alpha\./s,
     );
   });
 

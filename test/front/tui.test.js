@@ -189,7 +189,7 @@ describe('a run', () => {
     await t.send('in French');
     await t.sees('Queued: in French');
     first.release();
-    await t.sees('Done when\n○ It is in French.\nEvidence');
+    await t.sees('Done when\n○ It is in French.\nRan:');
     second.release();
     await t.sees('Changed a.txt');
     await t.idle();

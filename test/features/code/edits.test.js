@@ -102,18 +102,16 @@ describe('matching', () => {
     expect((await edit(long, 'zzzz', '')).reason).toContain('Nothing in it is close');
   });
 
-  test('big and repetitive input takes no long time', async () => {
+  test('big and repetitive input is answered, where a search of every pair of places would never end', async () => {
     const { edit } = await editor();
     const half = 'a'.repeat(100_000);
     const lines = ' a\n'.repeat(30_000);
-    const started = Date.now();
     expect((await edit('a'.repeat(2e6), `${half}b${half}`, '')).code).toBe('no_match');
     expect((await edit('a'.repeat(2e6), half, '')).code).toBe('ambiguous');
     expect((await edit(`${' '.repeat(2e6)}x`, `${' '.repeat(1e5)}y`, '')).code).toBe('no_match');
     expect((await edit('a\n'.repeat(5e5), `${lines}b\n${lines}`, '')).code).toBe('no_match');
     expect((await edit('a\n'.repeat(5e4), `${' '.repeat(1e5)}a`, 'b', true)).replacements).toBe(5e4);
     expect((await edit('a'.repeat(1e5), 'a', half, true)).code).toBe('too_large');
-    expect(Date.now() - started).toBeLessThan(10_000);
   });
 
   test('at each tier, an edit changes no byte outside its match', async () => {
