@@ -1,26 +1,13 @@
 // What a reader sees in Word, slides, sheets, HTML and EPUB is what the model gets.
 
 import { encode } from 'fast-png';
-import { defineCommand, definePack, produced } from 'heddle';
-import { Readers } from 'heddle/pack';
 import { describe, expect, test } from 'vitest';
-import * as z from 'zod';
 import { xlsx, zip } from '../../support/documents.js';
+import { borrowReaders } from '../../support/readers.js';
 import { world } from '../../support/world.js';
 
 async function reading() {
-  let readers;
-  const borrow = defineCommand({
-    name: 'borrow',
-    description: 'Hand the readers to the test.',
-    permissions: ['read'],
-    input: z.strictObject({}),
-    async run(_, ctx) {
-      readers = await ctx.require(Readers);
-      return produced('lent');
-    },
-  });
-  await (await (await world()).open({ packs: [definePack({ name: 'test', commands: [borrow] })] })).invoke('borrow');
+  const { readers } = await borrowReaders(await world());
   const { signal } = new AbortController();
   const blocks = async (name, content, served) =>
     (await readers.read({ name, bytes: Buffer.from(content), served }, signal)).blocks;

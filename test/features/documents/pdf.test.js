@@ -1,8 +1,6 @@
-import { defineCommand, definePack, produced } from 'heddle';
-import { Readers } from 'heddle/pack';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
-import * as z from 'zod';
+import { borrowReaders } from '../../support/readers.js';
 import { world } from '../../support/world.js';
 
 /** A page is its drawing commands, or `{ draw, keys, annotations }`. The fonts are F, B (bold), S (Symbol) and P (Symbol, in private letters). */
@@ -40,19 +38,7 @@ const picture = (x, y, width, height) =>
 const widget = (box, keys) => `/Subtype/Widget/F 4/Rect[${box.join(' ')}]${keys}`;
 
 async function reading() {
-  let readers;
-  const borrow = defineCommand({
-    name: 'borrow',
-    description: 'Hand the readers to the test.',
-    permissions: ['read'],
-    input: z.strictObject({}),
-    async run(_, ctx) {
-      readers = await ctx.require(Readers);
-      return produced('lent');
-    },
-  });
-  const heddle = await (await world()).open({ packs: [definePack({ name: 'borrower', commands: [borrow] })] });
-  await heddle.invoke('borrow');
+  const { readers } = await borrowReaders(await world());
   const { signal } = new AbortController();
   const blocks = async (...pages) => (await readers.read({ name: 'a.pdf', bytes: pdf(...pages) }, signal)).blocks;
   return {
@@ -276,5 +262,18 @@ test("a scanner's spaces make no column and split no number, and names that near
     'Cy Cole and Di Dunmore | 61.63 |  | 59 |',
     'Ed Eve and Flo Fairbanks |  | 2 | 5 |',
     'Gil Gay and Hal | 78.84 |  | 1 |',
+  ]);
+});
+
+test('a number that is set right stays out of the next column, whose text it nearly touches', async () => {
+  const page = [
+    [text(60, 700, 'Date'), text(140, 700, 'No'), text(190, 700, 'Type'), text(262, 700, 'Debit')],
+    [text(60, 685, '13 May'), amount(187, 685, '38'), text(190, 685, 'BP'), amount(285, 685, '4.50')],
+    [text(60, 670, '25 June'), amount(187, 670, '5'), text(190, 670, 'BP'), amount(285, 670, '20.00')],
+  ];
+  expect(await (await reading()).texts(page)).toEqual([
+    'Date | No | Type | Debit',
+    '13 May | 38 | BP | 4.50',
+    '25 June | 5 | BP | 20.00',
   ]);
 });

@@ -2,13 +2,13 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { defineCommand, definePack, produced } from 'heddle';
-import { provide, Reader, Readers } from 'heddle/pack';
+import { definePack } from 'heddle';
+import { provide, Reader } from 'heddle/pack';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
-import * as z from 'zod';
 import { docx, epub, pdf, pptx, scan, xlsx, zip } from '../../support/documents.js';
 import { call } from '../../support/model-server.js';
+import { borrowReaders } from '../../support/readers.js';
 import { stepping } from '../../support/steps.js';
 import { hasProgram, put, requires, root, start, world } from '../../support/world.js';
 
@@ -35,25 +35,11 @@ async function reading({ limits, files, extensions = ['.mood'] } = {}) {
   const w = await world({ files });
   put(join(w.folder, 'moody.mjs'), MOODY);
   const module = pathToFileURL(join(w.folder, 'moody.mjs')).href;
-  let readers;
   const pack = definePack({
     name: 'stranger',
     provides: [provide(Reader, () => ({ extensions, module, packed: true }), { name: 'moody' })],
-    commands: [
-      defineCommand({
-        name: 'borrow',
-        description: 'Hand the readers to the test.',
-        permissions: ['read'],
-        input: z.strictObject({}),
-        async run(_, ctx) {
-          readers = await ctx.require(Readers);
-          return produced('lent');
-        },
-      }),
-    ],
   });
-  const heddle = await w.open({ packs: [pack], config: { readers: limits ?? {} } });
-  await heddle.invoke('borrow');
+  const { heddle, readers } = await borrowReaders(w, { packs: [pack], config: { readers: limits ?? {} } });
   const read = (name, content, { password, signal = new AbortController().signal } = {}) =>
     readers.read({ name, bytes: Buffer.from(content), password }, signal);
   return {

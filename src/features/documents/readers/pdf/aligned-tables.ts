@@ -6,6 +6,7 @@ import {
   byColumn,
   columnsUnder,
   cutAt,
+  cutAtNames,
   cutOffFigures,
   extentsOf,
   joinNamesToValues,
@@ -163,7 +164,7 @@ function tableOf(given: readonly Row[], box: Box, rules: Rules): Table | undefin
   const inner = extentsOf(voting(parted), boundaries).flatMap((column) =>
     boundaryWithin(column, voting(parted).flat()),
   );
-  const rows = parted.map((row) => cutAt(row, inner));
+  const rows = parted.map((row, index) => cutAtNames(cutAt(row, inner), (index >= depth && parted[depth - 1]) || []));
   const [header, body] = [rows.slice(0, depth), rows.slice(depth)];
   const found = extentsOf(voting(rows), boundariesOf(voting(rows)));
   // A column may have its name on an upper line, or its only value on a line of its own.

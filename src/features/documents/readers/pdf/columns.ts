@@ -87,6 +87,16 @@ export function cutOffFigures(rows: readonly Row[]): Row[] {
   );
 }
 
+/** Parts a figure that is set right from the next column's text, which starts just under its name and nearly touches it. */
+export function cutAtNames(row: Row, names: Row): Row {
+  return row.flatMap((span) => {
+    const [first, second] = span.words;
+    if (!first || !second || second.shift || !isFigure(first.text)) return span;
+    const startsColumn = names.slice(1).some(({ left }) => Math.abs(left - second.left) < 0.2);
+    return startsColumn ? [spanOf([first]), spanOf(span.words.slice(1))] : span;
+  });
+}
+
 /** The width that the text of each column takes up, without the spans that cross into another. */
 export function extentsOf(rows: readonly Row[], boundaries: readonly number[]): Extent[] {
   const slotOf = (x: number) => boundaries.filter((boundary) => boundary < x).length;
