@@ -161,7 +161,7 @@ test('a terminal runs on the desktop, with a granted network too, and a restarte
   await w.run('--allow', 'shell');
   expect(w.read('line')).toBe('hello\n');
   expect(w.results().at(-2)).toContain("No command gets the user's screen");
-  expect(w.results().at(-1)).toBe('Pressed a.');
+  expect(w.results().at(-1)).toMatch(/^Pressed a\.\n\[Picture: The screen/);
   expect(said(w)).toContain('The desktop had ended');
   expect(user.clients()).toBe(0);
 });

@@ -48,7 +48,14 @@ function sharing(database) {
     const [hit] = (await bob.json('search', 'automobile', '--path', 'docs')).hits;
     expect([hit.source, hit.stale]).toEqual(['docs/cars.md', undefined]);
 
-    const citation = { supported: true, number: 1, source: 'docs/leave.md', lines: [1, 1], quote: QUOTE };
+    const citation = {
+      supported: true,
+      number: 1,
+      source: 'docs/leave.md',
+      lines: [1, 1],
+      quote: QUOTE,
+      excerpt: 'New parents get sixteen weeks of leave on full pay.',
+    };
     const asked = await bob.json('ask', 'How long is leave?');
     expect([asked.citations, asked.unread]).toEqual([
       [citation],
