@@ -20,15 +20,26 @@ const tooSlow = () => broken(`Importing it took over ${MAX_SECONDS} s.`);
 
 /** Only `vm` can stop a loop that never yields. */
 function requireInTime(entry: string): unknown {
-  const { exit } = process;
-  process.exit = () => {
-    throw new Error('it called process.exit()');
+  const load = () => createRequire(import.meta.url)(entry);
+  return runInNewContext('load()', { load }, { timeout: MAX_SECONDS * 1000 });
+}
+
+/** Set in a pack's code while it is imported. Imports may overlap, so the last to end puts `process.exit` back. */
+const inPack = new AsyncLocalStorage<true>();
+let guard: { readonly exit: typeof process.exit; imports: number } | undefined;
+
+async function withoutExit(load: () => Promise<unknown>): Promise<unknown> {
+  guard ??= { exit: process.exit, imports: 0 };
+  const { exit } = guard;
+  guard.imports++;
+  process.exit = (code) => {
+    if (inPack.getStore()) throw new Error('it called process.exit()');
+    return exit.call(process, code);
   };
   try {
-    const load = () => createRequire(import.meta.url)(entry);
-    return runInNewContext('load()', { load }, { timeout: MAX_SECONDS * 1000 });
+    return await inPack.run(true, load);
   } finally {
-    process.exit = exit;
+    if (--guard.imports === 0) [process.exit, guard] = [exit, undefined];
   }
 }
 
@@ -88,7 +99,7 @@ export async function importPack(file: string, folder: string, verify?: () => vo
     const since = Date.now();
     // The file system's clock is coarser than this one, and may be behind it.
     const code = { root, since: since - 20, query: held ? `?${since}` : '', files: new Set([entry]), verify };
-    held = { code, value: catchingRejections(() => evaluate(entry, code)) };
+    held = { code, value: catchingRejections(() => withoutExit(() => evaluate(entry, code))) };
     imported.set(entry, held);
   }
   const module = await held.value.catch((error: unknown) => Promise.reject(explain(error)));

@@ -426,6 +426,7 @@ describe('broken packs', () => {
     syntax: ['export default {{', /SyntaxError/],
     throws: ['throw new Error("\\u001b[2Jboom");', /\\u001b\[2Jboom/],
     exits: ['process.exit(0);', /called process.exit/],
+    later: ['await 0; process.exit(0);', /called process.exit/],
     bare: ['export const pack = { name: "bare" };', /default export is not a pack/],
     clash: [packSource('good-one').replace("name: 'good-one',", "name: 'clash',"), /"good-one" already offers/],
     future: [packSource('future', { extra: 'apiVersion: 2' }), /API version 2/],
