@@ -4,7 +4,6 @@ import { oneLine } from '../../../lib/clip.ts';
 import { readCalc } from './calc.ts';
 import { type Claimed, claimedNumbers, isInName } from './claimed-numbers.ts';
 import { describeSource } from './format.ts';
-import { replaceMarkers } from './markers.ts';
 import { MONTHS } from './number-words.ts';
 import { numbersIn, type Reading, roundsTo, scaled, type WrittenNumber } from './numbers.ts';
 import { isRow } from './sentences.ts';
@@ -139,13 +138,11 @@ function isIn(claimed: Claimed, evidence: Evidence): boolean {
   return named.length === 0 || named.includes(claimed.text);
 }
 
-export interface ClaimOptions {
+interface ClaimOptions {
   /** The user's own words, whose numbers are no fault. */
   readonly asked?: string;
   /** The text's other citations, from which a calculation may take its operands. */
   readonly others?: readonly Citation[];
-  /** The column names, if the claim is a table's row. */
-  readonly header?: string;
 }
 
 const holding = (citations: readonly Citation[]) => citations.filter((citation) => citation.supported);
@@ -204,16 +201,4 @@ export class ClaimChecker {
   #with(evidence: Evidence, more: readonly WrittenNumber[] = []): Evidence {
     return { ...evidence, numbers: [...evidence.numbers, ...this.#asked, ...this.#results, ...more] };
   }
-}
-
-/** The faults in one claim's numbers, as sentences. The claim has no marks, but may show a calculation. */
-export function checkNumbers(claim: string, citations: readonly Citation[], options: ClaimOptions = {}): string[] {
-  const checker = new ClaimChecker(options);
-  const problems: (string | undefined)[] = [];
-  const words = replaceMarkers(claim, ({ form, quote }) => {
-    if (form !== 'calc') return undefined;
-    problems.push(checker.calc(quote, citations));
-    return '';
-  });
-  return [...problems, checker.claim(words, citations, options.header)].flatMap((problem) => problem ?? []);
 }
