@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import { type Context, frontEndOf, HeddleError, messageOf } from '../kernel/index.ts';
 import { decodeText } from '../lib/decode.ts';
+import { placeName } from '../lib/document-place.ts';
 import { systemCode } from '../lib/errors.ts';
 import { formatBytes, formatCount } from '../lib/format.ts';
 import { displayPath, expandHome, realPath } from '../lib/paths.ts';
@@ -66,14 +67,7 @@ async function documentText({ real, shown }: File, bytes: Buffer, ctx: Context):
   const { blocks, gaps } = await readers.read({ name, bytes }, ctx.signal).catch((error: unknown) => {
     throw error instanceof HeddleError ? new HeddleError(error.code, `${shown}: ${error.message}`) : error;
   });
-  const places = blocks.map(({ page, slide, sheet, cell }) => {
-    const place =
-      (page && `Page ${page}`) ||
-      (slide && `Slide ${slide}`) ||
-      (sheet && `Sheet ${sheet}`) ||
-      (cell && `Cell ${cell}`);
-    return place ? `[${place}]\n` : '';
-  });
+  const places = blocks.map(placeName).map((place) => place && `[${place}]\n`);
   const texts = blocks.map(({ text }, at) => (places[at] === places[at - 1] ? '' : places[at]) + text);
   return [...texts, ...(gaps ? [`[Not shown: ${gaps}.]`] : [])].join('\n\n');
 }

@@ -1,6 +1,6 @@
 // What a call types into a page may be a password, and a call is shown before anything knows which field it is for.
 
-const HIDDEN = '(hidden)';
+export const HIDDEN = '(hidden)';
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 

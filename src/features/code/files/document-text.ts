@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { type Context, type Document, HeddleError, Readers } from 'heddle/pack';
 import { oneLine } from '../../../lib/clip.ts';
+import { placeName } from '../../../lib/document-place.ts';
 import { HOW_TO_LOOK } from '../../../lib/figures.ts';
 import type { WorkspaceFile } from '../tool.ts';
 import { readBytes, statOf } from './text-file.ts';
@@ -23,10 +24,10 @@ function asText({ blocks }: Document): DocumentText {
   const lines: string[] = [];
   const headers = new Map<number, string>();
   let place = '';
-  for (const { text, heading, header, page, slide, sheet, cell, row } of blocks) {
+  for (const block of blocks) {
+    const { text, heading, header, cell, row } = block;
     const before = place;
-    const named = (page && `Page ${page}`) || (slide && `Slide ${slide}`) || (sheet && `Sheet ${sheet}`);
-    place = named || (cell && `Cell ${cell}`) || place;
+    place = placeName(block) || place;
     if (lines.length > 0 && (place !== before || !(header || row))) lines.push('');
     if (place !== before) lines.push(`[${place}]`);
     for (const line of (heading && !cell ? `${'#'.repeat(heading)} ${text}` : text).split('\n')) {

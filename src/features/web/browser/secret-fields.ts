@@ -1,5 +1,7 @@
 // Keeps passwords, one-time codes and card numbers out of what is said of a page.
+
 import type { Page } from 'playwright-core';
+import { HIDDEN } from '../../../lib/typed-text.ts';
 import { wakeFrames } from './elements.ts';
 
 const SECRET_PURPOSES = ['current-password', 'new-password', 'one-time-code', 'cc-number', 'cc-csc'];
@@ -10,7 +12,6 @@ export const SECRET_FIELDS = [
   ...SECRET_PURPOSES.map((purpose) => `input[autocomplete~=${purpose} i]`),
 ].join(', ');
 
-const HIDDEN = '(hidden)';
 /** A shorter value is hidden only in its field, as it would be found all over a page by chance. */
 const MIN_LENGTH = 6;
 /** A field's line in an outline, with the lines for its placeholder and its value if it has both. */
